@@ -1,0 +1,36 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+
+.PHONY: demo test lint stage bench
+
+demo: .venv/.installed
+	$(BIN)/woe demo
+
+test: .venv/.installed-dev
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+lint: .venv/.installed-dev stage
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	cd build/staged && ../../$(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../mypy -p woe_lib
+	cd build/staged && ../../$(BIN)/lint-imports --config ../../pyproject.toml --no-cache
+
+# mypy and import-linter do not follow package-dir, so lay the folders out as they install.
+stage:
+	rm -rf build/staged && mkdir -p build/staged
+	cp -R woe_lib build/staged/ && cp -R flows tasks sql build/staged/woe_lib/
+
+bench: .venv/.installed
+	$(BIN)/python benchmarks/engines.py
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/.installed: pyproject.toml constraints.txt | $(BIN)/python
+	$(PIP) --editable .
+	touch $@
+
+.venv/.installed-dev: pyproject.toml constraints.txt | $(BIN)/python
+	$(PIP) --editable '.[dev]'
+	touch $@ .venv/.installed

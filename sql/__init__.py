@@ -1,0 +1,1 @@
+"""The views and the named reports, one query per file."""

@@ -1,0 +1,1 @@
+"""Generated data and small helpers that several test files share."""

@@ -1,0 +1,33 @@
+"""The error for refused input, and helpers that word it."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """Input that cannot be audited. The message names the place and the fix."""
+
+
+def suggest(name: str, known: Iterable[str]) -> str:
+    """A sentence that points from a wrong name to the nearest right one, or lists them."""
+    by_folded = {option.casefold(): option for option in known}
+    if close := get_close_matches(name.casefold(), by_folded, n=1):
+        return f'Did you mean "{by_folded[close[0]]}"?'
+    return f"Choose from: {listed(by_folded.values(), most=12)}."
+
+
+def listed(names: Iterable[object], most: int = 5) -> str:
+    """The first few names, quoted, and a count of the rest."""
+    quoted = [f'"{name}"' for name in names]
+    rest = f" and {len(quoted) - most:,} more" if len(quoted) > most else ""
+    return ", ".join(quoted[:most]) + rest
+
+
+@contextmanager
+def located(prefix: str) -> Iterator[None]:
+    """Put `prefix`, a file name or the start of a key, before any refusal raised inside."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{prefix}{error}") from error

@@ -1,0 +1,23 @@
+"""What a check reports."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Status = Literal["pass", "warn", "fail", "skipped"]
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One check's result. `code` is stable and has an entry in docs/findings.md.
+
+    `message` is a sentence with the value and the threshold. `next_step` says what to do, and is
+    empty for a pass. A finding with `gate` false is shown but does not count toward the verdict.
+    """
+
+    code: str
+    status: Status
+    message: str
+    next_step: str = ""
+    explainer: str | None = None
+    hypothesis: str | None = None
+    gate: bool = True

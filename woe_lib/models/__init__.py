@@ -1,0 +1,1 @@
+"""Loading, training and one predict interface over every kind of model."""

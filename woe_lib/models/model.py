@@ -1,0 +1,63 @@
+"""The one interface that every kind of model is given."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import pandas as pd
+
+from woe_lib.arrays import Floats, Ints
+from woe_lib.models.trees.ensemble import Ensemble
+from woe_lib.tables.inputs import Inputs
+
+
+@dataclass(frozen=True)
+class Columnwise:
+    """A model as per-column preprocessing followed by an estimator on plain numbers.
+
+    Each transformed column depends on one feature alone, so mixing two rows feature by feature
+    and transforming commute. The fast SHAP engines transform each row once and mix the results.
+
+    transform: frame -> (row, column), rounded as the estimator rounds its input.
+    owner: (column,), the position of the feature that each column comes from.
+    predict: (row, column) -> (row, output), equal to the whole model's `predict`.
+    ensemble: the estimator's trees over those columns, where they can be read.
+    """
+
+    transform: Callable[[pd.DataFrame], Floats]
+    owner: Ints
+    predict: Callable[[Floats], Floats]
+    ensemble: Ensemble | None
+
+
+class Model(ABC):
+    """A fitted model.
+
+    inputs: what it says about the columns that it was fitted on.
+    classes: its labels in output order, or None for regression.
+    scale: "probability", "margin" (a classifier with no probabilities) or "value".
+    float32: whether it computes in single precision.
+    description: a few words for the report, such as "Pipeline ending in XGBClassifier".
+    """
+
+    inputs: Inputs
+    classes: tuple[object, ...] | None
+    scale: str
+    float32: bool = False
+    description: str
+
+    @abstractmethod
+    def predict(self, frame: pd.DataFrame) -> Floats:
+        """(row, output): a column per class, or one for regression. `frame` holds the features."""
+
+    def columnwise(self, training: pd.DataFrame) -> Columnwise | None:
+        """None unless the model is known to have that form."""
+        return None
+
+    def native_importances(self, training: pd.DataFrame) -> Floats | None:
+        """(feature,): the estimator's own importances, summed back to the features."""
+        return None
+
+    def unused_features(self, training: pd.DataFrame) -> list[str] | None:
+        """The features that cannot affect the output, or None where the structure is opaque."""
+        return None

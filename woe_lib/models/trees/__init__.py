@@ -1,0 +1,1 @@
+"""Tree ensembles of several libraries, read into one set of arrays."""

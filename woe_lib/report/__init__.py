@@ -1,0 +1,1 @@
+"""An audit's results, rendered for people."""

@@ -1,0 +1,1 @@
+"""Reading, encoding and validating the user's data."""

@@ -1,0 +1,21 @@
+"""What a model says about the table that it expects."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """Every field may be unknown: a plain function says nothing.
+
+    names: the columns that it was fitted on, in order.
+    count: their number.
+    categorical: columns that it treats as categories, whatever their type.
+    text: columns that it saw as text, even if they look like numbers.
+    numeric: columns that it needs as numbers.
+    """
+
+    names: tuple[str, ...] | None = None
+    count: int | None = None
+    categorical: frozenset[str] = frozenset()
+    text: frozenset[str] = frozenset()
+    numeric: frozenset[str] = frozenset()

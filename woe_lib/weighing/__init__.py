@@ -1,0 +1,1 @@
+"""Hypotheses over named features, weighed with the statistics of `evidence`."""

@@ -1,0 +1,65 @@
+"""A hypothesis, as a spec or a call of `weigh` states it."""
+
+from typing import Annotated, Literal
+
+from pydantic import Discriminator, Field, Tag
+
+from woe_lib.options import Names, Options, Real, Whole
+
+
+class ExplainerReference(Options):
+    explainer: str
+    """That explainer's `mean` set for the row."""
+
+
+class ColumnsReference(Options):
+    columns: Names
+    """The feature names in those cells of the audited row."""
+
+
+def _reference_kind(given: object) -> str:
+    if isinstance(given, dict):
+        return "<columns>" if "columns" in given else "<explainer>"
+    kinds = {list: "<list>", ColumnsReference: "<columns>", ExplainerReference: "<explainer>"}
+    return kinds.get(type(given), "<word>")
+
+
+Reference = Annotated[
+    Annotated[Literal["mean", "model"], Tag("<word>")]
+    | Annotated[list[str], Field(min_length=1), Tag("<list>")]
+    | Annotated[ExplainerReference, Tag("<explainer>")]
+    | Annotated[ColumnsReference, Tag("<columns>")],
+    Discriminator(_reference_kind),
+]
+Prior = Annotated[
+    Annotated[Literal["paper", "chance"], Tag("<word>")]
+    | Annotated[Real, Field(ge=0, le=1), Tag("<number>")],
+    Discriminator(lambda given: "<word>" if isinstance(given, str) else "<number>"),
+]
+
+
+class Hypothesis(Options):
+    reference: Reference = "mean"
+    """The set that each run is compared with: `mean`, `model`, or a list of features."""
+    top_k: Whole | None = Field(None, ge=1)
+    """Select the k largest shares."""
+    tau: Real | None = Field(None, gt=0, lt=1)
+    """Select the fewest largest shares whose sum reaches tau."""
+    match: Literal["exact", "contains", "within", "any", "excludes"] = "exact"
+    """When a run's set counts as matching the reference."""
+    sign: Literal["absolute", "positive", "negative"] = "absolute"
+    """Which attributions can be reasons."""
+    prior: Prior = "paper"
+    """The prior probability of a match."""
+    against: Names | None = None
+    """A rival set to weigh the reference against."""
+    importance: Literal["permutation", "native"] = "permutation"
+    """With `reference: model`, the source of the global importances."""
+    min_agreement: Real | None = Field(None, gt=0, le=1)
+    """The agreement that a row must show. Default: 0.8, or 1 for `excludes`."""
+    confidence: Real = Field(0.95, gt=0, lt=1)
+    """The level of every interval."""
+    tolerance: Real | None = Field(None, ge=0, lt=1)
+    """The share of rows that may fall short. Default: 0.1, or 0 for `excludes`."""
+    gate: bool | None = None
+    """Whether the result counts toward the verdict. Default: true, except for `model`."""
