@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import pandas as pd
 
@@ -30,6 +31,24 @@ class Columnwise:
     ensemble: Ensemble | None
 
 
+@dataclass(frozen=True)
+class Trees:
+    """A tree estimator in its own library's form, for tools that read that form.
+
+    native: (row, column) -> what the library takes as input.
+    margins: (row, column) -> (row, margin), the sum of the trees. A boosted binary classifier has
+        one margin, that of its second class.
+    scale: of the margins: "probability", "log_odds", "value", "log_value" or "margin".
+    categories: whether it splits on sets of categories.
+    """
+
+    estimator: Any
+    native: Callable[[Floats], Any]
+    margins: Callable[[Floats], Floats]
+    scale: str
+    categories: bool = False
+
+
 class Model(ABC):
     """A fitted model.
 
@@ -46,6 +65,13 @@ class Model(ABC):
     float32: bool = False
     description: str
 
+    def prepare(self, training: pd.DataFrame) -> None:
+        """Take from the training features what the model does not record. Call before `predict`.
+
+        A model with unnamed inputs can fill in `inputs.categorical` only now.
+        """
+        return None
+
     @abstractmethod
     def predict(self, frame: pd.DataFrame) -> Floats:
         """(row, output): a column per class, or one for regression. `frame` holds the features."""
@@ -60,4 +86,12 @@ class Model(ABC):
 
     def unused_features(self, training: pd.DataFrame) -> list[str] | None:
         """The features that cannot affect the output, or None where the structure is opaque."""
+        return None
+
+    def trees(self) -> Trees | None:
+        """The final estimator, if it is made of trees. It takes the columns of `columnwise`."""
+        return None
+
+    def unseen_levels(self, training: pd.DataFrame) -> dict[str, list[object]] | None:
+        """By feature, the categories that the model was not fitted on. None if it records none."""
         return None

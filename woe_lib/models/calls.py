@@ -1,0 +1,66 @@
+"""Calling into the user's code: what its failures become, and the shape of what it returns."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from woe_lib import limits
+from woe_lib.arrays import Floats
+from woe_lib.errors import InputError
+
+
+def quoted(error: BaseException) -> str:
+    """An exception's type and message, on one line of bounded length."""
+    text = " ".join(str(error).split())
+    return f"{type(error).__name__}: {text[:400]}{'...' * (len(text) > 400)}".rstrip(".: ")
+
+
+@contextmanager
+def predicting() -> Iterator[None]:
+    """Turn the model's exceptions into refusals, except those that a retry may cure."""
+    try:
+        yield
+    except (InputError, OSError, MemoryError):
+        raise
+    except Exception as error:
+        raise InputError(
+            f"model failed to predict ({quoted(error)}). Check that the data has the columns, "
+            "types and categories that the model was fitted on."
+        ) from error
+
+
+def as_outputs(returned: Any, rows: int) -> Floats:
+    """(row, output) from whatever a predict method returned."""
+    try:
+        outputs = np.asarray(returned, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"model returned something other than numbers ({quoted(error)}). It must return "
+            "class probabilities or a number for each row, not labels."
+        ) from error
+    if outputs.ndim not in (1, 2) or len(outputs) != rows or not outputs.size:
+        raise InputError(
+            f"model returned shape {outputs.shape} for {rows:,} rows. It must return one number "
+            "per row, or one probability per row and class."
+        )
+    outputs = outputs.reshape(rows, -1)
+    if outputs.shape[1] > limits.CLASSES:
+        raise InputError(
+            f"model has {outputs.shape[1]:,} classes, and the limit is {limits.CLASSES:,}. "
+            "Wrap it in a function that returns the score of interest."
+        )
+    return outputs
+
+
+def labels(classes: Any) -> tuple[object, ...]:
+    """Class labels as plain Python values."""
+    return tuple(label.item() if isinstance(label, np.generic) else label for label in classes)
+
+
+def several_targets() -> InputError:
+    return InputError(
+        "model predicts several targets at once. Wrap it in a function that returns one of them, "
+        "and name that under `model.python`."
+    )

@@ -1,0 +1,155 @@
+"""scikit-learn's estimators, and any object with the same methods."""
+
+import copy
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+
+from woe_lib.arrays import Bools, Floats
+from woe_lib.errors import InputError
+from woe_lib.models.calls import as_outputs, labels, several_targets
+from woe_lib.models.estimators.base import Estimator, as_floats, both_classes, single
+from woe_lib.models.levels import Levels
+from woe_lib.models.model import Trees
+from woe_lib.models.trees import scikit
+from woe_lib.models.trees.ensemble import Ensemble
+
+
+def wrap(obj: Any) -> Estimator:
+    if type(obj) in (HistGradientBoostingClassifier, HistGradientBoostingRegressor):
+        return HistBoosting(obj)
+    return TreeEstimator(obj) if type(obj) in scikit.EXACT_TREES else Scikit(obj)
+
+
+class Scikit(Estimator):
+    def __init__(self, obj: Any) -> None:
+        super().__init__()
+        if getattr(obj, "decision_function_shape", None) == "ovo":
+            obj = copy.copy(obj)
+            obj.decision_function_shape = "ovr"  # A margin per class, not per pair of classes.
+        self._obj = obj
+        names = getattr(obj, "feature_names_in_", None)
+        self.names = None if names is None else tuple(map(str, names))
+        self.count = getattr(obj, "n_features_in_", None)
+        self._linear = type(obj).__module__.startswith(("sklearn.linear_model.", "sklearn.svm."))
+        self.numeric = self._linear or type(obj).__module__.startswith(
+            ("sklearn.neural_network.", "sklearn.neighbors.", "sklearn.naive_bayes")
+        )
+        self._method = "predict"
+        if (classes := getattr(obj, "classes_", None)) is not None:
+            if np.ndim(classes[0]):
+                raise several_targets()
+            self.classes = labels(classes)
+        if hasattr(obj, "predict_proba"):
+            self._method, self.scale = "predict_proba", "probability"
+        elif self.classes is not None:
+            if not hasattr(obj, "decision_function"):
+                raise InputError(
+                    f"model is a {type(obj).__name__} that gives labels but no scores. Give it a "
+                    "`predict_proba` or `decision_function` method, as with soft voting."
+                )
+            self._method, self.scale = "decision_function", "margin"
+
+    def predict(self, data: Any) -> Floats:
+        outputs = as_outputs(getattr(self._obj, self._method)(data), np.shape(data)[0])
+        if self.classes is None or len(self.classes) > 1:
+            outputs = both_classes(outputs, self.scale)
+        if self.classes is None and self.scale == "probability":
+            self.classes = tuple(range(outputs.shape[1]))
+        if outputs.shape[1] != (len(self.classes) if self.classes else 1):
+            raise several_targets()
+        return outputs
+
+    def on_numbers(self, matrix: Floats) -> Floats:
+        return self.predict(self._named(matrix))
+
+    def importances(self) -> Floats | None:
+        found = getattr(self._obj, "feature_importances_", None)
+        return None if found is None else as_floats(found)
+
+    def used(self) -> Bools | None:
+        weights = getattr(self._obj, "coef_", None) if self._linear else None
+        if weights is None:
+            return None
+        return np.asarray(np.atleast_2d(self.numbers(weights)).any(axis=0))
+
+    def _named(self, matrix: Floats) -> Any:
+        return pd.DataFrame(matrix, columns=self.names, copy=False) if self.names else matrix
+
+
+class TreeEstimator(Scikit):
+    """A tree, a forest or classic gradient boosting. All compare in single precision."""
+
+    def __init__(self, obj: Any) -> None:
+        # Checking names costs more than a small tree's prediction, and the order is already right.
+        unnamed = copy.copy(obj)
+        vars(unnamed).pop("feature_names_in_", None)
+        super().__init__(obj)
+        if getattr(obj, "n_outputs_", 1) > 1:
+            raise several_targets()
+        self._obj = unnamed
+        self._obj.verbose = 0
+        self.numeric = True
+
+    def numbers(self, data: Any) -> Floats:
+        return single(super().numbers(data))
+
+    def predict(self, data: Any) -> Floats:
+        return super().predict(as_floats(data) if isinstance(data, pd.DataFrame) else data)
+
+    def on_numbers(self, matrix: Floats) -> Floats:
+        return self.predict(matrix)
+
+    def ensemble(self) -> Ensemble | None:
+        return scikit.read(self._obj)
+
+    def trees(self) -> Trees | None:
+        if self.classes is None or type(self._obj) not in scikit.BOOSTING:
+            return Trees(self._obj, np.asarray, self.on_numbers, self.scale)
+        return Trees(self._obj, np.asarray, self._obj._raw_predict, "log_odds")
+
+    def used(self) -> Bools | None:
+        if type(self._obj) in scikit.BOOSTING and scikit.boosting_start(self._obj) is None:
+            return None
+        split = np.concatenate([tree.feature for tree in scikit.fitted_trees(self._obj)])
+        return np.isin(np.arange(self._obj.n_features_in_), split)
+
+
+class HistBoosting(Scikit):
+    """It codes its categories and moves them to the front. We do both for it, more quickly."""
+
+    def __init__(self, obj: Any) -> None:
+        super().__init__(obj)
+        self.numeric = True
+        self._order = np.arange(obj.n_features_in_)
+        if obj.is_categorical_ is not None:
+            self._order = np.argsort(~obj.is_categorical_, kind="stable")
+            fitted = obj._preprocessor.named_transformers_["encoder"].categories_
+            self.levels = {int(j): Levels(own) for j, own in zip(self._order, fitted, strict=False)}
+            self.categorical = frozenset(self.levels)
+        self._obj = copy.copy(obj)
+        self._obj._preprocessor = None
+        vars(self._obj).pop("feature_names_in_", None)
+
+    def predict(self, data: Any) -> Floats:
+        return self.on_numbers(self.numbers(data))
+
+    def on_numbers(self, matrix: Floats) -> Floats:
+        return super().predict(matrix[:, self._order] if self.levels else matrix)
+
+    def ensemble(self) -> Ensemble | None:
+        return scikit.read_histogram(self._obj, self._order)
+
+    def trees(self) -> Trees | None:
+        if self.levels:
+            return None  # Readers of its trees take category splits for thresholds.
+        link = scikit.histogram_link(self._obj)
+        scale = {"identity": "value", "exp": "log_value", None: "margin"}.get(link, "log_odds")
+        return Trees(self._obj, np.asarray, self._obj._raw_predict, scale)
+
+    def used(self) -> Bools | None:
+        nodes = np.concatenate([tree.nodes for trees in self._obj._predictors for tree in trees])
+        split = self._order[nodes["feature_idx"][nodes["is_leaf"] == 0]]
+        return np.isin(np.arange(len(self._order)), split)

@@ -1,0 +1,97 @@
+"""Mapping the values of a column back to the category levels that a model was fitted on."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from woe_lib.arrays import Floats, Ints
+
+# We keep these words as categories, but pandas reads them as gaps. A model that has no such level
+# was therefore fitted with gaps in their place.
+GAP_WORDS = frozenset(
+    {"", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "None", "NULL", "null"}
+)
+
+_GAP, _UNSEEN = -1, -2
+
+
+class Levels:
+    """The fitted levels of one column, in the model's order.
+
+    A file loses what tells " a" from "a", "7" from 7 and "True" from True. A value therefore
+    matches the level that it equals or, failing that, the level that is written the same way.
+    """
+
+    def __init__(self, fitted: Iterable[Any]) -> None:
+        fitted = [level.item() if isinstance(level, np.generic) else level for level in fitted]
+        self.values = [level for level in fitted if not pd.isna(level)]
+        self.text = any(isinstance(level, str) for level in self.values)
+        self._exact = {level: code for code, level in enumerate(self.values)}
+        self._written = {_written(level): code for level, code in reversed(self._exact.items())}
+        # Some encoders tell None from NaN, and `astype(str)` used to spell a gap out.
+        self._gap: Any = None if any(level is None for level in fitted) else np.nan
+        self._gap_code = self._exact.get("nan", _GAP)
+
+    def codes(self, column: pd.Series) -> Floats:
+        """Each value's position among the levels. NaN for a gap or an unseen value."""
+        positions, _, codes = self._match(column)
+        return np.where(codes < 0, np.nan, codes)[positions]
+
+    def restore(self, column: pd.Series) -> pd.Series:
+        """`column` spelled and typed as it was in fitting. Unseen values stay as they are."""
+        positions, distinct, codes = self._match(column)
+        restored = [
+            self.values[code] if code >= 0 else self._gap if code == _GAP else self._unseen(value)
+            for value, code in zip(distinct, codes, strict=True)
+        ]
+        if not self.text and not column.hasnans:
+            restored.pop()  # With no gap to hold, integers and booleans keep their type.
+        values = pd.Series(restored, dtype=object if self.text else None)
+        return pd.Series(values.array.take(positions), index=column.index, dtype=values.dtype)
+
+    def categorical(self, column: pd.Series) -> pd.Series:
+        """`column` with the `category` type that it had in fitting."""
+        positions, _, codes = self._match(column)
+        values = pd.Categorical.from_codes(np.maximum(codes, -1)[positions], self.values)
+        return pd.Series(values, index=column.index)
+
+    def unseen(self, column: pd.Series) -> list[object]:
+        _, distinct, codes = self._match(column)
+        return [value for value, code in zip(distinct, codes, strict=True) if code == _UNSEEN]
+
+    def _match(self, column: pd.Series) -> tuple[Ints, list[Any], Ints]:
+        """Each row's position among the distinct values, those values, and their codes.
+
+        The last distinct value is the gap, which is where position -1 points.
+        """
+        positions, found = pd.factorize(column)
+        distinct = found.tolist()
+        codes = [*map(self._code, distinct), self._gap_code]
+        return positions, [*distinct, np.nan], np.array(codes)
+
+    def _code(self, value: Any) -> int:
+        if value in self._exact:
+            return self._exact[value]
+        otherwise = self._gap_code if value in GAP_WORDS else _UNSEEN
+        return self._written.get(_written(value), otherwise)
+
+    def _unseen(self, value: Any) -> Any:
+        # Encoders sort what they are given, which fails on a mix of text and numbers.
+        return str(value) if self.text else _written(value)
+
+
+def _written(value: Any) -> Any:
+    """A key that is equal for the spellings of one value."""
+    if not isinstance(value, str):
+        return value if isinstance(value, int | float) else str(value)
+    text = value.strip()
+    if text.lower() in ("true", "false"):
+        return text.lower() == "true"
+    if not text.lstrip("+-").replace(".", "", 1).isdecimal():
+        return text
+    try:
+        return float(text) if "." in text else int(text)
+    except ValueError:
+        return text

@@ -1,0 +1,136 @@
+"""Following each feature through scikit-learn's transformers, by their fitted structure."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from sklearn import preprocessing as pre
+from sklearn.compose import ColumnTransformer
+from sklearn.feature_selection import SelectorMixin
+from sklearn.frozen import FrozenEstimator
+from sklearn.impute import MissingIndicator, SimpleImputer
+from sklearn.pipeline import FeatureUnion, Pipeline
+
+from woe_lib.models.estimators import library_of
+from woe_lib.models.levels import Levels
+
+_SCALERS = (
+    pre.Binarizer,
+    pre.MaxAbsScaler,
+    pre.MinMaxScaler,
+    pre.PowerTransformer,
+    pre.QuantileTransformer,
+    pre.RobustScaler,
+    pre.StandardScaler,
+)
+_ENCODERS = (pre.OneHotEncoder, pre.OrdinalEncoder, pre.TargetEncoder)
+
+
+class Origin(NamedTuple):
+    """The one feature that a column depends on, and whether it still holds that one's values."""
+
+    feature: int
+    raw: bool = True
+
+
+Columns = list[Origin]
+
+
+@dataclass
+class Lineage:
+    """What the transformers that were followed expect of each feature, by position."""
+
+    levels: dict[int, Levels] = field(default_factory=dict)
+    numeric: set[int] = field(default_factory=set)
+
+    def follow(self, step: Any, columns: Columns | None) -> Columns | None:
+        """The output columns of `step`. None unless it is known to work column by column.
+
+        Types must match exactly, since a subclass can do anything.
+        """
+        kind = type(step)
+        if columns is None or step is None or (kind is str and step == "passthrough"):
+            return columns
+        if kind is str:
+            return []
+        if kind is FrozenEstimator:
+            return self.follow(step.estimator, columns)
+        if kind is Pipeline:
+            for _, inner in step.steps:
+                columns = self.follow(inner, columns)
+            return columns
+        if kind is FeatureUnion:
+            return _joined([self.follow(inner, columns) for _, inner in step.transformer_list])
+        if kind is ColumnTransformer:
+            taken = [(inner, [columns[j] for j in own]) for inner, own in branches(step)]
+            return _joined([self.follow(inner, own) for inner, own in taken])
+        if kind is pre.FunctionTransformer and step.func is None:
+            return columns
+        if isinstance(step, SelectorMixin) and library_of(step) == "sklearn":
+            return [columns[j] for j in step.get_support(indices=True)]
+        if kind is MissingIndicator:
+            return [Origin(columns[j].feature, raw=False) for j in step.features_]
+        if kind is SimpleImputer:
+            return self._impute(step, columns)
+        if kind in _ENCODERS:
+            for origin, fitted in zip(columns, step.categories_, strict=True):
+                if origin.raw:
+                    self.levels.setdefault(origin.feature, Levels(fitted))
+            return _repeated(columns, _encoded_widths(step))
+        if (widths := _numeric_widths(step)) is not None:
+            self.need_numbers(columns)
+            return _repeated(columns, widths)
+        return None
+
+    def need_numbers(self, columns: Columns) -> None:
+        self.numeric.update(origin.feature for origin in columns if origin.raw)
+
+    def _impute(self, step: Any, columns: Columns) -> Columns | None:
+        if step.strategy in ("mean", "median"):
+            self.need_numbers(columns)
+        # A column that was empty in fitting is dropped.
+        kept = step.keep_empty_features | ~pd.isna(step.statistics_)
+        filled = [origin for origin, keep in zip(columns, kept, strict=True) if keep]
+        return _joined([filled, self.follow(step.indicator_ or "drop", columns)])
+
+
+def branches(step: Any) -> Iterator[tuple[Any, list[int]]]:
+    """A fitted ColumnTransformer's live transformers, each with the positions that it takes."""
+    for name, inner, _ in step.transformers_:
+        taken = list(step._transformer_to_input_indices[name])
+        if taken and not (isinstance(inner, str) and inner == "drop"):
+            yield inner, taken
+
+
+def _encoded_widths(step: Any) -> Any:
+    if type(step) is pre.OneHotEncoder:
+        return step._n_features_outs
+    return len(step.classes_) if getattr(step, "target_type_", None) == "multiclass" else 1
+
+
+def _numeric_widths(step: Any) -> Any:
+    """How many columns a transformer of numbers makes of each one, or None if it mixes them."""
+    kind = type(step)
+    if kind in _SCALERS:
+        return 1
+    if kind is pre.FunctionTransformer:
+        elementwise = isinstance(step.func, np.ufunc) and step.func.nin == 1 and not step.kw_args
+        return 1 if elementwise else None
+    if kind is pre.KBinsDiscretizer:
+        return 1 if step.encode == "ordinal" else step.n_bins_
+    if kind is pre.SplineTransformer:
+        return step.n_features_out_ // step.n_features_in_
+    return None
+
+
+def _repeated(columns: Columns, widths: Any) -> Columns:
+    features = np.repeat([origin.feature for origin in columns], widths)
+    return [Origin(int(feature), raw=False) for feature in features]
+
+
+def _joined(parts: list[Columns | None]) -> Columns | None:
+    if any(part is None for part in parts):
+        return None
+    return [origin for part in parts for origin in part or ()]

@@ -1,0 +1,211 @@
+"""Any number of transformers followed by an estimator, as a model."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import cache
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from joblib import parallel_config
+from sklearn.compose import ColumnTransformer
+from threadpoolctl import ThreadpoolController
+
+from woe_lib.arrays import Floats, Ints
+from woe_lib.errors import InputError, listed
+from woe_lib.models.calls import predicting
+from woe_lib.models.estimators import BOOSTER_LIBRARIES, library_of, wrap
+from woe_lib.models.estimators.base import Estimator
+from woe_lib.models.levels import Levels
+from woe_lib.models.lineage import Columns, Lineage, Origin, branches
+from woe_lib.models.model import Columnwise, Model, Trees
+from woe_lib.models.wrappers import members, single_threaded, unwrap
+from woe_lib.tables.inputs import Inputs
+
+_PROBE_ROWS = 64
+
+
+class PipelineModel(Model):
+    def __init__(self, obj: Any, *, arrays: bool = False) -> None:
+        self._steps, final = unwrap(obj)
+        self._final = wrap(single_threaded(final))
+        self.classes, self.scale = self._final.classes, self._final.scale
+        self.float32 = self._final.float32
+        self.description = "Pipeline ending in " * bool(self._steps) + type(final).__name__
+        if type(final).__name__ == "Booster":
+            self.description = f"{library_of(final)} Booster"
+
+        names, count = self._final.names, self._final.count
+        if self._steps:
+            names = getattr(self._steps[0], "feature_names_in_", None)
+            count = getattr(self._steps[0], "n_features_in_", None)
+        self.inputs = Inputs(None if names is None else tuple(map(str, names)), count)
+        # An estimator that counted its inputs but took no names was fitted on an array.
+        self._arrays = names is None and (arrays or count is not None)
+        if not self._steps and library_of(final) in BOOSTER_LIBRARIES:
+            self._arrays = False
+        self._members = members(final)
+        self._survey(self.inputs.names)
+
+    def prepare(self, training: pd.DataFrame) -> None:
+        training = self._ordered(training)
+        self._survey(tuple(training.columns))
+        if self._final.unprepared:
+            with _calling():
+                self._final.prepare(self._transformed(training))
+            self._survey(tuple(training.columns))
+
+    def predict(self, frame: pd.DataFrame) -> Floats:
+        with _calling():
+            outputs = self._final.predict(self._transformed(frame))
+        self.classes = self._final.classes
+        return outputs
+
+    def columnwise(self, training: pd.DataFrame) -> Columnwise | None:
+        owner = self._owner()
+        if owner is None:
+            return None
+        # The estimator may be anything, so see that it does take plain numbers to the same end.
+        probe = training.head(_PROBE_ROWS)
+        expected = self.predict(probe)
+        try:
+            matrix = self._numbers(probe)
+            same = matrix.shape[1] == len(owner) and np.allclose(
+                self._on_numbers(matrix), expected, rtol=0, atol=1e-10 * np.abs(expected).max()
+            )
+        except InputError:
+            return None
+        if not same:
+            return None
+        return Columnwise(self._numbers, owner, self._on_numbers, self._final.ensemble())
+
+    def trees(self) -> Trees | None:
+        return self._final.trees()
+
+    def native_importances(self, training: pd.DataFrame) -> Floats | None:
+        owner, importances = self._owner(), self._final.importances()
+        if owner is None or importances is None:
+            return None
+        return np.bincount(owner, importances, training.shape[1]).astype(np.float64)
+
+    def unused_features(self, training: pd.DataFrame) -> list[str] | None:
+        owner, used = self._owner(), self._final.used()
+        if owner is not None and used is not None:
+            reached = set(owner[used])
+        elif owner is not None and self._steps:
+            reached = set(owner)
+        elif self._steps and type(self._steps[0]) is ColumnTransformer:
+            reached = {j for _, taken in branches(self._steps[0]) for j in taken}
+        else:
+            return None
+        names = self.inputs.names or training.columns
+        return [str(name) for j, name in enumerate(names) if j not in reached]
+
+    def unseen_levels(self, training: pd.DataFrame) -> dict[str, list[object]] | None:
+        if not self._levels:
+            return None
+        training = self._ordered(training)
+        unseen = {j: own.unseen(training.iloc[:, j]) for j, own in sorted(self._levels.items())}
+        return {str(training.columns[j]): values for j, values in unseen.items() if values}
+
+    def _survey(self, names: tuple[str, ...] | None) -> None:
+        """Work out what each feature must look like on arrival, and where it goes."""
+        count = len(names) if names else self.inputs.count
+        self._lineage = Lineage()
+        self._restore: dict[int, Callable[[pd.Series], pd.Series]] = {}
+        self._levels: dict[int, Levels] = {}
+        self._categorical: set[int] = set()
+        start = [Origin(j) for j in range(count)] if count else None
+        self._columns = self._follow(self._steps, self._final, self._members, start, nested=False)
+        self._restore |= {j: own.restore for j, own in self._lineage.levels.items()}
+        self._levels |= self._lineage.levels
+        if names:
+            categorical = self._categorical | set(self._levels)
+            self.inputs = replace(
+                self.inputs,
+                categorical=frozenset(names[j] for j in categorical),
+                text=frozenset(names[j] for j, own in self._levels.items() if own.text),
+                numeric=frozenset(names[j] for j in self._lineage.numeric - categorical),
+            )
+
+    def _follow(
+        self,
+        steps: list[Any],
+        final: Estimator,
+        inner: list[Any],
+        columns: Columns | None,
+        *,
+        nested: bool,
+    ) -> Columns | None:
+        for step in steps:
+            columns = self._lineage.follow(step, columns)
+        for j, origin in enumerate(columns or ()):
+            if not origin.raw:
+                continue
+            if j in final.levels:
+                self._levels[origin.feature] = final.levels[j]
+                if nested:  # Its own library is called, which wants the `category` type.
+                    self._restore[origin.feature] = final.levels[j].categorical
+            elif j in final.categorical:
+                self._categorical.add(origin.feature)
+            elif final.numeric:
+                self._lineage.numeric.add(origin.feature)
+        for member in inner:
+            its_steps, last = unwrap(member)
+            self._follow(its_steps, wrap(last), members(last), columns, nested=True)
+        return columns
+
+    def _owner(self) -> Ints | None:
+        if self._columns is None:
+            return None
+        return np.array([origin.feature for origin in self._columns], dtype=np.int64)
+
+    def _ordered(self, frame: pd.DataFrame) -> pd.DataFrame:
+        names, count = self.inputs.names, self.inputs.count
+        if names is None and count not in (None, frame.shape[1]):
+            raise InputError(
+                f"model takes {count} unnamed columns, and the data has {frame.shape[1]} features. "
+                "Leave exactly the model's columns, in its order, with `data.drop`."
+            )
+        if names is None or tuple(frame.columns) == names:
+            return frame
+        if absent := [name for name in names if name not in frame.columns]:
+            raise InputError(f"model needs the columns {listed(absent)}. Add them to the data.")
+        return frame[list(names)]
+
+    def _transformed(self, frame: pd.DataFrame) -> Any:
+        data = self._ordered(frame)
+        if self._steps or not self._final.numeric:
+            data = data.copy()  # Transformers may work in place.
+        for j, restore in self._restore.items():
+            data.isetitem(j, restore(data.iloc[:, j]))
+        if self._arrays:
+            data = data.to_numpy(copy=bool(self._steps))
+        for step in self._steps:
+            data = step.transform(data)
+        return data
+
+    def _numbers(self, frame: pd.DataFrame) -> Floats:
+        with _calling():
+            return self._final.numbers(self._transformed(frame))
+
+    def _on_numbers(self, matrix: Floats) -> Floats:
+        with _calling():
+            return self._final.on_numbers(matrix)
+
+
+@contextmanager
+def _calling() -> Iterator[None]:
+    """The setting for every call of the user's estimator: one thread, and failures refused."""
+    with (
+        predicting(),
+        parallel_config(backend="sequential"),
+        _thread_pools().limit(limits=1),
+    ):
+        yield
+
+
+@cache
+def _thread_pools() -> Any:
+    return ThreadpoolController()

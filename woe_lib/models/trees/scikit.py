@@ -1,0 +1,116 @@
+"""Reading scikit-learn's trees, forests and both kinds of gradient boosting."""
+
+from typing import Any
+
+import numpy as np
+from sklearn import ensemble, tree
+from sklearn.base import is_classifier
+from sklearn.dummy import DummyClassifier, DummyRegressor
+
+from woe_lib.arrays import Floats, Ints
+from woe_lib.models.trees.assembly import Tree, assemble, bits
+from woe_lib.models.trees.ensemble import Ensemble, Link
+
+BOOSTING = (ensemble.GradientBoostingClassifier, ensemble.GradientBoostingRegressor)
+EXACT_TREES = (
+    tree.DecisionTreeClassifier,
+    tree.DecisionTreeRegressor,
+    tree.ExtraTreeClassifier,
+    tree.ExtraTreeRegressor,
+    ensemble.RandomForestClassifier,
+    ensemble.RandomForestRegressor,
+    ensemble.ExtraTreesClassifier,
+    ensemble.ExtraTreesRegressor,
+    *BOOSTING,
+)
+_LINKS: dict[str, Link] = {
+    "IdentityLink": "identity",
+    "LogitLink": "logistic",
+    "HalfLogitLink": "logistic",
+    "MultinomialLogit": "softmax",
+    "LogLink": "exp",
+}
+
+
+def fitted_trees(estimator: Any) -> list[Any]:
+    """The low-level trees of one of `EXACT_TREES`. Boosting's go by round, then by class."""
+    if isinstance(estimator, BOOSTING):
+        return [member.tree_ for member in estimator.estimators_.ravel()]
+    return [member.tree_ for member in getattr(estimator, "estimators_", [estimator])]
+
+
+def read(estimator: Any) -> Ensemble | None:
+    """One of `EXACT_TREES`, for input that is rounded to single precision."""
+    fitted = fitted_trees(estimator)
+    if not isinstance(estimator, BOOSTING):
+        trees = [_tree(one, 1 / len(fitted), 0) for one in fitted]
+        return assemble(trees, np.zeros(trees[0].value.shape[1]), "identity")
+    base = boosting_start(estimator)
+    if base is None:
+        return None
+    link = type(estimator._loss.link).__name__
+    factor = 2 if link == "HalfLogitLink" else 1  # The exponential loss fits half the log-odds.
+    rate = factor * estimator.learning_rate
+    trees = [_tree(one, rate, t % len(base)) for t, one in enumerate(fitted)]
+    return assemble(trees, factor * base, _LINKS[link] if is_classifier(estimator) else "identity")
+
+
+def boosting_start(estimator: Any) -> Floats | None:
+    """(margin,): where classic boosting starts from. None if that depends on the row."""
+    init = estimator.init_
+    constant = isinstance(init, str | DummyRegressor) or (
+        isinstance(init, DummyClassifier) and init.strategy == "prior"
+    )
+    if not constant:
+        return None
+    anywhere = np.zeros((1, estimator.n_features_in_), dtype=np.float32)
+    return np.asarray(estimator._raw_predict_init(anywhere)[0])
+
+
+def _tree(fitted: Any, weight: float, margin: int) -> Tree:
+    return Tree(
+        left=fitted.children_left,
+        right=fitted.children_right,
+        column=fitted.feature,
+        threshold=fitted.threshold,
+        missing_left=fitted.missing_go_to_left,
+        value=fitted.value[:, 0, :] * weight,
+        first_margin=margin,
+    )
+
+
+def histogram_link(estimator: Any) -> Link | None:
+    name = type(estimator._loss.link).__name__
+    return None if name == "HalfLogitLink" else _LINKS.get(name)
+
+
+def read_histogram(estimator: Any, order: Ints) -> Ensemble | None:
+    """Histogram boosting, whose own column j is the input's column `order[j]`."""
+    link = histogram_link(estimator)
+    if link is None:
+        return None
+    known, line = estimator._bin_mapper.make_known_categories_bitsets()
+    trees = []
+    for predictors in estimator._predictors:
+        for margin, predictor in enumerate(predictors):
+            nodes = predictor.nodes
+            leaf, missing_left = nodes["is_leaf"] > 0, nodes["missing_go_to_left"] > 0
+            categories = {}
+            for n in np.flatnonzero((nodes["is_categorical"] > 0) & ~leaf):
+                left = bits(predictor.raw_left_cat_bitsets[nodes["bitset_idx"][n]])
+                unknown = ~bits(known[line[nodes["feature_idx"][n]]])
+                categories[int(n)] = left | (unknown & missing_left[n])
+            trees.append(
+                Tree(
+                    left=np.where(leaf, -1, nodes["left"].astype(np.int64)),
+                    right=nodes["right"],
+                    column=order[nodes["feature_idx"]],
+                    threshold=nodes["num_threshold"],
+                    missing_left=missing_left,
+                    value=nodes["value"],
+                    first_margin=margin,
+                    unknown_left=missing_left,
+                    categories=categories,
+                )
+            )
+    return assemble(trees, estimator._baseline_prediction, link)

@@ -1,0 +1,79 @@
+"""Looking inside the objects that scikit-learn wraps around an estimator."""
+
+import copy
+from collections.abc import Iterator
+from typing import Any
+
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import NotFittedError
+from sklearn.frozen import FrozenEstimator
+from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
+from sklearn.model_selection._search import BaseSearchCV
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import check_is_fitted
+
+from woe_lib.errors import InputError
+from woe_lib.models.estimators import BOOSTER_LIBRARIES, library_of
+
+_THRESHOLDS = (FixedThresholdClassifier, TunedThresholdClassifierCV)
+# These hand all of their input, as it came, to fitted estimators under the attribute given.
+_MEMBERS = {
+    "CalibratedClassifierCV": "calibrated_classifiers_",
+    "OneVsRestClassifier": "estimators_",
+    "StackingClassifier": "estimators_",
+    "StackingRegressor": "estimators_",
+    "TransformedTargetRegressor": "regressor_",
+    "VotingClassifier": "estimators_",
+    "VotingRegressor": "estimators_",
+}
+
+
+def unwrap(obj: Any) -> tuple[list[Any], Any]:
+    """The transformers and the final estimator, without wrappers that leave scores unchanged."""
+    if type(obj) is Pipeline:
+        *steps, last = (step for _, step in obj.steps)
+        inner, final = unwrap(last)
+        return [step for step in steps if step not in (None, "passthrough")] + inner, final
+    if type(obj) is FrozenEstimator:
+        return unwrap(obj.estimator)
+    if isinstance(obj, BaseEstimator) and library_of(obj) in ("sklearn", *BOOSTER_LIBRARIES):
+        try:
+            check_is_fitted(obj)
+        except NotFittedError:
+            raise not_fitted(obj) from None
+    if isinstance(obj, BaseSearchCV):
+        return unwrap(obj.best_estimator_)
+    if type(obj) in _THRESHOLDS:
+        return unwrap(getattr(obj, "estimator_", obj.estimator))
+    return [], obj
+
+
+def not_fitted(obj: Any) -> InputError:
+    return InputError(f"model is a {type(obj).__name__} that is not fitted. Fit it, then save it.")
+
+
+def members(obj: Any) -> list[Any]:
+    """The fitted estimators that `obj` passes its input to, if it is known to."""
+    name = _MEMBERS.get(type(obj).__name__) if library_of(obj) == "sklearn" else None
+    found = getattr(obj, name) if name else []
+    if name == "calibrated_classifiers_":
+        return [calibrated.estimator for calibrated in found]
+    return found if isinstance(found, list) else [found]
+
+
+def single_threaded(obj: Any) -> Any:
+    """`obj`, or a copy if it holds boosters, whose threads only their own settings can limit."""
+    if not members(obj) or not list(_boosters(obj)):
+        return obj
+    obj = copy.deepcopy(obj)
+    for booster in _boosters(obj):
+        booster.set_params(n_jobs=1)
+    return obj
+
+
+def _boosters(obj: Any) -> Iterator[Any]:
+    _, final = unwrap(obj)
+    if library_of(final) in ("xgboost", "lightgbm"):
+        yield final
+    for member in members(final):
+        yield from _boosters(member)
