@@ -1,0 +1,31 @@
+"""Each run's set S against its row's reference set R.
+
+`selected` is (row, run, feature) and `reference` is (row, feature).
+"""
+
+import numpy as np
+
+from woe_lib.evidence.selection import count
+from woe_lib.evidence.types import Bools, Floats, Match
+
+
+def matches(selected: Bools, reference: Bools, match: Match) -> Bools:
+    """Whether each run matches: (row, run)."""
+    common = count(selected & reference[:, None])
+    if match == "any":
+        return common > 0
+    if match == "excludes":
+        return common < 1
+    holds_all = common >= count(reference)[:, None]
+    if match == "contains":
+        return holds_all
+    holds_no_other = common >= count(selected)
+    return holds_no_other & (holds_all if match == "exact" else common > 0)
+
+
+def overlap(selected: Bools, reference: Bools) -> Floats:
+    """The mean Jaccard index of S and R: (row,). Two empty sets are the same set, and score 1."""
+    common = count(selected & reference[:, None])
+    either = count(selected | reference[:, None])
+    mean: Floats = np.where(either > 0, common / np.maximum(either, 1), 1.0).mean(axis=1)
+    return mean

@@ -1,0 +1,93 @@
+"""What the runs that did not match chose instead.
+
+`missed` is (row, run), true for those runs. Results are flat arrays, ordered by row and then from
+the commonest down.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from woe_lib.evidence.selection import count
+from woe_lib.evidence.types import Bools, Floats, Ints, Match
+
+NO_FEATURE = -1
+
+
+class Rivals(NamedTuple):
+    rows: Ints
+    sets: Bools
+    runs: Ints
+
+
+class Swaps(NamedTuple):
+    """Features by position. `NO_FEATURE` stands on one side where a set only grew or shrank."""
+
+    rows: Ints
+    dropped: Ints
+    added: Ints
+    runs: Ints
+
+
+def rival_sets(selected: Bools, missed: Bools, most: int) -> Rivals:
+    """Each row's commonest sets among the runs that missed."""
+    rows, sets = np.nonzero(missed)[0], selected[missed]
+    # Big-endian, so that sorting the bytes sorts by row.
+    row_bytes = rows.astype(">u4").view(np.uint8).reshape(-1, 4)
+    keys = np.ascontiguousarray(np.hstack([row_bytes, np.packbits(~sets, axis=1)]))
+    _, first, runs = np.unique(
+        keys.view(f"V{keys.shape[1]}").ravel(), return_index=True, return_counts=True
+    )
+    kept = _commonest(rows[first], runs, most)
+    return Rivals(rows[first[kept]], sets[first[kept]], runs[kept])
+
+
+def swaps(
+    shares: Floats, selected: Bools, reference: Bools, missed: Bools, match: Match, most: int
+) -> Swaps:
+    """Each row's commonest pairs of a reference feature left out and the one in its place.
+
+    Within a run they are paired outward from the cut: the strongest feature left out with the
+    weakest outsider selected, and so on. Under `excludes`, `added` is the prohibited feature.
+    """
+    rows, sets, width = np.nonzero(missed)[0], selected[missed], selected.shape[2]
+    wanted = reference[rows]
+    if match == "excludes":
+        left_out, let_in = np.zeros_like(sets), sets & wanted
+    else:
+        left_out, let_in = wanted & ~sets, sets & ~wanted
+    order = np.argsort(-shares[missed], axis=1, kind="stable")
+    places = int(max(count(left_out).max(initial=0), count(let_in).max(initial=0)))
+    dropped = _line_up(left_out, order, places)
+    added = _line_up(let_in, order[:, ::-1], places)
+
+    # Only what broke the match counts: `contains`, for one, allows any number of outsiders.
+    at_fault = np.zeros(dropped.shape, dtype=np.bool_)
+    if match in ("exact", "contains", "any"):
+        at_fault |= dropped != NO_FEATURE
+    if match in ("exact", "within", "excludes"):
+        at_fault |= added != NO_FEATURE
+    if match == "any":
+        at_fault[:, 1:] = False
+
+    shape = (len(selected), width + 1, width + 1)
+    triples = (rows[np.nonzero(at_fault)[0]], dropped[at_fault] + 1, added[at_fault] + 1)
+    keys, runs = np.unique(np.ravel_multi_index(triples, shape), return_counts=True)
+    row, out, into = np.unravel_index(keys, shape)
+    kept = _commonest(row, runs, most)
+    return Swaps(row[kept], out[kept] - 1, into[kept] - 1, runs[kept])
+
+
+def _line_up(mask: Bools, order: Ints, places: int) -> Ints:
+    """Each line's true features in its `order`, padded to (line, places)."""
+    ordered = np.take_along_axis(mask, order, axis=1)
+    lined = np.full((len(mask), places), NO_FEATURE)
+    lined[np.arange(places) < count(mask)[:, None]] = order[ordered]
+    return lined
+
+
+def _commonest(rows: Ints, runs: Ints, most: int) -> Ints:
+    """The positions of the `most` largest counts of each row. `rows` is sorted."""
+    order = np.lexsort((-runs, rows))
+    kept: Ints = order[np.arange(len(rows)) - np.searchsorted(rows, rows) < most]
+    return kept

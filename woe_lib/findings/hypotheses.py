@@ -1,0 +1,146 @@
+"""The finding for one explainer and one hypothesis."""
+
+from woe_lib.errors import listed
+from woe_lib.evidence.forecast import FACTORS
+from woe_lib.evidence.verdicts import runs_needed
+from woe_lib.findings.finding import Finding
+from woe_lib.weighing.rule import Rule
+from woe_lib.weighing.summary import Summary
+
+CODES = {
+    "mean": "stability",
+    "list": "alignment",
+    "model": "faithfulness",
+    "explainer": "explainer_agreement",
+    "columns": "issued_reasons",
+}
+PROHIBITED = "prohibited_reasons"
+
+_DIFFERENT_ANSWERS = {
+    "mean": "Check that `match` suits `reference: mean`.",
+    "list": "Compare `mean_set` with `reference` in the `evidence` view, then review the model or "
+    "the list.",
+    "model": "A correct local explanation often differs from the global one. Compare `mean_set` "
+    "with `reference` in the `evidence` view.",
+    "explainer": "The choice of explainer decides the reasons on these rows. Choose one, and "
+    "record why.",
+    "columns": "Check that the reasons were issued from this model, explainer, `output` and `sign`.",
+}
+
+
+def hypothesis_finding(summary: Summary, rule: Rule, *, explainer: str, hypothesis: str) -> Finding:
+    """Word `summary`, with a next step for whatever holds back the most rows."""
+    if summary.status == "skipped":
+        message = "No audited row has an issued reason, so there was nothing to compare."
+        next_step = "Check `reference.columns`, or audit rows for which reasons were issued."
+    else:
+        message = _message(summary, rule)
+        next_step = "" if summary.status == "pass" else _next_step(summary, rule)
+    return Finding(
+        code=PROHIBITED if rule.hypothesis.match == "excludes" else CODES[rule.kind],
+        status=summary.status,
+        message=message,
+        next_step=next_step,
+        explainer=explainer,
+        hypothesis=hypothesis,
+        gate=rule.gate,
+    )
+
+
+def _message(summary: Summary, rule: Rule) -> str:
+    verdicts, rows = summary.verdicts, summary.rows
+    allowed = f"{rule.tolerance * 100:g}%"
+    supported = verdicts["supported"]
+    if summary.status == "fail":
+        kinds = [kind for kind in ("contradicted", "degenerate") if verdicts[kind]]
+        failed = sum(verdicts[kind] for kind in kinds)
+        head = f"{_part(failed, rows)} {' or '.join(kinds)}, over the {allowed} allowed"
+    elif summary.status == "warn":
+        head = (
+            f"{_part(rows - supported, rows)} not supported, over the {allowed} allowed, "
+            f"with {verdicts['undecided']:,} undecided"
+        )
+    else:
+        head = f"{_part(supported, rows)} supported, with {(1 - rule.tolerance) * 100:g}% needed"
+    left_out = verdicts["not_applicable"]
+    return (
+        f"{head}. Mean agreement is {_figure(summary.agreement)} ({rule.confidence * 100:g}% "
+        f"interval {_figure(summary.agreement_low)} to {_figure(summary.agreement_high)}), "
+        f"and each row needs {rule.min_agreement:g}."
+        + (f" Left out, with no issued reason: {_rows(left_out)}." if left_out else "")
+    )
+
+
+def _next_step(summary: Summary, rule: Rule) -> str:
+    verdicts = summary.verdicts
+    undiagnosed = verdicts["contradicted"] + verdicts["undecided"] - sum(summary.causes.values())
+    counts = summary.causes | {"degenerate": verdicts["degenerate"], "no_budget": undiagnosed}
+    cause = max(counts, key=counts.__getitem__)
+    rows = _rows(counts[cause])
+    if rule.hypothesis.match == "excludes" and verdicts["contradicted"]:
+        look = "The runs that gave a prohibited reason have `matched` false in `selections`. "
+    else:
+        look = ""
+    return look + _remedy(cause, rows, summary, rule)
+
+
+def _remedy(cause: str, rows: str, summary: Summary, rule: Rule) -> str:
+    match cause:
+        case "different_answer":
+            return (
+                f"On {rows} the mean explanation itself does not match, so more samples will not "
+                f"help. {_DIFFERENT_ANSWERS[rule.kind]}"
+            )
+        case "too_few_runs":
+            needed = runs_needed(rule.min_agreement, rule.confidence)
+            return (
+                f"Even {summary.runs} of {summary.runs} runs cannot show an agreement of "
+                f"{rule.min_agreement:g}. Set `runs` to {needed} or more."
+            )
+        case "background":
+            return (
+                f"A fixed background would mend {rows}. Raise `background`, or turn off "
+                "`resample_background`."
+            )
+        case "sampling_noise":
+            return (
+                f"Sampling noise holds back {rows}, which `samples: {summary.samples_needed}` is "
+                "forecast to mend. Run `woe tune` to confirm the smallest budget that passes."
+            )
+        case "near_tie":
+            return (
+                f"On {rows} the cut is too close to call even with {FACTORS[-1]} times the "
+                f"samples, most often between {listed(summary.tied_features)}. Put them in one "
+                f"group if they are one reason, or change `{'top_k' if rule.top_k else 'tau'}`."
+            )
+        case "degenerate":
+            return (
+                f"On {rows} the sets are empty, tied at the cut or hold every feature, so a match "
+                "proves nothing. Check that the model's output varies there, and that "
+                f"`{'top_k' if rule.top_k else 'tau'}` leaves some features out."
+            )
+    return (
+        f"The runs differ on {rows}, and this explainer has no `samples` to raise. See `swaps` in "
+        "the `evidence` view for the features that trade places, and add `runs` to settle "
+        "undecided rows."
+    )
+
+
+def _part(count: int, rows: int) -> str:
+    percent = _rounded(100 * count / rows, 1, 100).removesuffix(".0")
+    return f"{count:,} of {_rows(rows)} ({percent}%) {'is' if count == 1 else 'are'}"
+
+
+def _rows(count: int) -> str:
+    return f"{count:,} row{'s' * (count != 1)}"
+
+
+def _figure(share: float | None) -> str:
+    return "unknown" if share is None else _rounded(share, 2, 1)
+
+
+def _rounded(value: float, digits: int, whole: int) -> str:
+    """With enough digits that one miss in a million does not read as none, or as all."""
+    while 0 < value < whole and round(value, digits) in (0, whole):
+        digits += 1
+    return f"{value:.{digits}f}"

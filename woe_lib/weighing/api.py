@@ -1,0 +1,196 @@
+"""`weigh`: the evidence for one hypothesis, from attributions held in memory."""
+
+from collections.abc import Iterable, Mapping
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from numpy.typing import ArrayLike
+
+from woe_lib import limits
+from woe_lib.arrays import Floats
+from woe_lib.errors import InputError
+from woe_lib.runs import Runs
+from woe_lib.weighing.block import weigh_block
+from woe_lib.weighing.options import Hypothesis
+from woe_lib.weighing.references import mean_reference
+from woe_lib.weighing.rule import Rule, check_explainer, resolve
+
+BLOCK_CELLS = 2_000_000
+# Past this, the sum of a run's attributions could overflow.
+LARGEST = 1e300
+
+_NEEDS_MORE = {
+    "model": 'reference "model" needs the model and its training data. Pass the list of its most '
+    "important features, or use `reference: model` in a spec with `woe audit`.",
+    "explainer": "reference names an explainer, which only a spec can do. Pass that explainer's "
+    "result from `woe_lib.explain` as `reference`.",
+    "columns": "reference names columns of the audited data, which `weigh` does not have. Pass a "
+    "list of features, or use `reference: {columns: [...]}` in a spec with `woe audit`.",
+}
+
+
+def weigh(
+    runs: Runs | ArrayLike,
+    reference: str | Iterable[str | int] | Runs = "mean",
+    *,
+    groups: Mapping[str, Iterable[str | int]] | None = None,
+    **options: Any,
+) -> pd.DataFrame:
+    """Weigh the evidence that each row's runs select the reference set.
+
+    runs: the result of `explain`, or any (row, run, feature) array.
+    reference: "mean", a list of features by name or position, or another explainer's `Runs` for
+        the same rows.
+    groups: names for sets of features that count as one.
+    options: those of a hypothesis in a spec, such as `top_k`, `tau`, `match`, `sign` and `prior`.
+
+    Returns a line per row, with `row_id` and the columns of the `evidence` view that follow it.
+    """
+    explained = runs if isinstance(runs, Runs) else _from_array(runs)
+    values = _checked(explained.values, "runs")
+    other = reference if isinstance(reference, Runs) else None
+    rule = _rule(explained.features, reference, groups, options)
+    _check_runs(explained, rule)
+    if other is not None:
+        _check_comparable(explained, other)
+        _check_runs(other, rule)
+    elif rule.kind in _NEEDS_MORE:
+        raise InputError(_NEEDS_MORE[rule.kind])
+
+    step = max(BLOCK_CELLS // values[0].size, 1)
+    blocks = [
+        weigh_block(
+            values[rows],
+            rule,
+            predictions=explained.predictions[rows],
+            deterministic=explained.deterministic[rows],
+            samples=explained.samples,
+            reference=None
+            if other is None
+            else mean_reference(other.values[rows], rule, other.predictions[rows]),
+        ).evidence
+        for rows in (slice(start, start + step) for start in range(0, len(values), step))
+    ]
+    return _frame(pa.concat_tables(blocks))
+
+
+def _rule(features: list[str], reference: object, groups: object, options: dict[str, Any]) -> Rule:
+    if isinstance(reference, Runs):
+        reference = {"explainer": "reference"}
+    elif isinstance(reference, str):
+        if reference not in ("mean", "model"):
+            raise InputError(
+                f'reference is "{reference}". It must be "mean", a list of features such as '
+                f'["{features[0]}"], or the `Runs` of another explainer.'
+            )
+    elif not isinstance(reference, Mapping):
+        reference = _names("reference", reference, features)
+    if options.get("against") is not None:
+        options = options | {"against": _names("against", options["against"], features)}
+    if not isinstance(groups, Mapping | None):
+        raise InputError("groups must be a dict from each group's name to a list of its features.")
+    named = {
+        str(name): _names(f"groups.{name}", members, features)
+        for name, members in (groups or {}).items()
+    }
+    return resolve(Hypothesis.parse({"reference": reference, **options}, "weigh"), features, named)
+
+
+def _names(key: str, given: object, features: list[str]) -> list[str]:
+    """Features given by name or by position, as names."""
+    names = []
+    for item in given if isinstance(given, Iterable) and not isinstance(given, str) else [given]:
+        if isinstance(item, str):
+            names.append(str(item))
+            continue
+        if isinstance(item, bool) or not isinstance(item, Integral):
+            raise InputError(f"{key} holds {item!r:.80}. Give features by name or by position.")
+        if not 0 <= int(item) < len(features):
+            raise InputError(
+                f"{key} holds {item}, but positions run from 0 to {len(features) - 1}. "
+                "Give one of those, or a feature's name as text."
+            )
+        name = features[int(item)]
+        if name != str(item) and str(item) in features:
+            raise InputError(
+                f'{key} holds {item}, which is the position of "{name}" and the name of another '
+                "feature. Give the name as text."
+            )
+        names.append(name)
+    return names
+
+
+def _from_array(given: object) -> Runs:
+    values = _checked(given, "runs")
+    rows, runs, width = values.shape
+    return Runs(
+        values=values,
+        features=[str(position) for position in range(width)],
+        seeds=list(range(runs)),
+        class_labels=[None] * rows,
+        predictions=np.full(rows, np.nan),
+        scale="unknown",
+        deterministic=np.zeros(rows, dtype=np.bool_),
+    )
+
+
+def _checked(given: Any, key: str) -> Floats:
+    wanted = f"{key} must be the result of `explain`, or a (row, run, feature) array of numbers."
+    try:
+        values = np.asarray(given).astype(np.float64, casting="same_kind", copy=False)
+    except (TypeError, ValueError):
+        raise InputError(wanted) from None
+    if values.ndim != 3 or values.size == 0:
+        hint = " For one row's runs, pass `array[None]`." if values.ndim == 2 else ""
+        raise InputError(f"{wanted} Its shape is {values.shape}.{hint}")
+    if values.shape[1] > limits.RUNS or values.shape[2] > limits.FEATURES:
+        raise InputError(
+            f"{key} has shape {values.shape}, past the limit of {limits.RUNS:,} runs or "
+            f"{limits.FEATURES:,} features. Check that its axes are (row, run, feature)."
+        )
+    if not -LARGEST < values.min() <= values.max() < LARGEST:
+        row, run, feature = np.argwhere(~(np.abs(values) < LARGEST))[0]
+        raise InputError(
+            f"{key} holds {values[row, run, feature]} at row {row}, run {run}, feature {feature}. "
+            f"Every attribution must be a finite number, under {LARGEST:g} in size."
+        )
+    return values
+
+
+def _check_runs(runs: Runs, rule: Rule) -> None:
+    classes = set(runs.class_labels) - {None}
+    check_explainer(
+        rule, slopes=runs.slopes, fixed_output=len(classes) == 1, classifier=bool(classes)
+    )
+
+
+def _check_comparable(runs: Runs, other: Runs) -> None:
+    _checked(other.values, "reference")
+    if other.features != runs.features:
+        raise InputError(
+            "reference has other features than runs. Explain the same columns in both."
+        )
+    if len(other.values) != len(runs.values):
+        raise InputError(
+            f"reference has {len(other.values):,} rows and runs has {len(runs.values):,}. "
+            "Explain the same rows in both."
+        )
+    for row, (own, theirs) in enumerate(zip(runs.class_labels, other.class_labels, strict=True)):
+        if own is not None and theirs is not None and own != theirs:
+            raise InputError(
+                f'reference explains class "{theirs}" for row {row}, and runs explains "{own}". '
+                "Give both the same `output`."
+            )
+
+
+def _frame(evidence: pa.Table) -> pd.DataFrame:
+    # pandas would hold each list as an array, which `==` cannot compare with a list.
+    nested = [field.name for field in evidence.schema if pa.types.is_list(field.type)]
+    frame = evidence.drop_columns(nested).to_pandas()
+    for name in nested:
+        frame[name] = pd.Series(evidence[name].to_pylist(), dtype=object)
+    frame["row_id"] = frame.index.astype(str)
+    return frame[["row_id", *evidence.column_names]]

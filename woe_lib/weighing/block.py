@@ -1,0 +1,187 @@
+"""Weigh one block of rows under one rule. No row's result depends on the others."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+
+from woe_lib.arrays import Bools, Floats, Ints
+from woe_lib.evidence.bounds import paper_bound
+from woe_lib.evidence.forecast import FACTORS, sampling_share
+from woe_lib.evidence.intervals import row_interval
+from woe_lib.evidence.matching import matches, overlap
+from woe_lib.evidence.rivals import rival_sets, swaps
+from woe_lib.evidence.selection import at_the_cut, count
+from woe_lib.evidence.stability import nogueira
+from woe_lib.evidence.verdicts import NOT_APPLICABLE, VERDICTS
+from woe_lib.evidence.weight import Prior, prior_of, weight_against, weight_of_evidence
+from woe_lib.weighing.causes import CAUSES, NEAR_TIE, diagnose
+from woe_lib.weighing.rule import Rule
+from woe_lib.weighing.table import evidence_table, feature_sets, labels, rival_lists, swap_lists
+from woe_lib.weighing.trial import Outcome, Trial, mask_of
+
+MOST_RIVALS = 3
+MOST_SWAPS = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Weighed:
+    """One block's results. Features are the rule's, after grouping.
+
+    selected: (row, run, feature).
+    matched: (row, run), false throughout a row that is not applicable.
+    evidence: a line per row, in `EVIDENCE_SCHEMA`.
+    frequency: (row, feature), the share of runs that selected the feature.
+    """
+
+    selected: Bools
+    matched: Bools
+    evidence: pa.Table
+    frequency: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Forecast:
+    """Results at each multiple of the budget, as (row, factor).
+
+    `agreement` is NaN for a row that is not applicable. `verdicts` are positions in `VERDICTS`.
+    """
+
+    factors: tuple[float, ...]
+    agreement: Floats
+    verdicts: Ints
+
+
+def weigh_block(
+    values: Floats,
+    rule: Rule,
+    *,
+    predictions: Floats | None = None,
+    deterministic: Bools | None = None,
+    samples: int | None = None,
+    reference: Bools | None = None,
+    fixed_background: Floats | None = None,
+) -> Weighed:
+    """Select, match, weigh and diagnose finite attributions (row, run, column).
+
+    predictions, deterministic: (row,).
+    samples: the explainer's budget, or None where it has none to raise.
+    reference: (row, feature) or (feature,), for a model, explainer or columns reference.
+    fixed_background: the same explainer's values with its background held fixed. One run stands
+        for all.
+    """
+    trial = Trial.of(values, rule, predictions, deterministic, reference)
+    outcome = trial.judge()
+    rows, runs = outcome.matched.shape
+    applicable = outcome.verdicts != NOT_APPLICABLE
+    frequency = outcome.selected.mean(axis=1)
+
+    measures = _weights(trial, outcome)
+    fixed = None
+    if fixed_background is not None:
+        held = np.broadcast_to(rule.grouping.apply(fixed_background), trial.values.shape)
+        fixed = replace(trial, values=held.astype(np.float64)).judge()
+        measures |= _background_split(outcome, fixed)
+    causes, budgets = diagnose(trial, outcome, fixed, samples)
+
+    features, selected = rule.features, outcome.selected
+    missed = ~outcome.matched & applicable[:, None]
+    swapped = swaps(
+        outcome.shares, selected, outcome.reference, missed, rule.hypothesis.match, MOST_SWAPS
+    )
+    tied = at_the_cut(outcome.shares.mean(axis=1), outcome.own_set)
+    columns: dict[str, object] = {
+        **{name: np.where(applicable, measure, np.nan) for name, measure in measures.items()},
+        "reference": feature_sets(outcome.reference, features),
+        "runs": np.full(rows, runs),
+        "matches": pa.array(count(outcome.matched), mask=~applicable),
+        "deterministic": trial.deterministic,
+        "verdict": labels(outcome.verdicts, VERDICTS),
+        "cause": labels(causes, CAUSES),
+        "samples_needed": pa.array(budgets, mask=budgets == 0),
+        "tied_features": feature_sets(tied, features, known=causes == NEAR_TIE),
+        "mean_set": feature_sets(outcome.own_set, features),
+        "mean_size": frequency.sum(axis=1),
+        "nogueira": nogueira(frequency, runs),
+        "rivals": rival_lists(rival_sets(selected, missed, MOST_RIVALS), features, rows),
+        "swaps": swap_lists(swapped, features, rows),
+    }
+    return Weighed(selected, outcome.matched, evidence_table(columns, rows), frequency)
+
+
+def forecast_block(
+    values: Floats,
+    rule: Rule,
+    *,
+    predictions: Floats | None = None,
+    deterministic: Bools | None = None,
+    reference: Bools | None = None,
+    factors: Sequence[float] = FACTORS,
+) -> Forecast:
+    """Forecast each row at `factors` times the budget. The arguments are `weigh_block`'s."""
+    trial = Trial.of(values, rule, predictions, deterministic, reference)
+    agreement = np.empty((len(values), len(factors)))
+    verdicts = np.empty(agreement.shape, dtype=np.int64)
+    for at, factor in enumerate(factors):
+        outcome = trial.at_budget(factor).judge()
+        agreement[:, at], verdicts[:, at] = outcome.matched.mean(axis=1), outcome.verdicts
+    agreement[verdicts == NOT_APPLICABLE] = np.nan
+    return Forecast(tuple(factors), agreement, verdicts)
+
+
+def _weights(trial: Trial, outcome: Outcome) -> dict[str, Floats]:
+    rule, runs = trial.rule, outcome.matched.shape[1]
+    hits = count(outcome.matched)
+    low, high = row_interval(hits, runs, trial.deterministic, rule.confidence)
+    prior = _prior(rule, outcome.reference, outcome.selected)
+    measures = {
+        "agreement": hits / runs,
+        "agreement_low": low,
+        "agreement_high": high,
+        "overlap": overlap(outcome.selected, outcome.reference),
+        "prior": prior.probability,
+        "woe": weight_of_evidence(hits / runs, prior),
+        "woe_low": weight_of_evidence(low, prior),
+        "woe_high": weight_of_evidence(high, prior),
+    }
+    if rule.kind == "mean" and rule.hypothesis.match == "exact":
+        measures["paper_bound"] = paper_bound(outcome.shares, outcome.reference, rule.tau)
+    if rule.against:
+        measures |= _against(trial, outcome, prior)
+    return measures
+
+
+def _against(trial: Trial, outcome: Outcome, prior: Prior) -> dict[str, Floats]:
+    rule = trial.rule
+    rival = np.broadcast_to(mask_of(rule.against, rule), outcome.reference.shape)
+    rival_prior = _prior(rule, rival, outcome.selected)
+    hits = count(outcome.matched)
+    either = hits + count(matches(outcome.selected, rival, "exact"))
+    # Where a row's reference is the rival itself, the ratio is 1 whatever the runs say.
+    certain = trial.deterministic | (rival == outcome.reference).all(axis=1)
+    low, high = row_interval(hits, either, certain, rule.confidence)
+    shares = {
+        "woe_against": hits / np.maximum(either, 1),
+        "woe_against_low": low,
+        "woe_against_high": high,
+    }
+    return {
+        name: weight_against(np.where(either > 0, share, np.nan), prior, rival_prior)
+        for name, share in shares.items()
+    }
+
+
+def _prior(rule: Rule, reference: Bools, selected: Bools) -> Prior:
+    kind, match = rule.hypothesis.prior, rule.hypothesis.match
+    return prior_of(kind, match, count(reference), count(selected), selected.shape[2])
+
+
+def _background_split(outcome: Outcome, fixed: Outcome) -> dict[str, Floats]:
+    agreement = fixed.matched.mean(axis=1)
+    sampling = sampling_share(outcome.matched.mean(axis=1), agreement)
+    return {
+        "agreement_fixed_background": agreement,
+        "background_share": 1 - sampling,
+        "sampling_share": sampling,
+    }

@@ -1,0 +1,68 @@
+"""Reference sets, as masks over a rule's features."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from woe_lib.arrays import Bools, Floats
+from woe_lib.errors import InputError, listed, suggest
+from woe_lib.evidence.selection import mean_set, select, to_shares
+from woe_lib.weighing.rule import Rule
+
+
+def model_reference(importances: Floats, rule: Rule) -> Bools:
+    """The selection applied to global importances, one per grouped feature: (feature,)."""
+    # A negative importance is noise around no effect, not a large effect.
+    shares = to_shares(np.asarray(importances, dtype=np.float64), "positive")
+    return select(shares, top_k=rule.top_k, tau=rule.tau).selected
+
+
+def mean_reference(values: Floats, rule: Rule, predictions: Floats | None = None) -> Bools:
+    """Each row's mean set, from attributions (row, run, column): (row, feature)."""
+    shares = to_shares(rule.grouping.apply(values), rule.hypothesis.sign, predictions)
+    return mean_set(shares, top_k=rule.top_k, tau=rule.tau)
+
+
+def issued_reference(cells: pd.DataFrame, row_ids: Sequence[str], rule: Rule) -> Bools:
+    """The features named in each row's `cells`: (row, feature). Blank cells name none."""
+    exact = rule.grouping.positions()
+    loose: dict[str, set[int]] = {}
+    for name, position in exact.items():
+        loose.setdefault(_folded(name), set()).add(position)
+
+    features = rule.features
+    issued = np.zeros((len(cells), len(features)), dtype=np.bool_)
+    for column, series in cells.items():
+        codes, distinct = pd.factorize(series)
+        # A missing cell has the code -1, which reads the extra place at the end.
+        positions = np.full(len(distinct) + 1, -1)
+        for code, name in enumerate(map(_text, distinct)):
+            if not name:
+                continue
+            found = {exact[name]} if name in exact else loose.get(_folded(name), set())
+            if len(found) != 1:
+                row_id = np.asarray(row_ids)[np.argmax(codes == code)]
+                problem = (
+                    f"could be any of {listed(features[at] for at in sorted(found))}. "
+                    "Spell it exactly."
+                    if found
+                    else f"is not a feature. {suggest(name, exact)}"
+                )
+                raise InputError(
+                    f'reference.columns: row {row_id} of column "{column}" holds "{name[:80]}", '
+                    f"which {problem}"
+                )
+            positions[code] = min(found)
+        rows = np.flatnonzero(positions[codes] >= 0)
+        issued[rows, positions[codes[rows]]] = True
+    return issued
+
+
+def _text(cell: object) -> str:
+    # A column of numbered features is read as floats once it has a blank.
+    return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell).strip()
+
+
+def _folded(name: str) -> str:
+    return "".join(name.casefold().split())

@@ -1,0 +1,208 @@
+"""A hypothesis checked against the features, with its defaults filled in."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from woe_lib.errors import InputError, listed, suggest
+from woe_lib.weighing.groups import Grouping, group_features
+from woe_lib.weighing.options import ColumnsReference, ExplainerReference, Hypothesis
+
+Kind = Literal["mean", "model", "list", "explainer", "columns"]
+
+DEFAULT_TAU = 0.8
+
+_RELATIONS = {
+    "exact": "are exactly",
+    "contains": "include all of",
+    "within": "all come from",
+    "any": "include at least one of",
+    "excludes": "include none of",
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rule:
+    """Everything needed to weigh runs. Exactly one of `top_k` and `tau` is set.
+
+    `named` and `against` are positions in `features`, and empty where they do not apply.
+    """
+
+    hypothesis: Hypothesis
+    grouping: Grouping
+    kind: Kind
+    top_k: int | None
+    tau: float | None
+    named: tuple[int, ...]
+    against: tuple[int, ...]
+    min_agreement: float
+    confidence: float
+    tolerance: float
+    gate: bool
+
+    @property
+    def features(self) -> list[str]:
+        """The features after grouping, in column order."""
+        return list(self.grouping.features)
+
+    def describe(self) -> str:
+        """The hypothesis as a plain sentence."""
+        hypothesis = self.hypothesis
+        sign = "" if hypothesis.sign == "absolute" else f"{hypothesis.sign} "
+        if self.tau is None:
+            chosen = f"The top {self.top_k} {sign}reasons"
+        else:
+            chosen = f"The reasons that carry {self.tau * 100:g}% of the {sign}attribution"
+        often = f"at least {self.min_agreement * 100:g}% of runs"
+        often = "every run" if self.min_agreement == 1 else often
+        return f"{chosen} {_RELATIONS[hypothesis.match]} {self._reference_words()}, in {often}."
+
+    def _reference_words(self) -> str:
+        reference = self.hypothesis.reference
+        if isinstance(reference, ExplainerReference):
+            return f'those that "{reference.explainer}" gives for the row'
+        if isinstance(reference, ColumnsReference):
+            return f"those issued in {listed(reference.columns)}"
+        if isinstance(reference, list):
+            return listed(reference, most=12)
+        if reference == "model":
+            return "those of the model's global importances"
+        return "those of the row's mean explanation"
+
+
+def resolve(
+    hypothesis: Hypothesis, features: Sequence[str], groups: Mapping[str, Sequence[str]]
+) -> Rule:
+    """Fill in the defaults, or refuse with a message that starts with the key at fault."""
+    grouping = group_features(features, groups)
+    reference, kind = hypothesis.reference, _kind(hypothesis)
+    named = _positions("reference", reference, grouping) if isinstance(reference, list) else ()
+    against = _rival(hypothesis, named, grouping)
+    top_k, tau = _cut(hypothesis, kind)
+    if top_k is not None:
+        _check_top_k(top_k, hypothesis, len(named), grouping)
+    if kind == "model" and hypothesis.sign != "absolute":
+        raise InputError(
+            "sign cannot be used with `reference: model`, since global importances have no sign. "
+            "Remove it."
+        )
+    if kind != "model" and hypothesis.importance != "permutation":
+        raise InputError("importance applies only to `reference: model`. Remove it.")
+
+    agreement, tolerance = (1.0, 0.0) if hypothesis.match == "excludes" else (0.8, 0.1)
+    return Rule(
+        hypothesis=hypothesis,
+        grouping=grouping,
+        kind=kind,
+        top_k=top_k,
+        tau=tau,
+        named=named,
+        against=against,
+        min_agreement=agreement if hypothesis.min_agreement is None else hypothesis.min_agreement,
+        confidence=hypothesis.confidence,
+        tolerance=tolerance if hypothesis.tolerance is None else hypothesis.tolerance,
+        gate=kind != "model" if hypothesis.gate is None else hypothesis.gate,
+    )
+
+
+def check_explainer(rule: Rule, *, slopes: bool, fixed_output: bool, classifier: bool) -> None:
+    """Refuse a rule that would misread this explainer's values."""
+    signed = rule.hypothesis.sign != "absolute"
+    if slopes and (signed or rule.grouping.has_groups):
+        key, use = ("sign", "read by sign") if signed else ("groups", "summed")
+        raise InputError(
+            f"{key} cannot be used with LIME's `discretizer: none`, whose values are slopes and "
+            f"cannot be {use}. Remove `{key}`, or use `discretizer: quartile`."
+        )
+    if signed and classifier and not fixed_output:
+        raise InputError(
+            "sign needs one fixed class, or its meaning would change with each row's prediction. "
+            "Set `output` to a class label."
+        )
+
+
+def _kind(hypothesis: Hypothesis) -> Kind:
+    reference = hypothesis.reference
+    if isinstance(reference, ExplainerReference):
+        return "explainer"
+    if isinstance(reference, ColumnsReference):
+        if not reference.columns:
+            raise InputError("reference.columns is empty. List the columns that hold the reasons.")
+        return "columns"
+    return "list" if isinstance(reference, list) else reference
+
+
+def _positions(key: str, names: list[str], grouping: Grouping) -> tuple[int, ...]:
+    positions = grouping.positions()
+    found: set[int] = set()
+    for name in names:
+        if name not in positions:
+            raise InputError(
+                f'{key} names "{name}", which is not a feature. {suggest(name, grouping.features)}'
+            )
+        if (feature := grouping.features[positions[name]]) != name:
+            raise InputError(
+                f'{key} names "{name}", which is summed into the group "{feature}". '
+                "Name the group, or take the column out of it."
+            )
+        if positions[name] in found:
+            raise InputError(f'{key} names "{name}" twice. Name each feature once.')
+        found.add(positions[name])
+    return tuple(sorted(found))
+
+
+def _rival(hypothesis: Hypothesis, named: tuple[int, ...], grouping: Grouping) -> tuple[int, ...]:
+    if hypothesis.against is None:
+        return ()
+    if hypothesis.match != "exact":
+        raise InputError(
+            f"against needs `match: exact`, not `match: {hypothesis.match}`. Remove one of them."
+        )
+    if not hypothesis.against:
+        raise InputError("against is empty. List the rival's features, or remove it.")
+    rival = _positions("against", hypothesis.against, grouping)
+    if rival == named:
+        raise InputError("against is the same set as the reference. Name a different one.")
+    return rival
+
+
+def _cut(hypothesis: Hypothesis, kind: Kind) -> tuple[int | None, float | None]:
+    top_k, tau, reference = hypothesis.top_k, hypothesis.tau, hypothesis.reference
+    if top_k is not None and tau is not None:
+        raise InputError("top_k and tau are both given. Keep one of them.")
+    if top_k is not None or tau is not None:
+        return top_k, tau
+    if kind in ("mean", "model", "explainer"):
+        return None, DEFAULT_TAU
+    if hypothesis.match != "exact":
+        raise InputError(
+            f"top_k is missing. `match: {hypothesis.match}` needs to know how many features count "
+            "as reasons: add `top_k` or `tau`."
+        )
+    return len(reference.columns if isinstance(reference, ColumnsReference) else reference), None
+
+
+def _check_top_k(top_k: int, hypothesis: Hypothesis, named: int, grouping: Grouping) -> None:
+    width = len(grouping.features)
+    if top_k >= width:
+        features = f"{width} feature{'s' * (width != 1)}{' after grouping' * grouping.has_groups}"
+        if hypothesis.top_k is None:
+            raise InputError(
+                f"reference names {top_k} of {features}, so the hypothesis could not fail. "
+                "Name fewer."
+            )
+        raise InputError(
+            f"top_k is {top_k}, with {features}, so every run would select them all. "
+            f"It must be under {width}."
+        )
+    if named and hypothesis.match == "exact" and top_k != named:
+        other = "contains" if top_k > named else "within"
+        raise InputError(
+            f"top_k is {top_k}, but the reference names {named}, so `match: exact` could not hold. "
+            f"Set `top_k: {named}`, or use `match: {other}`."
+        )
+    if hypothesis.match == "contains" and top_k < named:
+        raise InputError(
+            f"top_k is {top_k}, too few to contain the {named} features of the reference. "
+            f"Set it to {named} or more, or use `match: within`."
+        )

@@ -1,0 +1,86 @@
+"""The evidence table: its schema, and arrays turned into its columns."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from woe_lib.arrays import Bools, Ints
+from woe_lib.evidence.rivals import Rivals, Swaps
+
+FEATURE_SET = pa.list_(pa.string())
+RIVAL = pa.struct([("features", FEATURE_SET), ("runs", pa.int64())])
+SWAP = pa.struct([("dropped", pa.string()), ("added", pa.string()), ("runs", pa.int64())])
+
+EVIDENCE_SCHEMA = pa.schema(
+    [
+        ("reference", FEATURE_SET),
+        ("runs", pa.int64()),
+        ("matches", pa.int64()),
+        ("agreement", pa.float64()),
+        ("agreement_low", pa.float64()),
+        ("agreement_high", pa.float64()),
+        ("overlap", pa.float64()),
+        ("prior", pa.float64()),
+        ("woe", pa.float64()),
+        ("woe_low", pa.float64()),
+        ("woe_high", pa.float64()),
+        ("woe_against", pa.float64()),
+        ("woe_against_low", pa.float64()),
+        ("woe_against_high", pa.float64()),
+        ("deterministic", pa.bool_()),
+        ("verdict", pa.string()),
+        ("paper_bound", pa.float64()),
+        ("cause", pa.string()),
+        ("samples_needed", pa.int64()),
+        ("tied_features", FEATURE_SET),
+        ("mean_set", FEATURE_SET),
+        ("mean_size", pa.float64()),
+        ("nogueira", pa.float64()),
+        ("agreement_fixed_background", pa.float64()),
+        ("background_share", pa.float64()),
+        ("sampling_share", pa.float64()),
+        ("rivals", pa.list_(RIVAL)),
+        ("swaps", pa.list_(SWAP)),
+    ]
+)
+
+
+def evidence_table(columns: dict[str, object], rows: int) -> pa.Table:
+    """Put `columns` in the schema. NaN becomes NULL, and so does a column that is not given."""
+    arrays = [
+        pa.array(columns[field.name], field.type, from_pandas=True)
+        if field.name in columns
+        else pa.nulls(rows, field.type)
+        for field in EVIDENCE_SCHEMA
+    ]
+    return pa.Table.from_arrays(arrays, schema=EVIDENCE_SCHEMA)
+
+
+def labels(positions: Ints, names: Sequence[str]) -> pa.Array:
+    """The name at each position, and NULL for a negative one."""
+    return pa.array(names, pa.string()).take(pa.array(positions, mask=positions < 0))
+
+
+def feature_sets(sets: Bools, features: Sequence[str], known: Bools | None = None) -> pa.Array:
+    """Each line of `sets` (line, feature) as a list of names, and NULL where not `known`."""
+    lines, positions = np.nonzero(sets if known is None else sets & known[:, None])
+    return _lists(lines, labels(positions, features), len(sets), known)
+
+
+def rival_lists(rivals: Rivals, features: Sequence[str], rows: int) -> pa.Array:
+    fields = [feature_sets(rivals.sets, features), pa.array(rivals.runs)]
+    return _lists(rivals.rows, pa.StructArray.from_arrays(fields, fields=list(RIVAL)), rows)
+
+
+def swap_lists(swaps: Swaps, features: Sequence[str], rows: int) -> pa.Array:
+    fields = [labels(swaps.dropped, features), labels(swaps.added, features), pa.array(swaps.runs)]
+    return _lists(swaps.rows, pa.StructArray.from_arrays(fields, fields=list(SWAP)), rows)
+
+
+def _lists(owners: Ints, items: pa.Array, lines: int, known: Bools | None = None) -> pa.Array:
+    """Gather `items` into one list per line. `owners` is each item's line, and is sorted."""
+    offsets = pa.array(np.searchsorted(owners, np.arange(lines + 1)), pa.int32())
+    return pa.ListArray.from_arrays(
+        offsets, items, mask=None if known is None else pa.array(~known)
+    )

@@ -1,0 +1,101 @@
+"""One pass from attributions to verdicts, for the real runs and for each what-if."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from woe_lib.arrays import Bools, Floats, Ints
+from woe_lib.evidence.forecast import rescale_noise
+from woe_lib.evidence.matching import matches
+from woe_lib.evidence.selection import count, mean_set, select, to_shares
+from woe_lib.evidence.verdicts import is_degenerate, row_verdicts
+from woe_lib.weighing.rule import Rule
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """`shares` and `selected` are (row, run, feature), `matched` is (row, run), `own_set` and
+    `reference` are (row, feature), and `verdicts` are positions in `VERDICTS`."""
+
+    shares: Floats
+    selected: Bools
+    own_set: Bools
+    reference: Bools
+    matched: Bools
+    verdicts: Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """Rows to judge. `values` are grouped, and `reference` is None for each row's own mean set."""
+
+    rule: Rule
+    values: Floats
+    predictions: Floats
+    deterministic: Bools
+    reference: Bools | None
+
+    @classmethod
+    def of(
+        cls,
+        values: Floats,
+        rule: Rule,
+        predictions: Floats | None,
+        deterministic: Bools | None,
+        reference: Bools | None,
+    ) -> Self:
+        """Group the attributions (row, run, column), and fill in what was not given."""
+        rows = len(values)
+        if (reference is None) != (rule.kind in ("mean", "list")):
+            raise TypeError(
+                "a mask goes with model, explainer and columns references, and no other"
+            )
+        if rule.kind == "list":
+            reference = mask_of(rule.named, rule)
+        if reference is not None:
+            reference = np.broadcast_to(reference, (rows, len(rule.features)))
+        return cls(
+            rule,
+            rule.grouping.apply(np.asarray(values, dtype=np.float64)),
+            np.full(rows, np.nan) if predictions is None else predictions,
+            np.zeros(rows, dtype=np.bool_) if deterministic is None else deterministic,
+            reference,
+        )
+
+    def only(self, rows: Ints) -> Self:
+        return replace(
+            self,
+            values=self.values[rows],
+            predictions=self.predictions[rows],
+            deterministic=self.deterministic[rows],
+            reference=None if self.reference is None else self.reference[rows],
+        )
+
+    def at_budget(self, factor: float) -> Self:
+        """These rows as forecast for `factor` times the samples."""
+        return replace(self, values=rescale_noise(self.values, factor))
+
+    def judge(self) -> Outcome:
+        rule, match = self.rule, self.rule.hypothesis.match
+        shares = to_shares(self.values, rule.hypothesis.sign, self.predictions)
+        selection = select(shares, top_k=rule.top_k, tau=rule.tau)
+        own_set = mean_set(shares, top_k=rule.top_k, tau=rule.tau)
+        reference = own_set if self.reference is None else self.reference
+        applicable = (count(reference) > 0) | (rule.kind != "columns")
+        matched = matches(selection.selected, reference, match) & applicable[:, None]
+        verdicts = row_verdicts(
+            count(matched),
+            matched.shape[1],
+            deterministic=self.deterministic,
+            degenerate=is_degenerate(selection, reference, match),
+            applicable=applicable,
+            min_agreement=rule.min_agreement,
+            confidence=rule.confidence,
+        )
+        return Outcome(shares, selection.selected, own_set, reference, matched, verdicts)
+
+
+def mask_of(positions: tuple[int, ...], rule: Rule) -> Bools:
+    """A set of the rule's features, as a (feature,) mask."""
+    return np.isin(np.arange(len(rule.features)), positions)
