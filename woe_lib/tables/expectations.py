@@ -1,0 +1,59 @@
+"""Running Great Expectations on a frame, in memory and in silence."""
+
+import logging
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import pandas as pd
+
+# The time for a suite grows faster than its length.
+_SUITE_LENGTH = 50
+
+
+def build(kind: str, arguments: dict[str, Any], severity: str = "critical") -> Any:
+    """One expectation. Unlike a suite, which drops what it does not know, this raises."""
+    with _quiet():
+        from great_expectations.expectations.expectation_configuration import (
+            ExpectationConfiguration,
+        )
+
+        return ExpectationConfiguration(kind, arguments, severity=severity).to_domain_obj()
+
+
+def validate(frame: pd.DataFrame, expectations: Sequence[Any]) -> list[Any]:
+    """The result of each expectation, in their order."""
+    with _quiet():
+        import great_expectations as gx
+        from great_expectations.data_context.types import base
+
+        config = base.DataContextConfig(
+            store_backend_defaults=base.InMemoryStoreBackendDefaults(init_temp_docs_sites=False),
+            analytics_enabled=False,
+            progress_bars=base.ProgressBarsConfig(globally=False),
+        )
+        context = gx.get_context(project_config=config, mode="ephemeral")
+        asset = context.data_sources.add_pandas("audit").add_dataframe_asset("audit")
+        batch = asset.add_batch_definition_whole_dataframe("all").get_batch({"dataframe": frame})
+        for position, expectation in enumerate(expectations):
+            expectation.meta = {"position": position}
+        results = {}
+        for start in range(0, len(expectations), _SUITE_LENGTH):
+            suite = gx.ExpectationSuite("audit", expectations[start : start + _SUITE_LENGTH])
+            for result in batch.validate(suite, result_format="BASIC").results:
+                configuration: Any = result.expectation_config
+                results[configuration.meta["position"]] = result
+    return [results[position] for position in range(len(expectations))]
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    logger = logging.getLogger("great_expectations")
+    level = logger.level
+    logger.setLevel(logging.CRITICAL)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        logger.setLevel(level)

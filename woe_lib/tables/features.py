@@ -1,0 +1,105 @@
+"""Which columns of a table are the features, and their values."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from woe_lib import limits
+from woe_lib.errors import InputError, listed, suggest
+from woe_lib.tables.cells import Cells, Want
+from woe_lib.tables.inputs import Inputs
+from woe_lib.tables.kinds import is_unnamed
+from woe_lib.tables.names import Matcher
+from woe_lib.tables.options import DataOptions
+from woe_lib.tables.table import Table
+
+
+def choose_features(table: Table, options: DataOptions, inputs: Inputs) -> list[str]:
+    """The model's inputs if it names them, else every column with no other role."""
+    if inputs.names is not None:
+        features = list(inputs.names)
+        for key, names in (("data.target", [options.target]), ("data.drop", options.drop)):
+            exact = Matcher(table.columns)
+            if taken := set(exact.present(names)).intersection(exact.present(features)):
+                raise InputError(
+                    f"{key} names {listed(sorted(taken))}, which the model takes as an input. "
+                    f"Remove it from {key}, or refit the model without it."
+                )
+    else:
+        others = set(Matcher(table.columns).present([options.target, options.id, *options.drop]))
+        features = [n for n in table.columns if n not in others and not _is_index(table, n)]
+        _check_count(table, features, inputs.count)
+    if len(features) > limits.FEATURES:
+        raise InputError(
+            f"{table.label} has {len(features):,} features, and the limit is "
+            f"{limits.FEATURES:,}. Audit a model with fewer inputs."
+        )
+    return features
+
+
+def locate(table: Table, features: Sequence[str], needed_by: str) -> dict[str, str]:
+    """The table's own spelling of each feature."""
+    matcher = Matcher(table.columns)
+    found = {name: own for name in features if (own := matcher.find(name)) is not None}
+    # Where two features fall on one column, it belongs to the one that is spelled like it.
+    owner = {own: name for name, own in sorted(found.items(), key=lambda pair: pair[0] == pair[1])}
+    if absent := [name for name in features if name not in found or owner[found[name]] != name]:
+        spare = [name for name in table.columns if name not in owner]
+        near = suggest(absent[0], spare) if spare else ""
+        raise InputError(
+            f"{table.label} has no column {listed(absent)}, which {needed_by}. "
+            + (near if near.startswith("Did") else "Add it, or correct the header.")
+        )
+    return found
+
+
+def read_features(
+    cells: Cells, spelling: dict[str, str], inputs: Inputs, categorical: Sequence[str]
+) -> pd.DataFrame:
+    """The training table's features. What the model saw outranks what the cells look like."""
+    matcher = Matcher(spelling)
+    wants: dict[str, Want] = {}
+    wants |= dict.fromkeys(matcher.present([*categorical, *inputs.categorical]), "category")
+    wants |= dict.fromkeys(matcher.present(inputs.numeric), "number")
+    wants |= dict.fromkeys(matcher.present(inputs.text), "text")
+    columns = {name: cells.read(own, wants.get(name, "any")) for name, own in spelling.items()}
+    return pd.DataFrame(columns, copy=False)
+
+
+def with_other_columns(
+    cells: Cells, features: pd.DataFrame, spelling: dict[str, str]
+) -> pd.DataFrame:
+    """The features, then the table's other named columns."""
+    used = {*spelling, *spelling.values()}
+    others = [name for name in cells.table.columns if name not in used and not is_unnamed(name)]
+    carried = pd.DataFrame({name: cells.carry(name) for name in others}, index=features.index)
+    return pd.concat([features, carried], axis=1)
+
+
+def _is_index(table: Table, name: str) -> bool:
+    if not is_unnamed(name):
+        return False
+    values = table.frame[name]
+    if name == table.columns[0] or (values.is_unique and values.astype("str").str.isdigit().all()):
+        return True
+    raise InputError(
+        f"{table.label}: column {table.columns.index(name) + 1} has values but no name. "
+        f'Name it in the header, or list "{name}" in data.drop.'
+    )
+
+
+def _check_count(table: Table, features: list[str], count: int | None) -> None:
+    if not features:
+        raise InputError(
+            f"{table.label} has no feature: each of its columns is the target, the id or dropped."
+        )
+    if count is not None and len(features) != count:
+        fix = (
+            "List the others in data.target, data.id or data.drop."
+            if len(features) > count
+            else "Give the columns that it was fitted on, in the same order."
+        )
+        raise InputError(
+            f"{table.label} has {len(features)} feature columns ({listed(features, 12)}), "
+            f"but the model takes {count}. {fix}"
+        )

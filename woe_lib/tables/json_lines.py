@@ -1,0 +1,57 @@
+"""JSON Lines files: one object a line."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from woe_lib.errors import InputError
+from woe_lib.tables.table import Hints, Origin, Table, check_distinct, check_size, no_rows
+from woe_lib.tables.text import lines, read_text, spell, tidy_name
+
+
+def read_json_lines(path: Path, label: str, hints: Hints) -> Table:
+    """A key that a line leaves out is missing there."""
+    columns: dict[str, list[str]] = {}
+    numbers: list[int] = []
+    for number, line in enumerate(lines(read_text(path, label)), 1):
+        if not line.strip():
+            continue
+        for name, value in _record(line, f"{label}: line {number}").items():
+            cells = columns.setdefault(name, [])
+            cells += [""] * (len(numbers) - len(cells))
+            cells.append(spell(value))
+        numbers.append(number)
+        check_size(label, len(numbers) * len(columns))
+    if not columns:
+        raise no_rows(label)
+    padded = {name: cells + [""] * (len(numbers) - len(cells)) for name, cells in columns.items()}
+    try:
+        frame = pd.DataFrame(padded, dtype="str")
+    except UnicodeError as error:
+        raise InputError(f"{label} has half of a \\u escape pair. Export it again.") from error
+    origin = Origin(label, "line", np.array(numbers, dtype=np.int64))
+    return Table(label, frame, (origin,), untyped=frozenset(columns))
+
+
+def _record(line: str, place: str) -> dict[str, Any]:
+    def named(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        record = {tidy_name(name): value for name, value in pairs}
+        if len(record) < len(pairs):
+            check_distinct(place, [tidy_name(name) for name, _ in pairs])
+        return record
+
+    fix = "Write one complete JSON object on each line."
+    try:
+        record = json.loads(line, object_pairs_hook=named, parse_int=str, parse_float=str)
+    except json.JSONDecodeError as error:
+        raise InputError(
+            f"{place} is not JSON: {error.msg}, character {error.pos + 1}. {fix}"
+        ) from error
+    except RecursionError as error:
+        raise InputError(f"{place} is nested too deeply. {fix}") from error
+    if not isinstance(record, dict):
+        raise InputError(f"{place} is not a JSON object. {fix}")
+    return record

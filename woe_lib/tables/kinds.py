@@ -1,0 +1,45 @@
+"""Recognising columns that are seldom meant as features: dates, ids and a saved index."""
+
+import re
+
+import pandas as pd
+from pandas.api.types import infer_dtype, is_integer_dtype
+
+# Fewer rows than this are often all different by chance.
+_ENOUGH_ROWS = 20
+_MONTH = "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_DATE = (
+    r"(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](?:\d\d){1,2}"
+    rf"|\d\d?[- ]{_MONTH}[- ]\d{{2,4}}|{_MONTH} \d\d?,? \d{{4}})(?:[ T]\d\d?:\d\d.*)?"
+)
+_ID_NAME = re.compile(r"(?i:(^|[\W_])(p?id|uuid|key|index|no|nr)$|^row)|[a-z](Id|ID)$")
+
+
+def is_unnamed(name: str) -> bool:
+    return bool(re.fullmatch(r"Unnamed: \d+(\.\d+)?|__index_level_\d+__|", name))
+
+
+def named_like_id(name: str) -> bool:
+    return bool(_ID_NAME.search(name))
+
+
+def is_date(values: pd.Series) -> bool:
+    if values.dtype.kind == "M":
+        return True
+    if infer_dtype(values) != "string":
+        return False
+    return bool(values.dropna().head(1000).str.fullmatch(_DATE).mean() > 0.9)
+
+
+def is_free_text(values: pd.Series) -> bool:
+    """Text that is different in nearly every row, such as names or customer codes."""
+    count = values.count()
+    is_text = infer_dtype(values) == "string"
+    return bool(is_text and count >= _ENOUGH_ROWS and values.nunique() > 0.9 * count)
+
+
+def is_serial(name: str, values: pd.Series) -> bool:
+    """Whole numbers, all different, that count the rows or are named like an id."""
+    if not is_integer_dtype(values) or len(values) < _ENOUGH_ROWS or not values.is_unique:
+        return False
+    return named_like_id(name) or bool((values.diff().iloc[1:] == 1).all())

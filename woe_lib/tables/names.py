@@ -1,0 +1,47 @@
+"""Matching column names regardless of letter case and spacing."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable
+
+from woe_lib.errors import InputError, listed, suggest
+
+
+def fold(name: str) -> str:
+    """What two spellings of one name share. LightGBM writes a space as `_`, so both are spacing."""
+    return re.sub(r"[\s_]+", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+class Matcher:
+    """Finds names among `known`. An exact match wins, so `x` and `X` can be different columns."""
+
+    def __init__(self, known: Iterable[str]) -> None:
+        self.known = list(known)
+        self._spellings: dict[str, list[str]] = defaultdict(list)
+        for name in self.known:
+            self._spellings[fold(name)].append(name)
+
+    def find(self, name: str) -> str | None:
+        """The known spelling of `name`, or None."""
+        spellings = self._spellings.get(fold(name), [])
+        for exact in (name, name.strip()):
+            if exact in spellings:
+                return exact
+        if len(spellings) > 1:
+            raise InputError(f'"{name}" could mean any of {listed(spellings)}. Spell it exactly.')
+        return spellings[0] if spellings else None
+
+    def resolve(self, name: str, key: str, kind: str = "a feature") -> str:
+        """The known spelling of `name`, or a refusal that starts with the spec's `key`."""
+        found = self.find(name)
+        if found is None:
+            raise InputError(
+                f'{key} names "{name}", which is not {kind}. {suggest(name, self.known)}'
+            )
+        return found
+
+    def present(self, names: Iterable[str | None]) -> list[str]:
+        """The known spellings of those of `names` that have one."""
+        found = (self.find(name) for name in names if name is not None)
+        return [name for name in found if name is not None]

@@ -1,0 +1,62 @@
+"""Numbers written as text, with a decimal point or a decimal comma."""
+
+from typing import Literal
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+Mark = Literal[".", ","]
+
+NOT_AVAILABLE = frozenset({"", "na", "n/a", "nan", "null", "#n/a", "<na>"})
+"""What counts as missing in a number column, in lower case."""
+
+_SPACERS = " '\xa0\u2009\u202f\u2019"
+
+
+def _pattern(decimal: str, thousands: str) -> str:
+    whole = f"[0-9]+|[1-9][0-9]{{0,2}}(?:[{thousands}{_SPACERS}][0-9]{{3}})+"
+    digits = f"(?:{whole})(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+"
+    return f"[-+\u2212]?(?:(?:{digits})(?:[eE][-+]?[0-9]+)?|(?i:inf|infinity))"
+
+
+_PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
+
+
+def fits(text: pd.Series, mark: Mark) -> pd.Series:
+    """Which cells are numbers if `mark` is the decimal mark."""
+    return text.str.fullmatch(f"(?:{_PATTERNS[mark]})")
+
+
+def proven_marks(text: pd.Series) -> list[Mark]:
+    """The decimal marks that some cell needs, the more common first. 1.234 needs neither."""
+    point, comma = fits(text, "."), fits(text, ",")
+    needs: dict[Mark, int] = {".": (point & ~comma).sum(), ",": (comma & ~point).sum()}
+    return sorted((mark for mark in needs if needs[mark]), key=lambda mark: -needs[mark])
+
+
+def plain(text: pd.Series) -> pd.Series | None:
+    """The numbers in `text`, correctly rounded, or None unless all are as Python writes them."""
+    cells = pa.array(text)
+    # A cast that fails is slow, so each is tried on the first cells first.
+    try:
+        cells[:100].cast(pa.float64())
+        numbers = cells.cast(pa.float64())
+    except pa.ArrowInvalid:
+        return None
+    if not cells.null_count:
+        try:
+            pc.utf8_ltrim(cells[:100], "+").cast(pa.int64())
+            numbers = pc.utf8_ltrim(cells, "+").cast(pa.int64())
+        except pa.ArrowInvalid:
+            pass
+    return pd.Series(numbers.to_numpy(zero_copy_only=False), index=text.index)
+
+
+def parse(text: pd.Series, mark: Mark) -> pd.Series:
+    """The numbers in `text`, whose cells are all missing or fit `mark`."""
+    thousands = "," if mark == "." else "."
+    bare = text.str.replace(f"[{thousands}{_SPACERS}]", "", regex=True)
+    numbers = plain(bare.str.replace(",", ".").str.replace("\u2212", "-"))
+    assert numbers is not None
+    return numbers

@@ -1,0 +1,35 @@
+"""A script that runs one SELECT: `[query, most cells]` as JSON in, an Arrow stream out."""
+
+import json
+import sys
+
+import duckdb
+import pyarrow as pa
+
+
+def main() -> None:
+    query, most_cells = json.load(sys.stdin)
+    connection = duckdb.connect(
+        config={
+            "autoinstall_known_extensions": False,
+            "autoload_known_extensions": False,
+            "threads": 1,  # With more, joins and groupings come out in a varying order.
+            "temp_directory": "",
+        }
+    )
+    connection.execute("set enable_progress_bar = false; set TimeZone = 'UTC'")
+    try:
+        kinds = [statement.type for statement in connection.extract_statements(query)]
+        if kinds != [duckdb.StatementType.SELECT]:
+            sys.exit("it must be exactly one SELECT statement.")
+        result = connection.sql(query)
+        batches = result.limit(most_cells // len(result.columns) + 1).to_arrow_reader()
+        with pa.ipc.new_stream(sys.stdout.buffer, batches.schema) as writer:
+            for batch in batches:
+                writer.write_batch(batch)
+    except (duckdb.Error, OSError) as error:
+        sys.exit(str(error))
+
+
+if __name__ == "__main__":
+    main()

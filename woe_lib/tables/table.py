@@ -1,0 +1,83 @@
+"""A table as read, before its columns are given types."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+
+from woe_lib import limits
+from woe_lib.arrays import Ints
+from woe_lib.errors import InputError
+
+
+@dataclass(frozen=True)
+class Hints:
+    """What is known of a file's header.
+
+    columns: the names to use if it has none.
+    names: names that it should hold, which tell the header from other lines of text.
+    """
+
+    columns: Sequence[str] | None = None
+    names: Sequence[str] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Origin:
+    """Where a run of rows came from: the file, and each row's line or row number in it."""
+
+    label: str
+    unit: str
+    numbers: Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """untyped: columns held as text because their format has no types.
+    delimiter: that of a CSV file, which bears on whether 1.234 is a fraction.
+    notes: sentences about what was passed over.
+    """
+
+    label: str
+    frame: pd.DataFrame
+    origins: tuple[Origin, ...]
+    untyped: frozenset[str] = frozenset()
+    delimiter: str | None = None
+    notes: tuple[str, ...] = ()
+
+    @property
+    def columns(self) -> list[str]:
+        return list(self.frame.columns)
+
+    def place(self, position: int) -> str:
+        """Such as `train.csv: line 12`, for the row at `position`."""
+        for origin in self.origins:
+            if position < len(origin.numbers):
+                return f"{origin.label}: {origin.unit} {origin.numbers[position]}"
+            position -= len(origin.numbers)
+        raise IndexError(position)
+
+    def refusal(self, position: int, column: str, fault: str) -> InputError:
+        """The error for one cell. `fault` continues a sentence that ends with its value."""
+        value = self.frame[column].iloc[position]
+        cell = "is empty" if pd.isna(value) or value == "" else f'has "{str(value)[:60]}"'
+        return InputError(f'{self.place(position)}, column "{column}" {cell}, {fault}')
+
+
+def check_size(label: str, cells: int) -> None:
+    if cells > limits.TABLE_CELLS:
+        raise InputError(
+            f"{label} has more than {limits.TABLE_CELLS:,} cells, the limit. "
+            "Give a sample of its rows, as a file or a query."
+        )
+
+
+def check_distinct(place: str, names: Sequence[str]) -> None:
+    for name, count in Counter(names).items():
+        if count > 1:
+            raise InputError(f'{place} has {count} columns named "{name}". Rename or remove one.')
+
+
+def no_rows(label: str) -> InputError:
+    return InputError(f"{label} has no data rows. Check the export or query that made it.")
