@@ -140,7 +140,10 @@ def _assign_roles(cells: Cells, roles: _Roles, inputs: Inputs, trains: bool) -> 
     free = [n for n in table.columns if n not in (*named, roles.target) and not kinds.is_unnamed(n)]
     values = {name: cells.carry(name) for name in free}
     ids = [name for name in free if _is_id(name, values[name], cells.text(name))]
-    roles.id = next(filter(kinds.named_like_id, ids), next(iter(ids), None))
+    # A customer's id names a row better than a row number does.
+    roles.id = min(
+        ids, key=lambda n: (not fold(n).endswith("id"), not kinds.named_like_id(n)), default=None
+    )
     unfit = [
         name
         for name in free
@@ -174,18 +177,22 @@ def _is_id(name: str, values: pd.Series, text: pd.Series) -> bool:
     if text.isna().any() or not text.is_unique or kinds.is_date(values):
         return False
     labelled = kinds.named_like_id(name) and values.dtype.kind != "f"
-    return labelled or kinds.is_serial(name, values) or kinds.is_free_text(values)
+    codes = _is_words(values) and kinds.is_free_text(values)
+    return labelled or codes or kinds.is_serial(name, values)
 
 
 def _is_sparse_text(values: pd.Series) -> bool:
     """Text with so many values, such as surnames or ticket codes, that few rows share one."""
+    many = values.nunique() > max(100, 0.2 * values.count())
+    return _is_words(values) and (many or kinds.is_free_text(values))
+
+
+def _is_words(values: pd.Series) -> bool:
+    """Numbers with a few stray words or a currency sign are for the user to mend, not to drop."""
     if values.dtype != "str":
         return False
-    distinct = values.dropna().drop_duplicates()
-    # Numbers with a few stray words or a currency sign are for the user to mend, not to drop.
-    if fits(distinct.str.replace(r"[$€£¥%,]", "", regex=True), ".").mean() > 0.9:
-        return False
-    return kinds.is_free_text(values) or len(distinct) > max(100, 0.2 * values.count())
+    bare = values.dropna().drop_duplicates().str.replace(r"[$€£¥%,]", "", regex=True)
+    return bool(fits(bare, ".").mean() <= 0.9)
 
 
 def _is_mixed(cells: Cells, name: str) -> bool:

@@ -214,7 +214,7 @@ class Cells:
 
     def _is_nested(self, name: str) -> bool:
         values = self.table.frame[name]
-        nested = dict | list | np.ndarray
+        nested = (dict, list, np.ndarray)
         return values.dtype == object and any(isinstance(v, nested) for v in values.dropna()[:1])
 
     def _refusal(self, name: str, wrong: pd.Series, fault: str) -> InputError:

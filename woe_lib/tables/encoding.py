@@ -26,9 +26,14 @@ class Column:
     def encode(self, values: pd.Series) -> Floats:
         if self.levels is None:
             return np.asarray(values.to_numpy(dtype=np.float64, na_value=np.nan))
-        known = pd.Index(self.levels.astype(object))
-        codes = known.get_indexer(pd.Index(values.astype(object)))
-        return np.where(values.isna(), self.levels.isna().argmax(), codes).astype(np.float64)
+        known = pd.Index(self.levels.astype(object), dtype=object)
+        codes = known.get_indexer(pd.Index(values.astype(object), dtype=object))
+        gap = self.levels.isna().argmax() if self.levels.hasnans else -1
+        codes = np.where(values.isna(), gap, codes)
+        if (codes < 0).any():
+            stranger = values.iloc[int(codes.argmin())]
+            raise ValueError(f'"{self.name}" has no code for {stranger!r}: fit with these rows.')
+        return np.asarray(codes, dtype=np.float64)
 
     def decode(self, codes: Floats) -> pd.Series:
         if self.levels is not None:

@@ -12,7 +12,7 @@ import pandas as pd
 _SUITE_LENGTH = 50
 
 
-def build(kind: str, arguments: dict[str, Any], severity: str = "critical") -> Any:
+def build(kind: str, arguments: dict[str, Any], severity: Any = "critical") -> Any:
     """One expectation. Unlike a suite, which drops what it does not know, this raises."""
     with _quiet():
         from great_expectations.expectations.expectation_configuration import (

@@ -1,0 +1,52 @@
+"""A small customer table, and short ways to load it."""
+
+import numpy as np
+import pandas as pd
+
+from woe_lib.tables.cells import Cells
+from woe_lib.tables.dataset import load_dataset
+from woe_lib.tables.inputs import Inputs
+from woe_lib.tables.options import DataOptions
+from woe_lib.tables.sources import read_source
+from woe_lib.tables.table import Hints
+
+
+def customers(n=200, seed=0):
+    rng = np.random.default_rng(seed)
+    return pd.DataFrame(
+        {
+            "age": rng.integers(18, 80, n),
+            "income": np.where(np.arange(n) % 10 == 3, np.nan, rng.uniform(900, 9000, n)),
+            "home city": rng.choice(["Köln", "São Paulo", "None", "NA"], n),
+            "member": rng.random(n) < 0.5,
+            "left": np.where(np.arange(n) % 4 == 0, "yes", "no"),
+        }
+    )
+
+
+def read(folder, source, *, columns=None, names=(), missing=()):
+    """Every column of a source, typed."""
+    table = read_source(source, folder, Hints(columns, names))
+    cells = Cells(table, missing)
+    return pd.DataFrame({name: cells.read(name) for name in table.columns})
+
+
+def read_csv_text(folder, text, **options):
+    (folder / "t.csv").write_bytes(text.encode())
+    return read(folder, "t.csv", **options)
+
+
+def load(folder, training, audit=None, *, inputs=None, trains=False, rows="all", seed=0, **data):
+    """Load frames by way of CSV files, or sources that are already there."""
+    for key, source in {"training": training, "audit": audit}.items():
+        data[key] = source
+        if isinstance(source, pd.DataFrame):
+            data[key] = f"{key}.csv"
+            source.to_csv(folder / data[key], index=False)
+    options = DataOptions(**data)
+    return load_dataset(options, folder, inputs or Inputs(), trains=trains, rows=rows, seed=seed)
+
+
+def finding(dataset, code):
+    (found,) = [finding for finding in dataset.findings if finding.code == code]
+    return found
