@@ -19,7 +19,7 @@ def is_degenerate(selection: Selection, reference: Bools, match: Match) -> Bools
     degenerate: Bools = trivial | (count(selection.tied) > half)
     # To give no reason at all is one way to give no prohibited reason.
     if match != "excludes":
-        degenerate |= count(~selection.selected.any(axis=2)) > half
+        degenerate |= count(count(selection.selected) == 0) > half
     return degenerate
 
 

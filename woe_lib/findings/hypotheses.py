@@ -24,7 +24,7 @@ _DIFFERENT_ANSWERS = {
     "with `reference` in the `evidence` view.",
     "explainer": "The choice of explainer decides the reasons on these rows. Choose one, and "
     "record why.",
-    "columns": "Check that the reasons were issued from this model, explainer, `output` and `sign`.",
+    "columns": "Check that the issued reasons used this model, explainer, `output` and `sign`.",
 }
 
 

@@ -20,7 +20,11 @@ class ColumnsReference(Options):
 def _reference_kind(given: object) -> str:
     if isinstance(given, dict):
         return "<columns>" if "columns" in given else "<explainer>"
-    kinds = {list: "<list>", ColumnsReference: "<columns>", ExplainerReference: "<explainer>"}
+    kinds: dict[type, str] = {
+        list: "<list>",
+        ColumnsReference: "<columns>",
+        ExplainerReference: "<explainer>",
+    }
     return kinds.get(type(given), "<word>")
 
 

@@ -78,7 +78,7 @@ def resolve(
     reference, kind = hypothesis.reference, _kind(hypothesis)
     named = _positions("reference", reference, grouping) if isinstance(reference, list) else ()
     against = _rival(hypothesis, named, grouping)
-    top_k, tau = _cut(hypothesis, kind)
+    top_k, tau = _cut(hypothesis, kind, named)
     if top_k is not None:
         _check_top_k(top_k, hypothesis, len(named), grouping)
     if kind == "model" and hypothesis.sign != "absolute":
@@ -166,7 +166,9 @@ def _rival(hypothesis: Hypothesis, named: tuple[int, ...], grouping: Grouping) -
     return rival
 
 
-def _cut(hypothesis: Hypothesis, kind: Kind) -> tuple[int | None, float | None]:
+def _cut(
+    hypothesis: Hypothesis, kind: Kind, named: tuple[int, ...]
+) -> tuple[int | None, float | None]:
     top_k, tau, reference = hypothesis.top_k, hypothesis.tau, hypothesis.reference
     if top_k is not None and tau is not None:
         raise InputError("top_k and tau are both given. Keep one of them.")
@@ -179,7 +181,7 @@ def _cut(hypothesis: Hypothesis, kind: Kind) -> tuple[int | None, float | None]:
             f"top_k is missing. `match: {hypothesis.match}` needs to know how many features count "
             "as reasons: add `top_k` or `tau`."
         )
-    return len(reference.columns if isinstance(reference, ColumnsReference) else reference), None
+    return len(reference.columns if isinstance(reference, ColumnsReference) else named), None
 
 
 def _check_top_k(top_k: int, hypothesis: Hypothesis, named: int, grouping: Grouping) -> None:

@@ -1,0 +1,59 @@
+import numpy as np
+import pytest
+from scipy.stats import ks_2samp
+
+from woe_lib.evidence.drift import holm, measure_drift, ndcg
+from woe_lib.findings.drift import drift_finding, drift_skipped
+
+
+def cohort(seed, rows=500):
+    return np.random.default_rng(seed).dirichlet([6, 3, 2, 1], rows)
+
+
+def finding_of(drift, **given):
+    return drift_finding(drift, list("abcd"), explainer="lime", baseline_id="last", **given)
+
+
+def test_holm():
+    assert holm(np.array([0.04, 0.01, 0.03, 0.6])) == pytest.approx([0.09, 0.04, 0.09, 0.6])
+
+
+def test_ndcg():
+    shares = np.array([0.70, 0.50, 0.05])
+    assert ndcg(shares, shares[::-1]) == pytest.approx(0.6876, abs=5e-5)
+    assert ndcg(shares, shares) == 1
+    assert np.isnan(ndcg(shares * 0, shares))
+
+
+def test_a_shift_is_measured_and_named():
+    before, now = cohort(0), cohort(1)
+    now[:, 0] *= 0.5
+    drift = measure_drift(before, now)
+
+    assert drift.drifted.tolist() == [True, False, False, False]
+    assert drift.p_value[0] == pytest.approx(4 * ks_2samp(before[:, 0], now[:, 0]).pvalue, abs=0)
+    assert drift.distance == pytest.approx(abs(np.sort(before, 0) - np.sort(now, 0)).mean(axis=0))
+    finding = finding_of(drift, changed=["data"], agreement_change=0.1, sets_changed=0.25)
+    assert finding.status == "fail"
+    assert '"a"' in finding.message and '"b"' not in finding.message
+    assert all(part in finding.message for part in ("The data changed", "+0.10", "25.0%"))
+    assert "feed" in finding.next_step
+
+
+def test_a_significant_trifle_is_not_drift():
+    drift = measure_drift(cohort(0, 20_000), cohort(1, 20_000) + 0.01)
+    assert (drift.p_value < 0.01).all()
+    assert not drift.drifted.any()
+
+
+@pytest.mark.parametrize(("rows", "cautious"), [(1, True), (249, True), (250, False)])
+def test_a_quiet_result_on_few_rows_says_so(rows, cautious):
+    finding = finding_of(measure_drift(cohort(0), cohort(1, rows)), changed=[])
+    assert finding.status == "pass"
+    assert ("could have missed" in finding.message) == cautious
+
+
+def test_skipping_gives_the_reason():
+    finding = drift_skipped("this is the first audit")
+    assert finding.status == "skipped"
+    assert "first audit" in finding.message

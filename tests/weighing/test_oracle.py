@@ -1,0 +1,85 @@
+import math
+from collections import Counter
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+from scipy.stats import binomtest
+
+from support import oracle
+from woe_lib import weigh
+
+WIDTH = 5
+# Small whole numbers make ties, zeros and empty runs common.
+RUNS = arrays(
+    np.int64,
+    st.tuples(st.integers(1, 3), st.integers(1, 6), st.just(WIDTH)),
+    elements=st.integers(-4, 4),
+    fill=st.nothing(),
+)
+CUTS = st.sampled_from([{"top_k": 2}, {"tau": 0.5}, {"tau": 0.8}])
+
+
+def as_set(names):
+    return {int(name) for name in names}
+
+
+@pytest.mark.parametrize("match", ["exact", "contains", "within", "any", "excludes"])
+@pytest.mark.parametrize("prior", ["paper", "chance"])
+@settings(max_examples=40)
+@given(
+    values=RUNS,
+    cut=CUTS,
+    sign=st.sampled_from(["absolute", "positive", "negative"]),
+    named=st.sampled_from(["mean", [1, 3]]),
+)
+def test_every_column_equals_brute_force(match, prior, values, cut, sign, named):
+    frame = weigh(values, named, match=match, prior=prior, sign=sign, min_agreement=0.4, **cut)
+
+    for runs, line in zip(values.tolist(), frame.itertuples(), strict=True):
+        sets, tied = zip(*(oracle.choose(run, sign, **cut) for run in runs), strict=True)
+        own = oracle.choose(oracle.mean_shares(runs, sign), "absolute", **cut)[0]
+        reference = own if named == "mean" else set(named)
+        missed = [s for s in sets if not oracle.is_match(s, reference, match)]
+        n, m = len(runs), len(runs) - len(missed)
+        assert (as_set(line.reference), as_set(line.mean_set)) == (reference, own)
+        assert line.matches == m
+
+        jaccard = [len(s & reference) / len(s | reference) if s | reference else 1 for s in sets]
+        assert line.overlap == pytest.approx(sum(jaccard) / n)
+
+        if prior == "paper":
+            p = oracle.paper_prior(reference, match, WIDTH)
+        else:
+            p = oracle.chance_prior(sets, reference, match, WIDTH)
+        odds = math.inf if m == n else math.log(m / (n - m)) if m else -math.inf
+        woe = math.nan if p in (0, 1) else odds + math.log((1 - p) / p)
+        assert (line.prior, line.woe) == pytest.approx((float(p), woe), nan_ok=True)
+
+        low, high = binomtest(m, n).proportion_ci()
+        empty = match != "excludes" and sum(not s for s in sets) > n / 2
+        if len(reference) in (0, WIDTH) or sum(tied) > n / 2 or empty:
+            verdict = "degenerate"
+        else:
+            verdict = "supported" if low >= 0.4 else "contradicted" if high < 0.4 else "undecided"
+        assert line.verdict == verdict
+
+        counts = Counter(map(frozenset, missed))
+        assert [rival["runs"] for rival in line.rivals] == [c for _, c in counts.most_common(3)]
+        assert all(counts[frozenset(as_set(r["features"]))] == r["runs"] for r in line.rivals)
+
+
+@pytest.mark.parametrize("cut", [{"top_k": 2}, {"tau": 0.7}])
+def test_the_bound_equals_its_double_sum(cut):
+    rng = np.random.default_rng(0)
+    values = rng.integers(0, 400, (40, 1, 6)) + rng.integers(0, 20, (40, 8, 6))
+    frame = weigh(values, **cut)
+
+    expected = [
+        float(oracle.bound(runs, as_set(reference), cut.get("tau")))
+        for runs, reference in zip(values.tolist(), frame.reference, strict=True)
+    ]
+    assert frame.paper_bound.tolist() == pytest.approx(expected)
+    assert 0 < np.count_nonzero(expected) < 40
