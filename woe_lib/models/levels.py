@@ -1,7 +1,7 @@
 """Mapping the values of a column back to the category levels that a model was fitted on."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -33,6 +33,11 @@ class Levels:
         # Some encoders tell None from NaN, and `astype(str)` used to spell a gap out.
         self._gap: Any = None if any(level is None for level in fitted) else np.nan
         self._gap_code = self._exact.get("nan", _GAP)
+
+    @classmethod
+    def of(cls, column: pd.Series) -> Self:
+        """The levels that `astype("category")` gives a training column."""
+        return cls(column.astype("category").cat.categories)
 
     def codes(self, column: pd.Series) -> Floats:
         """Each value's position among the levels. NaN for a gap or an unseen value."""

@@ -39,14 +39,14 @@ class Trees:
     margins: (row, column) -> (row, margin), the sum of the trees. A boosted binary classifier has
         one margin, that of its second class.
     scale: of the margins: "probability", "log_odds", "value", "log_value" or "margin".
-    categories: whether it splits on sets of categories.
+    obstacle: what keeps readers of that form from walking the trees themselves, if anything.
     """
 
     estimator: Any
     native: Callable[[Floats], Any]
     margins: Callable[[Floats], Floats]
     scale: str
-    categories: bool = False
+    obstacle: str | None = None
 
 
 class Model(ABC):

@@ -19,6 +19,11 @@ class Predictor:
         """(row, feature) codes -> (row, output)."""
         return finite(self.model.predict(self.encoding.decode(matrix)))
 
+    def labels(self, outputs: Ints) -> list[object]:
+        """The class that each output column stands for, or None in regression."""
+        classes = self.model.classes
+        return [classes[output] if classes else None for output in outputs]
+
     def explained_outputs(self, outputs: Floats, output: object) -> Ints:
         """For each row of `outputs`, the column that `output` ("predicted" or a label) picks."""
         classes = self.model.classes

@@ -10,7 +10,7 @@ from scipy import sparse
 from woe_lib.arrays import Bools, Floats
 from woe_lib.models.levels import Levels
 from woe_lib.models.model import Trees
-from woe_lib.models.trees.ensemble import Ensemble
+from woe_lib.models.trees.ensemble import Ensemble, Link
 
 
 class Estimator(ABC):
@@ -93,3 +93,8 @@ def both_classes(outputs: Floats, scale: str) -> Floats:
     if scale == "value" or outputs.shape[1] > 1:
         return outputs
     return np.hstack([1 - outputs if scale == "probability" else -outputs, outputs])
+
+
+def margin_scale(link: Link | None) -> str:
+    """The scale of what a booster's trees add up to."""
+    return {"identity": "value", "exp": "log_value", None: "margin"}.get(link, "log_odds")

@@ -10,7 +10,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostin
 from woe_lib.arrays import Bools, Floats
 from woe_lib.errors import InputError
 from woe_lib.models.calls import as_outputs, labels, several_targets
-from woe_lib.models.estimators.base import Estimator, as_floats, both_classes, single
+from woe_lib.models.estimators.base import Estimator, as_floats, both_classes, margin_scale, single
 from woe_lib.models.levels import Levels
 from woe_lib.models.model import Trees
 from woe_lib.models.trees import scikit
@@ -108,7 +108,12 @@ class TreeEstimator(Scikit):
     def trees(self) -> Trees | None:
         if self.classes is None or type(self._obj) not in scikit.BOOSTING:
             return Trees(self._obj, np.asarray, self.on_numbers, self.scale)
-        return Trees(self._obj, np.asarray, self._obj._raw_predict, "log_odds")
+
+        def margins(matrix: Floats) -> Floats:
+            return as_outputs(self._obj.decision_function(matrix), len(matrix))
+
+        scale = "log_odds" if self._obj.loss == "log_loss" else "margin"
+        return Trees(self._obj, np.asarray, margins, scale)
 
     def used(self) -> Bools | None:
         if type(self._obj) in scikit.BOOSTING and scikit.boosting_start(self._obj) is None:
@@ -145,8 +150,7 @@ class HistBoosting(Scikit):
     def trees(self) -> Trees | None:
         if self.levels:
             return None  # Readers of its trees take category splits for thresholds.
-        link = scikit.histogram_link(self._obj)
-        scale = {"identity": "value", "exp": "log_value", None: "margin"}.get(link, "log_odds")
+        scale = margin_scale(scikit.histogram_link(self._obj))
         return Trees(self._obj, np.asarray, self._obj._raw_predict, scale)
 
     def used(self) -> Bools | None:

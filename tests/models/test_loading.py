@@ -1,0 +1,199 @@
+import pickle
+import subprocess
+import sys
+
+import joblib
+import numpy as np
+import pandas as pd
+import pytest
+import sklearn
+from sklearn.compose import ColumnTransformer
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+
+from support import zoo
+from woe_lib.errors import InputError
+from woe_lib.importing import import_object
+from woe_lib.models.loading import fetch_mlflow, load
+
+
+def skops_dump(obj, path):
+    from skops.io import dump
+
+    dump(obj, path)
+
+
+def save_model(obj, path):
+    obj.save_model(str(path))
+
+
+FILES = {
+    "m.joblib": ("forest_pipeline", joblib.dump),
+    "m.joblib.gz": ("xgboost", joblib.dump),
+    "m.pkl": ("lightgbm", lambda obj, path: path.write_bytes(pickle.dumps(obj))),
+    "m.skops": ("linear_pipeline", skops_dump),
+    "m.json": ("xgboost", save_model),
+    "m.ubj": ("xgboost_booster", save_model),
+    "m.txt": ("lightgbm_booster", save_model),
+    "m.cbm": ("catboost", save_model),
+}
+
+
+def assert_same(path, member, rows=None):
+    model, findings = load(path)
+    rows = member.training if rows is None else rows
+    model.prepare(rows)
+    np.testing.assert_allclose(model.predict(rows), member.expected(member.training), atol=2e-5)
+    assert findings == []
+    return model
+
+
+@pytest.mark.parametrize("task", zoo.TASKS)
+@pytest.mark.parametrize("name", FILES)
+def test_a_saved_model_predicts_as_it_did(tmp_path, name, task):
+    kind, save = FILES[name]
+    member = zoo.member(kind, task)
+    save(member.obj, tmp_path / name)
+    assert assert_same(tmp_path / name, member).classes == member.model().classes
+
+
+def test_an_xgboost_file_stops_at_the_wrappers_best_round(tmp_path):
+    frame, y = zoo.features()[["débit", "visits"]], zoo.target(zoo.features(), "regression")
+    fitted = zoo.xgb("regression", n_estimators=99, early_stopping_rounds=4)
+    fitted.fit(frame[:150], y[:150], eval_set=[(frame[150:], y[150:])], verbose=False)
+    fitted.save_model(tmp_path / "m.json")
+    member = zoo.Member(fitted, frame, y, lambda rows: zoo.outputs_of(fitted, rows))
+    assert_same(tmp_path / "m.json", member)
+
+
+@pytest.mark.parametrize("zipmap", [True, False])
+@pytest.mark.parametrize("task", zoo.TASKS)
+def test_onnx_with_one_tensor(tmp_path, task, zipmap):
+    from skl2onnx import to_onnx
+
+    member = zoo.fit(zoo.forest(task), task, lambda rows: rows.to_numpy(np.float32), zoo.COMPLETE)
+    options = None if task == "regression" else {"zipmap": zipmap}
+    graph = to_onnx(member.obj, np.zeros((1, 5), np.float32), options=options)
+    (tmp_path / "m.onnx").write_bytes(graph.SerializeToString())
+    model = assert_same(tmp_path / "m.onnx", member)
+    assert (model.classes, model.scale) == (member.model().classes, member.model().scale)
+    assert model.inputs.count == 5
+
+
+def test_onnx_with_an_input_per_column(tmp_path):
+    from skl2onnx import to_onnx
+
+    def view(rows):
+        rows = zoo.padded(rows).fillna("").astype({"home town": object, "age (years)": np.float32})
+        return rows.set_axis(["age", "town", "plan"], axis=1)
+
+    prepare = ColumnTransformer(
+        [
+            ("n", StandardScaler(), ["age"]),
+            ("t", OneHotEncoder(), ["town"]),
+            ("p", OneHotEncoder(), ["plan"]),
+        ]
+    )
+    columns = ["age (years)", *zoo.CATEGORIES]
+    member = zoo.fit(make_pipeline(prepare, zoo.linear("binary")), "binary", view, columns)
+    graph = to_onnx(member.obj, view(member.training)[:1])
+    (tmp_path / "m.onnx").write_bytes(graph.SerializeToString())
+    rows = member.training.set_axis(["age", "town", "plan"], axis=1)
+    inputs = assert_same(tmp_path / "m.onnx", member, rows).inputs
+    assert (inputs.text, inputs.categorical) == ({"town"}, {"town", "plan"})
+
+
+def test_a_pickle_from_another_version_names_both(tmp_path, monkeypatch):
+    member = zoo.member("forest")
+    with monkeypatch.context() as patch:
+        patch.setattr(sklearn.base, "__version__", "1.2.2")
+        joblib.dump(member.obj, tmp_path / "m.joblib")
+    (finding,) = load(tmp_path / "m.joblib").findings
+    assert finding.status == "warn"
+    assert f"1.2.2 and loaded with {sklearn.__version__}" in finding.message
+
+
+def test_a_pickle_finds_its_classes_in_the_specs_folder(tmp_path):
+    (tmp_path / "own.py").write_text("class Own:\n def predict(self, x): return x['a'] + 1")
+    joblib.dump(import_object("own:Own", tmp_path)(), tmp_path / "m.joblib")
+    (tmp_path / "elsewhere").mkdir()
+    with pytest.raises(InputError, match="needs own"):
+        load(tmp_path / "m.joblib", tmp_path / "elsewhere")
+    model = load(tmp_path / "m.joblib", tmp_path).model
+    assert model.predict(pd.DataFrame({"a": [1.0]})).tolist() == [[2.0]]
+
+
+@pytest.mark.parametrize("content", [b"", b"a,b\n1,2\n", b"{}", b"\xff\x00\x81"])
+@pytest.mark.parametrize("name", [*FILES, "m.onnx", "m.csv"])
+def test_a_file_that_is_no_model_is_refused_by_name(tmp_path, name, content):
+    (tmp_path / name).write_bytes(content)
+    with pytest.raises(InputError, match=name):
+        load(tmp_path / name)
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_half_a_file_is_refused(tmp_path, name):
+    kind, save = FILES[name]
+    path = tmp_path / name
+    save(zoo.member(kind).obj, path)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    with pytest.raises(InputError, match=name):
+        load(path)
+
+
+def test_a_missing_library_gives_the_install_command(tmp_path):
+    joblib.dump(zoo.member("xgboost").obj, tmp_path / "m.joblib")
+    script = (
+        "import sys, pathlib; sys.modules['xgboost'] = None\n"
+        "from woe_lib.models.loading import load; load(pathlib.Path('m.joblib'))"
+    )
+    done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True)
+    assert b"Run `pip install xgboost`" in done.stderr.splitlines()[-1]
+
+
+def test_mlflow_registry(tmp_path, monkeypatch):
+    import mlflow
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{tmp_path / 'registry.db'}")
+    member = zoo.member("forest_pipeline")
+    with mlflow.start_run():
+        mlflow.sklearn.log_model(
+            member.obj,
+            name="model",
+            registered_model_name="churn",
+            serialization_format="cloudpickle",
+            pip_requirements=[],
+        )
+    model = assert_same(fetch_mlflow("models:/churn/1", tmp_path / "fetched"), member)
+    assert model.classes == ("No", "Yes")
+    assert model.columnwise(member.training).ensemble is not None
+    with pytest.raises(InputError, match="models:/churn/2"):
+        fetch_mlflow("models:/churn/2", tmp_path / "other")
+
+
+@pytest.mark.parametrize("flavor", ["xgboost", "catboost"])
+def test_mlflow_booster_folders(tmp_path, flavor):
+    import mlflow
+
+    member = zoo.member(flavor)
+    getattr(mlflow, flavor).save_model(member.obj, tmp_path / "m", pip_requirements=[])
+    assert_same(tmp_path / "m", member)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_mlflow_pyfunc_gets_the_types_of_its_signature(tmp_path):
+    import mlflow
+
+    class Doubler(mlflow.pyfunc.PythonModel):
+        def predict(self, context, model_input):
+            return 2 * model_input["count"] + model_input["size"]
+
+    fitted = pd.DataFrame({"count": np.int32([1]), "size": np.float32([1])})
+    signature = mlflow.models.infer_signature(fitted)
+    mlflow.pyfunc.save_model(
+        tmp_path / "m", python_model=Doubler(), signature=signature, pip_requirements=[]
+    )
+    model = load(tmp_path / "m").model
+    assert model.inputs.names == ("count", "size")
+    assert model.predict(pd.DataFrame({"count": [2.8], "size": [0.5]})).tolist() == [[6.5]]

@@ -1,0 +1,171 @@
+"""The arrays that the readers produce, walked in plain Python, against each library."""
+
+import numpy as np
+import pytest
+from scipy.special import expit, softmax
+from sklearn import ensemble
+from sklearn.linear_model import LinearRegression
+
+from support import zoo
+
+READABLE = [
+    "forest",
+    "extra_trees_on_array",
+    "forest_pipeline",
+    "searched_tree",
+    "boosting_pipeline",
+    "histogram_boosting",
+    "histogram_boosting_categories",
+    "xgboost",
+    "xgboost_sparse_pipeline",
+    "lightgbm",
+    "lightgbm_numbers",
+]
+
+
+def goes_left(nodes, n, value):
+    if np.isnan(value) or (nodes.zero_is_missing[n] and value == 0):
+        return nodes.missing_left[n]
+    if not nodes.category_count[n]:
+        return value <= nodes.threshold[n]
+    if 0 <= value < nodes.category_count[n]:
+        return nodes.category_left[nodes.category_start[n] + int(value)]
+    return nodes.unknown_left[n]
+
+
+def walk(trees, row):
+    nodes, margins = trees.nodes, trees.base.copy()
+    for n, first in zip(nodes.roots, trees.first_margin, strict=True):
+        while nodes.left[n] >= 0:
+            n = nodes.left[n] if goes_left(nodes, n, row[nodes.column[n]]) else nodes.right[n]
+        margins[first : first + nodes.value.shape[1]] += nodes.value[n]
+    if trees.link == "logistic":
+        return [expit(-margins[0]), expit(margins[0])]
+    return {"identity": np.asarray, "exp": np.exp, "softmax": softmax}[trees.link](margins)
+
+
+def form_of(member):
+    return member.model().columnwise(member.training)
+
+
+def assert_read_exactly(member, rows=None):
+    form = form_of(member)
+    rows = member.training if rows is None else rows
+    walked = [walk(form.ensemble, row) for row in form.transform(rows)]
+    tolerance = 1e-5 if member.model().float32 else 1e-12
+    np.testing.assert_allclose(walked, member.expected(rows), rtol=tolerance, atol=tolerance)
+
+
+@pytest.mark.parametrize("task", zoo.TASKS)
+@pytest.mark.parametrize("name", READABLE)
+def test_every_kind(name, task):
+    assert_read_exactly(zoo.member(name, task))
+
+
+BARE = {
+    "forest": zoo.forest,
+    "histogram": lambda task: zoo.pick(ensemble, "HistGradientBoosting", task, max_iter=8),
+    "xgboost": zoo.xgb,
+    "lightgbm": zoo.lgbm,
+    "lightgbm_zeros": lambda task: zoo.lgbm(task, zero_as_missing=True),
+    "xgboost_zeros": lambda task: zoo.xgb(task, missing=0),
+}
+
+
+@pytest.mark.parametrize("name", BARE)
+def test_values_on_and_beside_thresholds_and_new_gaps(name):
+    member = zoo.fit(BARE[name]("regression"), "regression", np.asarray, zoo.NUMBERS)
+    nodes, rng = form_of(member).ensemble.nodes, np.random.default_rng(0)
+    rows = member.training.astype(float)
+    for j, column in enumerate(rows):
+        cuts = nodes.threshold[(nodes.left >= 0) & (nodes.column == j)]
+        cuts = cuts[np.abs(cuts) < 1e30]
+        above = np.nextafter(cuts.astype(np.float32), np.float32(np.inf))
+        values = [*cuts, *np.nextafter(cuts, np.inf), *above, *[np.nan, 0.0] * 5]
+        rows[column] = rng.choice(values, len(rows))
+    assert_read_exactly(member, rows)
+
+
+@pytest.mark.parametrize("name", ["histogram_boosting_categories", "xgboost", "lightgbm"])
+def test_codes_outside_the_fitted_ones(name):
+    member = zoo.member(name, "regression")
+    form = form_of(member)
+    matrix = form.transform(member.training)
+    matrix[:, 1] = np.resize([-1, 4, 40, np.nan], len(matrix))
+    walked = [walk(form.ensemble, row) for row in matrix]
+    np.testing.assert_allclose(walked, form.predict(matrix), atol=1e-5)
+
+
+def positive(estimator):
+    frame = zoo.features()[zoo.COMPLETE].rename(columns={"age (years)": "age"})
+    y = np.exp(zoo.target(zoo.features(), "regression") / 4)
+    estimator.fit(frame, y)
+    return zoo.Member(estimator, frame, y, lambda rows: zoo.outputs_of(estimator, rows))
+
+
+@pytest.mark.parametrize(
+    "build",
+    [
+        lambda: zoo.xgb("regression", objective="count:poisson"),
+        lambda: zoo.xgb("regression", objective="reg:absoluteerror"),
+        lambda: zoo.xgb("regression", num_parallel_tree=3, subsample=0.5),
+        lambda: zoo.xgb("regression", tree_method="exact", gamma=2),
+        lambda: zoo.lgbm("regression", objective="tweedie"),
+        lambda: zoo.lgbm("regression", boosting_type="rf", subsample=0.5, subsample_freq=1),
+        lambda: zoo.lgbm("regression", min_child_samples=500),
+        lambda: ensemble.HistGradientBoostingRegressor(loss="poisson", max_iter=5),
+        lambda: ensemble.GradientBoostingRegressor(loss="huber", n_estimators=5),
+    ],
+)
+def test_other_regression_settings(build):
+    assert_read_exactly(positive(build()))
+
+
+@pytest.mark.parametrize(
+    ("task", "build"),
+    [
+        ("binary", lambda: zoo.lgbm("binary", sigmoid=0.7)),
+        ("binary", lambda: ensemble.GradientBoostingClassifier(loss="exponential", n_estimators=5)),
+        ("multiclass", lambda: zoo.xgb("multiclass", objective="multi:softmax")),
+    ],
+)
+def test_other_classifier_settings(task, build):
+    assert_read_exactly(zoo.fit(build(), task, columns=zoo.COMPLETE, coded=True))
+
+
+def test_early_stopping():
+    import lightgbm
+
+    frame = zoo.features()[["débit", "visits"]]
+    y = zoo.target(zoo.features(), "regression")
+    held_out = [(frame[150:], y[150:])]
+    first = zoo.xgb("regression", n_estimators=99, early_stopping_rounds=4)
+    first.fit(frame[:150], y[:150], eval_set=held_out, verbose=False)
+    assert first.best_iteration + 1 < first.get_booster().num_boosted_rounds()
+    assert_read_exactly(zoo.Member(first, frame, y, lambda rows: zoo.outputs_of(first, rows)))
+    second = lightgbm.train(
+        {"verbose": -1, "early_stopping_round": 4, "num_threads": 1},
+        lightgbm.Dataset(frame[:150], y[:150]),
+        valid_sets=[lightgbm.Dataset(*held_out[0])],
+        keep_training_booster=True,
+    )
+    assert second.best_iteration < second.num_trees()
+    assert_read_exactly(zoo.Member(second, frame, y, lambda rows: zoo.outputs_of(second, rows)))
+
+
+@pytest.mark.parametrize(
+    "build",
+    [
+        lambda: zoo.xgb("regression", booster="dart", rate_drop=0.5),
+        lambda: zoo.xgb("regression", booster="gblinear", max_depth=None),
+        lambda: zoo.lgbm("regression", linear_tree=True),
+        lambda: zoo.lgbm("regression", reg_sqrt=True),
+        lambda: ensemble.GradientBoostingRegressor(init=LinearRegression(), n_estimators=3),
+    ],
+)
+def test_what_cannot_be_read_still_predicts(build):
+    member = positive(build())
+    form = form_of(member)
+    assert form.ensemble is None
+    predicted = form.predict(form.transform(member.training))
+    np.testing.assert_allclose(predicted, member.expected(member.training), rtol=1e-5)

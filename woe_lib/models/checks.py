@@ -1,0 +1,38 @@
+"""Checks on a model before anything is explained."""
+
+import numpy as np
+import pandas as pd
+
+from woe_lib.errors import InputError, listed
+from woe_lib.models.predictor import Predictor, finite
+
+_ROWS = 2_000
+
+
+def check_round_trip(predictor: Predictor, frame: pd.DataFrame) -> None:
+    """Refuse unless the model predicts the same for `frame` after encoding and decoding it.
+
+    A long frame is checked on evenly spaced rows.
+    """
+    model, encoding = predictor.model, predictor.encoding
+    frame = frame[encoding.features].iloc[:: -(-len(frame) // _ROWS)].reset_index(drop=True)
+    decoded = encoding.decode(encoding.encode(frame))
+    direct = finite(model.predict(frame))
+    tolerance = (1e-5 if model.float32 else 1e-9) * np.abs(direct).max()
+
+    def gap(changed: pd.DataFrame) -> float:
+        return float(np.abs(finite(model.predict(changed)) - direct).max())
+
+    if (difference := gap(decoded)) <= tolerance:
+        return
+    if gap(frame) > tolerance:
+        raise InputError(
+            "model gives different predictions for the same rows from one call to the next, so "
+            "its noise cannot be told from the explainer's. Fix its random seed or turn dropout off."
+        )
+    culprits = [name for name in frame if gap(frame.assign(**{name: decoded[name]})) > tolerance]
+    raise InputError(
+        f"model predictions change by up to {difference:.3g} when {listed(culprits or frame)} "
+        "pass through the numbers that explainers work on. Name columns of codes under "
+        "`data.categorical`, or leave them out with `data.drop`."
+    )

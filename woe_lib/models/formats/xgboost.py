@@ -1,0 +1,10 @@
+"""XGBoost's JSON and UBJSON files."""
+
+from pathlib import Path
+from typing import Any
+
+import xgboost
+
+
+def read(path: Path) -> Any:
+    return xgboost.Booster({"nthread": 1}, model_file=path)
