@@ -26,6 +26,7 @@ def import_object(reference: str, folder: Path) -> Any:
             "scoring:predict."
         )
     with importable(folder):
+        _finder.claim(parts[0])
         try:
             module = import_module(module_name)
         except (Exception, SystemExit) as error:
@@ -87,6 +88,16 @@ class _FolderFinder:
         invalidate_caches()
         if self not in sys.meta_path:
             sys.meta_path.insert(sys.meta_path.index(PathFinder), self)
+
+    def claim(self, top: str) -> None:
+        """Deal with a module of the folder's name that something else has already imported."""
+        own, held = PathFinder.find_spec(top, [self._folder]), sys.modules.get(top)
+        if held is None or own is None or own.origin is None or top == __package__:
+            return
+        if Path(getattr(held, "__file__", None) or "").resolve() != Path(own.origin).resolve():
+            raise InputError(f"{own.origin} has the name of a module that is in use. Rename it.")
+        self._found.add(top)
+        self.switch(Path(self._folder))
 
     def find_spec(
         self, name: str, path: Any = None, target: ModuleType | None = None

@@ -28,10 +28,19 @@ def test_values_add_up_to_the_prediction_or_are_refused(name, task, background):
     assert not values[:, :, member.training.columns.get_loc("constant")].any()
     assert method.deterministic(rows).all()
     spread = np.ptp(method.predictions(rows, outputs) - values[:, 0].sum(axis=1))
-    assert (spread > 1e-4) == bool(method.findings())
-    if method.findings():
-        print("GAP", name, task, spread)
-    assert background or not method.findings()
+    assert spread < 1e-4
+    assert method.findings() == []
+
+
+def test_a_model_that_shap_misreads_is_a_finding():
+    # With a background, shap does not know that this model takes zeros for gaps.
+    fitted = zoo.lgbm("regression", zero_as_missing=True)
+    frame = zoo.features()[["visits"]]
+    y = (frame["visits"] % 7 == 0).astype(float)
+    member = zoo.Member(fitted.fit(frame, y), frame, y, fitted.predict)
+    assert [found.code for found in explainer(member, background=10).findings()] == [
+        "tree_shap_sum"
+    ]
 
 
 def test_one_hot_columns_are_summed_and_the_whole_background_is_used():

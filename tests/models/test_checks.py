@@ -31,6 +31,6 @@ def test_importances_of_a_linear_function_have_a_closed_form():
     frame["d"] = frame["c"]
     model = predictor(lambda rows: 3 * rows["a"] + rows["c"] - rows["d"], frame)
     found = permutation_importances(model, frame.to_numpy(), [[0], [1], [2], [2, 3]], seed=0)
-    # Two standard normal draws lie 2 / sqrt(pi) apart on average. Shuffled together, c and d cancel.
+    # Two standard normal draws lie 2 / sqrt(pi) apart on average. Together, c and d cancel.
     expected = np.array([3, 0, 1, 0]) * 2 / np.sqrt(np.pi)
     np.testing.assert_allclose(found, expected, rtol=0.08, atol=1e-12)

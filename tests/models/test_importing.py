@@ -49,11 +49,13 @@ def test_installed_modules_can_be_named(tmp_path):
         ("scoring.py:predict", "form module:name"),
         ("scoring", "form module:name"),
         ("scoring:predcit", 'Did you mean "predict"'),
+        ("random:predict", "in use. Rename it"),
         ("broken:predict", "ZeroDivisionError"),
         ("needy:predict", "No module named 'absent_library'"),
     ],
 )
 def test_refusals(tmp_path, reference, message):
+    write(tmp_path, random="predict = sum")
     write(tmp_path, scoring="predict = sum", broken="1 / 0", needy="import absent_library")
     with pytest.raises(InputError, match=message):
         import_object(reference, tmp_path)

@@ -80,8 +80,8 @@ class TreeShap(BackgroundExplainer[TreeShapOptions]):
         """shap reads some models wrongly. We keep its numbers, as they are what people get."""
         rows = self.problem.training[:_PROBE_ROWS]
         margins = self._trees.margins(self._columns(rows))
-        totals = self._raw(self._fixed, rows).sum(axis=1) + np.ravel(self._fixed.expected_value)
-        gap = float(np.abs(totals - margins).max())
+        # What the values leave over must be the same for every row.
+        gap = float(np.ptp(margins - self._raw(self._fixed, rows).sum(axis=1), axis=0).max())
         return [tree_shap_sum(gap, self.scale)] if gap > 1e-3 * np.abs(margins).max() else []
 
     @cached_property

@@ -28,7 +28,7 @@ def check_round_trip(predictor: Predictor, frame: pd.DataFrame) -> None:
     if gap(frame) > tolerance:
         raise InputError(
             "model gives different predictions for the same rows from one call to the next, so "
-            "its noise cannot be told from the explainer's. Fix its random seed or turn dropout off."
+            "its noise cannot be told from the explainer's. Fix its random seed."
         )
     culprits = [name for name in frame if gap(frame.assign(**{name: decoded[name]})) > tolerance]
     raise InputError(

@@ -23,7 +23,7 @@ class Loaded(NamedTuple):
 
 
 def load(path: Path, folder: Path | None = None) -> Loaded:
-    """The model in a file or an MLflow folder. A pickle's own classes are looked for in `folder`."""
+    """The model in a file or an MLflow folder. A pickle's own classes may be in `folder`."""
     read = reader_for(path)
     with (
         importable(folder) if folder else nullcontext(),

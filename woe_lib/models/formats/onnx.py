@@ -66,7 +66,7 @@ class OnnxModel(Model):
     def _survey(self, outputs: Floats) -> None:
         """The graph does not say whether its scores are probabilities, so look at some."""
         width = outputs.shape[1]
-        shares = (outputs >= -1e-5).all() and (outputs <= 1 + 1e-5).all()
+        shares = bool((outputs >= -1e-5).all() and (outputs <= 1 + 1e-5).all())
         shares = shares and (width == 1 or np.allclose(outputs.sum(axis=1), 1, atol=1e-3))
         if self.classes is None and width > 1:
             self.classes = tuple(range(width))
@@ -135,7 +135,7 @@ def _encoded_tensors(nodes: Any) -> set[str]:
 
 
 def _score_tensor(graph: Any) -> str:
-    """The name of the scores. A ZipMap's input is made an output, as its dicts are slow to build."""
+    """The name of the scores. A ZipMap's input is made an output, as its dicts are slow."""
     for node in graph.node:
         if node.op_type == "ZipMap":
             graph.output.append(onnx.ValueInfoProto(name=node.input[0]))
