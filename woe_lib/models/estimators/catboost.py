@@ -27,11 +27,7 @@ def _plain(value: Any) -> str:
 
 
 # How a value that reaches us from a file may have been written in fitting.
-_SPELLINGS: tuple[Callable[[Any], str], ...] = (
-    _plain,
-    lambda value: f" {value}",
-    lambda value: f"{_plain(value)}.0",
-)
+_SPELLINGS = ("{}", " {}", "{}.0")
 
 
 class CatBoost(Estimator):
@@ -48,7 +44,7 @@ class CatBoost(Estimator):
         self._cats, self._texts = obj.get_cat_feature_indices(), obj.get_text_feature_indices()
         self.categorical = frozenset(self._cats + self._texts)
         self._codes: dict[int, dict[str, int]] = {j: {} for j in self.categorical}
-        self._spell = dict.fromkeys(self.categorical, _SPELLINGS[0])
+        self._spelling = dict.fromkeys(self.categorical, _SPELLINGS[0])
         self._gap = dict.fromkeys(self.categorical, _GAP_FILLS[0])
         self._gap_words: dict[int, set[str]] = {j: set() for j in self.categorical}
 
@@ -77,12 +73,13 @@ class CatBoost(Estimator):
         matrix = self.numbers(probe)
         for j in self._cats:
             column, known = frame.iloc[:, j], self._knows(matrix, j)
-            values = probe.iloc[:, j].tolist()
-            self._spell[j] = spell = next(
-                (spell for spell in _SPELLINGS if known([spell(value) for value in values])), _plain
-            )
+            words = [_plain(value) for value in probe.iloc[:, j].tolist()]
+            fitting = (own for own in _SPELLINGS if known([own.format(word) for word in words]))
+            self._spelling[j] = spelling = next(fitting, _SPELLINGS[0])
             present = set(column.dropna().unique())
-            self._gap_words[j] = {word for word in GAP_WORDS & present if not known([spell(word)])}
+            self._gap_words[j] = {
+                word for word in GAP_WORDS & present if not known([spelling.format(word)])
+            }
             if column.hasnans or self._gap_words[j]:
                 fills = (fill for fill in _GAP_FILLS if fill not in present and known([fill]))
                 self._gap[j] = next(fills, _GAP_FILLS[0])
@@ -131,7 +128,9 @@ class CatBoost(Estimator):
         return None if importances is None else importances != 0
 
     def _word(self, j: int, value: Any) -> str:
-        return self._gap[j] if value in self._gap_words[j] else self._spell[j](value)
+        return (
+            self._gap[j] if value in self._gap_words[j] else self._spelling[j].format(_plain(value))
+        )
 
     def _coded(self, j: int, words: list[str]) -> Floats:
         codes = self._codes[j]
