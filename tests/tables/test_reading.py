@@ -61,7 +61,8 @@ def test_floats_of_any_size_are_exact(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "word", ["é", "ÄÖÜß", "€ ½ § ±", "a·b¦c¤", "東京", "Ёж", "\x1b[1mÉ\x1b[0m", "°°°µ²³"]
+    "word",
+    ["é", "yÉxÉz", "ÀÀ", "ÄÖÜß", "€ ½ § ±", "a·b¦c¤", "東京", "Ёж", "\x1b[1mÉ\x1b[0m", "°°°µ²³"],
 )
 def test_odd_text_in_utf8_is_not_taken_for_another_encoding(tmp_path, word):
     assert read_csv_text(tmp_path, f"a,b\n1,{word}\n2,{word}\n")["b"].tolist() == [word, word]

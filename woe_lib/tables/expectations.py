@@ -8,9 +8,6 @@ from typing import Any
 
 import pandas as pd
 
-# The time for a suite grows faster than its length.
-_SUITE_LENGTH = 50
-
 
 def build(kind: str, arguments: dict[str, Any], severity: Any = "critical") -> Any:
     """One expectation. Unlike a suite, which drops what it does not know, this raises."""
@@ -38,12 +35,11 @@ def validate(frame: pd.DataFrame, expectations: Sequence[Any]) -> list[Any]:
         batch = asset.add_batch_definition_whole_dataframe("all").get_batch({"dataframe": frame})
         for position, expectation in enumerate(expectations):
             expectation.meta = {"position": position}
+        suite = gx.ExpectationSuite("audit", expectations)
         results = {}
-        for start in range(0, len(expectations), _SUITE_LENGTH):
-            suite = gx.ExpectationSuite("audit", expectations[start : start + _SUITE_LENGTH])
-            for result in batch.validate(suite, result_format="BASIC").results:
-                configuration: Any = result.expectation_config
-                results[configuration.meta["position"]] = result
+        for result in batch.validate(suite, result_format="BASIC").results:
+            configuration: Any = result.expectation_config
+            results[configuration.meta["position"]] = result
     return [results[position] for position in range(len(expectations))]
 
 

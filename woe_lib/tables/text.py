@@ -15,6 +15,7 @@ from charset_normalizer import from_bytes
 from woe_lib.errors import InputError
 
 TEXT_BYTES = 2_000_000_000
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _PADDING = " \t\r\n\x00\xa0\u2009\u200b\u202f\u3000\ufeff"
 
 
@@ -32,15 +33,16 @@ def read_text(path: Path, label: str) -> bytes:
                     )
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"{label} cannot be read: {error}. Check the file.") from error
-    match = from_bytes(
+    matches = from_bytes(
         raw.getvalue(),
-        cp_isolation=["utf_8", "utf_16", "cp1252"],
+        cp_isolation=_ENCODINGS,
         threshold=10.0,  # Tables of codes and symbols look like noise to the default.
         preemptive_behaviour=False,
-    ).best()
-    if match is None:
+    )
+    if not matches:
         raise InputError(f"{label} is not UTF-8, UTF-16 or Windows-1252 text. Save it as UTF-8.")
-    return str(match).encode()
+    # The library's own ranking goes by language, and reads short UTF-8 codes as Windows-1252.
+    return str(min(matches, key=lambda match: _ENCODINGS.index(match.encoding))).encode()
 
 
 def lines(text: bytes) -> io.TextIOWrapper:

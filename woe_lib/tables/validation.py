@@ -17,6 +17,9 @@ from woe_lib.tables.expectations import build, validate
 from woe_lib.tables.names import Matcher
 from woe_lib.tables.text import read_text
 
+# The time for each expectation grows with the suite's length and the frame's width.
+_SUITE_LENGTH = 40
+
 
 @dataclass(frozen=True)
 class _Check:
@@ -38,10 +41,11 @@ def check_against_training(
         for name, values in training.items()
         for check in _checks(values, audit[name], name in categorical, risk)
     ]
-    # Great Expectations gives some column names a meaning, so it gets none of the user's.
-    alias = {name: f"c{j}" for j, name in enumerate(audit.columns)}
-    suite = [build(c.kind, {"column": alias[name], **c.arguments}) for name, c in checks]
-    results = validate(audit.rename(columns=alias), suite)
+    results = [
+        result
+        for start in range(0, len(checks), _SUITE_LENGTH)
+        for result in _run(checks[start : start + _SUITE_LENGTH], audit)
+    ]
     breaches: dict[str, dict[str, report.Breach]] = {check.code: {} for _, check in checks}
     for (name, check), result in zip(checks, results, strict=True):
         if error := _error(result):
@@ -61,6 +65,13 @@ def check_against_training(
         else report.not_compared(code)
         for code in report.COMPARISONS
     ]
+
+
+def _run(checks: list[tuple[str, _Check]], audit: pd.DataFrame) -> list[Any]:
+    # Great Expectations gives some column names a meaning, so it gets none of the user's.
+    alias = {name: f"c{j}" for j, (name, _) in enumerate(checks)}
+    suite = [build(c.kind, {"column": alias[name], **c.arguments}) for name, c in checks]
+    return validate(audit[list(alias)].rename(columns=alias), suite)
 
 
 def _checks(training: pd.Series, audit: pd.Series, declared: bool, risk: float) -> Iterator[_Check]:
