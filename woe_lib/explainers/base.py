@@ -3,12 +3,15 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Generic, Literal, TypeVar
 
 import numpy as np
 import pandas as pd
 
+from woe_lib import limits
 from woe_lib.arrays import Bools, Floats, Ints
+from woe_lib.errors import InputError
 from woe_lib.findings.finding import Finding
 from woe_lib.models.predictor import Predictor
 from woe_lib.options import Options
@@ -19,17 +22,23 @@ class MethodOptions(Options):
     engine: Literal["auto", "stock"] = "auto"
     """`stock` makes one plain library call per row and run."""
 
+    @property
+    def reusable(self) -> bool:
+        """Whether these options pin the results down, so that another audit may reuse them."""
+        return True
+
 
 OptionsT = TypeVar("OptionsT", bound=MethodOptions)
 
 
 @dataclass(frozen=True)
 class Problem:
-    """What is explained: a model, its encoded training data, and the audit's seed."""
+    """What is explained: a model, its encoded training data, the seed, and where code is found."""
 
     predictor: Predictor
     training: Floats
     seed: int
+    folder: Path = Path()
 
     @cached_property
     def training_frame(self) -> pd.DataFrame:
@@ -44,11 +53,12 @@ class Explainer(ABC, Generic[OptionsT]):
     and numba inside methods: reading a spec imports every method's module.
     """
 
-    slopes = False
-
     def __init__(self, problem: Problem, options: OptionsT) -> None:
         self.problem = problem
         self.options = options
+
+    def check(self, rows: Floats) -> None:
+        """Refuse rows or options that the method cannot handle. Messages start with the key."""
 
     @abstractmethod
     def stock(self, row: Floats, output: int, seed: int) -> Floats:
@@ -58,6 +68,11 @@ class Explainer(ABC, Generic[OptionsT]):
     def fast_engine(self) -> str | None:
         """The name of the engine behind `fast`, or None if none covers these options."""
         return None
+
+    @property
+    def fast_block_rows(self) -> int:
+        """About how many rows make a few seconds of work for `fast` at 50 runs."""
+        return 50
 
     def fast(self, rows: Floats, outputs: Ints, seeds: list[int]) -> Floats:
         """(row, run, feature): what `stock` returns for every row and seed."""
@@ -73,6 +88,11 @@ class Explainer(ABC, Generic[OptionsT]):
         return None
 
     @property
+    def slopes(self) -> bool:
+        """Whether values are slopes, which cannot be summed or read by sign."""
+        return False
+
+    @property
     def scale(self) -> str:
         return self.problem.predictor.model.scale
 
@@ -84,6 +104,20 @@ class Explainer(ABC, Generic[OptionsT]):
         """The training rows that the run with this seed uses as background."""
         return None
 
+    def backgrounds(self, seeds: list[int]) -> list[list[int]] | None:
+        """`background_rows` for every run, or None for a method with no background."""
+        chosen = [self.background_rows(seed) for seed in seeds]
+        return [rows.tolist() for rows in chosen if rows is not None] or None
+
     def findings(self) -> list[Finding]:
         """Traps of this method on this problem."""
         return []
+
+
+def check_call_size(model_rows: int, features: int) -> None:
+    """Refuse a budget at which one call of the library would not fit in memory."""
+    if model_rows * features > limits.CELLS_PER_CALL:
+        raise InputError(
+            f"samples asks the model for {model_rows:,} rows of {features:,} features in one "
+            f"explanation, and the limit is {limits.CELLS_PER_CALL:,} cells. Lower it."
+        )

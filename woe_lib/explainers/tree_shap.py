@@ -23,7 +23,7 @@ _MOST_NODES = 2**15 - 1
 
 
 class TreeShapOptions(BackgroundOptions):
-    method: Literal["tree_shap"]
+    method: Literal["tree_shap"] = "tree_shap"
     background: Whole | None = Field(None, ge=1, le=limits.BACKGROUND_ROWS)
     """The number of training rows that stand in for absent features. Default: the trees' counts."""
 

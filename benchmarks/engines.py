@@ -1,0 +1,127 @@
+"""Each fast engine beside a plain loop over the stock library: CPU time, one thread each.
+
+Run `make bench`. Arguments keep only the lines whose title holds one of them.
+"""
+
+import sys
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import shap
+from lime.lime_tabular import LimeTabularExplainer
+from sklearn.datasets import make_classification
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import LogisticRegression
+from threadpoolctl import threadpool_limits
+
+import woe_lib
+
+RUNS = 50
+TRAINING_ROWS = 2000
+LOOP_SAMPLE = 20
+
+
+@dataclass
+class Line:
+    method: str
+    rows: int
+    features: int
+    floor: int | None = None
+    model: str = "forest"
+    options: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def title(self) -> str:
+        options = "".join(f", {key} {value}" for key, value in self.options.items())
+        return f"{self.method}, {self.model}, {self.rows:,} rows, {self.features} features{options}"
+
+
+LINES = [
+    Line("lime", 50, 20, 40),
+    Line("lime", 1000, 20, 300),
+    Line("kernel_shap", 50, 13, 300),
+    Line("kernel_shap", 50, 20, 150),
+    Line("kernel_shap", 50, 30, 30),
+    Line("kernel_shap", 50, 13, 8, "forest as a function"),
+    Line("lime", 1000, 20, options={"num_features": 5}),
+    Line("lime", 1000, 20, model="logistic"),
+    Line("kernel_shap", 50, 20, model="logistic"),
+    Line("kernel_shap", 50, 20, options={"l1_reg": "num_features(10)"}),
+    Line("permutation_shap", 50, 20),
+]
+
+
+def stock_call(line: Line, predict: Callable[..., Any], training: Any, runs: woe_lib.Runs) -> Any:
+    """A function of (row, label, seed) that makes one plain call of the library."""
+
+    def lime_call(row: Any, label: int, seed: int) -> Any:
+        kept = line.options.get("num_features", len(row))
+        explainer = LimeTabularExplainer(training, random_state=seed)
+        explanation = explainer.explain_instance(row, predict, labels=[label], num_features=kept)
+        weights = dict(explanation.local_exp[label])
+        return [weights.get(j, 0.0) for j in range(len(row))]
+
+    def shap_call(row: Any, label: int, seed: int) -> Any:
+        background = training[runs.background_rows[0]]
+        if line.method == "permutation_shap":
+            explainer = shap.PermutationExplainer(predict, background, seed=seed)
+            return explainer(row[None], silent=True).values[0, :, label]
+        np.random.seed(seed)
+        l1_reg = line.options.get("l1_reg", False)
+        return shap.KernelExplainer(predict, background).shap_values(row, l1_reg=l1_reg)[:, label]
+
+    return lime_call if line.method == "lime" else shap_call
+
+
+def measure(line: Line) -> tuple[float, float, float]:
+    """Seconds for the loop (scaled up from a sample) and for us, and the largest difference."""
+    x, y = make_classification(
+        TRAINING_ROWS + line.rows, line.features, n_informative=line.features // 2, random_state=0
+    )
+    training, rows = x[:TRAINING_ROWS], x[TRAINING_ROWS:]
+    kind = LogisticRegression if line.model == "logistic" else RandomForestClassifier
+    model = kind(random_state=0).fit(training, y[:TRAINING_ROWS])
+
+    def predict(matrix: Any) -> Any:
+        return model.predict_proba(matrix)
+
+    given = predict if "function" in line.model else model
+    # Both sides load their compiled code before the clock starts.
+    warm = woe_lib.explain(given, training, rows[:1], line.method, 5, 1, **line.options)
+    call = stock_call(line, predict, training, warm)
+    call(rows[0], 0, 0)
+
+    start = time.process_time()
+    runs = woe_lib.explain(given, training, rows, line.method, RUNS, **line.options)
+    ours = time.process_time() - start
+
+    call = stock_call(line, predict, training, runs)
+    start = time.process_time()
+    expected = [call(rows[i], runs.class_labels[i], runs.seeds[i]) for i in range(LOOP_SAMPLE)]
+    loop = (time.process_time() - start) / LOOP_SAMPLE * line.rows * RUNS
+    sampled = runs.values[range(LOOP_SAMPLE), range(LOOP_SAMPLE)]
+    return loop, ours, float(np.abs(sampled - expected).max())
+
+
+def main() -> int:
+    print(f"CPU seconds for {RUNS} runs. The loop is timed on {LOOP_SAMPLE} calls and scaled up.\n")
+    print("| Work | Stock loop | woe-audit | Ratio | Floor | Largest difference |")
+    print("|---|--:|--:|--:|--:|--:|")
+    missed = False
+    for line in LINES:
+        if sys.argv[1:] and not any(part in line.title for part in sys.argv[1:]):
+            continue
+        with threadpool_limits(1):
+            loop, ours, difference = measure(line)
+        floor = f"{line.floor}x" if line.floor else ""
+        cells = f"{loop:,.0f} | {ours:.2f} | {loop / ours:,.0f}x | {floor} | {difference:.0e}"
+        print(f"| {line.title} | {cells} |", flush=True)
+        missed |= loop / ours < (line.floor or 0) or difference > 1e-9
+    return int(missed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

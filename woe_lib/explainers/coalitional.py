@@ -1,0 +1,155 @@
+"""What KernelSHAP and permutation SHAP share: both are linear in the values of coalitions.
+
+Which coalitions a run asks for depends only on its seed and on how many features vary, and a
+coalition's value is the same in every run. So the fast engine values each one once per row.
+"""
+
+import threading
+from abc import abstractmethod
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cached_property, lru_cache
+from typing import NamedTuple, Protocol, TypeVar
+
+import numpy as np
+from pydantic import Field
+
+from woe_lib import limits
+from woe_lib.arrays import Bools, Floats, Ints
+from woe_lib.explainers.background import BackgroundExplainer, BackgroundOptions
+from woe_lib.explainers.engines.coalitions import Coalitions, Game
+from woe_lib.models.model import Columnwise
+from woe_lib.options import Whole
+
+_PLAN_CELLS = 20_000_000
+_GLOBAL_GENERATOR = threading.RLock()
+
+
+class CoalitionalOptions(BackgroundOptions):
+    background: Whole = Field(50, ge=1, le=limits.BACKGROUND_ROWS)
+    """The number of training rows that stand in for absent features."""
+
+
+OptionsT = TypeVar("OptionsT", bound=CoalitionalOptions)
+
+
+class Design(Protocol):
+    """One run's coalitions, (sample, player), and its way from their values to attributions."""
+
+    masks: Bools
+
+    @property
+    def usable(self) -> bool: ...
+
+    def solve(self, gains: Floats, total: float) -> Floats: ...
+
+
+class _Plan(NamedTuple):
+    designs: list[Design]
+    coalitions: Coalitions
+    positions: list[Ints]
+
+
+class CoalitionalExplainer(BackgroundExplainer[OptionsT]):
+    @abstractmethod
+    def players(self, row: Floats, background: Floats) -> Ints | None:
+        """The features that shap varies, or None to leave this row to the library."""
+
+    @abstractmethod
+    def budget(self, players: int) -> int:
+        """How many coalitions one run asks for, at most."""
+
+    @abstractmethod
+    def design(self, players: int, seed: int) -> Design: ...
+
+    @property
+    def fast_engine(self) -> str:
+        from_trees = self._columnwise and self._columnwise.ensemble
+        return "tree_coalitions" if from_trees else "shared_coalitions"
+
+    @property
+    def fast_block_rows(self) -> int:
+        return 25 if self.fast_engine == "tree_coalitions" else 5
+
+    def fast(self, rows: Floats, outputs: Ints, seeds: list[int]) -> Floats:
+        if self.fixed_background:
+            return self._on_one_background(rows, outputs, seeds)
+        return np.hstack([self._on_one_background(rows, outputs, [seed]) for seed in seeds])
+
+    def _on_one_background(self, rows: Floats, outputs: Ints, seeds: list[int]) -> Floats:
+        background = self.background(seeds[0])
+        game, base = self._game_and_base(seeds[0] if not self.fixed_background else 0)
+        totals = self.predictions(rows, outputs) - base[outputs]
+        players = [self.players(row, background) for row in rows]
+        counts = np.array([-1 if varying is None else len(varying) for varying in players])
+        values = np.zeros((len(rows), len(seeds), rows.shape[1]))
+        for count in np.unique(counts).tolist():
+            step = max(1, _PLAN_CELLS // (self.budget(count) * count)) if count > 1 else len(seeds)
+            for start in range(0, len(seeds), step):
+                some = tuple(seeds[start : start + step])
+                plan = self._plan(count, some) if count > 1 else None
+                for i in np.flatnonzero(counts == count):
+                    out, varying, output = values[i, start : start + step], players[i], outputs[i]
+                    if varying is None or (plan and not all(d.usable for d in plan.designs)):
+                        out[:] = [self.stock(rows[i], output, seed) for seed in some]
+                    elif plan is None:
+                        out[:, varying] = totals[i]
+                    else:
+                        gains = (
+                            game.values(rows[i], output, varying, plan.coalitions) - base[output]
+                        )
+                        for run, design in enumerate(plan.designs):
+                            out[run, varying] = design.solve(gains[plan.positions[run]], totals[i])
+        return values
+
+    def one_output(self, output: int) -> Callable[[Floats], Floats]:
+        """The plain function that the library is given."""
+        return lambda matrix: self.problem.predictor(matrix)[:, output]
+
+    @cached_property
+    def _plan(self) -> Callable[[int, tuple[int, ...]], _Plan]:
+        @lru_cache(maxsize=2)
+        def plan(players: int, seeds: tuple[int, ...]) -> _Plan:
+            designs = [self.design(players, seed) for seed in seeds]
+            return _Plan(designs, *Coalitions.merge([design.masks for design in designs]))
+
+        return plan
+
+    @cached_property
+    def _game_and_base(self) -> Callable[[int], tuple[Game, Floats]]:
+        @lru_cache(maxsize=1)
+        def game_and_base(seed: int) -> tuple[Game, Floats]:
+            background = self.background(seed)
+            return self._game(background), self.problem.predictor(background).mean(axis=0)
+
+        return game_and_base
+
+    @cached_property
+    def _columnwise(self) -> Columnwise | None:
+        return self.problem.predictor.model.columnwise(self.problem.training_frame)
+
+    def _game(self, background: Floats) -> Game:
+        from woe_lib.explainers.engines.model_game import ModelGame
+        from woe_lib.explainers.engines.tree_game import TreeGame
+
+        predictor, split = self.problem.predictor, self._columnwise
+        if split is None:
+            return ModelGame(background, np.asarray, np.arange(background.shape[1]), predictor)
+
+        def transform(matrix: Floats) -> Floats:
+            return split.transform(predictor.encoding.decode(matrix))
+
+        if split.ensemble is None:
+            return ModelGame(background, transform, split.owner, split.predict)
+        return TreeGame(background, transform, split.owner, split.ensemble)
+
+
+@contextmanager
+def borrowed_generator() -> Iterator[None]:
+    """shap draws from NumPy's global generator. Take turns with it, and put its state back."""
+    with _GLOBAL_GENERATOR:
+        state = np.random.get_state()
+        try:
+            yield
+        finally:
+            np.random.set_state(state)

@@ -1,0 +1,1 @@
+"""The arithmetic behind the fast engines. Imported on demand: it needs numba."""

@@ -1,0 +1,56 @@
+"""The coalitions that a set of runs asks for, each listed once."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Protocol, Self
+
+import numpy as np
+
+from woe_lib.arrays import Bools, Floats, Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Coalitions:
+    """Distinct subsets of a row's varying features, the players.
+
+    packed: (coalition, byte). Bit j of the line is set where player j takes the row's value.
+    """
+
+    packed: Any
+    players: int
+
+    @classmethod
+    def merge(cls, masks: list[Bools]) -> tuple[Self, list[Ints]]:
+        """The distinct lines of all `masks`, and where each mask's lines are among them."""
+        packed = np.packbits(np.concatenate(masks), axis=1, bitorder="little")
+        width = packed.shape[1]
+        keys = _as_integers(packed) if width <= 8 else packed.view(f"V{width}").ravel()
+        _, first, positions = np.unique(keys, return_index=True, return_inverse=True)
+        ends = np.cumsum([len(mask) for mask in masks])
+        return cls(packed[first], masks[0].shape[1]), np.split(positions, ends[:-1])
+
+    def __len__(self) -> int:
+        return len(self.packed)
+
+    @cached_property
+    def masks(self) -> Bools:
+        """(coalition, player)."""
+        return np.unpackbits(self.packed, axis=1, count=self.players, bitorder="little").view(bool)
+
+    @cached_property
+    def numbers(self) -> Ints:
+        """(coalition,): the first 64 bits as one integer."""
+        return _as_integers(self.packed[:, :8])
+
+
+def _as_integers(packed: Any) -> Ints:
+    return np.pad(packed, ((0, 0), (0, 8 - packed.shape[1]))).view("<i8").ravel()
+
+
+class Game(Protocol):
+    """A model and a background, which together give every coalition of a row its value."""
+
+    def values(self, row: Floats, output: int, players: Ints, coalitions: Coalitions) -> Floats:
+        """(coalition,): the mean output with those features from `row`, the rest from each
+        background row. `players` holds feature positions. Other features never leave the
+        background."""

@@ -1,0 +1,143 @@
+"""LIME for tables, as `lime.lime_tabular` computes it."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from woe_lib import limits
+from woe_lib.arrays import Floats, Ints
+from woe_lib.errors import InputError, listed
+from woe_lib.explainers.base import Explainer, MethodOptions, check_call_size
+from woe_lib.findings.explainers import impossible_values
+from woe_lib.findings.finding import Finding
+from woe_lib.options import Real, Whole
+
+if TYPE_CHECKING:
+    from woe_lib.explainers.engines.neighbourhoods import Neighbourhoods
+
+
+class LimeOptions(MethodOptions):
+    method: Literal["lime"] = "lime"
+    samples: Whole = Field(5000, ge=2, le=limits.SAMPLES)
+    """The size of the neighbourhood."""
+    kernel_width_factor: Real = Field(1, gt=0)
+    """Multiplies lime's kernel width of 0.75 * sqrt(d)."""
+    discretizer: Literal["quartile", "decile", "none"] = "quartile"
+    """How numbers are binned. With `none`, attributions are slopes."""
+    sample_around_instance: bool = False
+    """With `discretizer: none`, centre the samples on the row."""
+    num_features: Whole | None = Field(None, ge=1)
+    """How many features get a value. Default: all."""
+
+    @model_validator(mode="after")
+    def _centred_needs_no_bins(self) -> Self:
+        if self.sample_around_instance and self.discretizer != "none":
+            raise ValueError(
+                "has `sample_around_instance`, which lime ignores unless `discretizer` is `none`. "
+                "Remove it, or add `discretizer: none`."
+            )
+        return self
+
+
+class Lime(Explainer[LimeOptions]):
+    def check(self, rows: Floats) -> None:
+        check_call_size(self.options.samples, rows.shape[1])
+        gaps = np.isnan(rows).any(axis=0) | np.isnan(self.problem.training).any(axis=0)
+        if self.slopes and gaps.any():
+            names = np.array(self.problem.predictor.encoding.features)[gaps]
+            raise InputError(
+                f"discretizer is `none`, but {listed(names)} has missing numbers, which LIME can "
+                "place only in a bin. Use `discretizer: quartile`, or fill the gaps."
+            )
+
+    @property
+    def slopes(self) -> bool:
+        return self.options.discretizer == "none"
+
+    @property
+    def samples(self) -> int:
+        return self.options.samples
+
+    def stock(self, row: Floats, output: int, seed: int) -> Floats:
+        # The generator is all the state that lime keeps, so reseeding equals starting anew.
+        self._library.random_state.seed(seed)
+        explanation = self._library.explain_instance(
+            row,
+            self._predict,
+            labels=[output],
+            num_features=self._kept,
+            num_samples=self.options.samples,
+        )
+        # In regression lime files the weights under label 1, and their negation under 0.
+        label = output if self._library.mode == "classification" else 1
+        weights = np.zeros(len(row))
+        for feature, weight in explanation.local_exp[label]:
+            weights[feature] = weight
+        return weights
+
+    @property
+    def fast_engine(self) -> str | None:
+        return None if self.options.sample_around_instance else "shared_neighbourhood"
+
+    @property
+    def fast_block_rows(self) -> int:
+        return 2000
+
+    def fast(self, rows: Floats, outputs: Ints, seeds: list[int]) -> Floats:
+        predictions = self.predictions(rows, outputs)
+        return self._neighbourhoods.fit(rows, outputs, predictions, seeds, self._width, self._kept)
+
+    def findings(self) -> list[Finding]:
+        from woe_lib.explainers.engines.bins import misplaced_values
+
+        if self.slopes:
+            return []
+        features = self.problem.predictor.encoding.features
+        faults = misplaced_values(self._library)
+        return impossible_values({features[column]: fault for column, fault in faults.items()})
+
+    def _predict(self, matrix: Floats) -> Floats:
+        outputs = self.problem.predictor(matrix)
+        return outputs if self._library.mode == "classification" else outputs[:, 0]
+
+    @property
+    def _kept(self) -> int:
+        width = self.problem.training.shape[1]
+        return int(min(self.options.num_features or width, width))
+
+    @property
+    def _width(self) -> float:
+        width = self.problem.training.shape[1]
+        return float(self.options.kernel_width_factor * 0.75 * np.sqrt(width))
+
+    @cached_property
+    def _library(self) -> Any:
+        from lime.lime_tabular import LimeTabularExplainer
+
+        from woe_lib.explainers.engines.bins import GapDiscretizer
+
+        training, predictor = self.problem.training, self.problem.predictor
+        categorical = predictor.encoding.categorical
+        generator = np.random.RandomState()
+        name = self.options.discretizer
+        discretizer = (
+            None if self.slopes else GapDiscretizer(training, categorical, name, generator)
+        )
+        return LimeTabularExplainer(
+            training,
+            mode="regression" if predictor(training[:1]).shape[1] == 1 else "classification",
+            categorical_features=categorical,
+            kernel_width=self._width,
+            discretize_continuous=not self.slopes,
+            discretizer=discretizer,
+            sample_around_instance=self.options.sample_around_instance,
+            random_state=generator,
+        )
+
+    @cached_property
+    def _neighbourhoods(self) -> "Neighbourhoods":
+        from woe_lib.explainers.engines.neighbourhoods import Neighbourhoods
+
+        return Neighbourhoods(self._library, self.problem.predictor, self.options.samples)

@@ -1,0 +1,83 @@
+"""Permutation SHAP, as `shap.PermutationExplainer` computes it."""
+
+from typing import Literal
+
+import numpy as np
+from pydantic import Field
+
+from woe_lib import limits
+from woe_lib.arrays import Floats, Ints
+from woe_lib.errors import InputError
+from woe_lib.explainers.base import check_call_size
+from woe_lib.explainers.coalitional import (
+    CoalitionalExplainer,
+    CoalitionalOptions,
+    borrowed_generator,
+)
+from woe_lib.options import Whole
+
+
+class PermutationShapOptions(CoalitionalOptions):
+    method: Literal["permutation_shap"] = "permutation_shap"
+    samples: Whole | None = Field(None, ge=3, le=limits.SAMPLES)
+    """Coalitions per run, at least 2d + 1. Default: 500, or 2d + 1 if that is more."""
+
+
+class PermutationDesign:
+    """Random orders of the players. Each is switched in one by one, then out in the same order."""
+
+    usable = True
+
+    def __init__(self, players: int, samples: int, seed: int) -> None:
+        generator, order = np.random.RandomState(seed), np.arange(players)
+        self._ranks = np.empty((samples // (2 * players + 1), players), dtype=np.int64)
+        for ranks in self._ranks:
+            generator.shuffle(order)
+            ranks[order] = np.arange(players)
+        entered = self._ranks[:, None, :] < np.arange(players + 1)[:, None]
+        self.masks = np.concatenate([entered, ~entered[:, 1:]], axis=1).reshape(-1, players)
+
+    def solve(self, gains: Floats, total: float) -> Floats:
+        steps = np.diff(gains.reshape(len(self._ranks), -1))
+        entering, leaving = np.split(steps, 2, axis=1)
+        by_player = np.take_along_axis(entering - leaving, self._ranks, axis=1)
+        return np.asarray(by_player.mean(axis=0) / 2)
+
+
+class PermutationShap(CoalitionalExplainer[PermutationShapOptions]):
+    def check(self, rows: Floats) -> None:
+        width = rows.shape[1]
+        if self.samples < 2 * width + 1:
+            raise InputError(
+                f"samples is {self.samples}, but one permutation of {width} features takes "
+                f"{2 * width + 1}. Raise it."
+            )
+        check_call_size((2 * width + 1) * len(self.background(0)), width)
+
+    @property
+    def samples(self) -> int:
+        return int(self.options.samples or max(500, 2 * self.problem.training.shape[1] + 1))
+
+    def stock(self, row: Floats, output: int, seed: int) -> Floats:
+        from shap import PermutationExplainer
+        from shap.maskers import Independent
+
+        background = self.background(seed)
+        masker = Independent(background, max_samples=len(background))
+        with borrowed_generator():
+            library = PermutationExplainer(self.one_output(output), masker, seed=seed)
+            return np.asarray(library(row[None], max_evals=self.samples, silent=True).values[0])
+
+    def players(self, row: Floats, background: Floats) -> Ints | None:
+        close = np.isclose(row, background)
+        # shap does not ask the model again after swapping a value for a nearly equal one, so
+        # there its numbers are not those of any coalition.
+        if (close & (row != background)).any():
+            return None
+        return np.flatnonzero(~close.all(axis=0))
+
+    def budget(self, players: int) -> int:
+        return self.samples
+
+    def design(self, players: int, seed: int) -> PermutationDesign:
+        return PermutationDesign(players, self.samples, seed)
