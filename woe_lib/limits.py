@@ -8,6 +8,7 @@ BACKGROUND_ROWS = 10_000
 EXPLAINERS = 50
 HYPOTHESES = 100
 CLASSES = 1_000
+SEGMENT_VALUES = 500
 TABLE_CELLS = 200_000_000
 # One call of lime or shap holds this many numbers at most: 4 GB as float64.
 CELLS_PER_CALL = 500_000_000

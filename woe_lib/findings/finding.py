@@ -1,5 +1,6 @@
 """What a check reports."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -21,3 +22,11 @@ class Finding:
     explainer: str | None = None
     hypothesis: str | None = None
     gate: bool = True
+
+
+def verdict_of(findings: Iterable[Finding]) -> str:
+    """The worst status that counts. An audit in which no hypothesis applied has not passed."""
+    findings = list(findings)
+    counted = {finding.status for finding in findings if finding.gate}
+    weighed = any(finding.hypothesis and finding.status != "skipped" for finding in findings)
+    return "fail" if "fail" in counted else "warn" if "warn" in counted or not weighed else "pass"

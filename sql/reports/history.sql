@@ -1,0 +1,17 @@
+-- Every attempt, newest first, with a line for each explainer and hypothesis.
+select
+    name,
+    started_at,
+    audit_id,
+    coalesce(verdict, audits.status) as outcome,
+    explainer,
+    hypothesis,
+    verdicts.status,
+    agreement,
+    supported,
+    verdicts.row_count,
+    plus_infinite,
+    minus_infinite
+from audits
+left join verdicts using (audit_id)
+order by name, started_at desc, explainer, hypothesis

@@ -1,0 +1,3 @@
+-- One line per pair of explainers, each with itself included.
+select *
+from stored.disagreement

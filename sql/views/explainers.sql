@@ -1,0 +1,3 @@
+-- One line per explainer: its options, the engine that ran, and the spot check.
+select * exclude (seeds, background_rows)
+from stored.explainers

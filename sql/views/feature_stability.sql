@@ -1,0 +1,3 @@
+-- One line per explainer: Feature Stability by both strategies.
+select *
+from stored.feature_stability

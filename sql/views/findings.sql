@@ -1,0 +1,3 @@
+-- One line per check.
+select *
+from stored.findings

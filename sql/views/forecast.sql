@@ -1,0 +1,3 @@
+-- One line per explainer, hypothesis and multiple of the sampling budget.
+select *
+from stored.forecast

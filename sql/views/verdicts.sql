@@ -1,0 +1,3 @@
+-- One line per explainer and hypothesis: the result over all rows.
+select *
+from stored.verdicts

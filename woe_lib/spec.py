@@ -1,0 +1,147 @@
+"""The spec: everything that describes one audit."""
+
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from typing import Annotated, Any, Literal, Self, Union
+from zoneinfo import available_timezones
+
+from cronsim import CronSim, CronSimError
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Discriminator,
+    Field,
+    Tag,
+    model_validator,
+)
+
+from woe_lib import limits
+from woe_lib.errors import suggest
+from woe_lib.explainers.base import MethodOptions
+from woe_lib.explainers.imported import ImportedOptions
+from woe_lib.explainers.registry import METHODS
+from woe_lib.models.options import ModelOptions
+from woe_lib.options import Options, Whole
+from woe_lib.tables.options import DataOptions
+from woe_lib.weighing.options import ExplainerReference, Hypothesis
+
+
+def _method_of(given: Any) -> str:
+    return f"<{given['method'] if isinstance(given, Mapping) else given.method}>"
+
+
+def _known_method(given: Any) -> Any:
+    if isinstance(given, MethodOptions):
+        return given
+    if not isinstance(given, Mapping) or "method" not in given:
+        raise ValueError("needs a method, as in `{method: kernel_shap}`.")
+    if str(given["method"]) not in METHODS:
+        method = str(given["method"])
+        raise ValueError(f'has the unknown method "{method}". {suggest(method, METHODS)}')
+    return given
+
+
+def _row_count(given: Any) -> Any:
+    if given != "all" and (type(given) is not int or given < 1):
+        raise ValueError(f"is {given!r}. It must be a whole number from 1, or `all`.")
+    return given
+
+
+def _cron(schedule: str) -> str:
+    try:
+        if len(schedule.split()) != 5:
+            raise CronSimError
+        CronSim(schedule, datetime.now(UTC))
+    except CronSimError:
+        raise ValueError(
+            f'is "{schedule}", which is not a cron schedule. "0 6 * * 1" means Mondays at 06:00.'
+        ) from None
+    return schedule
+
+
+def _zone(name: str) -> str:
+    if name != "UTC" and name not in available_timezones():
+        raise ValueError(f'is "{name}", which is unknown. {suggest(name, available_timezones())}')
+    return name
+
+
+_tagged = tuple(Annotated[options, Tag(f"<{name}>")] for name, options in METHODS.items())
+_AnyMethod: Any = Annotated[
+    Union[_tagged],  # noqa: UP007
+    Discriminator(_method_of),
+    BeforeValidator(_known_method),
+]
+_Name = Annotated[str, Field(min_length=1, max_length=200)]
+
+
+class Notify(Options):
+    webhook_env: str = Field(pattern=r"^[A-Za-z_]\w*$")
+    """The name of the environment variable that holds the webhook's URL."""
+
+
+class Spec(Options):
+    """One audit of one model. Paths are relative to the spec's file."""
+
+    name: _Name
+    """Audits that share a name form one history."""
+    data: DataOptions = DataOptions()
+    model: ModelOptions | None = None
+    output: str | bool | int | float = "predicted"
+    """Each row's predicted class, or one class label. Ignored for regression."""
+    rows: Annotated[int | Literal["all"] | None, BeforeValidator(_row_count)] = None
+    """How many rows to explain, or `all`. Default: 50, or all imported rows."""
+    runs: Whole = Field(50, ge=1, le=limits.RUNS)
+    """How many times each row is explained."""
+    seed: Whole = Field(0, ge=0, lt=2**32)
+    explainers: dict[_Name, _AnyMethod] = Field(
+        {"lime": {"method": "lime"}, "shap": {"method": "kernel_shap"}},
+        min_length=1,
+        max_length=limits.EXPLAINERS,
+        validate_default=True,
+    )
+    """The key is the explainer's name in results."""
+    hypotheses: dict[_Name, Hypothesis] = Field(
+        {"stability": {"reference": "mean", "tau": 0.8}},
+        validate_default=True,
+        min_length=1,
+        max_length=limits.HYPOTHESES,
+    )
+    """Each applies to every explainer."""
+    baseline: str = "last_steady"
+    """The audit that drift is measured against: `last_steady`, `previous` or an audit id."""
+    schedule: Annotated[str, AfterValidator(_cron)] | None = None
+    """A cron schedule for `woe serve`."""
+    timezone: Annotated[str, AfterValidator(_zone)] = "UTC"
+    notify: Notify | None = None
+
+    @property
+    def imported(self) -> dict[str, ImportedOptions]:
+        return {k: v for k, v in self.explainers.items() if isinstance(v, ImportedOptions)}
+
+    @property
+    def row_count(self) -> int | Literal["all"]:
+        return self.rows or ("all" if self.imported else 50)
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        needs_model = len(self.imported) < len(self.explainers) or any(
+            hypothesis.reference == "model" for hypothesis in self.hypotheses.values()
+        )
+        if needs_model and self.model is None:
+            raise ValueError("has no `model`. Add one, such as `model: {path: model.joblib}`.")
+        if self.model and self.data.training is None:
+            raise ValueError("has no `data.training`. Add it: explainers sample from that data.")
+        if self.model and self.model.train and self.data.target is None:
+            raise ValueError("has `model.train` but no `data.target`. Name the column to predict.")
+        for name, hypothesis in self.hypotheses.items():
+            other = hypothesis.reference
+            if isinstance(other, ExplainerReference) and other.explainer not in self.explainers:
+                raise ValueError(
+                    f'has no explainer "{other.explainer}", which hypotheses.{name}.reference '
+                    f"names. {suggest(other.explainer, self.explainers)}"
+                )
+        return self
+
+    def changed(self, **changes: Any) -> "Spec":
+        """A validated copy with some top-level keys replaced."""
+        return Spec.parse({**dict(self), **changes}, "the spec")

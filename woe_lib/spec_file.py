@@ -1,0 +1,70 @@
+"""Reading a spec from YAML."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML
+from ruamel.yaml.constructor import SafeConstructor
+from ruamel.yaml.error import YAMLError
+
+from woe_lib import limits
+from woe_lib.errors import InputError, located
+from woe_lib.spec import Spec
+from woe_lib.tables.text import read_text
+
+
+@dataclass(frozen=True)
+class SpecFile:
+    """A spec, and the absolute path that its own paths are relative to."""
+
+    spec: Spec
+    path: Path
+
+    @property
+    def folder(self) -> Path:
+        return self.path.parent
+
+
+class _Constructor(SafeConstructor):
+    """YAML 1.2's core schema has no dates: a name such as 2026-01-05 stays text."""
+
+
+_Constructor.add_constructor("tag:yaml.org,2002:timestamp", SafeConstructor.construct_yaml_str)
+
+
+def read_spec(path: Path) -> SpecFile:
+    with located(f"{path.name}: "):
+        if not path.is_file():
+            raise InputError(f"there is no such file in {path.absolute().parent}. Check the path.")
+        if (size := path.stat().st_size) > limits.SPEC_BYTES:
+            raise InputError(f"the spec has {size:,} bytes. The limit is {limits.SPEC_BYTES:,}.")
+        return SpecFile(Spec.parse(_load(read_text(path, "the spec")), "the spec"), path.absolute())
+
+
+def _load(text: bytes) -> Any:
+    yaml = YAML(typ="safe", pure=True)
+    yaml.Constructor = _Constructor
+    try:
+        loaded = yaml.load(text)
+    except (YAMLError, RecursionError, ValueError, TypeError) as error:
+        mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", error)
+        place = f"line {mark.line + 1}, column {mark.column + 1}" if mark else "the file"
+        raise InputError(
+            f"{place} is not valid YAML: {problem}. Indent with spaces, give each key once, and "
+            "quote text that holds any of : # [ { * ?"
+        ) from None
+    _check_expanded_size(loaded)
+    return loaded
+
+
+def _check_expanded_size(loaded: Any) -> None:
+    """Aliases let a small file stand for a huge or endless one."""
+    pending, seen = [loaded], 0
+    while pending:
+        node = pending.pop()
+        if isinstance(node, dict | list):
+            pending.extend(node.values() if isinstance(node, dict) else node)
+            seen += len(node)
+        if seen > limits.SPEC_BYTES:
+            raise InputError(f"its aliases expand past {limits.SPEC_BYTES:,} values. Use fewer.")

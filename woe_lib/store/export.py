@@ -1,0 +1,102 @@
+"""A query's result as a terminal table, CSV or JSON."""
+
+import csv
+import json
+import math
+from collections.abc import Callable, Iterator
+from datetime import date, time
+from decimal import Decimal
+from typing import Any, TextIO
+
+from duckdb import DuckDBPyRelation
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from woe_lib.text import printable
+
+_MOST_TABLE_LINES = 500
+_FORMULA_STARTS = ("=", "+", "-", "@")
+
+
+def write_table(result: DuckDBPyRelation, out: TextIO) -> None:
+    lines = result.fetchmany(_MOST_TABLE_LINES + 1)
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for at, name in enumerate(result.columns):
+        numeric = any(type(line[at]) in (int, float, Decimal) for line in lines)
+        table.add_column(
+            Text(printable(name)), justify="right" if numeric else "left", overflow="fold"
+        )
+    for line in lines[:_MOST_TABLE_LINES]:
+        table.add_row(*(Text(printable(_shown(value))) for value in line))
+    console = Console(file=out, width=None if out.isatty() else 100_000)
+    console.print(table)
+    if len(lines) > _MOST_TABLE_LINES:
+        console.print(f"Only the first {_MOST_TABLE_LINES} lines. For all, use --format csv.")
+
+
+def write_csv(result: DuckDBPyRelation, out: TextIO) -> None:
+    writer = csv.writer(out)
+    writer.writerow(map(_cell, result.columns))
+    writer.writerows(map(_cell, line) for line in _lines(result))
+
+
+def write_json(result: DuckDBPyRelation, out: TextIO) -> None:
+    """An array of objects. JSON has no infinity, so those are the strings "+inf" and "-inf"."""
+    # Selecting again makes DuckDB number any repeated column names, which would collide as keys.
+    result = result.project("*") if len(set(result.columns)) < len(result.columns) else result
+    names = result.columns
+    out.write("[")
+    for at, line in enumerate(_lines(result)):
+        record = _plain(dict(zip(names, line, strict=True)))
+        out.write((",\n " if at else "") + json.dumps(record, allow_nan=False))
+    out.write("]\n")
+
+
+WRITERS: dict[str, Callable[[DuckDBPyRelation, TextIO], None]] = {
+    "table": write_table,
+    "csv": write_csv,
+    "json": write_json,
+}
+
+
+def _lines(result: DuckDBPyRelation) -> Iterator[tuple[Any, ...]]:
+    while batch := result.fetchmany(10_000):
+        yield from batch
+
+
+def _plain(value: Any) -> Any:
+    """`value` in the types that strict JSON has."""
+    if isinstance(value, dict):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        return "nan" if math.isnan(value) else f"{value:+}"
+    if isinstance(value, Decimal):
+        return float(value)
+    if isinstance(value, date | time):
+        return value.isoformat()
+    return value if value is None or isinstance(value, str | int | float) else str(value)
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, float) and value == -math.inf:
+        # A spreadsheet takes -inf for a formula. With the space it is text there, and still a
+        # number to a parser.
+        return " -inf"
+    if value is None or isinstance(value, int | float | Decimal):
+        return value
+    plain = _plain(value)
+    text = plain if isinstance(plain, str) else json.dumps(plain, ensure_ascii=False)
+    dangerous = text.lstrip().startswith(_FORMULA_STARTS) or text.startswith(("\t", "\r"))
+    return f"'{text}" if dangerous else text
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, list):
+        return "[" + ", ".join(map(_shown, value)) + "]"
+    if isinstance(value, float) and math.isfinite(value):
+        return f"{value:.0f}" if 1e4 <= abs(value) < 1e15 else f"{value:.4g}"
+    return "NULL" if value is None else str(_plain(value))

@@ -1,0 +1,54 @@
+"""Hashing and atomic writing."""
+
+import hashlib
+import json
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from pydantic_core import to_jsonable_python
+
+
+def digest(*parts: Any) -> str:
+    """The SHA-256 of anything that pydantic can write as JSON."""
+    text = json.dumps(to_jsonable_python(parts), sort_keys=True)
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def file_digests(folder: Path) -> dict[str, str]:
+    """Every file below `folder`, by its relative path."""
+    files = (p for p in sorted(folder.rglob("*")) if p.is_file() and "__pycache__" not in p.parts)
+    return {path.relative_to(folder).as_posix(): file_digest(path) for path in files}
+
+
+def temporary_name(path: Path) -> Path:
+    """A sibling that no reader's pattern matches."""
+    return path.with_name(f".{path.name}.{uuid.uuid4().hex[:12]}.tmp")
+
+
+def flush(path: Path) -> None:
+    """Put a file, or every file below a folder, on the disk, so that a rename cannot outrun it."""
+    for each in [path, *path.rglob("*")]:
+        if each.is_file():
+            with each.open("rb+") as file:
+                os.fsync(file.fileno())
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a temporary path that takes the place of `path` if the block succeeds."""
+    temporary = temporary_name(path)
+    try:
+        yield temporary
+        flush(temporary)
+        temporary.replace(path)
+    finally:
+        temporary.unlink(missing_ok=True)

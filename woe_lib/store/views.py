@@ -1,0 +1,97 @@
+"""The DuckDB views of a store."""
+
+import glob
+import os
+from collections.abc import Iterable, Iterator
+from importlib.resources import files
+from pathlib import Path
+
+import duckdb
+import pyarrow as pa
+
+from woe_lib.store.attempts import is_running
+from woe_lib.store.layout import AuditFolder, Store
+from woe_lib.store.schemas import RESULTS, SCHEMAS, SHARED
+
+_OFFLINE = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
+
+
+def connect(store: str | os.PathLike[str] | None = None) -> duckdb.DuckDBPyConnection:
+    """An in-memory DuckDB connection with the views of a store.
+
+    `store` defaults to $WOE_STORE, else ./woe-store. The views show the audits that were there
+    at the time of the call.
+    """
+    opened = Store.open(store)
+    return connect_to(opened, opened.folders())
+
+
+def connect_to(store: Store, folders: list[AuditFolder]) -> duckdb.DuckDBPyConnection:
+    """The views over some of a store's audits."""
+    connection = _database()
+    for statement in view_statements(store, folders):
+        connection.execute(statement)
+    return connection
+
+
+def view_statements(store: Store, folders: list[AuditFolder]) -> Iterator[str]:
+    """The SQL that makes the views in any DuckDB."""
+    # In this order, an audit that finishes meanwhile is never taken for a dead one.
+    stopped = [folder for folder in folders if not folder.completed and not is_running(folder)]
+    completed = [folder for folder in folders if folder.completed]
+    unfinished = set(folders) - set(completed)
+
+    paths = {name: [folder.table(name) for folder in completed] for name in RESULTS}
+    paths["audits"] += sorted(folder.attempt for folder in unfinished)
+    paths |= _shared_files(store, paths["parts"])
+    yield "create schema if not exists stored"
+    for name, found in paths.items():
+        yield f"create or replace view stored.{name} as {_scan(name, found)}"
+    ids = _list(folder.audit_id for folder in stopped)
+    yield f"create or replace view stored.stopped as select unnest({ids}::varchar[]) as audit_id"
+    for name, query in queries("views").items():
+        yield f"create or replace view {name} as\n{query.rstrip()}"
+
+
+def queries(kind: str) -> dict[str, str]:
+    """The packaged "views" or "reports", by name."""
+    found = sorted((files("woe_lib.sql") / kind).iterdir(), key=lambda file: file.name)
+    return {file.name.removesuffix(".sql"): file.read_text("utf-8") for file in found}
+
+
+def _database() -> duckdb.DuckDBPyConnection:
+    connection = duckdb.connect(config=dict(_OFFLINE))
+    connection.execute("set timezone = 'UTC'; set enable_progress_bar = false")
+    return connection
+
+
+def _shared_files(store: Store, parts: list[Path]) -> dict[str, list[Path]]:
+    with _database() as connection:
+        query = f"select distinct kind, folder from ({_scan('parts', parts)}) order by all"
+        used = connection.execute(query).fetchall()
+    return {
+        name: [store.cache / folder / f"{name}.parquet" for kind, folder in used if kind == name]
+        for name in SHARED
+    }
+
+
+def _scan(name: str, paths: list[Path]) -> str:
+    if paths:
+        patterns = _list(glob.escape(str(path)) for path in paths)
+        return f"from read_parquet({patterns}, hive_partitioning = false)"
+    columns = ", ".join(f'null::{_type(f.type)} as "{f.name}"' for f in SCHEMAS[name])
+    return f"select {columns} where false"
+
+
+def _type(arrow: pa.DataType) -> str:
+    if pa.types.is_map(arrow):
+        return f"map({_type(arrow.key_type)}, {_type(arrow.item_type)})"
+    if pa.types.is_list(arrow):
+        return f"{_type(arrow.value_type)}[]"
+    if pa.types.is_struct(arrow):
+        return "struct(" + ", ".join(f"{field.name} {_type(field.type)}" for field in arrow) + ")"
+    return "timestamptz" if pa.types.is_timestamp(arrow) else str(arrow)
+
+
+def _list(texts: Iterable[str]) -> str:
+    return "[" + ", ".join("'" + text.replace("'", "''") + "'" for text in texts) + "]"

@@ -1,0 +1,115 @@
+"""Lining up logged runs with each other, and with the data if the spec has any."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Literal
+
+import pandas as pd
+
+from woe_lib.arrays import Floats
+from woe_lib.errors import InputError, listed
+from woe_lib.tables.dataset import Dataset, load_dataset
+from woe_lib.tables.digest import digest
+from woe_lib.tables.inputs import Inputs
+from woe_lib.tables.logged import read_logged
+from woe_lib.tables.names import Matcher
+from woe_lib.tables.options import DataOptions
+from woe_lib.tables.sampling import sample
+
+
+def with_logged_runs(
+    paths: dict[str, Path],
+    options: DataOptions,
+    folder: Path,
+    inputs: Inputs | None,
+    *,
+    trains: bool,
+    rows: int | Literal["all"],
+    seed: int,
+) -> tuple[Dataset, dict[str, Floats]]:
+    """The data for the logged rows, and each file's values (row, run, feature) in that order.
+
+    `inputs` is None when there is no model. The first file then names the features.
+    """
+    logged = {name: read_logged(path, options.missing) for name, path in paths.items()}
+    first = next(iter(paths))
+    ids, features, values = logged[first]
+    label = paths[first].name
+    if options.training or options.audit:
+        if not options.training:
+            options = options.model_copy(update={"training": options.audit, "audit": None})
+        inputs = inputs or Inputs(names=tuple(features))
+        dataset = load_dataset(options, folder, inputs, trains=trains, rows="all", seed=seed)
+    else:
+        dataset = _without_data(options, ids, features, values)
+
+    chosen = sample(len(ids), rows, seed)
+    row_ids = [ids[at] for at in chosen]
+    positions = _positions(row_ids, dataset.row_ids, label, "the audit data (see data.id)")
+    lined_up = {}
+    for name, (own_ids, own_features, own_values) in logged.items():
+        order = _feature_order(own_features, list(dataset.rows.columns), paths[name].name)
+        lined_up[name] = own_values[_positions(row_ids, own_ids, label, paths[name].name)][
+            ..., order
+        ]
+    rule = (
+        f"A random sample (seed {seed}) of {len(chosen):,} of the"
+        if len(chosen) < len(ids)
+        else "All"
+    )
+    return replace(
+        dataset,
+        rows=dataset.rows.iloc[positions].reset_index(drop=True),
+        carried=dataset.carried.iloc[positions].reset_index(drop=True),
+        row_ids=row_ids,
+        sampling_rule=f"{rule} {len(ids):,} rows of {label}.",
+    ), lined_up
+
+
+def _without_data(
+    options: DataOptions, ids: list[str], features: list[str], values: Floats
+) -> Dataset:
+    if options.segments or options.expectations:
+        raise InputError("data.audit is missing. `segments` and `expectations` need the rows.")
+    unknown = pd.DataFrame(0.0, index=range(len(ids)), columns=features)
+    matcher = Matcher(features)
+    return Dataset(
+        training=unknown.head(0),
+        target=None,
+        holdout=None,
+        holdout_target=None,
+        rows=unknown,
+        carried=pd.DataFrame({"row_id": ids}),
+        row_ids=ids,
+        categorical=[],
+        groups={
+            group: [matcher.resolve(name, f"data.groups.{group}") for name in names]
+            for group, names in options.groups.items()
+        },
+        segments=[],
+        training_hash="",
+        audit_data_hash=digest(pd.DataFrame(values.reshape(-1, len(features)), columns=features)),
+        audit_rows=len(ids),
+        sampling_rule="",
+        findings=[],
+    )
+
+
+def _positions(wanted: list[str], available: list[str], source: str, target: str) -> list[int]:
+    places = {row_id: at for at, row_id in enumerate(available)}
+    if absent := [row_id for row_id in wanted if row_id not in places]:
+        raise InputError(
+            f"{source} has row_id {listed(absent)}, which {target} lacks. Use the same ids in both."
+        )
+    return [places[row_id] for row_id in wanted]
+
+
+def _feature_order(logged: list[str], features: list[str], label: str) -> list[int]:
+    matcher = Matcher(logged)
+    found = [matcher.find(name) for name in features]
+    absent = [name for name, own in zip(features, found, strict=True) if own is None]
+    extra = [name for name in logged if name not in found]
+    if absent or extra:
+        fault = f"lacks {listed(absent)}" if absent else f"has {listed(extra)} besides the features"
+        raise InputError(f"{label} {fault}. Give it row_id, run and one column per feature.")
+    return [logged.index(str(own)) for own in found]

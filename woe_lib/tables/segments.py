@@ -1,0 +1,23 @@
+"""The segment that each audited row belongs to."""
+
+import pandas as pd
+from pandas.api.types import is_bool_dtype, is_numeric_dtype
+
+from woe_lib import limits
+from woe_lib.errors import InputError
+from woe_lib.tables.text import as_text
+
+_MOST_NUMBERS = 20
+
+
+def segment_labels(values: pd.Series) -> pd.Series:
+    """Text for each row, missing where the value is. Many-valued numbers are cut at quartiles."""
+    if is_numeric_dtype(values) and not is_bool_dtype(values) and values.nunique() > _MOST_NUMBERS:
+        bands = values.groupby(pd.qcut(values, 4, labels=False, duplicates="drop"))
+        return as_text(bands.transform("min")) + " to " + as_text(bands.transform("max"))
+    if (count := values.nunique()) > limits.SEGMENT_VALUES:
+        raise InputError(
+            f'data.segments names "{values.name}", which has {count:,} values. The limit is '
+            f"{limits.SEGMENT_VALUES:,}. Use a coarser column."
+        )
+    return as_text(values)

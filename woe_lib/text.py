@@ -1,0 +1,10 @@
+"""Users' text, made safe to show."""
+
+import re
+
+_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def printable(text: str) -> str:
+    """With the characters that a terminal would obey spelled out instead."""
+    return _CONTROL.sub(lambda found: found.group().encode("unicode_escape").decode(), text)
