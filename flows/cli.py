@@ -1,0 +1,44 @@
+"""The `woe` command line."""
+
+import os
+import sys
+
+import typer
+
+from woe_lib.errors import InputError
+from woe_lib.flows.commands import audit, history, specs, sql, tune
+from woe_lib.flows.commands.common import REFUSED, say
+from woe_lib.tasks.environment import ONE_THREAD
+
+app = typer.Typer(
+    help="Audit whether LIME and SHAP give the same reasons twice.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+for command in (
+    audit.demo,
+    specs.init,
+    audit.audit,
+    sql.sql,
+    tune.tune,
+    history.replay,
+    history.forget,
+    history.prune,
+    specs.schema,
+):
+    app.command()(command)
+
+
+def main() -> None:
+    os.environ.update(ONE_THREAD)
+    try:
+        app()
+    except InputError as error:
+        say(f"woe: {error}")
+        sys.exit(REFUSED)
+    except (OSError, MemoryError) as error:
+        say(f"woe: {error or 'Out of memory'}. Finished audits are safe, and a rerun resumes.")
+        sys.exit(1)

@@ -1,0 +1,63 @@
+"""`woe audit` and `woe demo`."""
+
+import json
+import sys
+from contextlib import redirect_stdout
+from dataclasses import asdict
+from typing import Annotated
+
+import typer
+
+from woe_lib.flows.commands.common import (
+    GATE_FAILED,
+    JsonOption,
+    NoPrefectOption,
+    SpecArgument,
+    StoreOption,
+    WorkersOption,
+    say,
+)
+
+
+def audit(
+    spec: SpecArgument,
+    store: StoreOption = None,
+    no_prefect: NoPrefectOption = False,
+    workers: WorkersOption = None,
+    dask: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Explain on this Dask scheduler.")
+    ] = None,
+    gate: Annotated[bool, typer.Option("--gate", help="Exit with 3 on a failing verdict.")] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Run the audit that a spec describes."""
+    from woe_lib.flows.auditing import run_audit
+    from woe_lib.flows.local import local_runner
+    from woe_lib.spec_file import read_spec
+    from woe_lib.store.layout import Store
+
+    source, opened = read_spec(spec), Store.open(store)
+    # Whatever a model prints must not mix with the results.
+    with redirect_stdout(sys.stderr), local_runner(workers) as (runner, progress):
+        outcome = run_audit(source, opened, runner, progress)
+    if as_json:
+        print(json.dumps(asdict(outcome)))
+    else:
+        print(*outcome.findings, sep="\n")
+    if gate and outcome.verdict == "fail":
+        raise typer.Exit(GATE_FAILED)
+
+
+def demo(
+    store: StoreOption = None,
+    no_prefect: NoPrefectOption = False,
+    workers: WorkersOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Audit a forest on scikit-learn's breast cancer data."""
+    from woe_lib.flows.demo import write_demo
+    from woe_lib.store.layout import Store
+
+    spec = write_demo(Store.open(store).create().root / "demo")
+    say(f"The demo's spec and data are in {spec.parent}")
+    audit(spec, store, no_prefect, workers, as_json=as_json)

@@ -1,0 +1,31 @@
+"""Options and exit codes that several commands share."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from woe_lib.text import printable
+
+REFUSED = 2
+GATE_FAILED = 3
+
+SpecArgument = Annotated[Path, typer.Argument(metavar="SPEC", help="A YAML spec.")]
+StoreOption = Annotated[
+    Path | None,
+    typer.Option(metavar="DIR", help="The store. Default: $WOE_STORE, else ./woe-store."),
+]
+WorkersOption = Annotated[
+    int | None,
+    typer.Option(min=1, max=256, metavar="N", help="Processes. Default: one per core, up to 8."),
+]
+NoPrefectOption = Annotated[
+    bool, typer.Option("--no-prefect", help="Run the same steps with no Prefect server.")
+]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+
+
+def say(text: str) -> None:
+    """Tell the user something that is not a result."""
+    print(printable(text), file=sys.stderr)

@@ -1,0 +1,67 @@
+"""`woe replay`, `woe forget` and `woe prune`."""
+
+import sys
+from contextlib import redirect_stdout
+from typing import Annotated
+
+import typer
+
+from woe_lib.flows.commands.common import StoreOption, WorkersOption
+from woe_lib.text import printable
+
+AuditArgument = Annotated[str, typer.Argument(metavar="AUDIT_ID")]
+
+
+def replay(
+    audit_id: AuditArgument, store: StoreOption = None, workers: WorkersOption = None
+) -> None:
+    """Recompute an audit without the cache, and say whether it is identical."""
+    from woe_lib.flows.local import local_runner
+    from woe_lib.flows.replay import replay_audit
+    from woe_lib.store.layout import Store
+
+    opened = Store.open(store)
+    folder = opened.folder(audit_id)
+    with redirect_stdout(sys.stderr), local_runner(workers) as (runner, progress):
+        replayed = replay_audit(opened, folder, runner, progress)
+    if replayed.differences:
+        print(f"Audit {audit_id} did not repeat.")
+    else:
+        print(f"Audit {audit_id} is identical: every attribution, weight and verdict.")
+    for line in (*replayed.differences, *replayed.changes):
+        print(printable(line))
+    if replayed.differences:
+        raise typer.Exit(1)
+
+
+def forget(
+    audit_id: AuditArgument,
+    store: StoreOption = None,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False,
+) -> None:
+    """Remove an audit from the history, after asking."""
+    from woe_lib.store import cleanup
+    from woe_lib.store.layout import Store
+
+    folder = Store.open(store).folder(audit_id)
+    if not yes:
+        typer.confirm(f"Remove audit {audit_id} for good?", abort=True, err=True)
+    cleanup.forget(folder)
+    print(f"Removed audit {audit_id}. `woe prune` frees the cached files that only it used.")
+
+
+def prune(
+    store: StoreOption = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="List them and remove nothing.")
+    ] = False,
+) -> None:
+    """Free the cached files that no audit uses."""
+    from woe_lib.store import cleanup
+    from woe_lib.store.layout import Store
+
+    sizes = cleanup.prune(Store.open(store), dry_run=dry_run)
+    for path in sizes if dry_run else ():
+        print(path)
+    verb = "Would free" if dry_run else "Freed"
+    print(f"{verb} {sum(sizes.values()) / 1e6:,.1f} MB in {len(sizes):,} folders.")

@@ -1,0 +1,163 @@
+"""The search for the smallest budget at which an explainer's hypotheses pass."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from itertools import takewhile
+
+from woe_lib import limits
+from woe_lib.errors import InputError, located
+from woe_lib.explainers.background import BackgroundOptions
+from woe_lib.explainers.base import MethodOptions
+from woe_lib.spec import Spec
+from woe_lib.spec_file import SpecFile
+from woe_lib.store.attempts import claim, leasing
+from woe_lib.store.layout import Store
+from woe_lib.tasks.jobs import Progress, Runner, Session
+from woe_lib.tasks.pipeline import Gathered, gather, measure
+from woe_lib.weighing.options import ExplainerReference
+from woe_lib.weighing.summary import Summary
+
+_LOWER = (1 / 2, 1 / 4, 1 / 8)
+_HIGHER = (2, 4, 8, 16)
+_FEWEST_SAMPLES = 100
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One budget's results for the hypotheses that count."""
+
+    options: MethodOptions
+    samples: int | None
+    seconds: float
+    summaries: dict[str, Summary]
+    next_steps: dict[str, str]
+
+    @property
+    def short(self) -> dict[str, Summary]:
+        return {k: s for k, s in self.summaries.items() if s.status in ("warn", "fail")}
+
+    @property
+    def background(self) -> int | None:
+        return self.options.background if isinstance(self.options, BackgroundOptions) else None
+
+    @property
+    def budget(self) -> str:
+        sizes = {"samples": self.samples, "background": self.background}
+        return ", ".join(f"{key} {size:,}" for key, size in sizes.items() if size) or "as it is"
+
+    @property
+    def work(self) -> int:
+        """Model rows per explanation."""
+        return (self.samples or 1) * (self.background or 1)
+
+
+@dataclass(frozen=True)
+class Tuned:
+    """`trials` are in the order tried, the spec's own first. `chosen` passed on fresh seeds too."""
+
+    explainer: str
+    trials: list[Trial]
+    unconfirmed: list[Trial]
+    chosen: Trial | None
+
+
+def tune_spec(source: SpecFile, store: Store, runner: Runner, progress: Progress) -> list[Tuned]:
+    spec = source.spec
+    with leasing(store) as lease, located(f"{source.path.name}: "):
+        names = [name for name in spec.explainers if name not in spec.imported]
+        if not names:
+            raise InputError("explainers are all imported, so there is no budget to tune.")
+        session = Session(store.cache, runner, Progress(), partial(claim, store, lease))
+        gathered = gather(spec, source.folder, session)
+
+        def attempt(name: str, options: MethodOptions, fresh: bool) -> Trial:
+            trial = _trial(spec, gathered, session, name, options, fresh)
+            seeds = " on fresh seeds" if fresh else ""
+            progress.note(f"{name}, {trial.budget}{seeds}: {'short' if trial.short else 'passes'}")
+            return trial
+
+        return [_search(name, spec.explainers[name], partial(attempt, name)) for name in names]
+
+
+def _search(
+    name: str, options: MethodOptions, attempt: Callable[[MethodOptions, bool], Trial]
+) -> Tuned:
+    trials = [attempt(options, False)]
+    unconfirmed: list[Trial] = []
+    start = trials[0]
+    keys = _keys(start)
+
+    def ladder(factors: tuple[float, ...]) -> Iterator[Trial]:
+        for scaled in filter(None, (_scaled(start, keys, factor) for factor in factors)):
+            try:
+                trials.append(attempt(scaled, False))
+            except InputError:
+                # The spec's own budget ran, so this one is past what the method accepts.
+                return
+            yield trials[-1]
+
+    def passing() -> Iterator[Trial]:
+        """From the smallest budget up."""
+        if not start.short:
+            yield from reversed([start, *takewhile(lambda trial: not trial.short, ladder(_LOWER))])
+        if not _hopeless(start):
+            yield from (trial for trial in ladder(_HIGHER) if not trial.short)
+
+    for trial in passing():
+        # The search picked this budget for its luck on those seeds as well as for its merit.
+        if not attempt(trial.options, True).short:
+            return Tuned(name, trials, unconfirmed, trial)
+        unconfirmed.append(trial)
+    return Tuned(name, trials, unconfirmed, None)
+
+
+def _keys(trial: Trial) -> list[str]:
+    """The options that reduce this explainer's noise."""
+    exact = all(s.deterministic == s.rows for s in trial.summaries.values())
+    options = trial.options
+    if isinstance(options, BackgroundOptions) and options.resample_background and trial.background:
+        noisy = any(
+            s.causes["sampling_noise"] > s.causes["background"] for s in trial.short.values()
+        )
+        return ["background", "samples"] if noisy and trial.samples else ["background"]
+    return ["samples"] if trial.samples and not exact else []
+
+
+def _hopeless(trial: Trial) -> bool:
+    """Whether a hypothesis falls short only for reasons that no budget touches."""
+    return any(
+        s.causes["different_answer"] + s.causes["too_few_runs"] + s.verdicts["degenerate"]
+        >= s.rows - s.verdicts["supported"]
+        for s in trial.short.values()
+    )
+
+
+def _scaled(trial: Trial, keys: list[str], factor: float) -> MethodOptions | None:
+    bounds = {
+        "samples": (_FEWEST_SAMPLES, limits.SAMPLES),
+        "background": (1, limits.BACKGROUND_ROWS),
+    }
+    sizes = {key: round(getattr(trial, key) * factor) for key in keys}
+    if not keys or any(not bounds[key][0] <= size <= bounds[key][1] for key, size in sizes.items()):
+        return None
+    return trial.options.model_copy(update=sizes)
+
+
+def _trial(
+    spec: Spec, gathered: Gathered, session: Session, name: str, options: MethodOptions, fresh: bool
+) -> Trial:
+    references = (hypothesis.reference for hypothesis in spec.hypotheses.values())
+    needed = {each.explainer for each in references if isinstance(each, ExplainerReference)}
+    others = {k: v for k, v in spec.explainers.items() if k in needed or k in spec.imported}
+    variant = spec.changed(explainers=others | {name: options})
+    measured = measure(variant, gathered, session, first_run=spec.runs * fresh)
+    counted = {
+        finding.hypothesis: finding.next_step
+        for finding in measured.aggregate.findings
+        if finding.explainer == name and finding.hypothesis and finding.gate
+    }
+    if not counted:
+        raise InputError("hypotheses all have `gate: false`, so there is nothing to pass.")
+    plan, summaries = measured.explained[name].planned.plan, measured.aggregate.summaries[name]
+    return Trial(options, plan.samples, plan.seconds, {k: summaries[k] for k in counted}, counted)

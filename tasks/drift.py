@@ -1,0 +1,185 @@
+"""Finding each explainer's baseline audit, and comparing this audit with it."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import duckdb
+import pandas as pd
+
+from woe_lib.errors import InputError, located
+from woe_lib.evidence.drift import measure_drift
+from woe_lib.findings.drift import drift_finding, drift_skipped
+from woe_lib.findings.finding import Finding
+from woe_lib.spec import Spec
+from woe_lib.store.layout import AuditFolder, Store
+from woe_lib.store.schemas import read_table
+from woe_lib.tasks.aggregate import explainer_shares
+
+_AUTOMATIC = ("last_steady", "previous")
+# Two explainers' shares mean the same only if these agree.
+_COMPARABLE = {
+    "method": "its method",
+    "features": "the features",
+    "output": "the explained class",
+    "scale": "the output scale",
+}
+
+_Line = dict[str, Any]
+
+
+class _Side(NamedTuple):
+    """One explainer in one audit, whose tables are in `results`."""
+
+    results: Path
+    audit: _Line
+    explainer: _Line
+
+    def table(self, name: str, columns: list[str]) -> pd.DataFrame:
+        frame = read_table(self.results / f"{name}.parquet", ["explainer", *columns]).to_pandas()
+        return frame[frame["explainer"] == self.explainer["explainer"]]
+
+
+def check_baseline(spec: Spec, store: Store) -> None:
+    if spec.baseline in _AUTOMATIC:
+        return
+    with located("baseline must be `last_steady`, `previous` or an audit id, and "):
+        folder = store.folder(spec.baseline)
+    if not folder.completed:
+        raise InputError(f"baseline names {spec.baseline}, which did not finish. Choose another.")
+
+
+def compare_with_baseline(
+    spec: Spec, store: Store, results: Path, audit: _Line
+) -> tuple[list[_Line], list[Finding]]:
+    """The `drift` lines and findings of the audit whose other tables are in `results`."""
+    lines, findings = [], []
+    candidates = _candidates(spec, store)
+    for explainer in _lines(results / "explainers.parquet"):
+        now = _Side(results, audit, explainer)
+        before = _baseline(now, candidates, spec)
+        if isinstance(before, str):
+            findings.append(drift_skipped(before, explainer=explainer["explainer"]))
+        else:
+            own, finding = _compare(before, now)
+            lines += own
+            findings.append(finding)
+    return lines, findings
+
+
+def _candidates(spec: Spec, store: Store) -> list[tuple[AuditFolder, _Line]]:
+    """Completed audits that may serve, newest first."""
+    named = spec.baseline not in _AUTOMATIC
+    folders = [store.folder(spec.baseline)] if named else store.folders()
+    found = [(f, _lines(f.table("audits"))[0]) for f in folders if f.completed]
+    own = [(folder, audit) for folder, audit in found if named or audit["name"] == spec.name]
+    return sorted(own, key=lambda pair: pair[1]["started_at"], reverse=True)
+
+
+def _baseline(now: _Side, candidates: list[tuple[AuditFolder, _Line]], spec: Spec) -> _Side | str:
+    """The newest candidate that can be compared, or why the newest of all cannot."""
+    name, reasons = now.explainer["explainer"], []
+    for folder, audit in candidates:
+        then = next((e for e in _lines(folder.table("explainers")) if e["explainer"] == name), None)
+        if then is None:
+            reasons.append(f'audit {folder.audit_id} has no explainer named "{name}"')
+        elif other := [w for key, w in _COMPARABLE.items() if then[key] != now.explainer[key]]:
+            reasons.append(f"{' and '.join(other)} changed since audit {folder.audit_id}")
+        elif spec.baseline == "last_steady" and _drifted(folder):
+            reasons.append(f"audit {folder.audit_id} had itself drifted")
+        else:
+            return _Side(folder.results, audit, then)
+    return reasons[0] if reasons else f'this is the first audit of "{spec.name}"'
+
+
+def _drifted(folder: AuditFolder) -> bool:
+    return any(read_table(folder.table("drift"), ["drifted"])["drifted"].to_pylist())
+
+
+def _compare(before: _Side, now: _Side) -> tuple[list[_Line], Finding]:
+    name, features = now.explainer["explainer"], now.explainer["features"]
+    drift = measure_drift(
+        *(explainer_shares([side.results / "shares.parquet"], name) for side in (before, now))
+    )
+    changed = list(_changed(before, now))
+    columns = pd.DataFrame({"feature": features}).assign(
+        **{
+            k: getattr(drift, k)
+            for k in ("baseline_share", "share", "distance", "p_value", "drifted")
+        },
+        baseline_id=before.audit["audit_id"],
+        explainer=name,
+        ndcg=drift.ndcg,
+    )
+    agreement_change = sets_changed = None
+    # Reasons and agreement depend on a hypothesis: take the first that both audits state alike.
+    terms = ["hypothesis", "statement"]
+    verdicts = [side.table("verdicts", [*terms, "agreement"]).dropna() for side in (now, before)]
+    if len(both := verdicts[0].merge(verdicts[1], on=terms, suffixes=("", "_before"))):
+        first = both.iloc[0]
+        agreement_change = first["agreement"] - first["agreement_before"]
+        sets_changed = _sets_changed(before, now, first["hypothesis"])
+        columns = columns.assign(
+            hypothesis=first["hypothesis"],
+            baseline_frequency=_frequencies(before, first["hypothesis"]),
+            frequency=_frequencies(now, first["hypothesis"]),
+            baseline_agreement=first["agreement_before"],
+            agreement=first["agreement"],
+            sets_changed=sets_changed,
+        )
+    finding = drift_finding(
+        drift,
+        features,
+        explainer=name,
+        baseline_id=before.audit["audit_id"],
+        changed=changed,
+        agreement_change=agreement_change,
+        sets_changed=sets_changed,
+    )
+    return [line | {"changed": changed} for line in columns.to_dict("records")], finding
+
+
+def _changed(before: _Side, now: _Side) -> Iterator[str]:
+    def differs(*columns: str) -> bool:
+        return any(before.audit[column] != now.audit[column] for column in columns)
+
+    if differs("model_hash"):
+        yield "model"
+    if differs("training_hash", "audit_data_hash"):
+        yield "data"
+    if _settings(before) != _settings(now):
+        yield "settings"
+
+
+def _settings(side: _Side) -> list[Any]:
+    spec = json.loads(side.audit["spec"])
+    typing = [spec["data"][key] for key in ("categorical", "missing", "groups")]
+    return [side.explainer["options"], spec["seed"], spec["runs"], spec["rows"], *typing]
+
+
+def _frequencies(side: _Side, hypothesis: str) -> Any:
+    reasons = side.table("reasons", ["hypothesis", "frequency"])
+    return reasons.loc[reasons["hypothesis"] == hypothesis, "frequency"].to_numpy()
+
+
+def _sets_changed(before: _Side, now: _Side, hypothesis: str) -> float | None:
+    """Among the ids in both audits, the share whose mean set is another. Positions are not ids."""
+    if not all(json.loads(side.audit["spec"])["data"]["id"] for side in (before, now)):
+        return None
+    columns = ["explainer", "hypothesis", "row_id", "mean_set"]
+    with duckdb.connect() as connection:
+        for name, side in (("earlier", before), ("later", now)):
+            connection.register(name, read_table(side.results / "evidence.parquet", columns))
+        query = """
+            select avg((earlier.mean_set != later.mean_set)::int)
+            from earlier join later using (explainer, hypothesis, row_id)
+            where explainer = ? and hypothesis = ?
+        """
+        [(share,)] = connection.execute(query, [now.explainer["explainer"], hypothesis]).fetchall()
+    return None if share is None else float(share)
+
+
+def _lines(path: Path) -> list[_Line]:
+    lines: list[_Line] = read_table(path).to_pylist()
+    return lines

@@ -1,0 +1,132 @@
+"""Executing steps on this machine: a pool of processes, and the retrying of transient failures."""
+
+import errno
+import logging
+import os
+import signal
+import threading
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import BrokenExecutor, ThreadPoolExecutor, as_completed
+from typing import Any, Self
+
+from joblib import cpu_count
+from joblib.externals.loky import ProcessPoolExecutor
+
+from woe_lib.store.cache import is_whole
+from woe_lib.tasks.environment import ONE_THREAD
+from woe_lib.tasks.jobs import ResultT, Step, produce
+
+RETRY_DELAYS = (1, 5)
+_MOST_DEFAULT_WORKERS = 8
+_LASTING = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EACCES)
+
+_log = logging.getLogger(__name__)
+
+
+def default_workers() -> int:
+    return int(min(cpu_count(), _MOST_DEFAULT_WORKERS))
+
+
+def perform(step: Step, execute: Callable[[Step], None] = produce) -> bool:
+    """Make the step's output unless it is whole. Returns whether it was."""
+    if is_whole(step.output):
+        return True
+    for delay in RETRY_DELAYS:
+        try:
+            execute(step)
+            return False
+        except (BrokenExecutor, OSError) as error:
+            if getattr(error, "errno", None) in _LASTING:
+                raise
+            reason = "its worker died" if isinstance(error, BrokenExecutor) else error
+            _log.warning("Retrying %s in %d s: %s", step.job.label, delay, reason)
+            time.sleep(delay)
+    execute(step)
+    return False
+
+
+class Pool:
+    """Processes that start on first use, are replaced when one dies, and end with their parent."""
+
+    def __init__(self, workers: int) -> None:
+        self.workers = workers
+        self._executor: Any = None
+        self._closed = False
+        self._lock = threading.Lock()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Stop the workers now, even in the middle of a step."""
+        with self._lock:
+            self._closed = True
+            if self._executor is not None:
+                self._executor.shutdown(kill_workers=True)
+
+    def execute(self, step: Step) -> None:
+        executor = self._current()
+        try:
+            executor.submit(produce, step).result()
+        except BrokenExecutor:
+            with self._lock:
+                if self._executor is executor:
+                    self._executor = None
+            raise
+
+    def _current(self) -> Any:
+        with self._lock:
+            if self._closed:
+                raise RuntimeError("The workers were stopped.")
+            if self._executor is None:
+                self._executor = ProcessPoolExecutor(
+                    self.workers, initializer=_start_worker, initargs=(os.getpid(),), env=ONE_THREAD
+                )
+            return self._executor
+
+
+def _start_worker(parent: int) -> None:
+    def end_with_parent() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    threading.Thread(target=end_with_parent, daemon=True).start()
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # Whatever a model prints must not mix with the results on standard output.
+    os.dup2(2, 1)
+
+
+class LocalRunner:
+    """Runs steps with no server: in this process for one worker, else in the pool."""
+
+    def __init__(self, pool: Pool) -> None:
+        self._pool = pool
+
+    @property
+    def workers(self) -> int:
+        return self._pool.workers
+
+    def call(self, stage: str, function: Callable[..., ResultT], *arguments: Any) -> ResultT:
+        return function(*arguments)
+
+    def run(self, steps: Sequence[Step], finished: Callable[[Step], None]) -> list[bool]:
+        if self.workers == 1:
+            cached = []
+            for step in steps:
+                cached.append(perform(step))
+                finished(step)
+            return cached
+        threads = ThreadPoolExecutor(self.workers)
+        try:
+            futures = {threads.submit(perform, step, self._pool.execute): step for step in steps}
+            for future in as_completed(futures):
+                future.result()
+                finished(futures[future])
+            return [future.result() for future in futures]
+        finally:
+            threads.shutdown(wait=False, cancel_futures=True)
