@@ -1,0 +1,138 @@
+"""One audit's headline results, read from the store's views for every renderer."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, NamedTuple
+
+import duckdb
+
+from woe_lib.errors import InputError
+from woe_lib.findings.finding import Finding
+from woe_lib.store.layout import AuditFolder, Store
+from woe_lib.store.schemas import read_table
+from woe_lib.store.views import connect_to
+
+Line = dict[str, Any]
+
+_CELLS = """
+    with finite as (
+        select explainer, hypothesis, count(*) as finite, median(woe) as median_woe
+        from evidence
+        where isfinite(woe)
+        group by all
+    )
+
+    select * exclude (audit_id) replace (coalesce(finite, 0) as finite)
+    from (select *, row_number() over () as position from verdicts)
+    left join finite using (explainer, hypothesis)
+    order by min(position) over (partition by hypothesis), position
+"""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cell:
+    """One explainer against one hypothesis: a line of `verdicts`, and its finite weights."""
+
+    position: int
+    explainer: str
+    hypothesis: str
+    statement: str
+    match: str
+    gate: bool
+    min_agreement: float
+    tolerance: float
+    confidence: float
+    status: str
+    row_count: int
+    supported: int
+    undecided: int
+    contradicted: int
+    degenerate: int
+    not_applicable: int
+    plus_infinite: int
+    minus_infinite: int
+    finite: int
+    median_woe: float | None
+    agreement: float | None
+    agreement_low: float | None
+    agreement_high: float | None
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.explainer, self.hypothesis
+
+
+@dataclass(frozen=True)
+class Results:
+    """`audit` and `explainers` are lines of those views. `cells` go hypothesis by hypothesis."""
+
+    store: Store
+    folder: AuditFolder
+    audit: Line
+    explainers: list[Line]
+    cells: list[Cell]
+    findings: list[Finding]
+
+    @property
+    def problems(self) -> list[Finding]:
+        """Failures and warnings, worst first. Those that count come before those that do not."""
+        return sorted((f for f in self.findings if f.status in ("fail", "warn")), key=severity)
+
+    def worst_cells(self, most: int) -> list[Cell]:
+        """The `most` worst cells, in their usual order."""
+        kept = {cell.key for cell in sorted(self.cells, key=severity)[:most]}
+        return [cell for cell in self.cells if cell.key in kept]
+
+
+class Completed(NamedTuple):
+    started_at: datetime
+    name: str
+    folder: AuditFolder
+
+
+def load_results(store: Store, audit_id: str | None = None) -> Results:
+    """The results of a completed audit, by default the latest."""
+    folder = _latest(store) if audit_id is None else store.folder(audit_id)
+    if not folder.completed:
+        raise InputError(
+            f"audit {audit_id} has not finished, so it has no results. See why with: "
+            'woe sql "select audit_id, status, error from audits"'
+        )
+    with connect_to(store, [folder]) as views:
+        [audit] = lines(views, "from audits")
+        explainers = lines(views, "select * exclude (input_columns) from explainers")
+        cells = [Cell(**line) for line in lines(views, _CELLS)]
+        found = lines(views, "select * exclude (audit_id) from findings")
+    return Results(store, folder, audit, explainers, cells, [Finding(**line) for line in found])
+
+
+def completed_audits(store: Store) -> list[Completed]:
+    """Oldest first. This opens one small file per audit, where the views would open them all."""
+    found = [
+        Completed(**line, folder=folder)
+        for folder in store.folders()
+        if folder.completed
+        for line in read_table(folder.table("audits"), ["started_at", "name"]).to_pylist()
+    ]
+    return sorted(found, key=lambda audit: audit.started_at)
+
+
+def severity(result: Finding | Cell) -> tuple[bool, bool, int]:
+    """A sort key that puts the worst first."""
+    rank = ("fail", "warn", "skipped", "pass").index(result.status)
+    return rank > 1, not result.gate, rank
+
+
+def lines(views: duckdb.DuckDBPyConnection, query: str, **values: Any) -> list[Line]:
+    """The lines of a query. `values` fill its `$name` parameters."""
+    found: list[Line] = views.sql(query, params=values or None).to_arrow_table().to_pylist()
+    return found
+
+
+def _latest(store: Store) -> AuditFolder:
+    if audits := completed_audits(store):
+        return audits[-1].folder
+    raise InputError(
+        f"the store {store.root} has no completed audit. Run `woe audit SPEC` or `woe demo`, "
+        "or give another --store."
+    )

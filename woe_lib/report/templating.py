@@ -1,0 +1,46 @@
+"""The Jinja environment. A page extends `base.html`, which holds the style sheet."""
+
+from functools import cache
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from woe_lib.report import style, words
+from woe_lib.text import printable
+
+
+def render(template: str, **context: Any) -> str:
+    """Every value is escaped, and its control characters are spelled out."""
+    return _environment().get_template(template).render(context)
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("woe_lib.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=_shown,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals.update(style=style, words=words)
+    environment.filters.update(
+        figure=words.figure,
+        percent=words.percent,
+        weight=words.weight,
+        whole="{:,}".format,
+        short=words.one_line,
+        sentence=_sentence,
+    )
+    return environment
+
+
+def _shown(value: Any) -> Any:
+    return printable(value) if type(value) is str else value
+
+
+def _sentence(text: str) -> Markup:
+    parts = words.pieces(printable(text))
+    return Markup().join(Markup("<code>{}</code>").format(p) if code else p for p, code in parts)

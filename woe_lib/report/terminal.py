@@ -1,0 +1,115 @@
+"""The summary that an audit prints. Everything is `Text`, so nothing is read as Rich markup."""
+
+from collections.abc import Iterator
+
+from rich.console import Console, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from woe_lib.findings.finding import Finding
+from woe_lib.report import words
+from woe_lib.report.results import Cell, Results
+
+MOST_CELLS = 8
+MOST_FINDINGS = 3
+WIDEST = 120
+
+_STYLES = {"pass": "bold blue", "warn": "bold yellow", "fail": "bold red", "skipped": "dim"}
+
+
+def print_summary(results: Results, console: Console | None = None) -> None:
+    """Print to `console`, by default stdout."""
+    console = console or Console()
+    width = min(console.width, WIDEST)
+    with console.capture() as captured:
+        for part in _parts(results, width):
+            console.print(part, width=width)
+    # Tables pad their lines, which only clutters a log.
+    shown = [line.rstrip() for line in captured.get().splitlines()]
+    if results.folder.report.exists():
+        shown += ["", f"Report: {words.one_line(str(results.folder.report))}"]
+    text = "\n".join(shown).encode(console.encoding, "backslashreplace").decode(console.encoding)
+    print(text, file=console.file)
+
+
+def _parts(results: Results, width: int) -> Iterator[RenderableType]:
+    audit = results.audit
+    yield Text.assemble(
+        (audit["verdict"].upper(), _STYLES[audit["verdict"]]),
+        (f"  {words.one_line(audit['name'], 40)}: ", "bold"),
+        words.headline(results),
+    )
+    yield _labelled(
+        ("Model", _text(words.model(results))),
+        ("Data", _text(audit["sampling_rule"])),
+        ("Runs", _text(words.work(results))),
+        ("Audit", _text(audit["audit_id"])),
+    )
+    yield ""
+    cells = results.worst_cells(MOST_CELLS)
+    yield _grid(cells, width)
+    notes = []
+    if not all(cell.gate for cell in cells):
+        notes.append("* Not counted in the verdict.")
+    if len(cells) < len(results.cells):
+        notes.append(f'The worst of {len(results.cells):,}. All: woe sql "from verdicts"')
+    if notes:
+        yield Text(" ".join(notes), "dim")
+
+    # The grid already shows what does not count, so that gives way to what does.
+    problems = results.problems
+    shown = ([finding for finding in problems if finding.gate] or problems)[:MOST_FINDINGS]
+    if shown:
+        yield ""
+    for finding in shown:
+        yield _finding(finding, width)
+    if rest := len(problems) - len(shown):
+        yield Text(f"The report has {words.count(rest, 'more finding')}.", "dim")
+
+
+def _grid(cells: list[Cell], width: int) -> Table:
+    table = Table(box=None, pad_edge=False, collapse_padding=True, header_style="dim")
+    if width >= 100:
+        table.collapse_padding = False
+    for name in ("Hypothesis", "Explainer"):
+        table.add_column(name, overflow="fold")
+    table.add_column("Result", no_wrap=True)
+    for name in ("Rows\nsupported", "Mean agreement\n(interval)", "WoE\n+inf", "\n-inf"):
+        table.add_column(name, justify="right", no_wrap=True)
+    table.add_column("Finite\nmedian", justify="right", no_wrap=True)
+    for cell in cells:
+        table.add_row(
+            _text(cell.hypothesis, width // 5),
+            _text(cell.explainer, width // 5),
+            Text(cell.status.upper() + "*" * (not cell.gate), _STYLES[cell.status]),
+            f"{cell.supported:,}/{cell.row_count:,}",
+            words.agreement(cell),
+            f"{cell.plus_infinite:,}",
+            f"{cell.minus_infinite:,}",
+            words.weight(cell.median_woe),
+        )
+    return table
+
+
+def _finding(finding: Finding, width: int) -> Table:
+    about = words.one_line(words.subject(finding) or words.topic(finding), 50)
+    if finding.explainer and not finding.hypothesis:
+        about = f"{words.topic(finding)} / {about}"
+    about += "" if finding.gate else " (not counted)"
+    label = Text(finding.status.upper(), _STYLES[finding.status])
+    message = Text.assemble((f"{about}: ", "bold"), _text(finding.message, 4 * width))
+    step = [("Next", _text(finding.next_step, 4 * width))] if finding.next_step else []
+    return _labelled((label, message), *step)
+
+
+def _labelled(*lines: tuple[str | Text, Text]) -> Table:
+    table = Table.grid(padding=(0, 1))
+    table.add_column(width=5)
+    table.add_column(overflow="fold")
+    for label, text in lines:
+        table.add_row(Text(label, "dim") if isinstance(label, str) else label, text)
+    return table
+
+
+def _text(text: str, most: int = 200) -> Text:
+    return Text(words.one_line(text, most))

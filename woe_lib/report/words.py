@@ -1,0 +1,130 @@
+"""The wording and number formats that the terminal, the artifacts and the page share."""
+
+import math
+import re
+from collections.abc import Iterator
+
+from woe_lib.findings.finding import Finding
+from woe_lib.report.results import Cell, Results
+from woe_lib.text import printable
+
+NOTHING = "n/a"
+
+_TOPICS = {
+    "stability": "Stability of the reasons",
+    "alignment": "Expected reasons",
+    "faithfulness": "Match with global importance",
+    "explainer_agreement": "Agreement between explainers",
+    "unused_feature_selected": "Unused features as reasons",
+    "lime_impossible_values": "Values that LIME samples",
+    "tree_shap_sum": "Sum of TreeSHAP's values",
+    "drift": "Drift in the reasons",
+    "out_of_range": "Values out of range",
+    "missing_values_jump": "Missing values",
+    "user_expectations": "Your expectations",
+}
+# Findings put users' names in double quotes, and a backtick in one of those is not markup.
+_QUOTED_OR_CODE = re.compile(r'"[^"]*"|`([^`"]+)`')
+
+
+def headline(results: Results) -> str:
+    """The verdict's reason, in a sentence."""
+    counted = [finding.status for finding in results.findings if finding.gate]
+    failed, warned = counted.count("fail"), counted.count("warn")
+    total = count(len(counted) - counted.count("skipped"), "counted check")
+    if failed:
+        return f"{failed:,} of {total} failed" + (f", and {warned:,} warned." if warned else ".")
+    if warned:
+        return f"{warned:,} of {total} warned, and none failed."
+    if results.audit["verdict"] != "pass":
+        return "No hypothesis applied to any row, so nothing was shown."
+    return f"{counted.count('pass'):,} of {total} passed."
+
+
+def model(results: Results) -> str:
+    audit = results.audit
+    if audit["model"] is None:
+        return "None: the explanations were imported"
+    if audit["score"] is None:
+        return str(audit["model"])
+    return f"{audit['model']}, held-out {audit['score_name']} {figure(audit['score'], 3)}"
+
+
+def size(results: Results) -> str:
+    runs = sorted({explainer["runs"] for explainer in results.explainers})
+    each = count(runs[0], "run") if len(runs) == 1 else f"{runs[0]:,} to {runs[-1]:,} runs"
+    return (
+        f"{count(results.audit['row_count'], 'row')} x {each} x "
+        f"{count(len(results.explainers), 'explainer')}"
+    )
+
+
+def work(results: Results) -> str:
+    computed, cached = (results.audit[f"explanations_{how}"] for how in ("computed", "cached"))
+    return f"{size(results)}: {computed:,} computed, {cached:,} cached"
+
+
+def topic(finding: Finding) -> str:
+    return _TOPICS.get(finding.code, finding.code.replace("_", " ").capitalize())
+
+
+def subject(result: Finding | Cell) -> str:
+    """The hypothesis and the explainer, where it has them."""
+    return " / ".join(name for name in (result.hypothesis, result.explainer) if name)
+
+
+def status(result: Finding | Cell) -> str:
+    counted = result.gate or result.status == "skipped"
+    return result.status.upper() + ("" if counted else " (not counted)")
+
+
+def agreement(cell: Cell) -> str:
+    if cell.agreement is None:
+        return NOTHING
+    return f"{figure(cell.agreement)} ({figure(cell.agreement_low)}-{figure(cell.agreement_high)})"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def figure(value: float | None, digits: int = 2) -> str:
+    """With enough digits that one miss in a million does not read as none, or as all."""
+    if value is None:
+        return NOTHING
+    while 0 < value < 1 and round(value, digits) in (0, 1) and digits < 8:
+        digits += 1
+    return f"{value:z.{digits}f}"
+
+
+def percent(share: float | None) -> str:
+    if share is None:
+        return NOTHING
+    digits = len(figure(share).partition(".")[2]) - 2
+    return f"{share:.{digits}%}"
+
+
+def weight(woe: float | None) -> str:
+    if woe is None:
+        return NOTHING
+    return f"{woe:+}" if math.isinf(woe) else f"{woe:z.2f}"
+
+
+def one_line(text: str, most: int | None = None) -> str:
+    """Users' text with no control character or line break, cut in the middle to `most`."""
+    text = printable(text).replace("\n", "\\n")
+    if most is None or len(text) <= most:
+        return text
+    tail = most // 3
+    return f"{text[: most - tail - 3]}...{text[-tail:]}"
+
+
+def pieces(text: str) -> Iterator[tuple[str, bool]]:
+    """A finding's sentence in pieces, each with whether it is `code`."""
+    at = 0
+    for found in _QUOTED_OR_CODE.finditer(text):
+        if found[1]:
+            yield text[at : found.start()], False
+            yield found[1], True
+            at = found.end()
+    yield text[at:], False
