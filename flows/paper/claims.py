@@ -1,0 +1,74 @@
+"""A claim of the paper, and the one way in which all of them are graded.
+
+A rule sees the evidence of one split, as `results.read_evidence` gives it.
+"""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import pandas as pd
+
+REPRODUCED, PARTLY, NOT_REPRODUCED, SKIPPED = "reproduced", "partly", "not reproduced", "skipped"
+GRADING = (
+    "A rule makes one check in each split, or one for each data set, model or explainer that it "
+    "lists. A claim is reproduced when at least 80% of its checks hold, not reproduced when at "
+    "most 20% do, and partly otherwise. A count fits the paper's when Fisher's exact test does "
+    "not tell them apart at 5%. A check that is undefined does not hold."
+)
+
+
+class Check(NamedTuple):
+    """`values` are the numbers to show beside the paper's, and `part` says what they are of."""
+
+    holds: bool
+    values: tuple[float, ...]
+    part: str = ""
+
+
+@dataclass(frozen=True)
+class Claim:
+    """`rule` is `check` in words. A claim that gets no check lacks its data."""
+
+    statement: str
+    paper: str
+    rule: str
+    check: Callable[[pd.DataFrame], Iterable[Check]]
+    digits: int = 0
+
+
+@dataclass(frozen=True)
+class Graded:
+    claim: Claim
+    result: str
+    ours: str
+    held: int
+    checks: int
+
+
+def grade(claim: Claim, evidence: pd.DataFrame) -> Graded:
+    checks = [check for _, split in evidence.groupby("split") for check in claim.check(split)]
+    held = sum(bool(check.holds) for check in checks)
+    ranges = []
+    for part in dict.fromkeys(check.part for check in checks):
+        columns = zip(*(check.values for check in checks if check.part == part), strict=True)
+        ranges.append(f"{part} {' / '.join(span(c, claim.digits) for c in columns)}".strip())
+    return Graded(claim, _result(held, len(checks)), "; ".join(ranges), held, len(checks))
+
+
+def span(values: Sequence[float], digits: int = 0) -> str:
+    """The range of the values that are defined."""
+    defined = [value for value in values if not math.isnan(value)]
+    if not defined:
+        return "undefined"
+    ends = (f"{end:z.{digits}f}" for end in (min(defined), max(defined)))
+    return " to ".join(dict.fromkeys(ends))
+
+
+def _result(held: int, checks: int) -> str:
+    if not checks:
+        return SKIPPED
+    if 5 * held >= 4 * checks:
+        return REPRODUCED
+    return NOT_REPRODUCED if 5 * held <= checks else PARTLY

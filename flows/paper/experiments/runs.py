@@ -1,0 +1,70 @@
+"""The end of section 5.4: how WoE depends on the number of runs."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from woe_lib.flows.paper.claims import Check, Claim
+from woe_lib.flows.paper.datasets import DIABETES
+from woe_lib.flows.paper.design import FOREST, LIME, STABILITY, Case, Experiment, Setup
+from woe_lib.flows.paper.measures import compare_finite, fits
+
+SMALL_VARIATION = 0.3
+_LARGEST_DISTANCE = 0.3
+
+
+def cases(setup: Setup, split: int) -> Iterator[Case]:
+    for runs in setup.sizes.run_counts if setup.has(DIABETES) else ():
+        spec = {
+            "data": setup.section(DIABETES),
+            "model": FOREST,
+            "runs": runs,
+            "explainers": {"LIME": LIME},
+            "hypotheses": STABILITY,
+        }
+        yield Case("N", spec, runs)
+
+
+def variation(evidence: pd.DataFrame) -> pd.Series:
+    """The coefficient of variation across N of each row that has two or more finite values."""
+    by_row = evidence[np.isfinite(evidence.woe)].groupby(["split", "row_id"]).woe
+    return (by_row.std(ddof=0) / by_row.mean().abs())[by_row.size() > 1]
+
+
+def densities_overlap(evidence: pd.DataFrame) -> Iterator[Check]:
+    *others, most = (woe for _, woe in evidence.groupby("level").woe)
+    distance = np.max([compare_finite(woe, most)[0] for woe in others])
+    yield Check(distance <= _LARGEST_DISTANCE, (distance,))
+
+
+def little_variation(evidence: pd.DataFrame) -> Iterator[Check]:
+    small = variation(evidence) <= SMALL_VARIATION
+    holds = len(small) > 0 and (small.mean() >= 0.8 or fits(small.sum(), len(small), 40))
+    yield Check(holds, (small.mean(),))
+
+
+EXPERIMENT = Experiment(
+    "runs",
+    "5.4 The number of runs",
+    (DIABETES,),
+    cases,
+    (
+        Claim(
+            "The distribution of WoE hardly depends on N",
+            "Figure 6",
+            "The largest Kolmogorov-Smirnov distance of the finite WoE at any N from that at the "
+            "largest N is at most 0.3",
+            densities_overlap,
+            digits=2,
+        ),
+        Claim(
+            "Most rows' WoE varies little with N",
+            "0.80",
+            "The share of rows whose finite WoE has a coefficient of variation of at most 0.3 is "
+            "0.8 or more, or fits 40 of 50",
+            little_variation,
+            digits=2,
+        ),
+    ),
+)
