@@ -14,7 +14,7 @@ lint: .venv/.installed-dev stage
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	cd build/staged && ../../$(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../mypy -p woe_lib
-	cd build/staged && ../../$(BIN)/lint-imports --config ../../pyproject.toml --no-cache --no-logo
+	cd build/staged && ../../$(BIN)/lint-imports ../../pyproject.toml --no-cache --no-logo
 
 # mypy and import-linter do not follow package-dir, so lay the folders out as they install.
 stage:
