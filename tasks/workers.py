@@ -8,6 +8,8 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import BrokenExecutor, ThreadPoolExecutor, as_completed
+from contextvars import copy_context
+from functools import partial
 from typing import Any, Self
 
 from joblib import cpu_count
@@ -28,6 +30,13 @@ def default_workers() -> int:
     return int(min(cpu_count(), _MOST_DEFAULT_WORKERS))
 
 
+def is_transient(error: BaseException) -> bool:
+    """Whether the same step may succeed if it is tried again."""
+    return isinstance(error, BrokenExecutor | OSError) and (
+        getattr(error, "errno", None) not in _LASTING
+    )
+
+
 def perform(step: Step, execute: Callable[[Step], None] = produce) -> bool:
     """Make the step's output unless it is whole. Returns whether it was."""
     if is_whole(step.output):
@@ -36,14 +45,29 @@ def perform(step: Step, execute: Callable[[Step], None] = produce) -> bool:
         try:
             execute(step)
             return False
-        except (BrokenExecutor, OSError) as error:
-            if getattr(error, "errno", None) in _LASTING:
+        except Exception as error:
+            if not is_transient(error):
                 raise
             reason = "its worker died" if isinstance(error, BrokenExecutor) else error
             _log.warning("Retrying %s in %d s: %s", step.job.label, delay, reason)
             time.sleep(delay)
     execute(step)
     return False
+
+
+def perform_all(
+    steps: Sequence[Step], do: Callable[[Step], bool], finished: Callable[[Step], None], width: int
+) -> list[bool]:
+    """Do `width` steps at a time, on threads that wait for the workers. Stop at the first error."""
+    threads = ThreadPoolExecutor(width)
+    try:
+        futures = {threads.submit(copy_context().run, do, step): step for step in steps}
+        for future in as_completed(futures):
+            future.result()
+            finished(futures[future])
+        return [future.result() for future in futures]
+    finally:
+        threads.shutdown(wait=False, cancel_futures=True)
 
 
 class Pool:
@@ -90,6 +114,8 @@ class Pool:
 
 
 def _start_worker(parent: int) -> None:
+    from tqdm import tqdm
+
     def end_with_parent() -> None:
         while os.getppid() == parent:
             time.sleep(0.5)
@@ -99,6 +125,8 @@ def _start_worker(parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     # Whatever a model prints must not mix with the results on standard output.
     os.dup2(2, 1)
+    # tqdm's own lock is a named semaphore, which a stopped worker would be reported to have leaked.
+    tqdm.set_lock(threading.RLock())
 
 
 class LocalRunner:
@@ -121,12 +149,5 @@ class LocalRunner:
                 cached.append(perform(step))
                 finished(step)
             return cached
-        threads = ThreadPoolExecutor(self.workers)
-        try:
-            futures = {threads.submit(perform, step, self._pool.execute): step for step in steps}
-            for future in as_completed(futures):
-                future.result()
-                finished(futures[future])
-            return [future.result() for future in futures]
-        finally:
-            threads.shutdown(wait=False, cancel_futures=True)
+        do = partial(perform, execute=self._pool.execute)
+        return perform_all(steps, do, finished, self.workers)

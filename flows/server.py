@@ -1,0 +1,172 @@
+"""Finding a Prefect API for a store, or starting one whose history is kept in the store."""
+
+import logging
+import os
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import httpx
+from filelock import FileLock, Timeout
+
+from woe_lib.errors import InputError
+from woe_lib.flows.server_process import HOST
+from woe_lib.store.files import replacing
+from woe_lib.store.layout import Store
+from woe_lib.tasks.environment import NO_TELEMETRY
+
+_START_SECONDS = 300
+_STOP_SECONDS = 15
+
+
+@contextmanager
+def prefect_api(store: Store, meanwhile: Callable[[], object] = lambda: None) -> Iterator[str]:
+    """Run flows quietly on the configured API, else this store's `woe serve`, else a temporary one.
+
+    `meanwhile` is called while a temporary server starts. Yields the API's URL.
+    """
+    with ExitStack() as stack:
+        url = configured_api() or _served_api(store)
+        url = url or stack.enter_context(_server(store, 0, meanwhile))
+        stack.enter_context(using_api(url))
+        stack.enter_context(_quiet())
+        yield url
+
+
+@contextmanager
+def served_api(store: Store, port: int) -> Iterator[str]:
+    """The store's lasting server, with its UI and scheduler. Audits of the store find it."""
+    home = _home(store)
+    with ExitStack() as stack:
+        try:
+            # A moment's wait, since an audit that looks for a server tries this lock too.
+            stack.enter_context(FileLock(home / "serve.lock", timeout=1))
+        except Timeout:
+            raise InputError(
+                f"`woe serve` already runs on the store {store.root}. Stop it, and give all the "
+                "specs to one command."
+            ) from None
+        (home / "serve.url").unlink(missing_ok=True)
+        ui_folder = stack.enter_context(TemporaryDirectory(prefix="woe-ui-"))
+        url = stack.enter_context(_server(store, port, lambda: None, ui_folder))
+        with replacing(home / "serve.url") as draft:
+            draft.write_text(url)
+        stack.callback((home / "serve.url").unlink, missing_ok=True)
+        yield url
+
+
+def configured_api() -> str | None:
+    """The API that the environment or the user's Prefect profile names, once it has answered."""
+    from prefect.settings import get_current_settings
+
+    if not (url := get_current_settings().api.url):
+        return None
+    from prefect import get_client
+
+    try:
+        with get_client(sync_client=True) as client:
+            client.hello()
+    except (httpx.HTTPError, httpx.InvalidURL, ValueError) as error:
+        answered = isinstance(error, httpx.HTTPStatusError) and error.response.status_code
+        problem = f"answers with status {answered}" if answered else "cannot be reached"
+        raise InputError(
+            f"PREFECT_API_URL names a server that {problem}. Start it, correct the address (it "
+            "ends in /api) and credentials, or unset the variable to use the store's own server."
+        ) from error
+    return url
+
+
+@contextmanager
+def using_api(url: str) -> Iterator[None]:
+    """Point Prefect at `url`, and send it the last events and logs before leaving."""
+    from prefect.events.worker import EventsWorker
+    from prefect.logging.handlers import APILogWorker
+    from prefect.settings import PREFECT_API_URL, temporary_settings
+
+    with temporary_settings({PREFECT_API_URL: url}):
+        try:
+            yield
+        finally:
+            for worker in (EventsWorker, APILogWorker):
+                worker.drain_all(timeout=_STOP_SECONDS, at_exit=False)
+
+
+def _home(store: Store) -> Path:
+    home = store.create().root / "prefect"
+    home.mkdir(exist_ok=True)
+    return home
+
+
+def _served_api(store: Store) -> str | None:
+    home = _home(store)
+    try:
+        # The address may be left from a server that was killed. Its lock is not.
+        with FileLock(home / "serve.lock", blocking=False):
+            return None
+    except Timeout:
+        pass
+    try:
+        url = (home / "serve.url").read_text()
+    except FileNotFoundError:
+        return None
+    return url if _answers(url, _STOP_SECONDS) else None
+
+
+@contextmanager
+def _server(
+    store: Store, port: int, meanwhile: Callable[[], object], *ui_folder: str
+) -> Iterator[str]:
+    home = _home(store)
+    log = home / "server.log"
+    command = [sys.executable, "-P", "-m", "woe_lib.flows.server_process", str(home), str(port)]
+    with log.open("ab") as errors:
+        process = subprocess.Popen(
+            [*command, *ui_folder],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=errors,
+            cwd=home,
+            env=os.environ | NO_TELEMETRY,
+            # Out of Ctrl-C's reach, since it must still record how the runs ended.
+            start_new_session=True,
+        )
+    assert process.stdout is not None
+    try:
+        bound = process.stdout.readline().decode().strip()
+        if port and not bound:
+            raise InputError(f"port {port} is in use or not allowed. Give another --port.")
+        meanwhile()
+        url = f"http://{HOST}:{bound}/api"
+        if not (bound and _answers(url, _START_SECONDS)):
+            raise OSError(f"Prefect's server did not start: see {log}, or use --no-prefect")
+        yield url
+    finally:
+        try:
+            process.communicate(timeout=_STOP_SECONDS)
+        except subprocess.TimeoutExpired:
+            process.kill()
+            process.communicate()
+
+
+def _answers(url: str, seconds: float) -> bool:
+    try:
+        httpx.get(f"{url}/health", timeout=seconds, trust_env=False)
+    except httpx.TransportError:
+        return False
+    return True
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """Keep Prefect's log off the terminal, unless the user asks for it. The API still gets it."""
+    logger, nowhere = logging.getLogger("prefect"), logging.NullHandler()
+    logger.addHandler(nowhere)
+    logger.propagate = "PREFECT_LOGGING_LEVEL" in os.environ
+    try:
+        yield
+    finally:
+        logger.propagate = True
+        logger.removeHandler(nowhere)

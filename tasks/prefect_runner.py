@@ -1,0 +1,99 @@
+"""Executing steps as Prefect tasks. The store is the cache, so Prefect keeps no results."""
+
+import time
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+from prefect import Task, get_client
+from prefect.cache_policies import NO_CACHE
+from prefect.client.schemas.filters import (
+    TaskRunFilter,
+    TaskRunFilterFlowRunId,
+    TaskRunFilterState,
+    TaskRunFilterStateType,
+)
+from prefect.client.schemas.objects import TERMINAL_STATES
+from prefect.runtime import flow_run
+from prefect.states import Completed, State
+
+from woe_lib.store.cache import is_whole
+from woe_lib.tasks.jobs import ResultT, Step
+from woe_lib.tasks.workers import RETRY_DELAYS, Pool, is_transient, perform_all
+
+_PATIENCE_SECONDS = 10
+
+
+class PrefectRunner:
+    """Each step is a task run on a thread, which hands the work to the pool. Use it in a flow."""
+
+    def __init__(self, pool: Pool) -> None:
+        self._pool = pool
+        self._started: list[str] = []
+
+    @property
+    def workers(self) -> int:
+        return self._pool.workers
+
+    def call(self, stage: str, function: Callable[..., ResultT], *arguments: Any) -> ResultT:
+        self._started.append(stage)
+        result: ResultT = _task(stage, stage, partial(function, *arguments))()
+        return result
+
+    def run(self, steps: Sequence[Step], finished: Callable[[Step], None]) -> list[bool]:
+        return perform_all(steps, self._perform, finished, self.workers)
+
+    def wait_until_recorded(self) -> None:
+        """The server hears of task runs by events. One that stopped now would lose the last."""
+        final = TaskRunFilter(
+            flow_run_id=TaskRunFilterFlowRunId(any_=[flow_run.id]),
+            state=TaskRunFilterState(type=TaskRunFilterStateType(any_=list(TERMINAL_STATES))),
+        )
+        query = {"task_runs": final.model_dump(mode="json")}
+        recorded, since = 0, time.monotonic()
+        with get_client(sync_client=True) as client:
+            while time.monotonic() - since < _PATIENCE_SECONDS:
+                count = client.request("POST", "/task_runs/count", json=query).json()
+                if count >= len(self._started):
+                    return
+                if count > recorded:
+                    recorded, since = count, time.monotonic()
+                time.sleep(0.2)
+
+    def _perform(self, step: Step) -> bool:
+        self._started.append(step.job.label)
+        return was_cached(step_task(step, self._pool.execute)(return_state=True))
+
+
+def step_task(step: Step, execute: Callable[[Step], None]) -> Task[[], Any]:
+    def make() -> State[Any] | None:
+        if is_whole(step.output):
+            return Completed(name="Cached")
+        execute(step)
+        return None
+
+    return _task(step.job.stage, step.job.label, make).with_options(
+        retries=len(RETRY_DELAYS),
+        retry_delay_seconds=list(RETRY_DELAYS),
+        retry_condition_fn=lambda task, run, state: is_transient(state.data),
+    )
+
+
+def was_cached(state: State[Any]) -> bool:
+    """Raises what the task raised."""
+    if not state.is_completed():
+        state.result()
+    return state.name == "Cached"
+
+
+def _task(stage: str, label: str, work: Callable[[], Any]) -> Task[[], Any]:
+    """With no parameters, since Prefect would search and copy every object in them."""
+    return Task(
+        lambda: work(),
+        name=stage,
+        # A function, since text would be read as a format string.
+        task_run_name=lambda: label,
+        cache_policy=NO_CACHE,
+        persist_result=False,
+        retries=0,
+    )
