@@ -6,11 +6,13 @@ import os
 import signal
 import threading
 import time
+import warnings
 from collections.abc import Callable, Sequence
 from concurrent.futures import BrokenExecutor, ThreadPoolExecutor, as_completed
 from contextvars import copy_context
 from functools import partial
-from typing import Any, Self
+from importlib import import_module
+from typing import Any, Self, TypeVar
 
 from joblib import cpu_count
 from joblib.externals.loky import ProcessPoolExecutor
@@ -22,6 +24,8 @@ from woe_lib.tasks.jobs import ResultT, Step, produce
 RETRY_DELAYS = (1, 5)
 _MOST_DEFAULT_WORKERS = 8
 _LASTING = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EACCES)
+
+StepT = TypeVar("StepT")
 
 _log = logging.getLogger(__name__)
 
@@ -56,8 +60,11 @@ def perform(step: Step, execute: Callable[[Step], None] = produce) -> bool:
 
 
 def perform_all(
-    steps: Sequence[Step], do: Callable[[Step], bool], finished: Callable[[Step], None], width: int
-) -> list[bool]:
+    steps: Sequence[StepT],
+    do: Callable[[StepT], ResultT],
+    finished: Callable[[StepT], None],
+    width: int,
+) -> list[ResultT]:
     """Do `width` steps at a time, on threads that wait for the workers. Stop at the first error."""
     threads = ThreadPoolExecutor(width)
     try:
@@ -91,6 +98,11 @@ class Pool:
             self._closed = True
             if self._executor is not None:
                 self._executor.shutdown(kill_workers=True)
+
+    def warm(self) -> None:
+        """Start the workers on their slow imports, without waiting for them."""
+        for _ in range(self.workers):
+            self._current().submit(_import_libraries)
 
     def execute(self, step: Step) -> None:
         executor = self._current()
@@ -127,6 +139,12 @@ def _start_worker(parent: int) -> None:
     os.dup2(2, 1)
     # tqdm's own lock is a named semaphore, which a stopped worker would be reported to have leaked.
     tqdm.set_lock(threading.RLock())
+
+
+def _import_libraries() -> None:
+    with warnings.catch_warnings(action="ignore"):
+        for name in ("woe_lib.tasks.pipeline", "great_expectations", "sklearn.ensemble", "shap"):
+            import_module(name)
 
 
 class LocalRunner:
