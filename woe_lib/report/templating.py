@@ -3,22 +3,25 @@
 from functools import cache
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from woe_lib.report import style, words
 from woe_lib.text import printable
 
 
-def render(template: str, **context: Any) -> str:
-    """Every value is escaped, and its control characters are spelled out."""
-    return _environment().get_template(template).render(context)
+def render(template: str, package: str = "woe_lib.report", /, **context: Any) -> str:
+    """Every value is escaped, and its control characters are spelled out.
+
+    `package` holds the template, in its `templates` folder.
+    """
+    return _environment(package).get_template(template).render(context)
 
 
 @cache
-def _environment() -> Environment:
+def _environment(package: str) -> Environment:
     environment = Environment(
-        loader=PackageLoader("woe_lib.report"),
+        loader=ChoiceLoader([PackageLoader(package), PackageLoader("woe_lib.report")]),
         autoescape=True,
         undefined=StrictUndefined,
         finalize=_shown,
@@ -32,6 +35,8 @@ def _environment() -> Environment:
         weight=words.weight,
         whole="{:,}".format,
         short=words.one_line,
+        names=words.names,
+        counted=words.count,
         sentence=_sentence,
     )
     return environment
