@@ -6,7 +6,7 @@ import sys
 import typer
 
 from woe_lib.errors import InputError
-from woe_lib.flows.commands import audit, history, specs, sql, tune
+from woe_lib.flows.commands import audit, history, paper, specs, sql, tune
 from woe_lib.flows.commands.common import REFUSED, say
 from woe_lib.tasks.environment import ONE_THREAD
 
@@ -25,6 +25,7 @@ for command in (
     sql.sql,
     tune.tune,
     history.replay,
+    paper.paper,
     history.forget,
     history.prune,
     specs.schema,

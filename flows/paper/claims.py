@@ -46,6 +46,10 @@ class Graded:
     held: int
     checks: int
 
+    @property
+    def tally(self) -> str:
+        return f"{self.held} of {self.checks}" if self.checks else ""
+
 
 def grade(claim: Claim, evidence: pd.DataFrame) -> Graded:
     checks = [check for _, split in evidence.groupby("split") for check in claim.check(split)]

@@ -14,12 +14,14 @@ _FEATURES = [f"x{at}" for at in range(10)]
 _GENERATED_ROWS = 1000
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class PublicData:
-    """`options` are keys of a spec's `data` section."""
+    """`rows` tells the file from others of its name. `options` go in a spec's `data` section."""
 
     name: str
     origin: str
+    credit: str
+    rows: int
     options: dict[str, Any]
 
     @property
@@ -30,6 +32,8 @@ class PublicData:
 TITANIC = PublicData(
     "Titanic",
     'train.csv of the Kaggle competition "Titanic - Machine Learning from Disaster"',
+    "W. Cukierski (2012)",
+    891,
     {
         "target": "Survived",
         "drop": ["PassengerId", "Name", "Ticket", "Cabin"],
@@ -37,19 +41,31 @@ TITANIC = PublicData(
     },
 )
 DIABETES = PublicData(
-    "Diabetes", 'the "Pima Indians Diabetes Database" on Kaggle', {"target": "Outcome"}
+    "Diabetes",
+    'the "Pima Indians Diabetes Database" on Kaggle',
+    "NIDDK, V. Sigillito (1990)",
+    768,
+    {"target": "Outcome"},
 )
 HEART = PublicData(
     "Heart",
     "the UCI Heart Disease data for Cleveland, in Kaggle's 303-row recoding",
+    "A. Janosi, W. Steinbrunn, M. Pfisterer and R. Detrano (1989)",
+    303,
     {"target": "target", "categorical": ["cp", "restecg", "slope", "thal"]},
 )
 MOBILE = PublicData(
-    "Mobile", 'train.csv of "Mobile Price Classification" on Kaggle', {"target": "price_range"}
+    "Mobile",
+    'train.csv of "Mobile Price Classification" on Kaggle',
+    "iabhishekofficial",
+    2000,
+    {"target": "price_range"},
 )
 CHURN = PublicData(
     "Churn",
     "Churn_Modelling.csv, the 10,000 bank customers on Kaggle",
+    "Author unknown",
+    10_000,
     {"target": "Exited", "drop": ["RowNumber", "CustomerId", "Surname"]},
 )
 

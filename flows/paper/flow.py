@@ -1,0 +1,37 @@
+"""An experiment as a Prefect flow run: its audits' steps are tasks, and its claims a table."""
+
+from prefect import flow
+from prefect.artifacts import create_table_artifact
+
+from woe_lib.flows.paper.design import Experiment, Setup
+from woe_lib.flows.paper.results import Result
+from woe_lib.flows.paper.running import run_experiment
+from woe_lib.flows.runners import flow_runner
+from woe_lib.store.layout import Store
+
+
+def run_as_flow(experiment: Experiment, setup: Setup, store: Store, workers: int | None) -> Result:
+    # The store is the cache. A retry is a rerun of the command.
+    @flow(
+        name=f"paper-{experiment.name}",
+        description=experiment.title,
+        persist_result=False,
+        retries=0,
+    )
+    def run() -> Result:
+        with flow_runner(workers) as (runner, progress):
+            result = run_experiment(experiment, setup, store, runner, progress)
+        lines = [
+            {
+                "claim": graded.claim.statement,
+                "result": graded.result,
+                "checks": graded.tally,
+                "paper": graded.claim.paper,
+                "ours": graded.ours,
+            }
+            for graded in result.claims
+        ]
+        create_table_artifact(lines, f"paper-{experiment.name}", experiment.title)
+        return result
+
+    return run()

@@ -1,0 +1,69 @@
+"""Reading an experiment's audits back from the store's views, and grading its claims."""
+
+from dataclasses import asdict, dataclass
+
+import pandas as pd
+
+from woe_lib.flows.paper.claims import Graded, grade
+from woe_lib.flows.paper.design import Experiment
+from woe_lib.store.layout import Store
+from woe_lib.store.views import connect_to
+
+_EVIDENCE = """
+    select
+        split,
+        subject,
+        level::double as level,
+        explainer,
+        samples,
+        (options ->> 'kernel_width_factor')::double as width,
+        hypothesis,
+        row_id,
+        agreement,
+        woe,
+        pca_1,
+        pca_2
+    from audited
+    join explainers using (audit_id)
+    join evidence using (audit_id, explainer)
+    join audited_rows using (audit_id, row_id)
+    order by turn, explainer, hypothesis, row_id
+"""
+
+
+@dataclass(frozen=True)
+class Audited:
+    """A finished audit, the labels of its results, and its counts of explanations."""
+
+    audit_id: str
+    split: int
+    subject: str
+    level: float | None
+    computed: int
+    cached: int
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """`evidence` is empty if the experiment was skipped."""
+
+    experiment: Experiment
+    audited: list[Audited]
+    evidence: pd.DataFrame
+    claims: list[Graded]
+
+
+def read_result(experiment: Experiment, audited: list[Audited], store: Store) -> Result:
+    evidence = read_evidence(audited, store) if audited else pd.DataFrame({"split": []})
+    claims = [grade(claim, evidence) for claim in experiment.claims]
+    return Result(experiment, audited, evidence, claims)
+
+
+def read_evidence(audited: list[Audited], store: Store) -> pd.DataFrame:
+    """A line per audit, explainer, hypothesis and row. `width` is NaN except for LIME."""
+    wanted = {each.audit_id for each in audited}
+    folders = [folder for folder in store.folders() if folder.audit_id in wanted]
+    with connect_to(store, folders) as connection:
+        labels = pd.DataFrame(map(asdict, audited)).reset_index(names="turn")
+        connection.register("audited", labels)
+        return connection.sql(_EVIDENCE).df()

@@ -1,0 +1,50 @@
+"""Running an experiment's cases as ordinary audits."""
+
+import json
+
+from woe_lib.flows.auditing import run_audit
+from woe_lib.flows.paper.design import Case, Experiment, Setup
+from woe_lib.flows.paper.results import Audited, Result, read_result
+from woe_lib.report.words import count
+from woe_lib.spec_file import SpecFile, read_spec
+from woe_lib.store.files import replacing
+from woe_lib.store.layout import Store
+from woe_lib.tasks.jobs import Progress, Runner
+from woe_lib.tasks.workers import perform_all
+
+
+def run_experiment(
+    experiment: Experiment, setup: Setup, store: Store, runner: Runner, progress: Progress
+) -> Result:
+    """Split s is seed s: of the held-out rows, the model, the runs and any generated data."""
+
+    def audit(turn: tuple[int, Case]) -> Audited:
+        split, case = turn
+        outcome = run_audit(_write_spec(experiment, case, split, setup), store, runner, Progress())
+        progress.advance(1)
+        counts = outcome.explanations_computed, outcome.explanations_cached
+        return Audited(outcome.audit_id, split, case.subject, case.level, *counts)
+
+    turns = [(s, case) for s in range(setup.splits) for case in experiment.cases(setup, s)]
+    if turns:
+        progress.start(f"{experiment.name}: {count(len(turns), 'audit')}", len(turns))
+    if runner.workers == 1:
+        # The work is then in this process, and only its main thread hears Ctrl-C.
+        audited = list(map(audit, turns))
+    else:
+        # An audit of 50 rows is mostly one step after another, so it takes several to fill a pool.
+        audited = perform_all(turns, audit, lambda _: None, runner.workers)
+    return read_result(experiment, audited, store)
+
+
+def _write_spec(experiment: Experiment, case: Case, split: int, setup: Setup) -> SpecFile:
+    """Each has a name of its own, so none is another's baseline for drift."""
+    label = case.subject.lower() if case.level is None else f"{case.subject.lower()}-{case.level:g}"
+    parts = (experiment.name, label, f"seed-{split}")
+    shared = {"seed": split, "rows": setup.sizes.rows, "runs": setup.sizes.runs}
+    spec = {"name": "/".join(("paper", *parts)), **shared, **case.spec}
+    path = setup.folder / f"{'-'.join(parts)}.yaml"
+    with replacing(path) as draft:
+        # JSON is YAML.
+        draft.write_text(json.dumps(spec, indent=2, ensure_ascii=False) + "\n", "utf-8")
+    return read_spec(path)

@@ -1,0 +1,30 @@
+"""The results in words, for the terminal and the top of the page."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from woe_lib.flows.paper.claims import NOT_REPRODUCED, PARTLY, REPRODUCED, SKIPPED
+from woe_lib.flows.paper.results import Result
+from woe_lib.report.words import count
+
+
+def headline(results: list[Result]) -> str:
+    found = Counter(graded.result for result in results for graded in result.claims)
+    kinds = [REPRODUCED, PARTLY, NOT_REPRODUCED] + [SKIPPED] * (SKIPPED in found)
+    return f"{count(found.total(), 'claim')}: {', '.join(f'{found[k]} {k}' for k in kinds)}."
+
+
+def work(results: list[Result]) -> str:
+    audits = [audit for result in results for audit in result.audited]
+    computed, cached = sum(a.computed for a in audits), sum(a.cached for a in audits)
+    return f"{count(len(audits), 'audit')}: {computed:,} explanations computed, {cached:,} cached."
+
+
+def lines(results: list[Result]) -> Iterator[str]:
+    for result in results:
+        yield f"{result.experiment.title} ({result.experiment.name})"
+        for graded in result.claims:
+            yield f"  {graded.result:<14} {graded.tally:>8}  {graded.claim.statement}"
+        yield ""
+    yield headline(results)
+    yield work(results)
