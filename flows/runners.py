@@ -1,20 +1,36 @@
 """The runner and the progress of a flow run."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
 
-from woe_lib.flows.progress import TerminalProgress
+from woe_lib.flows.artifacts import RunProgress
+from woe_lib.tasks.cluster import Cluster
 from woe_lib.tasks.jobs import Progress, Runner
 from woe_lib.tasks.prefect_runner import PrefectRunner
 from woe_lib.tasks.workers import Pool, default_workers
+
+# Not flow parameters, which would put them on the run form.
+_MACHINES: ContextVar[tuple[Pool, Cluster | None] | None] = ContextVar("machines", default=None)
+
+
+@contextmanager
+def working_on(pool: Pool, cluster: Cluster | None) -> Iterator[None]:
+    """Have the flow that runs in this block use these."""
+    token = _MACHINES.set((pool, cluster))
+    try:
+        yield
+    finally:
+        _MACHINES.reset(token)
 
 
 @contextmanager
 def flow_runner(workers: int | None = None) -> Iterator[tuple[Runner, Progress]]:
     """What `local_runner` gives, but each step is a Prefect task. Use it inside a flow."""
-    runner = PrefectRunner(pool := Pool(workers or default_workers()))
-    try:
-        with pool, TerminalProgress() as progress:
-            yield runner, progress
-    finally:
-        runner.wait_until_recorded()
+    pool, cluster = _MACHINES.get() or (Pool(workers or default_workers()), None)
+    here = PrefectRunner(pool)
+    with ExitStack() as stack:
+        stack.callback(here.wait_until_recorded)
+        stack.enter_context(pool)
+        runner = stack.enter_context(here.explaining_on(cluster)) if cluster else here
+        yield runner, stack.enter_context(RunProgress())

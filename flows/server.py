@@ -82,16 +82,15 @@ def configured_api() -> str | None:
 @contextmanager
 def using_api(url: str) -> Iterator[None]:
     """Point Prefect at `url`, and send it the last events and logs before leaving."""
-    from prefect.events.worker import EventsWorker
-    from prefect.logging.handlers import APILogWorker
     from prefect.settings import PREFECT_API_URL, temporary_settings
+
+    from woe_lib.tasks.prefect_runner import drain
 
     with temporary_settings({PREFECT_API_URL: url}):
         try:
             yield
         finally:
-            for worker in (EventsWorker, APILogWorker):
-                worker.drain_all(timeout=_STOP_SECONDS, at_exit=False)
+            drain()
 
 
 def _home(store: Store) -> Path:
@@ -128,7 +127,6 @@ def _server(
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=errors,
-            cwd=home,
             env=os.environ | NO_TELEMETRY,
             # Out of Ctrl-C's reach, since it must still record how the runs ended.
             start_new_session=True,

@@ -14,35 +14,41 @@ HOST = "127.0.0.1"
 
 
 def main(folder: Path, port: int, ui_folder: str | None) -> None:
+    # The database is named by a relative path, since a URL cannot hold every folder's name.
+    os.chdir(folder)
     # Listening before the slow imports lets the parent do its own, then wait in the backlog.
     listener = socket.create_server((HOST, port))
     port = listener.getsockname()[1]
     print(port, flush=True)
     os.dup2(2, 1)
     os.environ.update(_settings(folder, port, ui_folder))
-
-    import uvicorn
-    from filelock import FileLock
-    from prefect.server.api.server import create_app
-
-    # Two audits may start on a new store at once.
-    with FileLock(folder / "migration.lock"):
-        asyncio.run(_migrate())
-    app = create_app(ephemeral=ui_folder is None, final=True)
-    server = uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=3))
+    server = None
 
     def end_with_parent() -> None:
         os.read(0, 1)
+        if server is None:
+            os._exit(0)
         server.should_exit = True
 
     threading.Thread(target=end_with_parent, daemon=True).start()
+
+    import uvicorn
+    from prefect.server.api.server import create_app
+
+    _migrate(folder)
+    app = create_app(ephemeral=ui_folder is None, final=True)
+    server = uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=3))
     server.run([listener])
+    # Prefect has written everything. Unloading it would keep the parent waiting for seconds.
+    os._exit(0)
 
 
 def _settings(folder: Path, port: int, ui_folder: str | None) -> dict[str, str]:
     settings = {
         "PREFECT_HOME": str(folder),
         "PREFECT_API_URL": f"http://{HOST}:{port}/api",
+        # Whatever database the user's own server has, this one must not migrate it.
+        "PREFECT_SERVER_DATABASE_CONNECTION_URL": "sqlite+aiosqlite:///prefect.db",
         "PREFECT_SERVER_DATABASE_MIGRATE_ON_START": "false",
         # The default lets any web page that the user opens start a run.
         "PREFECT_SERVER_CORS_ALLOWED_ORIGINS": f"http://{HOST}:{port}",
@@ -56,10 +62,19 @@ def _settings(folder: Path, port: int, ui_folder: str | None) -> dict[str, str]:
     }
 
 
-async def _migrate() -> None:
+def _migrate(folder: Path) -> None:
+    """Two audits may start on a new store at once, and either may be killed."""
+    from filelock import FileLock
     from prefect.server.database import provide_database_interface
 
-    await provide_database_interface().create_db()
+    unfinished = folder / "unfinished"
+    with FileLock(folder / "migration.lock"):
+        if unfinished.exists() or not (folder / "prefect.db").exists():
+            unfinished.touch()
+            for part in folder.glob("prefect.db*"):
+                part.unlink()
+        asyncio.run(provide_database_interface().create_db())
+        unfinished.unlink(missing_ok=True)
 
 
 if __name__ == "__main__":

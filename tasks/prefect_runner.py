@@ -1,9 +1,12 @@
 """Executing steps as Prefect tasks. The store is the cache, so Prefect keeps no results."""
 
+import socket
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
+from urllib.parse import urlsplit
 
 from prefect import Task, get_client
 from prefect.cache_policies import NO_CACHE
@@ -14,14 +17,19 @@ from prefect.client.schemas.filters import (
     TaskRunFilterStateType,
 )
 from prefect.client.schemas.objects import TERMINAL_STATES
+from prefect.events.worker import EventsWorker
+from prefect.logging.handlers import APILogWorker
 from prefect.runtime import flow_run
+from prefect.settings import get_current_settings
 from prefect.states import Completed, State
 
 from woe_lib.store.cache import is_whole
-from woe_lib.tasks.jobs import ResultT, Step
+from woe_lib.tasks.cluster import Cluster, ClusterRunner
+from woe_lib.tasks.jobs import ResultT, Runner, Step, produce
 from woe_lib.tasks.workers import RETRY_DELAYS, Pool, is_transient, perform_all
 
 _PATIENCE_SECONDS = 10
+_LOOPBACK = ("127.0.0.1", "localhost", "::1", "0.0.0.0", None)
 
 
 class PrefectRunner:
@@ -43,6 +51,32 @@ class PrefectRunner:
     def run(self, steps: Sequence[Step], finished: Callable[[Step], None]) -> list[bool]:
         return perform_all(steps, self._perform, finished, self.workers)
 
+    @contextmanager
+    def explaining_on(self, cluster: Cluster) -> Iterator[Runner]:
+        """With the explain tasks on Dask's workers, through prefect-dask."""
+        from prefect_dask import DaskTaskRunner
+
+        def perform_there(step: Step) -> bool:
+            if is_whole(step.output):
+                return self._perform(step)
+            self._started.append(step.job.label)
+            future = tasks.submit(_step_task(step, produce), parameters={})
+            return _was_cached(cluster.result(future.wrapped_future))
+
+        if not _workers_reach_api(cluster):
+            # A server on loopback cannot hear from other machines. The task runs then stay here,
+            # and only their work goes to the cluster.
+            yield ClusterRunner(self, cluster.workers, partial(self._perform, on=cluster))
+            return
+        with DaskTaskRunner(address=cluster.client.scheduler.address) as tasks:
+            # It connects on first use, which must not be on several threads at once.
+            client = tasks.client
+            try:
+                yield ClusterRunner(self, cluster.workers, perform_there)
+            finally:
+                with suppress(OSError):
+                    client.run(drain, on_error="ignore")
+
     def wait_until_recorded(self) -> None:
         """The server hears of task runs by events. One that stopped now would lose the last."""
         final = TaskRunFilter(
@@ -60,12 +94,24 @@ class PrefectRunner:
                     recorded, since = count, time.monotonic()
                 time.sleep(0.2)
 
-    def _perform(self, step: Step) -> bool:
+    def _perform(self, step: Step, on: Cluster | None = None) -> bool:
         self._started.append(step.job.label)
-        return was_cached(step_task(step, self._pool.execute)(return_state=True))
+        return _was_cached(_step_task(step, (on or self._pool).execute)(return_state=True))
 
 
-def step_task(step: Step, execute: Callable[[Step], None]) -> Task[[], Any]:
+def drain() -> None:
+    """Send this process's last events and logs. Later ones connect anew, to the API of the time."""
+    for worker in (EventsWorker, APILogWorker):
+        worker.drain_all(timeout=_PATIENCE_SECONDS, at_exit=False)
+
+
+def _workers_reach_api(cluster: Cluster) -> bool:
+    if urlsplit(get_current_settings().api.url or "").hostname not in _LOOPBACK:
+        return True
+    return set(cluster.client.run(socket.gethostname).values()) == {socket.gethostname()}
+
+
+def _step_task(step: Step, execute: Callable[[Step], None]) -> Task[[], Any]:
     def make() -> State[Any] | None:
         if is_whole(step.output):
             return Completed(name="Cached")
@@ -79,7 +125,7 @@ def step_task(step: Step, execute: Callable[[Step], None]) -> Task[[], Any]:
     )
 
 
-def was_cached(state: State[Any]) -> bool:
+def _was_cached(state: State[Any]) -> bool:
     """Raises what the task raised."""
     if not state.is_completed():
         state.result()

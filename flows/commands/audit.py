@@ -31,19 +31,21 @@ def audit(
     as_json: JsonOption = False,
 ) -> None:
     """Run the audit that a spec describes."""
-    from woe_lib.flows.auditing import run_audit
-    from woe_lib.flows.local import local_runner
+    from woe_lib.flows.launch import audit_locally, audit_with_prefect
+    from woe_lib.report.results import load_results
+    from woe_lib.report.terminal import print_summary
     from woe_lib.spec_file import read_spec
     from woe_lib.store.layout import Store
 
     source, opened = read_spec(spec), Store.open(store)
     # Whatever a model prints must not mix with the results.
-    with redirect_stdout(sys.stderr), local_runner(workers) as (runner, progress):
-        outcome = run_audit(source, opened, runner, progress)
+    with redirect_stdout(sys.stderr):
+        launch = audit_locally if no_prefect else audit_with_prefect
+        outcome = launch(source, opened, workers, dask)
     if as_json:
         print(json.dumps(asdict(outcome)))
     else:
-        print(*outcome.findings, sep="\n")
+        print_summary(load_results(opened, outcome.audit_id))
     if gate and outcome.verdict == "fail":
         raise typer.Exit(GATE_FAILED)
 

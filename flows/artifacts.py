@@ -1,0 +1,93 @@
+"""What a flow run shows in Prefect: its progress, its results, and an event for automations."""
+
+import base64
+import re
+import time
+from dataclasses import asdict
+from typing import Any, cast
+from uuid import UUID
+
+from prefect import get_run_logger
+from prefect.artifacts import (
+    create_image_artifact,
+    create_markdown_artifact,
+    create_progress_artifact,
+    create_table_artifact,
+    update_progress_artifact,
+)
+from prefect.events import emit_event
+
+from woe_lib.flows.notify import failing
+from woe_lib.flows.progress import TerminalProgress
+from woe_lib.report.charts import main_chart_png
+from woe_lib.report.markdown import findings_rows, summary_markdown
+from woe_lib.report.results import Results
+from woe_lib.store.files import digest
+from woe_lib.tasks.report import Outcome
+
+_UPDATE_SECONDS = 2
+_MOST_EVENT_FINDINGS = 50
+
+
+class RunProgress(TerminalProgress):
+    """Also keeps a progress artifact, which shows the stage and how much of it is done."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._artifact = cast(UUID, create_progress_artifact(0, description="Starting"))
+        self._title, self._done, self._total, self._shown_at = "", 0, 1, 0.0
+
+    def __exit__(self, *raised: object) -> None:
+        super().__exit__(*raised)
+        if raised[0] is None:
+            update_progress_artifact(self._artifact, 100, "Finished")
+
+    def start(self, title: str, total: int) -> None:
+        super().start(title, total)
+        self._title, self._done, self._total = title, 0, total or 1
+        self._show()
+
+    def advance(self, amount: int) -> None:
+        super().advance(amount)
+        self._done += amount
+        if time.monotonic() - self._shown_at > _UPDATE_SECONDS:
+            self._show()
+
+    def note(self, text: str) -> None:
+        super().note(text)
+        get_run_logger().info(text)
+
+    def _show(self) -> None:
+        update_progress_artifact(self._artifact, 100 * self._done // self._total, self._title)
+        self._shown_at = time.monotonic()
+
+
+def slug(name: str) -> str:
+    """The name in the characters that Prefect allows in a key. Different names stay different."""
+    plain = re.sub(r"[^a-z0-9]+", "-", name.lower())[:60].strip("-")
+    return name if plain == name else f"{plain}-{digest(name)[:6]}".lstrip("-")
+
+
+def publish_artifacts(results: Results) -> None:
+    """Keyed by the audit's name, so that Prefect lists each one's history."""
+    key = slug(results.audit["name"])
+    chart = "data:image/png;base64," + base64.b64encode(main_chart_png(results)).decode()
+    create_table_artifact(findings_rows(results), f"{key}-findings", "Every check, worst first")
+    create_image_artifact(chart, f"{key}-chart", "Rows by verdict, and mean agreement")
+    verdict = f"Verdict: {results.audit['verdict']}"
+    create_markdown_artifact(summary_markdown(results), f"{key}-summary", verdict)
+
+
+def emit_verdict(outcome: Outcome) -> None:
+    failures = [asdict(finding) for finding in failing(outcome)[:_MOST_EVENT_FINDINGS]]
+    payload = {"audit_id": outcome.audit_id, "verdict": outcome.verdict, "report": outcome.report}
+    _emit(outcome.name, outcome.verdict, payload | {"failing": failures})
+
+
+def emit_error(name: str, error: Exception) -> None:
+    _emit(name, "error", {"error": str(error) or type(error).__name__})
+
+
+def _emit(name: str, ending: str, payload: dict[str, Any]) -> None:
+    resource = {"prefect.resource.id": f"woe.audit.{slug(name)}", "prefect.resource.name": name}
+    emit_event(f"woe.audit.{ending}", resource, payload=payload)

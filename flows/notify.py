@@ -1,0 +1,127 @@
+"""Alerts to a Slack-compatible webhook, when an audit crashes or its failing findings change.
+
+The store keeps, for each audit name, what was last announced and what is still to be delivered.
+It never keeps the URL.
+"""
+
+import html
+import logging
+import os
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+import httpx
+from filelock import FileLock
+from pydantic import BaseModel
+
+from woe_lib.findings.finding import Finding
+from woe_lib.flows.auditing import run_audit
+from woe_lib.report import words
+from woe_lib.spec import Spec
+from woe_lib.spec_file import SpecFile
+from woe_lib.store.files import digest, replacing
+from woe_lib.store.layout import Store
+from woe_lib.tasks.jobs import Progress, Runner
+from woe_lib.tasks.report import Outcome
+
+_TIMEOUT_SECONDS = 10
+_MOST_FINDINGS = 5
+_MOST_WAITING = 20
+
+
+class _Alerts(BaseModel):
+    """A finding is known by its check, not its figures, which move a little every week."""
+
+    failing: set[tuple[str, str | None, str | None]] = set()
+    crash: str | None = None
+    waiting: list[str] = []
+
+
+def audit_and_notify(source: SpecFile, store: Store, runner: Runner, progress: Progress) -> Outcome:
+    try:
+        outcome = run_audit(source, store, runner, progress)
+    except Exception as error:
+        notify_crash(source.spec, store, str(error) or type(error).__name__, progress.note)
+        raise
+    with _alerts(source.spec, store, progress.note) as alerts:
+        now = {(found.code, found.explainer, found.hypothesis) for found in failing(outcome)}
+        if now != alerts.failing:
+            alerts.waiting.append(_change(outcome))
+        alerts.failing, alerts.crash = now, None
+    return outcome
+
+
+def notify_crash(spec: Spec, store: Store, reason: str, warn: Callable[[str], None]) -> None:
+    with _alerts(spec, store, warn) as alerts:
+        if reason != alerts.crash:
+            title = f"CRASHED: the audit {_text(spec.name)} did not finish."
+            alerts.waiting.append(f"{title}\n{_text(reason)}")
+        alerts.crash = reason
+
+
+def failing(outcome: Outcome) -> list[Finding]:
+    return [finding for finding in outcome.findings if finding.gate and finding.status == "fail"]
+
+
+def _change(outcome: Outcome) -> str:
+    failures = failing(outcome)
+    state = f"has {words.count(len(failures), 'failing finding')}" if failures else "fails no more"
+    lines = [f"{outcome.verdict.upper()}: the audit {_text(outcome.name)} {state}."]
+    for finding in failures[:_MOST_FINDINGS]:
+        about = words.subject(finding) or words.topic(finding)
+        lines.append(f"• {_text(about)}: {_text(finding.message)} {_text(finding.next_step)}")
+    return "\n".join([*lines, f"Audit {outcome.audit_id}. Report: {_text(outcome.report)}"])
+
+
+def _text(text: str) -> str:
+    """Slack reads <...> as a link or a mention, such as <!channel>."""
+    return html.escape(words.one_line(text, 500), quote=False)
+
+
+@contextmanager
+def _alerts(spec: Spec, store: Store, warn: Callable[[str], None]) -> Iterator[_Alerts]:
+    """Yield the record to change, then deliver what waits. No failure here fails the audit."""
+    if spec.notify is None:
+        yield _Alerts()
+        return
+    path = store.root / "alerts" / f"{digest(spec.name)[:32]}.json"
+    alerts = _Alerts()
+    with ExitStack() as held:
+        # A full disk is a crash worth hearing of, so the alert goes out even with no record.
+        with suppress(OSError, ValueError):
+            path.parent.mkdir(exist_ok=True)
+            held.enter_context(FileLock(path.with_suffix(".lock")))
+            alerts = _Alerts.model_validate_json(path.read_bytes())
+        yield alerts
+        del alerts.waiting[:-_MOST_WAITING]
+        _save(alerts, path)
+        variable = spec.notify.webhook_env
+        if not (url := os.environ.get(variable, "").strip()):
+            warn(f"notify: ${variable} is not set. Alerts wait in the store until it is.")
+        while url and alerts.waiting:
+            if problem := _post(url, alerts.waiting[0]):
+                warn(f"notify: the webhook in ${variable} {problem}. The next audit tries again.")
+                break
+            del alerts.waiting[0]
+            _save(alerts, path)
+
+
+def _save(alerts: _Alerts, path: Path) -> None:
+    with suppress(OSError), replacing(path) as draft:
+        draft.write_text(alerts.model_dump_json(), "utf-8")
+
+
+def _post(url: str, text: str) -> str | None:
+    """Returns the problem, if there is one, in words that cannot hold the URL."""
+    # At INFO, httpx logs each request's URL. At DEBUG, httpcore logs the host.
+    disabled = logging.root.manager.disable
+    logging.disable(max(disabled, logging.INFO))
+    try:
+        message = {"text": text, "mrkdwn": False, "unfurl_links": False}
+        response = httpx.post(url, json=message, timeout=_TIMEOUT_SECONDS)
+    except (httpx.HTTPError, httpx.InvalidURL, ValueError, OSError) as error:
+        return f"could not be reached ({type(error).__name__})"
+    finally:
+        logging.disable(disabled)
+    return None if response.is_success else f"answered with status {response.status_code}"
