@@ -16,7 +16,7 @@ _MACHINES: ContextVar[tuple[Pool, Cluster | None] | None] = ContextVar("machines
 
 @contextmanager
 def working_on(pool: Pool, cluster: Cluster | None) -> Iterator[None]:
-    """Have the flow that runs in this block use these."""
+    """Have the flows that run in this block use these. The caller closes them."""
     token = _MACHINES.set((pool, cluster))
     try:
         yield
@@ -27,10 +27,12 @@ def working_on(pool: Pool, cluster: Cluster | None) -> Iterator[None]:
 @contextmanager
 def flow_runner(workers: int | None = None) -> Iterator[tuple[Runner, Progress]]:
     """What `local_runner` gives, but each step is a Prefect task. Use it inside a flow."""
-    pool, cluster = _MACHINES.get() or (Pool(workers or default_workers()), None)
+    lent = _MACHINES.get()
+    pool, cluster = lent or (Pool(workers or default_workers()), None)
     here = PrefectRunner(pool)
     with ExitStack() as stack:
         stack.callback(here.wait_until_recorded)
-        stack.enter_context(pool)
+        # A lent pool may serve another flow. After an error, closing it is what ends the steps.
+        stack.push(lambda error, *_: pool.close() if error or not lent else None)
         runner = stack.enter_context(here.explaining_on(cluster)) if cluster else here
         yield runner, stack.enter_context(RunProgress())
