@@ -2,17 +2,12 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from woe_lib.errors import InputError, suggest
 from woe_lib.flows.commands.common import NoPrefectOption, StoreOption, WorkersOption, say
-
-if TYPE_CHECKING:
-    from woe_lib.flows.paper.design import Experiment, Setup
-    from woe_lib.flows.paper.results import Result
-    from woe_lib.store.layout import Store
 
 
 def paper(
@@ -66,31 +61,13 @@ def paper(
     for note in notes:
         say(note)
 
-    opened.create()
-    setup.folder.mkdir(exist_ok=True)
-    results = (_locally if no_prefect else _as_flows)(chosen, setup, opened, workers)
+    if no_prefect:
+        from woe_lib.flows.paper.running import run_locally as run
+    else:
+        from woe_lib.flows.paper.flow import run_as_flows as run
+    results = run(chosen, setup, opened.create(), workers)
     page = out or setup.folder / "index.html"
     with replacing(page) as draft:
         draft.write_text(render_page(results, setup, notes), "utf-8")
     text = "\n".join([*summary.lines(results), f"Page: {printable(str(page))}"])
     print(text.encode(sys.stdout.encoding, "backslashreplace").decode(sys.stdout.encoding))
-
-
-def _locally(
-    experiments: "list[Experiment]", setup: "Setup", store: "Store", workers: int | None
-) -> "list[Result]":
-    from woe_lib.flows.local import local_runner
-    from woe_lib.flows.paper.running import run_experiment
-
-    with local_runner(workers) as (runner, progress):
-        return [run_experiment(each, setup, store, runner, progress) for each in experiments]
-
-
-def _as_flows(
-    experiments: "list[Experiment]", setup: "Setup", store: "Store", workers: int | None
-) -> "list[Result]":
-    from woe_lib.flows.paper.flow import run_as_flow
-    from woe_lib.flows.server import prefect_api
-
-    with prefect_api(store):
-        return [run_as_flow(each, setup, store, workers) for each in experiments]

@@ -21,19 +21,25 @@ def passenger_map(drawing: Figure, evidence: pd.DataFrame) -> None:
     panels = drawing.subplots(1, 2, sharex=True, sharey=True)
     for axes, (explainer, rows) in zip(panels, first.groupby("explainer"), strict=True):
         for label, chosen, colour, marker in (
-            ("+inf: always", rows.woe == np.inf, BLUE, "^"),
-            ("finite: sometimes", np.isfinite(rows.woe), AMBER, "o"),
-            ("-inf: never", rows.woe == -np.inf, RED, "v"),
+            ("+inf, always", rows.woe == np.inf, BLUE, "^"),
+            ("finite, sometimes", np.isfinite(rows.woe), AMBER, "o"),
+            ("-inf, never", rows.woe == -np.inf, RED, "v"),
         ):
             points = rows.pca_1[chosen], rows.pca_2[chosen]
             axes.scatter(*points, 30, colour, marker, alpha=0.8, label=f"{label} ({chosen.sum()})")
         axes.set(title=explainer, xlabel="First principal component")
-        axes.legend(title="Gives Sex and Pclass", alignment="left")
+        axes.legend(
+            loc="upper center",
+            bbox_to_anchor=(0.5, -0.17),
+            ncols=3,
+            columnspacing=0.8,
+            handletextpad=0,
+        )
     panels[0].set_ylabel("Second principal component")
 
 
 def truth_and_model(drawing: Figure, evidence: pd.DataFrame) -> None:
-    panels = drawing.subplot_mosaic("abc;def")
+    panels = drawing.subplot_mosaic("abc;def", gridspec_kw={"hspace": 0.08})
     lime, shap = (evidence[evidence.explainer == name] for name in ("LIME", "SHAP"))
     widths = ground_truth.width_sweep(evidence)
     at = f"λ = {ground_truth.SWEPT_NOISE}"
@@ -62,7 +68,7 @@ def truth_and_model(drawing: Figure, evidence: pd.DataFrame) -> None:
 
 def stability_densities(drawing: Figure, evidence: pd.DataFrame) -> None:
     datasets = evidence.groupby("subject", sort=False)
-    panels = drawing.subplots(1, len(datasets), sharey=True, squeeze=False)[0]
+    panels = drawing.subplots(1, len(datasets), sharex=True, sharey=True, squeeze=False)[0]
     for axes, (dataset, rows) in zip(panels, datasets, strict=True):
         for explainer in stability.TABLE_1:
             woe = rows.woe[rows.explainer == explainer]
@@ -81,7 +87,7 @@ def sample_sweep(drawing: Figure, evidence: pd.DataFrame) -> None:
     for axes, (title, measure) in zip(drawing.subplots(1, 3), measures.items(), strict=True):
         for (model, rows), colour in zip(variance.by_model(evidence), SERIES, strict=False):
             sweep(axes, rows, "samples", "woe", measure, color=colour, label=model)
-        axes.set(title=title, xlabel="LIME samples", xscale="log")
+        axes.set(title=title, xlabel="LIME samples", xscale="log", xticks=(100, 300, 1000, 5000))
         axes.xaxis.set_major_formatter("{x:,.0f}")
         if measure is not finite_mean:
             shares(axes, None)
@@ -94,12 +100,12 @@ def synthetic_levels(drawing: Figure, evidence: pd.DataFrame) -> None:
     axes.boxplot(
         [finite(woe) for _, woe in levels],
         tick_labels=[
-            f"l = {level:g}\n{len(finite(woe))} of {len(woe)} finite" for level, woe in levels
+            f"{level:g}\n{len(finite(woe))} of {len(woe)} finite" for level, woe in levels
         ],
         medianprops={"color": BLUE, "linewidth": 2},
         flierprops={"markersize": 3, "markeredgecolor": MUTED},
     )
-    axes.set(xlabel="Noise has a standard deviation of 0.1 / l", ylabel="Finite WoE")
+    axes.set(xlabel="Level: the noise has a standard deviation of 0.1 / level", ylabel="Finite WoE")
 
 
 def run_densities(drawing: Figure, evidence: pd.DataFrame) -> None:
@@ -132,8 +138,8 @@ class Chart(NamedTuple):
 
 
 FIGURES = {
-    1: Chart("Titanic's passengers by their WoE for Sex and Pclass", (10, 3.6), passenger_map),
-    2: Chart("WoE against the true features and the model's", (10, 5.6), truth_and_model),
+    1: Chart("Titanic's passengers by their WoE for Sex and Pclass", (10, 3.9), passenger_map),
+    2: Chart("WoE against the true features and the model's", (10, 5.9), truth_and_model),
     3: Chart("WoE of each explainer against its own mean", (10, 3.1), stability_densities),
     4: Chart("WoE as LIME's samples grow, on Diabetes", (10, 3.1), sample_sweep),
     5: Chart("WoE of a synthetic explainer as its noise falls", (6, 3.1), synthetic_levels),

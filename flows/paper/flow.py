@@ -6,11 +6,24 @@ from prefect.artifacts import create_table_artifact
 from woe_lib.flows.paper.design import Experiment, Setup
 from woe_lib.flows.paper.results import Result
 from woe_lib.flows.paper.running import run_experiment
-from woe_lib.flows.runners import flow_runner
+from woe_lib.flows.runners import flow_runner, working_on
+from woe_lib.flows.server import prefect_api
 from woe_lib.store.layout import Store
+from woe_lib.tasks.workers import Pool, default_workers
 
 
-def run_as_flow(experiment: Experiment, setup: Setup, store: Store, workers: int | None) -> Result:
+def run_as_flows(
+    experiments: list[Experiment], setup: Setup, store: Store, workers: int | None
+) -> list[Result]:
+    with (
+        Pool(workers or default_workers()) as pool,
+        prefect_api(store, meanwhile=pool.warm),
+        working_on(pool, None),
+    ):
+        return [_run_as_flow(experiment, setup, store) for experiment in experiments]
+
+
+def _run_as_flow(experiment: Experiment, setup: Setup, store: Store) -> Result:
     # The store is the cache. A retry is a rerun of the command.
     @flow(
         name=f"paper-{experiment.name}",
@@ -19,7 +32,7 @@ def run_as_flow(experiment: Experiment, setup: Setup, store: Store, workers: int
         retries=0,
     )
     def run() -> Result:
-        with flow_runner(workers) as (runner, progress):
+        with flow_runner() as (runner, progress):
             result = run_experiment(experiment, setup, store, runner, progress)
         lines = [
             {

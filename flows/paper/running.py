@@ -3,6 +3,7 @@
 import json
 
 from woe_lib.flows.auditing import run_audit
+from woe_lib.flows.local import local_runner
 from woe_lib.flows.paper.design import Case, Experiment, Setup
 from woe_lib.flows.paper.results import Audited, Result, read_result
 from woe_lib.report.words import count
@@ -11,6 +12,13 @@ from woe_lib.store.files import replacing
 from woe_lib.store.layout import Store
 from woe_lib.tasks.jobs import Progress, Runner
 from woe_lib.tasks.workers import perform_all
+
+
+def run_locally(
+    experiments: list[Experiment], setup: Setup, store: Store, workers: int | None
+) -> list[Result]:
+    with local_runner(workers) as (runner, progress):
+        return [run_experiment(each, setup, store, runner, progress) for each in experiments]
 
 
 def run_experiment(
@@ -25,6 +33,7 @@ def run_experiment(
         counts = outcome.explanations_computed, outcome.explanations_cached
         return Audited(outcome.audit_id, split, case.subject, case.level, *counts)
 
+    setup.folder.mkdir(parents=True, exist_ok=True)
     turns = [(s, case) for s in range(setup.splits) for case in experiment.cases(setup, s)]
     if turns:
         progress.start(f"{experiment.name}: {count(len(turns), 'audit')}", len(turns))

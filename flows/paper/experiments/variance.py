@@ -87,7 +87,7 @@ EXPERIMENT = Experiment(
         Claim(
             "Less noise raises the WoE of a synthetic explainer",
             "Figure 5",
-            "The mean finite WoE at each level l is above that at the one before",
+            "The mean finite WoE at each level is above that at the one before",
             synthetic_rises,
             digits=1,
         ),
