@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -72,9 +73,15 @@ def _candidates(spec: Spec, store: Store) -> list[tuple[AuditFolder, _Line]]:
     """Completed audits that may serve, newest first."""
     named = spec.baseline not in _AUTOMATIC
     folders = [store.folder(spec.baseline)] if named else store.folders()
-    found = [(f, _lines(f.table("audits"))[0]) for f in folders if f.completed]
-    own = [(folder, audit) for folder, audit in found if named or audit["name"] == spec.name]
-    return sorted(own, key=lambda pair: pair[1]["started_at"], reverse=True)
+    own = [f for f in folders if f.completed and (named or _name_of(f) == spec.name)]
+    found = [(folder, _lines(folder.table("audits"))[0]) for folder in own]
+    return sorted(found, key=lambda pair: pair[1]["started_at"], reverse=True)
+
+
+@cache
+def _name_of(folder: AuditFolder) -> str:
+    """A completed audit never changes, and one process may run hundreds of audits."""
+    return str(read_table(folder.table("audits"), ["name"])["name"][0])
 
 
 def _baseline(now: _Side, candidates: list[tuple[AuditFolder, _Line]], spec: Spec) -> _Side | str:
