@@ -32,3 +32,11 @@ def browser():
         launched = playwright.chromium.launch(executable_path=chromium, args=quiet)
         yield launched
         launched.close()
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    from support.project import Project
+
+    monkeypatch.delenv("WOE_STORE", raising=False)
+    return Project(tmp_path)

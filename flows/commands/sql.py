@@ -45,7 +45,7 @@ def sql(
         say(f"There is no store at {opened.root} yet, so the views are empty.")
     try:
         with connect_to(opened, opened.folders()) as connection:
-            if (result := connection.sql(_text_of(query))) is not None:
+            if (result := connection.execute(_text_of(query))) is not None:
                 WRITERS[output_format](result, sys.stdout)
     except duckdb.Error as error:
         raise InputError(f"the query failed. {error}") from error

@@ -1,6 +1,9 @@
 -- The ten commonest cases of one feature displacing another, in the latest audits.
 with totals as (
-    select name, explainer, hypothesis, dropped, added, count(*) as row_count, sum(runs) as runs
+    select
+        name, explainer, hypothesis, dropped, added,
+        count(*) as row_count,
+        sum(runs)::bigint as runs
     from latest_audits
     join swaps using (audit_id)
     group by all

@@ -1,29 +1,31 @@
-"""A query's result as a terminal table, CSV or JSON."""
+"""The result of a connection's last query as a terminal table, CSV or JSON."""
 
 import csv
 import json
 import math
+from collections import Counter
 from collections.abc import Callable, Iterator
 from datetime import date, time
 from decimal import Decimal
 from typing import Any, TextIO
 
-from duckdb import DuckDBPyRelation
+from duckdb import DuckDBPyConnection
 from rich import box
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from woe_lib.errors import InputError, listed
 from woe_lib.text import printable
 
 _MOST_TABLE_LINES = 500
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
 
-def write_table(result: DuckDBPyRelation, out: TextIO) -> None:
+def write_table(result: DuckDBPyConnection, out: TextIO) -> None:
     lines = result.fetchmany(_MOST_TABLE_LINES + 1)
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for at, name in enumerate(result.columns):
+    for at, name in enumerate(_names(result)):
         numeric = any(type(line[at]) in (int, float, Decimal) for line in lines)
         table.add_column(
             Text(printable(name)), justify="right" if numeric else "left", overflow="fold"
@@ -36,17 +38,17 @@ def write_table(result: DuckDBPyRelation, out: TextIO) -> None:
         console.print(f"Only the first {_MOST_TABLE_LINES} lines. For all, use --format csv.")
 
 
-def write_csv(result: DuckDBPyRelation, out: TextIO) -> None:
+def write_csv(result: DuckDBPyConnection, out: TextIO) -> None:
     writer = csv.writer(out)
-    writer.writerow(map(_cell, result.columns))
+    writer.writerow(map(_cell, _names(result)))
     writer.writerows(map(_cell, line) for line in _lines(result))
 
 
-def write_json(result: DuckDBPyRelation, out: TextIO) -> None:
+def write_json(result: DuckDBPyConnection, out: TextIO) -> None:
     """An array of objects. JSON has no infinity, so those are the strings "+inf" and "-inf"."""
-    # Selecting again makes DuckDB number any repeated column names, which would collide as keys.
-    result = result.project("*") if len(set(result.columns)) < len(result.columns) else result
-    names = result.columns
+    names = _names(result)
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise InputError(f"the result repeats the column {listed(repeated)}. Rename it with AS.")
     out.write("[")
     for at, line in enumerate(_lines(result)):
         record = _plain(dict(zip(names, line, strict=True)))
@@ -54,14 +56,18 @@ def write_json(result: DuckDBPyRelation, out: TextIO) -> None:
     out.write("]\n")
 
 
-WRITERS: dict[str, Callable[[DuckDBPyRelation, TextIO], None]] = {
+WRITERS: dict[str, Callable[[DuckDBPyConnection, TextIO], None]] = {
     "table": write_table,
     "csv": write_csv,
     "json": write_json,
 }
 
 
-def _lines(result: DuckDBPyRelation) -> Iterator[tuple[Any, ...]]:
+def _names(result: DuckDBPyConnection) -> list[str]:
+    return [column[0] for column in result.description]
+
+
+def _lines(result: DuckDBPyConnection) -> Iterator[tuple[Any, ...]]:
     while batch := result.fetchmany(10_000):
         yield from batch
 
@@ -83,9 +89,9 @@ def _plain(value: Any) -> Any:
 
 def _cell(value: Any) -> Any:
     if isinstance(value, float) and value == -math.inf:
-        # A spreadsheet takes -inf for a formula. With the space it is text there, and still a
-        # number to a parser.
-        return " -inf"
+        # A spreadsheet takes -inf for a formula. This is a plain numeral, which pandas, DuckDB
+        # and float() all read as minus infinity.
+        return "-1e999"
     if value is None or isinstance(value, int | float | Decimal):
         return value
     plain = _plain(value)

@@ -13,6 +13,7 @@ from woe_lib.store.attempts import is_running
 from woe_lib.store.layout import AuditFolder, Store
 from woe_lib.store.schemas import RESULTS, SCHEMAS, SHARED
 
+_SCHEMA = "create schema if not exists stored"
 _OFFLINE = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
 
 
@@ -29,13 +30,29 @@ def connect(store: str | os.PathLike[str] | None = None) -> duckdb.DuckDBPyConne
 def connect_to(store: Store, folders: list[AuditFolder]) -> duckdb.DuckDBPyConnection:
     """The views over some of a store's audits."""
     connection = _database()
-    for statement in view_statements(store, folders):
-        connection.execute(statement)
+    connection.execute(_SCHEMA)
+    for view, query in _views(store, folders):
+        try:
+            connection.execute(_statement(view, query))
+        except duckdb.Error as error:
+            if (name := view.removeprefix("stored.")) == view or name not in SHARED:
+                raise
+            # A lost cache file spoils only the views that read it, and those say so.
+            connection.execute(_statement(view, _failing(name, error)))
     return connection
 
 
 def view_statements(store: Store, folders: list[AuditFolder]) -> Iterator[str]:
     """The SQL that makes the views in any DuckDB."""
+    yield _SCHEMA
+    yield from (_statement(view, query) for view, query in _views(store, folders))
+
+
+def _statement(view: str, query: str) -> str:
+    return f"create or replace view {view} as\n{query.rstrip()}"
+
+
+def _views(store: Store, folders: list[AuditFolder]) -> Iterator[tuple[str, str]]:
     # In this order, an audit that finishes meanwhile is never taken for a dead one.
     stopped = [folder for folder in folders if not folder.completed and not is_running(folder)]
     completed = [folder for folder in folders if folder.completed]
@@ -44,13 +61,11 @@ def view_statements(store: Store, folders: list[AuditFolder]) -> Iterator[str]:
     paths = {name: [folder.table(name) for folder in completed] for name in RESULTS}
     paths["audits"] += sorted(folder.attempt for folder in unfinished)
     paths |= _shared_files(store, paths["parts"])
-    yield "create schema if not exists stored"
     for name, found in paths.items():
-        yield f"create or replace view stored.{name} as {_scan(name, found)}"
+        yield f"stored.{name}", _scan(name, found)
     ids = _list(folder.audit_id for folder in stopped)
-    yield f"create or replace view stored.stopped as select unnest({ids}::varchar[]) as audit_id"
-    for name, query in queries("views").items():
-        yield f"create or replace view {name} as\n{query.rstrip()}"
+    yield "stored.stopped", f"select unnest({ids}::varchar[]) as audit_id"
+    yield from queries("views").items()
 
 
 def queries(kind: str) -> dict[str, str]:
@@ -79,8 +94,18 @@ def _scan(name: str, paths: list[Path]) -> str:
     if paths:
         patterns = _list(glob.escape(str(path)) for path in paths)
         return f"from read_parquet({patterns}, hive_partitioning = false)"
+    return _nulls(name, where="false")
+
+
+def _failing(name: str, error: Exception) -> str:
+    cause = str(error).splitlines()[0]
+    message = f"{cause}. Restore the file from a backup, or run the audit that used it again."
+    return _nulls(name, where=f"error({_quoted(message)})")
+
+
+def _nulls(name: str, where: str) -> str:
     columns = ", ".join(f'null::{_type(f.type)} as "{f.name}"' for f in SCHEMAS[name])
-    return f"select {columns} where false"
+    return f"select {columns} where {where}"
 
 
 def _type(arrow: pa.DataType) -> str:
@@ -94,4 +119,8 @@ def _type(arrow: pa.DataType) -> str:
 
 
 def _list(texts: Iterable[str]) -> str:
-    return "[" + ", ".join("'" + text.replace("'", "''") + "'" for text in texts) + "]"
+    return "[" + ", ".join(map(_quoted, texts)) + "]"
+
+
+def _quoted(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"
