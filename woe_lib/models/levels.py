@@ -1,5 +1,6 @@
 """Mapping the values of a column back to the category levels that a model was fitted on."""
 
+import unicodedata
 from collections.abc import Iterable
 from typing import Any, Self
 
@@ -91,7 +92,7 @@ def _written(value: Any) -> Any:
     """A key that is equal for the spellings of one value."""
     if not isinstance(value, str):
         return value if isinstance(value, int | float) else str(value)
-    text = value.strip()
+    text = unicodedata.normalize("NFC", value.strip())
     if text.lower() in ("true", "false"):
         return text.lower() == "true"
     if not text.lstrip("+-").replace(".", "", 1).isdecimal():

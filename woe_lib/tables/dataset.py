@@ -90,13 +90,9 @@ def load_dataset(
     else:
         audit = _read_audit(Cells(audited, options.missing), features)
         audit_hash = _hash(audit, names)
-    ids = _take(_row_ids(audited, options), positions)
-    groups = _groups(options, names)
-    columns = Matcher(audit.columns)
-    segments = [
-        columns.resolve(name, "data.segments", f"a column of {audited.label}")
-        for name in options.segments
-    ]
+    ids = _take(read_row_ids(audited, options), positions)
+    groups = read_groups(options, names)
+    segments = read_segments(options, audit, audited.label)
 
     findings += report.passed_over([*dict.fromkeys(source.notes + audited.notes)])
     if options.expectations is not None:
@@ -115,7 +111,7 @@ def load_dataset(
         row_ids=_take(ids, chosen).astype("str").tolist(),
         categorical=[name for name in names if name in declared],
         groups=groups,
-        segments=list(dict.fromkeys(segments)),
+        segments=segments,
         training_hash=training_hash,
         audit_data_hash=audit_hash,
         audit_rows=len(audit),
@@ -181,7 +177,7 @@ def _read_target(cells: Cells, options: DataOptions) -> pd.Series:
     return labels.rename(name)
 
 
-def _row_ids(table: Table, options: DataOptions) -> pd.Series:
+def read_row_ids(table: Table, options: DataOptions) -> pd.Series:
     if options.id is None:
         return pd.Series(np.arange(len(table.frame)))
     name = Matcher(table.columns).resolve(options.id, "data.id", f"a column of {table.label}")
@@ -217,7 +213,7 @@ def _treat_dates_and_ids(
     return features.drop(columns=dates + texts), findings
 
 
-def _groups(options: DataOptions, features: Sequence[str]) -> dict[str, list[str]]:
+def read_groups(options: DataOptions, features: Sequence[str]) -> dict[str, list[str]]:
     matcher = Matcher(features)
     owner: dict[str, str] = {}
     groups = {}
@@ -235,6 +231,11 @@ def _groups(options: DataOptions, features: Sequence[str]) -> dict[str, list[str
                     "Keep it in one."
                 )
     return groups
+
+
+def read_segments(options: DataOptions, audit: pd.DataFrame, label: str) -> list[str]:
+    columns, kind = Matcher(audit.columns), f"a column of {label}"
+    return list(dict.fromkeys(columns.resolve(n, "data.segments", kind) for n in options.segments))
 
 
 def _hash(table: pd.DataFrame, features: list[str]) -> str:

@@ -8,13 +8,18 @@ import pandas as pd
 
 from woe_lib.arrays import Floats
 from woe_lib.errors import InputError, listed
-from woe_lib.tables.dataset import Dataset, load_dataset
+from woe_lib.tables.cells import Cells
+from woe_lib.tables.dataset import Dataset, load_dataset, read_groups, read_row_ids, read_segments
 from woe_lib.tables.digest import digest
+from woe_lib.tables.features import with_other_columns
 from woe_lib.tables.inputs import Inputs
 from woe_lib.tables.logged import read_logged
 from woe_lib.tables.names import Matcher
 from woe_lib.tables.options import DataOptions
 from woe_lib.tables.sampling import sample
+from woe_lib.tables.sources import read_source
+from woe_lib.tables.table import Hints, Table
+from woe_lib.tables.validation import check_user_suite
 
 
 def with_logged_runs(
@@ -35,13 +40,17 @@ def with_logged_runs(
     first = next(iter(paths))
     ids, features, values = logged[first]
     label = paths[first].name
-    if options.training or options.audit:
-        if not options.training:
+    table = None
+    if options.audit and not options.training:
+        named = [name for name in (options.id, *options.segments, *features) if name]
+        table = read_source(options.audit, folder, Hints(options.columns, named))
+        if Matcher(table.columns).present(features):
             options = options.model_copy(update={"training": options.audit, "audit": None})
+    if options.training:
         inputs = inputs or Inputs(names=tuple(features))
         dataset = load_dataset(options, folder, inputs, trains=trains, rows="all", seed=seed)
     else:
-        dataset = _without_data(options, ids, features, values)
+        dataset = _without_features(options, folder, table, ids, features, values)
 
     chosen = sample(len(ids), rows, seed)
     row_ids = [ids[at] for at in chosen]
@@ -66,32 +75,42 @@ def with_logged_runs(
     ), lined_up
 
 
-def _without_data(
-    options: DataOptions, ids: list[str], features: list[str], values: Floats
+def _without_features(
+    options: DataOptions,
+    folder: Path,
+    table: Table | None,
+    ids: list[str],
+    features: list[str],
+    values: Floats,
 ) -> Dataset:
-    if options.segments or options.expectations:
+    """No feature's value is known. A `table` may still give each row's segments and reasons."""
+    carried, segments, findings = pd.DataFrame({"row_id": ids}), [], []
+    if table is not None:
+        ids = read_row_ids(table, options).astype("str").tolist()
+        nothing = pd.DataFrame(index=range(len(ids)))
+        carried = with_other_columns(Cells(table, options.missing), nothing, {})
+        segments = read_segments(options, carried, table.label)
+        if options.expectations:
+            findings = check_user_suite(folder / options.expectations, carried)
+    elif options.segments or options.expectations:
         raise InputError("data.audit is missing. `segments` and `expectations` need the rows.")
     unknown = pd.DataFrame(0.0, index=range(len(ids)), columns=features)
-    matcher = Matcher(features)
     return Dataset(
         training=unknown.head(0),
         target=None,
         holdout=None,
         holdout_target=None,
         rows=unknown,
-        carried=pd.DataFrame({"row_id": ids}),
+        carried=carried,
         row_ids=ids,
         categorical=[],
-        groups={
-            group: [matcher.resolve(name, f"data.groups.{group}") for name in names]
-            for group, names in options.groups.items()
-        },
-        segments=[],
+        groups=read_groups(options, features),
+        segments=segments,
         training_hash="",
         audit_data_hash=digest(pd.DataFrame(values.reshape(-1, len(features)), columns=features)),
         audit_rows=len(ids),
         sampling_rule="",
-        findings=[],
+        findings=findings,
     )
 
 

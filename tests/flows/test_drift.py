@@ -1,0 +1,46 @@
+from support.project import finding, loans
+
+WEEKLY = {
+    "data": {"audit": "week.csv"},
+    "rows": 300,
+    "runs": 3,
+    "explainers": {"shap": {"method": "tree_shap"}},
+}
+
+
+def week(project, seed, changes=None, **columns):
+    project.save(loans(seed=seed).assign(**columns), "week.csv")
+    return project.audit(**WEEKLY | (changes or {}))
+
+
+def drifted(project, audit):
+    query = "select baseline_id, feature from drift where audit_id = ? and drifted"
+    return project.sql(query, audit["audit_id"])
+
+
+def test_a_broken_feed_alarms_every_week_until_it_is_mended(project):
+    first, second = week(project, 1), week(project, 2)
+    assert finding(first, "drift")["status"] == "skipped"
+    assert "first audit" in finding(first, "drift")["message"]
+    assert finding(second, "drift")["status"] == "pass"
+    for seed in (3, 4):
+        broken = week(project, seed, income=0.0)
+        assert broken["verdict"] == finding(broken, "drift")["status"] == "fail"
+        assert (second["audit_id"], "income") in drifted(project, broken)
+        assert '"income"' in finding(broken, "drift")["message"]
+        assert "The data changed" in finding(broken, "drift")["message"]
+    settled = week(project, 5, {"baseline": "previous"}, income=0.0)
+    assert finding(settled, "drift")["status"] == "pass"
+    named = week(project, 6, {"baseline": second["audit_id"]})
+    assert finding(named, "drift")["status"] == "pass"
+    assert second["audit_id"] in finding(named, "drift")["message"]
+
+
+def test_an_audit_that_cannot_be_compared_is_skipped_with_the_reason(project):
+    week(project, 1)
+    other = week(project, 1, {"output": "Yes"})
+    assert finding(other, "drift")["status"] == "skipped"
+    assert "the explained class changed" in finding(other, "drift")["message"]
+    same = week(project, 1, {"output": "Yes", "runs": 4})
+    assert "The settings changed" in finding(same, "drift")["message"]
+    assert "0.0% of the ids" in finding(same, "drift")["message"]

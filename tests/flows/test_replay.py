@@ -1,0 +1,63 @@
+import joblib
+import pandas as pd
+import pytest
+from sklearn.linear_model import LogisticRegression
+
+from support.project import loans
+
+SCORING = "def predict(frame):\n    return {} * frame['income'] - frame['debt']\n"
+
+
+def replay(project, audit):
+    return project.woe("replay", audit["audit_id"], "--workers", 1)
+
+
+def test_a_replay_is_identical_and_leaves_nothing_behind(project):
+    audit = project.audit(hypotheses={"global": {"reference": "model", "top_k": 2}})
+    before = sorted(project.store.glob("*/*"))
+    ran = replay(project, audit)
+    assert (ran.code, ran.out.count("\n")) == (0, 1)
+    assert "is identical" in ran.out
+    assert sorted(project.store.glob("*/*")) == before
+
+
+def test_the_store_keeps_the_inputs_and_names_those_that_changed(project):
+    data = loans()
+    model = LogisticRegression().fit(data[["income", "debt", "age"]], data["repaid"])
+    joblib.dump(model, project.folder / "model.joblib")
+    audit = project.audit(model={"path": "model.joblib"})
+    project.save(loans(seed=1))
+    (project.folder / "model.joblib").unlink()
+    project.woe("prune")
+    ran = replay(project, audit)
+    assert "is identical" in ran.out
+    assert "data.training (loans.csv) has changed" in ran.out
+    assert "model.path (model.joblib) can no longer be read" in ran.out
+
+
+def test_changed_code_is_named_as_the_reason_for_a_difference(project):
+    (project.folder / "scoring.py").write_text(SCORING.format(2))
+    audit = project.audit(model={"python": "scoring:predict"})
+    (project.folder / "scoring.py").write_text(SCORING.format(3))
+    ran = replay(project, audit)
+    assert ran.code == 1
+    assert 'The attributions of "lime" differ' in ran.out
+    assert "model.python (scoring:predict) has changed" in ran.out
+
+
+def test_imported_runs_replay(project):
+    runs = pd.DataFrame({"row_id": "a", "run": range(3), "x": [1, 2, 3], "y": 2.5, "z": 0})
+    project.save(runs, "runs.csv")
+    audit = project.audit(
+        model=None,
+        data={"training": None, "target": None, "id": None},
+        explainers={"logged": {"method": "imported", "path": "runs.csv"}},
+    )
+    assert "is identical" in replay(project, audit).out
+
+
+@pytest.mark.parametrize("command", ["replay", "forget"])
+def test_an_id_is_looked_up_and_never_used_as_a_path(project, command):
+    ran = project.woe(command, "../..")
+    assert ran.code == 2
+    assert 'has no audit "../.."' in ran.err
