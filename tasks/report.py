@@ -1,6 +1,7 @@
 """Comparing with the baseline, reaching the verdict, and publishing the audit in the store."""
 
 import json
+import logging
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
@@ -10,8 +11,11 @@ from typing import Any
 import pyarrow as pa
 
 from woe_lib.findings.finding import Finding, verdict_of
+from woe_lib.report.page import page_html
+from woe_lib.report.words import one_line
 from woe_lib.spec import Spec
 from woe_lib.store.attempts import Attempt
+from woe_lib.store.files import replacing
 from woe_lib.store.schemas import read_table, write_lines, write_tables
 from woe_lib.tasks import aggregate
 from woe_lib.tasks.drift import compare_with_baseline
@@ -19,10 +23,15 @@ from woe_lib.tasks.pipeline import Gathered, Measured
 
 _Line = dict[str, Any]
 
+_log = logging.getLogger(__name__)
+
 
 @dataclass(frozen=True)
 class Outcome:
-    """What a finished audit returns. Explanations are counted in rows x runs x explainers."""
+    """What a finished audit returns. Explanations are counted in rows x runs x explainers.
+
+    `report` is the page's path, or empty if it could not be written.
+    """
 
     audit_id: str
     name: str
@@ -56,8 +65,24 @@ def publish(attempt: Attempt, spec: Spec, gathered: Gathered, measured: Measured
         ending = {"status": "completed", "verdict": verdict, "finished_at": datetime.now(UTC)}
         write("audits", [audit | ending])
     computed, cached = audit["explanations_computed"], audit["explanations_cached"]
-    report = str(attempt.folder.report)
-    return Outcome(audit_id, spec.name, verdict, computed, cached, findings, report)
+    return Outcome(audit_id, spec.name, verdict, computed, cached, findings, _write_page(attempt))
+
+
+def _write_page(attempt: Attempt) -> str:
+    folder = attempt.folder
+    try:
+        with replacing(folder.report) as draft:
+            draft.write_text(page_html(attempt.store, folder), "utf-8")
+    except Exception as error:
+        # The audit is already published, and the page can be drawn from it at any time.
+        _log.warning(
+            "The audit is saved, but its report could not be written (%s). "
+            "Try again with: woe report %s --out report.html",
+            one_line(f"{type(error).__name__}: {error}", 300),
+            folder.audit_id,
+        )
+        return ""
+    return str(folder.report)
 
 
 def _copy(name: str, folders: list[Path], results: Path, audit_id: str) -> None:

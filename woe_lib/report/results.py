@@ -15,23 +15,27 @@ from woe_lib.store.views import connect_to
 Line = dict[str, Any]
 
 _CELLS = """
-    with finite as (
-        select explainer, hypothesis, count(*) as finite, median(woe) as median_woe
+    with counted as (
+        select
+            explainer,
+            hypothesis,
+            count(*) filter (isfinite(woe)) as finite,
+            median(woe) filter (isfinite(woe)) as median_woe,
+            bool_and(deterministic) as deterministic
         from evidence
-        where isfinite(woe)
         group by all
     )
 
-    select * exclude (audit_id) replace (coalesce(finite, 0) as finite)
+    select * exclude (audit_id)
     from (select *, row_number() over () as position from verdicts)
-    left join finite using (explainer, hypothesis)
+    join counted using (explainer, hypothesis)
     order by min(position) over (partition by hypothesis), position
 """
 
 
 @dataclass(frozen=True, kw_only=True)
 class Cell:
-    """One explainer against one hypothesis: a line of `verdicts`, and its finite weights."""
+    """One explainer against one hypothesis: a line of `verdicts`, and more on its rows."""
 
     position: int
     explainer: str
@@ -53,6 +57,7 @@ class Cell:
     minus_infinite: int
     finite: int
     median_woe: float | None
+    deterministic: bool
     agreement: float | None
     agreement_low: float | None
     agreement_high: float | None
@@ -78,6 +83,11 @@ class Results:
         """Failures and warnings, worst first. Those that count come before those that do not."""
         return sorted((f for f in self.findings if f.status in ("fail", "warn")), key=severity)
 
+    def worst_problems(self, most: int) -> list[Finding]:
+        """A grid already shows what does not count, so that gives way to what does."""
+        problems = self.problems
+        return ([finding for finding in problems if finding.gate] or problems)[:most]
+
     def worst_cells(self, most: int) -> list[Cell]:
         """The `most` worst cells, in their usual order."""
         kept = {cell.key for cell in sorted(self.cells, key=severity)[:most]}
@@ -92,17 +102,27 @@ class Completed(NamedTuple):
 
 def load_results(store: Store, audit_id: str | None = None) -> Results:
     """The results of a completed audit, by default the latest."""
+    folder = completed_folder(store, audit_id)
+    with connect_to(store, [folder]) as views:
+        return read_results(views, store, folder)
+
+
+def completed_folder(store: Store, audit_id: str | None) -> AuditFolder:
     folder = _latest(store) if audit_id is None else store.folder(audit_id)
     if not folder.completed:
         raise InputError(
             f"audit {audit_id} has not finished, so it has no results. See why with: "
             'woe sql "select audit_id, status, error from audits"'
         )
-    with connect_to(store, [folder]) as views:
-        [audit] = lines(views, "from audits")
-        explainers = lines(views, "select * exclude (input_columns) from explainers")
-        cells = [Cell(**line) for line in lines(views, _CELLS)]
-        found = lines(views, "select * exclude (audit_id) from findings")
+    return folder
+
+
+def read_results(views: duckdb.DuckDBPyConnection, store: Store, folder: AuditFolder) -> Results:
+    """`views` show that audit alone."""
+    [audit] = lines(views, "from audits")
+    explainers = lines(views, "from explainers")
+    cells = [Cell(**line) for line in lines(views, _CELLS)]
+    found = lines(views, "select * exclude (audit_id) from findings")
     return Results(store, folder, audit, explainers, cells, [Finding(**line) for line in found])
 
 

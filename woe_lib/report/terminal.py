@@ -56,15 +56,12 @@ def _parts(results: Results, width: int) -> Iterator[RenderableType]:
     if notes:
         yield Text(" ".join(notes), "dim")
 
-    # The grid already shows what does not count, so that gives way to what does.
-    problems = results.problems
-    shown = ([finding for finding in problems if finding.gate] or problems)[:MOST_FINDINGS]
-    if shown:
-        yield ""
+    shown = results.worst_problems(MOST_FINDINGS)
     for finding in shown:
-        yield _finding(finding, width)
-    if rest := len(problems) - len(shown):
-        yield Text(f"The report has {words.count(rest, 'more finding')}.", "dim")
+        yield ""
+        yield _finding(finding, results, width)
+    if rest := len(results.problems) - len(shown):
+        yield Text(f"\nThe report has {words.count(rest, 'more finding')}.", "dim")
 
 
 def _grid(cells: list[Cell], width: int) -> Table:
@@ -91,15 +88,13 @@ def _grid(cells: list[Cell], width: int) -> Table:
     return table
 
 
-def _finding(finding: Finding, width: int) -> Table:
-    about = words.one_line(words.subject(finding) or words.topic(finding), 50)
-    if finding.explainer and not finding.hypothesis:
-        about = f"{words.topic(finding)} / {about}"
-    about += "" if finding.gate else " (not counted)"
+def _finding(finding: Finding, results: Results, width: int) -> Table:
+    about = [words.one_line(words.subject(finding), 50), "" if finding.gate else "not counted"]
+    note = f" ({', '.join(filter(None, about))})" if any(about) else ""
     label = Text(finding.status.upper(), _STYLES[finding.status])
-    message = Text.assemble((f"{about}: ", "bold"), _text(finding.message, 4 * width))
+    title = Text.assemble((words.fault(finding, results), "bold"), note)
     step = [("Next", _text(finding.next_step, 4 * width))] if finding.next_step else []
-    return _labelled((label, message), *step)
+    return _labelled((label, title), ("", _text(finding.message, 4 * width)), *step)
 
 
 def _labelled(*lines: tuple[str | Text, Text]) -> Table:

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from woe_lib.findings.finding import Finding
 from woe_lib.report.results import Cell, Results
@@ -22,6 +22,28 @@ _TOPICS = {
     "out_of_range": "Values out of range",
     "missing_values_jump": "Missing values",
     "user_expectations": "Your expectations",
+}
+# For each kind of hypothesis: what it claims, and what it means to be contradicted.
+_CLAIMS = {
+    "stability": ("the reasons repeat from run to run", "The reasons change from run to run"),
+    "alignment": ("the reasons are the expected ones", "The reasons are not the expected ones"),
+    "faithfulness": (
+        "the reasons follow the model's global importances",
+        "The reasons differ from the model's global importances",
+    ),
+    "explainer_agreement": ("the explainers agree", "The explainers give different reasons"),
+    "issued_reasons": ("the issued reasons reproduce", "The issued reasons do not reproduce"),
+    "prohibited_reasons": ("no prohibited reason is given", "Prohibited reasons were given"),
+}
+_FAULTS = {
+    "drift": "The reasons have shifted since the baseline audit",
+    "constant_column": "An input has gone constant",
+    "missing_values_jump": "More inputs are missing than in training",
+    "out_of_range": "Inputs are outside their training range",
+    "unseen_categories": "Inputs hold categories that training did not",
+    "user_expectations": "The data breaks one of your expectations",
+    "unused_feature_selected": "A feature that the model ignores was given as a reason",
+    "lime_impossible_values": "LIME samples impossible values",
 }
 # Findings put users' names in double quotes, and a backtick in one of those is not markup.
 _QUOTED_OR_CODE = re.compile(r'"[^"]*"|`([^`"]+)`')
@@ -65,7 +87,22 @@ def work(results: Results) -> str:
 
 
 def topic(finding: Finding) -> str:
-    return _TOPICS.get(finding.code, finding.code.replace("_", " ").capitalize())
+    return topic_of(finding.code)
+
+
+def topic_of(code: str) -> str:
+    return _TOPICS.get(code, code.replace("_", " ").capitalize())
+
+
+def fault(finding: Finding, results: Results) -> str:
+    """A failure or a warning, in a few plain words."""
+    if finding.code not in _CLAIMS:
+        return _FAULTS.get(finding.code, topic(finding))
+    claim, denial = _CLAIMS[finding.code]
+    cell = next(c for c in results.cells if c.key == (finding.explainer, finding.hypothesis))
+    # Degenerate rows fail a hypothesis too, but show nothing against it.
+    denied = cell.contradicted > cell.tolerance * cell.row_count
+    return denial if denied else f"Too few rows show that {claim}"
 
 
 def subject(result: Finding | Cell) -> str:
@@ -88,6 +125,11 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
+def names(features: Sequence[str], most: int = 6) -> str:
+    shown = ", ".join(one_line(name, 40) for name in features[:most]) or "no feature"
+    return shown + (f" and {len(features) - most:,} more" if len(features) > most else "")
+
+
 def figure(value: float | None, digits: int = 2) -> str:
     """With enough digits that one miss in a million does not read as none, or as all."""
     if value is None:
@@ -100,8 +142,9 @@ def figure(value: float | None, digits: int = 2) -> str:
 def percent(share: float | None) -> str:
     if share is None:
         return NOTHING
-    digits = len(figure(share).partition(".")[2]) - 2
-    return f"{share:.{digits}%}"
+    whole, _, decimals = figure(share).partition(".")
+    # Moving the point in the text keeps a second rounding from turning 0.005 into 0%.
+    return f"{int(whole + decimals[:2])}.{decimals[2:]}".rstrip(".") + "%"
 
 
 def weight(woe: float | None) -> str:

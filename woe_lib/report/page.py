@@ -1,0 +1,83 @@
+"""The HTML report: one file, with no script and nothing to fetch."""
+
+import json
+from typing import Any
+
+from woe_lib.findings.drift import ENOUGH_ROWS
+from woe_lib.report import shapes
+from woe_lib.report.history import load_history
+from woe_lib.report.pictured import Queries, picturing
+from woe_lib.report.results import Results, read_results, severity
+from woe_lib.report.templating import render
+from woe_lib.store.layout import AuditFolder, Store
+from woe_lib.store.views import connect_to
+
+# These bound the page's size for any audit. The page says so wherever one of them cuts.
+MOST = {
+    "grid_explainers": 5,
+    "grid_hypotheses": 8,
+    "worst_findings": 3,
+    "changes": 4,
+    "pictured": 12,
+    "strip_rows": 150,
+    "strip_features": 12,
+    "map_rows": 500,
+    "segments": 12,
+    "least_stable": 5,
+    "drift_features": 6,
+    "pairs": 30,
+    "checks": 100,
+    "groups": 20,
+    "seeds": 50,
+}
+WOE_BINS = 8
+
+
+def page_html(store: Store, folder: AuditFolder) -> str:
+    """The report of a completed audit."""
+    with connect_to(store, [folder]) as views:
+        results = read_results(views, store, folder)
+        cells = results.worst_cells(MOST["pictured"])
+        sections = _sections(picturing(views, cells))
+    return render(
+        "report.html",
+        results=results,
+        audit=results.audit,
+        cells=cells,
+        grid=shapes.grid(results, MOST["grid_explainers"], MOST["grid_hypotheses"]),
+        history=load_history(results, cells),
+        checks=sorted(results.findings, key=severity),
+        most=MOST,
+        woe_bins=WOE_BINS,
+        enough_rows=ENOUGH_ROWS,
+        shapes=shapes,
+        **sections,
+        **_record(results),
+    )
+
+
+def _sections(queries: Queries) -> dict[str, Any]:
+    return {
+        "agreement": queries.by_cell("agreement"),
+        "weights": queries.by_cell("weights", bins=WOE_BINS),
+        "frequencies": queries.by_cell(
+            "frequencies", rows=MOST["strip_rows"], features=MOST["strip_features"]
+        ),
+        "points": queries.by_cell("map", rows=MOST["map_rows"]),
+        "segments": queries.by_cell("segments", most=MOST["segments"]),
+        "least_stable": queries.by_cell("least_stable", most=MOST["least_stable"]),
+        "causes": queries.by_cell("causes"),
+        "forecast": queries.by_cell("forecast"),
+        "drift": queries.lines("drift", most=MOST["drift_features"]),
+        "row_measures": queries.by_cell("row_measures"),
+        "disagreement": queries.lines("disagreement", most=MOST["pairs"]),
+        "feature_stability": queries.lines("feature_stability"),
+        "seeds": queries.lines("seeds", most=MOST["seeds"]),
+    }
+
+
+def _record(results: Results) -> dict[str, Any]:
+    return {
+        **{key: json.loads(results.audit[key]) for key in ("spec", "sources", "versions")},
+        "options": {line["explainer"]: json.loads(line["options"]) for line in results.explainers},
+    }

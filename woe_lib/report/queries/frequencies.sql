@@ -1,0 +1,58 @@
+-- One line per pictured result and leading feature, with its frequency in up to $rows rows.
+-- Those are evenly spaced in order of agreement, and always include the lowest.
+with ranked as (
+    select
+        explainer,
+        hypothesis,
+        row_id,
+        row_number() over (result order by agreement, mean_set, row_id) - 1 as place,
+        count(*) over result as total
+    from evidence
+    semi join pictured using (explainer, hypothesis)
+    where agreement is not null
+    window result as (partition by explainer, hypothesis)
+),
+
+sampled as (
+    select explainer, hypothesis, place, verdict, reference, frequency
+    from stored.evidence
+    join (from ranked where place * $rows % total < $rows) using (explainer, hypothesis, row_id)
+),
+
+-- A reference that all rows share is shown even if no run selects it.
+fixed as (
+    select explainer, hypothesis, if(min(reference) = max(reference), min(reference), []) as named
+    from sampled
+    group by explainer, hypothesis
+),
+
+leading_features as (
+    select
+        explainer,
+        hypothesis,
+        feature,
+        frequency as overall,
+        list_contains(named, feature) as in_reference,
+        count(*) over (partition by explainer, hypothesis) as total
+    from reasons
+    join fixed using (explainer, hypothesis)
+    where frequency > 0 or in_reference
+    qualify row_number() over (
+        partition by explainer, hypothesis order by in_reference desc, overall desc, feature
+    ) <= $features
+),
+
+placed as (
+    select leading_features.*, list_position(features, feature) as position
+    from leading_features
+    join explainers using (explainer)
+)
+
+select
+    placed.* exclude (position),
+    list(frequency[position] order by place) as frequencies,
+    list(verdict order by place) as verdicts
+from placed
+join sampled using (explainer, hypothesis)
+group by all
+order by overall desc, feature
