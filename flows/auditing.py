@@ -15,7 +15,10 @@ from woe_lib.tasks.report import Outcome, publish
 from woe_lib.versions import versions
 
 
-def run_audit(source: SpecFile, store: Store, runner: Runner, progress: Progress) -> Outcome:
+def run_audit(
+    source: SpecFile, store: Store, runner: Runner, progress: Progress, *, page: bool = True
+) -> Outcome:
+    """Without `page`, the HTML report is left for `woe report` to write."""
     spec = source.spec
     with (
         attempting(
@@ -33,4 +36,4 @@ def run_audit(source: SpecFile, store: Store, runner: Runner, progress: Progress
         session = Session(store.cache, runner, progress, partial(claim, store, attempt.folder))
         gathered = gather(spec, source.folder, session)
         measured = measure(spec, gathered, session)
-        return runner.call("report", publish, attempt, spec, gathered, measured)
+        return runner.call("report", publish, attempt, spec, gathered, measured, page)

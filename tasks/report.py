@@ -30,7 +30,7 @@ _log = logging.getLogger(__name__)
 class Outcome:
     """What a finished audit returns. Explanations are counted in rows x runs x explainers.
 
-    `report` is the page's path, or empty if it could not be written.
+    `report` is the page's path, or empty if it was not written.
     """
 
     audit_id: str
@@ -42,7 +42,9 @@ class Outcome:
     report: str
 
 
-def publish(attempt: Attempt, spec: Spec, gathered: Gathered, measured: Measured) -> Outcome:
+def publish(
+    attempt: Attempt, spec: Spec, gathered: Gathered, measured: Measured, page: bool
+) -> Outcome:
     audit_id = attempt.folder.audit_id
     audit = attempt.line | _facts(gathered, measured)
     with attempt.publishing() as results:
@@ -65,7 +67,8 @@ def publish(attempt: Attempt, spec: Spec, gathered: Gathered, measured: Measured
         ending = {"status": "completed", "verdict": verdict, "finished_at": datetime.now(UTC)}
         write("audits", [audit | ending])
     computed, cached = audit["explanations_computed"], audit["explanations_cached"]
-    return Outcome(audit_id, spec.name, verdict, computed, cached, findings, _write_page(attempt))
+    report = _write_page(attempt) if page else ""
+    return Outcome(audit_id, spec.name, verdict, computed, cached, findings, report)
 
 
 def _write_page(attempt: Attempt) -> str:
