@@ -18,43 +18,41 @@ from prefect.artifacts import (
 from prefect.events import emit_event
 
 from woe_lib.flows.notify import failing
-from woe_lib.flows.progress import TerminalProgress
 from woe_lib.report.charts import main_chart_png
 from woe_lib.report.markdown import findings_rows, summary_markdown
 from woe_lib.report.results import Results
 from woe_lib.store.files import digest
+from woe_lib.tasks.jobs import Progress
 from woe_lib.tasks.report import Outcome
 
 _UPDATE_SECONDS = 2
 _MOST_EVENT_FINDINGS = 50
 
 
-class RunProgress(TerminalProgress):
-    """Also keeps a progress artifact, which shows the stage and how much of it is done."""
+class RunProgress(Progress):
+    """Keeps an artifact that shows the stage and how much of it is done, and tells `terminal`."""
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, terminal: Progress) -> None:
+        self._terminal = terminal
         self._artifact = cast(UUID, create_progress_artifact(0, description="Starting"))
         self._title, self._done, self._total, self._shown_at = "", 0, 1, 0.0
 
-    def __exit__(self, *raised: object) -> None:
-        super().__exit__(*raised)
-        if raised[0] is None:
-            update_progress_artifact(self._artifact, 100, "Finished")
+    def finish(self) -> None:
+        update_progress_artifact(self._artifact, 100, "Finished")
 
     def start(self, title: str, total: int) -> None:
-        super().start(title, total)
+        self._terminal.start(title, total)
         self._title, self._done, self._total = title, 0, total or 1
         self._show()
 
     def advance(self, amount: int) -> None:
-        super().advance(amount)
+        self._terminal.advance(amount)
         self._done += amount
         if time.monotonic() - self._shown_at > _UPDATE_SECONDS:
             self._show()
 
     def note(self, text: str) -> None:
-        super().note(text)
+        self._terminal.note(text)
         get_run_logger().info(text)
 
     def _show(self) -> None:

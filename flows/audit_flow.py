@@ -10,7 +10,7 @@ from prefect import Flow, flow, get_client
 from prefect.client.schemas.objects import FlowRun
 from prefect.logging.loggers import flow_run_logger
 from prefect.runtime import flow_run
-from prefect.states import Completed, State
+from prefect.states import Completed, Failed, State
 
 from woe_lib.errors import InputError
 from woe_lib.flows.artifacts import emit_error, emit_verdict, publish_artifacts
@@ -71,7 +71,10 @@ def audit(
             outcome = audit_and_notify(source, opened, runner, progress)
     except Exception as error:
         emit_error(name, error)
-        raise
+        if not isinstance(error, InputError):
+            raise
+        # The caller still gets the exception. The run's log gets the message and no traceback.
+        return cast(Outcome, Failed(message=str(error), data=error))
     emit_verdict(outcome)
     _rename(f"{outcome.verdict.upper()} {title}")
     results = load_results(opened, outcome.audit_id)

@@ -6,7 +6,7 @@ import sys
 import typer
 
 from woe_lib.errors import InputError
-from woe_lib.flows.commands import audit, history, paper, specs, sql, tune
+from woe_lib.flows.commands import audit, history, paper, report, serve, specs, sql, tune
 from woe_lib.flows.commands.common import REFUSED, say
 from woe_lib.tasks.environment import ONE_THREAD
 
@@ -22,9 +22,11 @@ for command in (
     audit.demo,
     specs.init,
     audit.audit,
+    report.report,
     sql.sql,
     tune.tune,
     history.replay,
+    serve.serve,
     paper.paper,
     history.forget,
     history.prune,

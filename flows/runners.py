@@ -4,7 +4,10 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 
+from prefect.runtime import deployment
+
 from woe_lib.flows.artifacts import RunProgress
+from woe_lib.flows.progress import TerminalProgress
 from woe_lib.tasks.cluster import Cluster
 from woe_lib.tasks.jobs import Progress, Runner
 from woe_lib.tasks.prefect_runner import PrefectRunner
@@ -35,4 +38,8 @@ def flow_runner(workers: int | None = None) -> Iterator[tuple[Runner, Progress]]
         # A lent pool may serve another flow. After an error, closing it is what ends the steps.
         stack.push(lambda error, *_: pool.close() if error or not lent else None)
         runner = stack.enter_context(here.explaining_on(cluster)) if cluster else here
-        yield runner, stack.enter_context(RunProgress())
+        # Deployed runs share a terminal, where Prefect's log already shows each task.
+        terminal = Progress() if deployment.id else stack.enter_context(TerminalProgress())
+        progress = RunProgress(terminal)
+        yield runner, progress
+        progress.finish()

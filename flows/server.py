@@ -37,7 +37,7 @@ def prefect_api(store: Store, meanwhile: Callable[[], object] = lambda: None) ->
 
 
 @contextmanager
-def served_api(store: Store, port: int) -> Iterator[str]:
+def served_api(store: Store, port: int, meanwhile: Callable[[], object]) -> Iterator[str]:
     """The store's lasting server, with its UI and scheduler. Audits of the store find it."""
     home = _home(store)
     with ExitStack() as stack:
@@ -51,7 +51,7 @@ def served_api(store: Store, port: int) -> Iterator[str]:
             ) from None
         (home / "serve.url").unlink(missing_ok=True)
         ui_folder = stack.enter_context(TemporaryDirectory(prefix="woe-ui-"))
-        url = stack.enter_context(_server(store, port, lambda: None, ui_folder))
+        url = stack.enter_context(_server(store, port, meanwhile, ui_folder))
         with replacing(home / "serve.url") as draft:
             draft.write_text(url)
         stack.callback((home / "serve.url").unlink, missing_ok=True)

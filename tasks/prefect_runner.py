@@ -21,8 +21,9 @@ from prefect.events.worker import EventsWorker
 from prefect.logging.handlers import APILogWorker
 from prefect.runtime import flow_run
 from prefect.settings import get_current_settings
-from prefect.states import Completed, State
+from prefect.states import Completed, Failed, State
 
+from woe_lib.errors import InputError
 from woe_lib.store.cache import is_whole
 from woe_lib.tasks.cluster import Cluster, ClusterRunner
 from woe_lib.tasks.jobs import ResultT, Runner, Step, produce
@@ -115,7 +116,11 @@ def _step_task(step: Step, execute: Callable[[Step], None]) -> Task[[], Any]:
     def make() -> State[Any] | None:
         if is_whole(step.output):
             return Completed(name="Cached")
-        execute(step)
+        try:
+            execute(step)
+        except InputError as error:
+            # Raised, it would put a traceback in the run's log.
+            return Failed(message=str(error), data=error)
         return None
 
     return _task(step.job.stage, step.job.label, make).with_options(
