@@ -1,7 +1,9 @@
 """The spec: everything that describes one audit."""
 
+import unicodedata
 from collections.abc import Mapping
 from datetime import UTC, datetime
+from functools import partial
 from typing import Annotated, Any, Literal, Self, Union
 from zoneinfo import available_timezones
 
@@ -42,6 +44,8 @@ def _known_method(given: Any) -> Any:
 
 
 def _row_count(given: Any) -> Any:
+    if isinstance(given, str) and given.isdecimal():
+        given = int(given)
     if given != "all" and (type(given) is not int or given < 1):
         raise ValueError(f"is {given!r}. It must be a whole number from 1, or `all`.")
     return given
@@ -82,7 +86,7 @@ class Notify(Options):
 class Spec(Options):
     """One audit of one model. Paths are relative to the spec's file."""
 
-    name: _Name
+    name: Annotated[_Name, AfterValidator(partial(unicodedata.normalize, "NFC"))]
     """Audits that share a name form one history."""
     data: DataOptions = DataOptions()
     model: ModelOptions | None = None

@@ -50,10 +50,10 @@ def _load(text: bytes) -> Any:
     except (YAMLError, RecursionError, ValueError, TypeError) as error:
         mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", error)
         place = f"line {mark.line + 1}, column {mark.column + 1}" if mark else "the file"
-        raise InputError(
-            f"{place} is not valid YAML: {problem}. Indent with spaces, give each key once, and "
-            "quote text that holds any of : # [ { * ?"
-        ) from None
+        fix = "Indent with spaces, give each key once, and quote text that holds any of : # [ { * ?"
+        if "\N{NO-BREAK SPACE}".encode() in text:
+            fix = "The file has no-break spaces, as pasted text often does. Retype them as spaces."
+        raise InputError(f"{place} is not valid YAML: {problem}. {fix}") from None
     _check_expanded_size(loaded)
     return loaded
 
