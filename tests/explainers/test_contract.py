@@ -5,6 +5,7 @@ import pytest
 
 import woe_lib
 from support import zoo
+from woe_lib.explainers.registry import EXPLAINERS, METHODS
 
 
 def occlusion(predict, training, row, seed):
@@ -12,11 +13,10 @@ def occlusion(predict, training, row, seed):
     return predict(row) - predict(np.where(np.eye(len(row)), other, row))
 
 
-OPTIONS = {
+OPTIONS = {name: {} for name, kind in METHODS.items() if kind in EXPLAINERS} | {
     "lime": {"samples": 100},
     "kernel_shap": {"samples": 40, "background": 4},
     "permutation_shap": {"samples": 30, "background": 4},
-    "tree_shap": {},
     "python": {"function": occlusion},
 }
 

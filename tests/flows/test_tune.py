@@ -2,13 +2,13 @@ from ruamel.yaml import YAML
 
 from support.project import finding, loans
 
-LINEAR = "def predict(frame):\n    return frame['income'] * {} + frame['debt'] * {} + frame['age'] * {}\n"
+LINEAR = "def predict(frame):\n    return frame['income'] * {} + frame['debt'] * {}\n"
 
 
 def tune(project, weights, explainer, **changes):
     """Every audited row is in the top bin of each feature, so the weights set the order."""
     (project.folder / "scoring.py").write_text(LINEAR.format(*weights))
-    project.save(loans(4).assign(income=75.0, debt=33.0, age=78), "top.csv")
+    project.save(loans(4).assign(income=75.0, debt=33.0), "top.csv")
     settings = {
         "model": {"python": "scoring:predict"},
         "data": {"audit": "top.csv"},
@@ -27,7 +27,7 @@ def advised(ran):
 
 
 def test_the_advised_budget_passes_where_the_specs_does_not(project):
-    ran, settings = tune(project, (1, 1.75, 0), {"method": "lime", "samples": 100})
+    ran, settings = tune(project, (1, 1.75), {"method": "lime", "samples": 100})
     assert "samples 100: short" in ran.err
     assert "on fresh seeds: passes" in ran.err
     assert project.sql("from audits") == []
@@ -37,14 +37,14 @@ def test_the_advised_budget_passes_where_the_specs_does_not(project):
 
 
 def test_a_generous_budget_is_lowered(project):
-    ran, _ = tune(project, (1, 0.1, 0), {"method": "lime", "samples": 1600})
+    ran, _ = tune(project, (1, 0.1), {"method": "lime", "samples": 1600})
     assert advised(ran) == {"mine": {"method": "lime", "samples": 200}}
 
 
 def test_a_tie_that_no_budget_breaks_is_named(project):
     data = loans()
     project.save(data.assign(debt=data["income"].sample(frac=1, random_state=0).to_numpy()))
-    (project.folder / "scoring.py").write_text(LINEAR.format(1, 1, 0))
+    (project.folder / "scoring.py").write_text(LINEAR.format(1, 1))
     project.save(loans(4).assign(income=75.0, debt=75.0), "top.csv")
     spec = project.spec(
         model={"python": "scoring:predict"},
@@ -59,5 +59,5 @@ def test_a_tie_that_no_budget_breaks_is_named(project):
 
 def test_a_resampled_background_is_enlarged(project):
     resampled = {"method": "kernel_shap", "background": 1, "resample_background": True}
-    ran, _ = tune(project, (1, 1.3, 0), resampled)
+    ran, _ = tune(project, (1, 1.3), resampled)
     assert advised(ran)["mine"]["background"] > 1

@@ -1,0 +1,125 @@
+"""The docs' examples run, and their lists are complete."""
+
+import json
+import re
+from pathlib import Path
+
+import pytest
+import typer
+from ruamel.yaml import YAML
+
+import woe_lib
+from support.project import LOCAL, Project, loans
+from woe_lib.explainers import registry
+from woe_lib.findings import data, drift, hypotheses
+from woe_lib.flows.cli import app
+from woe_lib.spec import Spec
+from woe_lib.store.views import queries
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def text(page):
+    return (ROOT / "docs" / page).read_text("utf-8")
+
+
+def blocks(page, language=r"\w+"):
+    return re.findall(rf"^```{language}\n(.*?)^```", text(page), re.DOTALL | re.MULTILINE)
+
+
+@pytest.fixture(scope="module")
+def examples(tmp_path_factory):
+    project = Project(tmp_path_factory.mktemp("examples"))
+    for block in blocks("bring-your-own.md"):
+        name, content = block.removeprefix("# ").split("\n", 1)
+        (project.folder / name).write_text(content)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(project.folder)
+        exec((project.folder / "make_files.py").read_text(), {})
+    return project
+
+
+@pytest.mark.parametrize(
+    ("spec", "features"),
+    [("saved", 4), ("issued", 4), ("code", 4), ("logged", 3)],
+)
+def test_bringing_your_own_model_and_data(examples, spec, features):
+    ran = examples.woe("audit", f"{spec}.yaml", *LOCAL, "--json")
+    assert ran.code == 0, ran.err
+    query = "select count(distinct feature) from attributions where audit_id = ?"
+    assert examples.sql(query, json.loads(ran.out)["audit_id"]) == [(features,)]
+    assert examples.woe("sql", blocks("sql.md", "sql")[0]).code == 0
+
+
+def test_the_python_example(capsys):
+    exec(blocks("interface.md", "python")[0], {})
+    assert capsys.readouterr().out.split()[:4] == ["reference", "agreement", "woe", "verdict"]
+
+
+def test_an_explainer_takes_one_file_and_one_line(monkeypatch):
+    module = {}
+    exec(blocks("architecture.md", "python")[0], module)
+    monkeypatch.setitem(registry.EXPLAINERS, module["OcclusionOptions"], module["Occlusion"])
+    monkeypatch.setitem(registry.METHODS, "occlusion", module["OcclusionOptions"])
+    table = loans()[["income", "debt"]]
+    runs = woe_lib.explain(lambda frame: frame["debt"], table, table[:1], "occlusion", 3)
+    assert runs.values.any(axis=1).tolist() == [[False, True]]
+
+
+def test_every_spec_in_the_reference_is_valid():
+    specs = [YAML(typ="safe").load(block) for block in blocks("spec.md", "yaml")]
+    assert [Spec.parse(spec, "the spec").name for spec in specs] == [
+        "churn",
+        "churn",
+        "as-deployed",
+    ]
+
+
+def test_every_spec_key_is_documented():
+    schema = Spec.model_json_schema()
+    keys = {key for part in [schema, *schema["$defs"].values()] for key in part["properties"]}
+    assert {key for key in keys if not re.search(rf"`\{{?{key}\b", text("spec.md"))} == set()
+
+
+def test_every_finding_code_is_documented():
+    sources = "".join(file.read_text("utf-8") for file in ROOT.glob("woe_lib/findings/*.py"))
+    codes = set(re.findall(r'(?:Finding\(\s*|\bcode = )"(\w+)"', sources))
+    codes |= {*data.COMPARISONS, drift.CODE, *hypotheses.CODES.values(), hypotheses.PROHIBITED}
+    listed = set(re.findall(r"^\| `(\w+)`", text("findings.md"), re.MULTILINE))
+    assert listed - {"pass", "warn", "fail", "skipped"} == codes
+
+
+def test_the_documented_views_and_reports_are_those_that_exist(tmp_path):
+    connection = woe_lib.connect(tmp_path)
+    rows = re.findall(r"^\| `(\w+)` \| [A-Z].* \| ([a-z]\w*, .*) \|$", text("sql.md"), re.MULTILINE)
+    documented = {view: ["audit_id", *columns.split(", ")] for view, columns in rows}
+    documented["latest_audits"] = documented["audits"]
+    assert documented == {view: connection.sql(f"from {view}").columns for view in queries("views")}
+    assert all(f"| `{name}` |" in text("sql.md") for name in queries("reports"))
+
+
+def test_the_documented_commands_and_names_are_those_that_exist():
+    rows = re.findall(r"^\| `woe (\w+).*\|(.*)\|$", text("interface.md"), re.MULTILINE)
+    documented = {name: {"--store", *re.findall(r"--[\w-]+", flags)} for name, flags in rows}
+    assert documented == {
+        name: {flag for each in command.params for flag in each.opts if flag.startswith("--")}
+        for name, command in typer.main.get_command(app).commands.items()
+    }
+    names = re.findall(r"^\| `([\w.]+)[(`]", text("interface.md"), re.MULTILINE)
+    assert sorted(names) == sorted([*woe_lib.__all__, "flows.audit"])
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    broken = []
+    for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        target = page.parent / file if file else page
+        if not target.exists() or (anchor and anchor not in anchors(target)):
+            broken.append(f"{file}#{anchor}")
+    assert broken == []
+
+
+def anchors(page):
+    titles = re.findall(r"^#+ (.*)$", page.read_text("utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles}
