@@ -1,0 +1,45 @@
+"""A store with a year of daily audits, beside a store with one.
+
+.venv/bin/python benchmarks/history.py
+"""
+
+import tempfile
+import time
+from pathlib import Path
+
+from commands import measure, write_spec
+
+import woe_lib
+from woe_lib.flows.auditing import run_audit
+from woe_lib.spec_file import read_spec
+from woe_lib.store.layout import Store
+from woe_lib.store.views import queries
+from woe_lib.tasks.jobs import Progress
+from woe_lib.tasks.workers import LocalRunner, Pool
+
+AUDITS = 365
+
+
+def line(spec: Path, store: Store) -> None:
+    cached = measure("audit", spec, "--store", store.root, "--no-prefect").seconds
+    began = time.perf_counter()
+    connection = woe_lib.connect(store.root)
+    connected = time.perf_counter()
+    connection.sql(queries("reports")["history"]).fetchall()
+    times = [connected - began, time.perf_counter() - connected, cached]
+    print(f"| {len(store.folders())} | {' | '.join(f'{t:.2f} s' for t in times)} |", flush=True)
+
+
+def main() -> None:
+    print(f"woe --help: {measure('--help').seconds:.2f} s\n")
+    print("| Audits | Connecting | `history` | A cached audit |\n|--:|--:|--:|--:|")
+    with tempfile.TemporaryDirectory() as scratch, Pool(1) as pool:
+        spec, store = write_spec(Path(scratch), 50), Store.open(Path(scratch, "store"))
+        for count in (2, AUDITS):
+            while len(store.folders()) < count - 1:
+                run_audit(read_spec(spec), store, LocalRunner(pool), Progress())
+            line(spec, store)
+
+
+if __name__ == "__main__":
+    main()
