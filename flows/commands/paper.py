@@ -70,4 +70,5 @@ def paper(
     with replacing(page) as draft:
         draft.write_text(render_page(results, setup, notes), "utf-8")
     text = "\n".join([*summary.lines(results), f"Page: {printable(str(page))}"])
-    print(text.encode(sys.stdout.encoding, "backslashreplace").decode(sys.stdout.encoding))
+    encoding = sys.stdout.encoding or "utf-8"
+    print(text.encode(encoding, "backslashreplace").decode(encoding))

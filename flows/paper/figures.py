@@ -26,7 +26,8 @@ def passenger_map(drawing: Figure, evidence: pd.DataFrame) -> None:
             ("-inf, never", rows.woe == -np.inf, RED, "v"),
         ):
             points = rows.pca_1[chosen], rows.pca_2[chosen]
-            axes.scatter(*points, 30, colour, marker, alpha=0.8, label=f"{label} ({chosen.sum()})")
+            counted = f"{label} ({chosen.sum()})"
+            axes.scatter(*points, s=30, color=colour, marker=marker, alpha=0.8, label=counted)
         axes.set(title=explainer, xlabel="First principal component")
         axes.legend(
             loc="upper center",

@@ -28,7 +28,8 @@ def run_experiment(
 
     def audit(turn: tuple[int, Case]) -> Audited:
         split, case = turn
-        outcome = run_audit(_write_spec(experiment, case, split, setup), store, runner, Progress())
+        source = _write_spec(experiment, case, split, setup)
+        outcome = run_audit(source, store, runner, Progress(), page=False)
         progress.advance(1)
         counts = outcome.explanations_computed, outcome.explanations_cached
         return Audited(outcome.audit_id, split, case.subject, case.level, *counts)
