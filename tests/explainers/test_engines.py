@@ -142,7 +142,7 @@ def test_kernel_shap_equals_the_library(kind, data, samples, background, resampl
     runs = case.explain(
         "kernel_shap", samples=samples, background=background, resample_background=resample
     )
-    assert runs.engine == ("shared_coalitions" if kind == "linear" else "tree_coalitions")
+    assert runs.engine == ("linear_coalitions" if kind == "linear" else "tree_coalitions")
     case.check(runs, lambda *run: kernel_run(case.predict, *run, samples))
 
 

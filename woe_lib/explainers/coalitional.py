@@ -64,12 +64,14 @@ class CoalitionalExplainer(BackgroundExplainer[OptionsT]):
 
     @property
     def fast_engine(self) -> str:
-        from_trees = self._columnwise and self._columnwise.ensemble
-        return "tree_coalitions" if from_trees else "shared_coalitions"
+        split = self._columnwise
+        if split and split.linear:
+            return "linear_coalitions"
+        return "tree_coalitions" if split and split.ensemble else "shared_coalitions"
 
     @property
     def fast_block_rows(self) -> int:
-        return 25 if self.fast_engine == "tree_coalitions" else 5
+        return 5 if self.fast_engine == "shared_coalitions" else 25
 
     def fast(self, rows: Floats, outputs: Ints, seeds: list[int]) -> Floats:
         if self.fixed_background:
@@ -129,6 +131,7 @@ class CoalitionalExplainer(BackgroundExplainer[OptionsT]):
         return self.problem.predictor.model.columnwise(self.problem.training_frame)
 
     def _game(self, background: Floats) -> Game:
+        from woe_lib.explainers.engines.linear_game import LinearGame
         from woe_lib.explainers.engines.model_game import ModelGame
         from woe_lib.explainers.engines.tree_game import TreeGame
 
@@ -139,6 +142,8 @@ class CoalitionalExplainer(BackgroundExplainer[OptionsT]):
         def transform(matrix: Floats) -> Floats:
             return split.transform(predictor.encoding.decode(matrix))
 
+        if split.linear is not None:
+            return LinearGame(background, transform, split.owner, split.linear)
         if split.ensemble is None:
             return ModelGame(background, transform, split.owner, split.predict)
         return TreeGame(background, transform, split.owner, split.ensemble)

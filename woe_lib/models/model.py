@@ -3,13 +3,21 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
 from woe_lib.arrays import Floats, Ints
-from woe_lib.models.trees.ensemble import Ensemble
+from woe_lib.models.trees.ensemble import Ensemble, Link
 from woe_lib.tables.inputs import Inputs
+
+
+class Linear(NamedTuple):
+    """Margins are `weights` (margin, column) times a row, plus `base`. See `Ensemble` for links."""
+
+    weights: Floats
+    base: Floats
+    link: Link
 
 
 @dataclass(frozen=True)
@@ -23,12 +31,14 @@ class Columnwise:
     owner: (column,), the position of the feature that each column comes from.
     predict: (row, column) -> (row, output), equal to the whole model's `predict`.
     ensemble: the estimator's trees over those columns, where they can be read.
+    linear: its weights, where it is linear in those columns.
     """
 
     transform: Callable[[pd.DataFrame], Floats]
     owner: Ints
     predict: Callable[[Floats], Floats]
     ensemble: Ensemble | None
+    linear: Linear | None
 
 
 @dataclass(frozen=True)

@@ -78,7 +78,8 @@ class PipelineModel(Model):
             return None
         if not same:
             return None
-        return Columnwise(self._numbers, owner, self._on_numbers, self._final.ensemble())
+        final = self._final
+        return Columnwise(self._numbers, owner, self._on_numbers, final.ensemble(), final.linear())
 
     def trees(self) -> Trees | None:
         return self._final.trees()

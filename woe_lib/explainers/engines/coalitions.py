@@ -7,6 +7,7 @@ from typing import Any, Protocol, Self
 import numpy as np
 
 from woe_lib.arrays import Bools, Floats, Ints
+from woe_lib.models.trees.ensemble import Link
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,3 +55,15 @@ class Game(Protocol):
         """(coalition,): the mean output with those features from `row`, the rest from each
         background row. `players` holds feature positions. Other features never leave the
         background."""
+
+
+def linked(margins: list[Floats], link: Link, output: int) -> Floats:
+    """One output of a model, from all its margins."""
+    with np.errstate(over="ignore"):
+        if link == "identity":
+            return margins[output]
+        if link == "exp":
+            return np.exp(margins[output])
+        if link == "logistic":
+            return np.asarray(1 / (1 + np.exp(-margins[0] if output else margins[0])))
+        return np.asarray(1 / sum(np.exp(margin - margins[output]) for margin in margins))

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from woe_lib.arrays import Floats, Ints
-from woe_lib.explainers.engines.coalitions import Coalitions
+from woe_lib.explainers.engines.coalitions import Coalitions, linked
 from woe_lib.explainers.engines.terms import add_by_lookup, add_by_subset_sums, subset_sum_cost
 from woe_lib.explainers.engines.tree_walk import background_directions, row_directions, walk
 from woe_lib.models.trees.ensemble import Ensemble
@@ -51,7 +51,7 @@ class TreeGame:
             # The mean of a link is not the link of the mean: take the background row by row.
             for member in range(size):
                 margins = [margin(m, directions, 1 << member) for m in range(len(base))]
-                totals += _linked(margins, link, output)
+                totals += linked(margins, link, output)
         return totals / self._size
 
 
@@ -64,12 +64,3 @@ def _evaluate(conditions: Ints, amounts: Floats, coalitions: Coalitions) -> Floa
     else:
         add_by_lookup(conditions, amounts, coalitions.packed, values)
     return values
-
-
-def _linked(margins: list[Floats], link: str, output: int) -> Floats:
-    with np.errstate(over="ignore"):
-        if link == "exp":
-            return np.exp(margins[output])
-        if link == "logistic":
-            return np.asarray(1 / (1 + np.exp(-margins[0] if output else margins[0])))
-        return np.asarray(1 / sum(np.exp(margin - margins[output]) for margin in margins))

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from woe_lib.arrays import Bools, Floats
 from woe_lib.models.levels import Levels
-from woe_lib.models.model import Trees
+from woe_lib.models.model import Linear, Trees
 from woe_lib.models.trees.ensemble import Ensemble, Link
 
 
@@ -63,6 +63,9 @@ class Estimator(ABC):
         return self.on_numbers(self.numbers(data))
 
     def ensemble(self) -> Ensemble | None:
+        return None
+
+    def linear(self) -> Linear | None:
         return None
 
     def trees(self) -> Trees | None:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn import linear_model
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
 from woe_lib.arrays import Bools, Floats
@@ -12,9 +13,17 @@ from woe_lib.errors import InputError
 from woe_lib.models.calls import as_outputs, labels, several_targets
 from woe_lib.models.estimators.base import Estimator, as_floats, both_classes, margin_scale, single
 from woe_lib.models.levels import Levels
-from woe_lib.models.model import Trees
+from woe_lib.models.model import Linear, Trees
 from woe_lib.models.trees import scikit
 from woe_lib.models.trees.ensemble import Ensemble
+
+_LOGISTIC = (linear_model.LogisticRegression, linear_model.LogisticRegressionCV)
+_LEAST_SQUARES = (
+    linear_model.LinearRegression,
+    linear_model.Ridge,
+    linear_model.Lasso,
+    linear_model.ElasticNet,
+)
 
 
 def wrap(obj: Any) -> Estimator:
@@ -64,6 +73,16 @@ class Scikit(Estimator):
 
     def on_numbers(self, matrix: Floats) -> Floats:
         return self.predict(self._named(matrix))
+
+    def linear(self) -> Linear | None:
+        obj = self._obj
+        if type(obj) not in (*_LOGISTIC, *_LEAST_SQUARES) or obj.coef_.dtype != np.float64:
+            return None
+        weights = np.atleast_2d(self.numbers(obj.coef_))
+        base = np.broadcast_to(obj.intercept_, len(weights))
+        if type(obj) in _LEAST_SQUARES:
+            return Linear(weights, base, "identity")
+        return Linear(weights, base, "logistic" if len(weights) == 1 else "softmax")
 
     def importances(self) -> Floats | None:
         found = getattr(self._obj, "feature_importances_", None)
