@@ -1,15 +1,14 @@
 """Running `woe` as a user does, for the benchmarks that measure whole commands."""
 
 import json
+import os
 import subprocess
 import sys
 import time
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import pandas as pd
-import psutil
 from sklearn.datasets import make_classification
 
 WOE = str(Path(sys.executable).with_name("woe"))
@@ -43,15 +42,10 @@ def start(*arguments: object) -> "subprocess.Popen[bytes]":
 
 
 def measure(*arguments: object) -> Measured:
-    """Wall time, and the most resident memory of any one process, sampled 10 times a second."""
-    began, process, peak = time.perf_counter(), start(*arguments), 0
-    while process.poll() is None:
-        with suppress(psutil.Error):
-            parent = psutil.Process(process.pid)
-            family = [parent, *parent.children(recursive=True)]
-            peak = max(peak, *(member.memory_info().rss for member in family))
-        with suppress(subprocess.TimeoutExpired):
-            process.wait(0.1)
-    if process.returncode:
-        raise SystemExit(f"Exit code {process.returncode} from woe {' '.join(map(str, arguments))}")
-    return Measured(time.perf_counter() - began, peak)
+    """Wall time, and the most resident memory of the command or of any process under it."""
+    began, process = time.perf_counter(), start(*arguments)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise SystemExit(f"This failed: woe {' '.join(map(str, arguments))}")
+    unit = 1 if sys.platform == "darwin" else 1024
+    return Measured(time.perf_counter() - began, usage.ru_maxrss * unit)
