@@ -42,7 +42,7 @@ def init(
         model_path=model,
         inputs=loaded.inputs if loaded else Inputs(),
         target=target,
-        fast=loaded is None or loaded.trees() is not None,
+        fast=loaded is None or bool(loaded.trees() or loaded.linear()),
     )
     out.write_text(text, encoding="utf-8")
     say("Wrote a spec. Read it over, then run it with `woe audit`:")

@@ -102,6 +102,10 @@ class Model(ABC):
         """The final estimator, if it is made of trees. It takes the columns of `columnwise`."""
         return None
 
+    def linear(self) -> Linear | None:
+        """The final estimator's weights, if it is linear. They are for those columns too."""
+        return None
+
     def unseen_levels(self, training: pd.DataFrame) -> dict[str, list[object]] | None:
         """By feature, the categories that the model was not fitted on. None if it records none."""
         return None

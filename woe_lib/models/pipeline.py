@@ -19,7 +19,7 @@ from woe_lib.models.estimators import BOOSTER_LIBRARIES, library_of, wrap
 from woe_lib.models.estimators.base import Estimator
 from woe_lib.models.levels import Levels
 from woe_lib.models.lineage import Columns, Lineage, Origin, branches
-from woe_lib.models.model import Columnwise, Model, Trees
+from woe_lib.models.model import Columnwise, Linear, Model, Trees
 from woe_lib.models.wrappers import members, single_threaded, unwrap
 from woe_lib.tables.inputs import Inputs
 
@@ -78,11 +78,14 @@ class PipelineModel(Model):
             return None
         if not same:
             return None
-        final = self._final
-        return Columnwise(self._numbers, owner, self._on_numbers, final.ensemble(), final.linear())
+        ensemble = self._final.ensemble()
+        return Columnwise(self._numbers, owner, self._on_numbers, ensemble, self.linear())
 
     def trees(self) -> Trees | None:
         return self._final.trees()
+
+    def linear(self) -> Linear | None:
+        return self._final.linear()
 
     def native_importances(self, training: pd.DataFrame) -> Floats | None:
         owner, importances = self._owner(), self._final.importances()
