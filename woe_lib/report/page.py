@@ -7,7 +7,7 @@ from woe_lib.findings.drift import ENOUGH_ROWS
 from woe_lib.report import shapes
 from woe_lib.report.history import load_history
 from woe_lib.report.pictured import Queries, picturing
-from woe_lib.report.results import Results, read_results, severity
+from woe_lib.report.results import Results, read_results
 from woe_lib.report.templating import render
 from woe_lib.store.layout import AuditFolder, Store
 from woe_lib.store.views import connect_to
@@ -46,7 +46,7 @@ def page_html(store: Store, folder: AuditFolder) -> str:
         cells=cells,
         grid=shapes.grid(results, MOST["grid_explainers"], MOST["grid_hypotheses"]),
         history=load_history(results, cells),
-        checks=sorted(results.findings, key=severity),
+        checks=results.problems + [f for f in results.findings if f.status in ("pass", "skipped")],
         most=MOST,
         woe_bins=WOE_BINS,
         enough_rows=ENOUGH_ROWS,

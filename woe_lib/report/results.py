@@ -66,6 +66,13 @@ class Cell:
     def key(self) -> tuple[str, str]:
         return self.explainer, self.hypothesis
 
+    @property
+    def standing(self) -> float:
+        """Orders results of one status, lowest first. One prohibited reason is as bad as any."""
+        if self.match == "excludes" and self.contradicted:
+            return 0
+        return self.supported / (self.row_count or 1)
+
 
 @dataclass(frozen=True)
 class Results:
@@ -81,7 +88,15 @@ class Results:
     @property
     def problems(self) -> list[Finding]:
         """Failures and warnings, worst first. Those that count come before those that do not."""
-        return sorted((f for f in self.findings if f.status in ("fail", "warn")), key=severity)
+        standings: dict[object, float] = {cell.key: cell.standing for cell in self.cells}
+        return sorted(
+            (f for f in self.findings if f.status in ("fail", "warn")),
+            key=lambda f: (severity(f), standings.get((f.explainer, f.hypothesis), 1)),
+        )
+
+    @property
+    def cells_worst_first(self) -> list[Cell]:
+        return sorted(self.cells, key=lambda cell: (severity(cell), cell.standing))
 
     def worst_problems(self, most: int) -> list[Finding]:
         """A grid already shows what does not count, so that gives way to what does."""
@@ -90,7 +105,7 @@ class Results:
 
     def worst_cells(self, most: int) -> list[Cell]:
         """The `most` worst cells, in their usual order."""
-        kept = {cell.key for cell in sorted(self.cells, key=severity)[:most]}
+        kept = {cell.key for cell in self.cells_worst_first[:most]}
         return [cell for cell in self.cells if cell.key in kept]
 
 

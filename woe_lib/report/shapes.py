@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from itertools import groupby
 from typing import NamedTuple
 
-from woe_lib.report.results import Cell, Line, Results, severity
+from woe_lib.report.results import Cell, Line, Results
 
 
 class Grid(NamedTuple):
@@ -24,7 +24,7 @@ class Column(NamedTuple):
 
 def grid(results: Results, most_explainers: int, most_hypotheses: int) -> Grid:
     """The explainers and the hypotheses with the worst results, in the spec's order."""
-    worst = sorted(results.cells, key=severity)
+    worst = results.cells_worst_first
     explainers = [*dict.fromkeys(cell.explainer for cell in worst)][:most_explainers]
     worst = [cell for cell in worst if cell.explainer in explainers]
     hypotheses = [*dict.fromkeys(cell.hypothesis for cell in worst)][:most_hypotheses]

@@ -63,8 +63,9 @@ def figure(width: float, height: float, *, fitted: bool = True) -> Iterator["Fig
 
     `fitted` finds margins that hold the labels, at the price of drawing twice.
     """
-    from matplotlib import cycler, style
+    from matplotlib import style
     from matplotlib.figure import Figure
+    from matplotlib.rcsetup import cycler
 
     colours = {"axes.prop_cycle": cycler(color=SERIES)}
     with _TURN, style.context(["default", _STYLE, colours]), warnings.catch_warnings():

@@ -105,6 +105,19 @@ def fault(finding: Finding, results: Results) -> str:
     return denial if denied else f"Too few rows show that {claim}"
 
 
+def shared_fault(finding: Finding, results: Results) -> str:
+    """The fault as a sentence, with every explainer that has it."""
+    said = fault(finding, results)
+    explainers = [
+        other.explainer
+        for other in results.problems
+        if other.explainer
+        and (other.code, other.hypothesis) == (finding.code, finding.hypothesis)
+        and fault(other, results) == said
+    ]
+    return f"{said} ({names(explainers, 3)})." if explainers else f"{said}."
+
+
 def subject(result: Finding | Cell) -> str:
     """The hypothesis and the explainer, where it has them."""
     return " / ".join(name for name in (result.hypothesis, result.explainer) if name)
@@ -118,7 +131,14 @@ def status(result: Finding | Cell) -> str:
 def agreement(cell: Cell) -> str:
     if cell.agreement is None:
         return NOTHING
-    return f"{figure(cell.agreement)} ({figure(cell.agreement_low)}-{figure(cell.agreement_high)})"
+    mean = figure(cell.agreement)
+    digits = len(mean.partition(".")[2])
+    ends = cell.agreement_low, cell.agreement_high
+    low, high = (f"{end:.{digits}f}" for end in ends)
+    if low == high:
+        # Rounding must not pass a narrow interval off as certainty.
+        low, high = (figure(end, digits + 1) for end in ends)
+    return f"{mean} ({low}-{high})"
 
 
 def count(number: int, noun: str) -> str:

@@ -5,7 +5,9 @@ with ranked as (
         explainer,
         hypothesis,
         row_id,
-        row_number() over (result order by agreement, mean_set, row_id) - 1 as place,
+        -- Equal sets go side by side. Sorting whole sets would hold them all in memory.
+        row_number() over (result order by agreement, mean_set[1], hash(mean_set), row_id) - 1
+            as place,
         count(*) over result as total
     from evidence
     semi join pictured using (explainer, hypothesis)
@@ -14,16 +16,21 @@ with ranked as (
 ),
 
 sampled as (
-    select explainer, hypothesis, place, verdict, reference, frequency
+    select explainer, hypothesis, row_id, place, verdict, hash(reference) as reference, frequency
     from stored.evidence
     join (from ranked where place * $rows % total < $rows) using (explainer, hypothesis, row_id)
 ),
 
 -- A reference that all rows share is shown even if no run selects it.
 fixed as (
-    select explainer, hypothesis, if(min(reference) = max(reference), min(reference), []) as named
-    from sampled
-    group by explainer, hypothesis
+    select explainer, hypothesis, reference as named
+    from evidence
+    semi join (
+        select explainer, hypothesis, min(row_id) as row_id
+        from sampled
+        group by explainer, hypothesis
+        having count(distinct reference) = 1
+    ) using (explainer, hypothesis, row_id)
 ),
 
 leading_features as (
@@ -32,10 +39,11 @@ leading_features as (
         hypothesis,
         feature,
         frequency as overall,
-        list_contains(named, feature) as in_reference,
+        coalesce(feature in named, false) as in_reference,
         count(*) over (partition by explainer, hypothesis) as total
     from reasons
-    join fixed using (explainer, hypothesis)
+    semi join pictured using (explainer, hypothesis)
+    left join fixed using (explainer, hypothesis)
     where frequency > 0 or in_reference
     qualify row_number() over (
         partition by explainer, hypothesis order by in_reference desc, overall desc, feature
