@@ -1,0 +1,184 @@
+"""The page in Chromium, against the store's views."""
+
+import re
+import statistics
+
+import numpy as np
+import pytest
+
+CELLS = [(e, h) for h in ("stability", "no_age") for e in ("lime", "tree")]
+OF_CELL = "where audit_id = ? and explainer = ? and hypothesis = ?"
+
+
+def card(page, section, explainer, hypothesis):
+    return page.locator(f"#{section} .card", has_text=f"{hypothesis} / {explainer}")
+
+
+def texts(locator):
+    return [" ".join(text.split()) for text in locator.all_text_contents()]
+
+
+def table(locator):
+    return [texts(row.locator("th, td")) for row in locator.locator("tbody tr").all()]
+
+
+@pytest.fixture
+def page(weekly, opened):
+    return opened(weekly.html())
+
+
+def test_sections_are_in_order_and_every_link_leads_to_one(page):
+    ids = [section.get_attribute("id") for section in page.locator("section").all()]
+    expected = (
+        "verdict worst changes evidence reasons map segments rows forecast trends measures "
+        "validation checks unchecked record"
+    )
+    assert ids == expected.split()
+    for link in page.locator("a").all():
+        assert page.locator(link.get_attribute("href")).count() == 1
+
+
+def test_the_grid_has_the_verdicts(weekly, page):
+    for shown, key in zip(texts(page.locator("#grid td")), CELLS, strict=True):
+        query = f"select status, supported, row_count, agreement from verdicts {OF_CELL}"
+        [(status, supported, rows, agreement)] = weekly.sql(query, *key)
+        assert f"{status.upper()} {supported} of {rows} rows supported" in shown
+        figure = re.search(r"Mean agreement ([\d.]+)", shown)[1]
+        assert float(figure) == pytest.approx(agreement, abs=0.0051)
+        assert ("runs cannot vary" in shown) == (key[0] == "tree")
+
+
+def test_histograms_count_every_row_with_the_infinities_apart(weekly, page):
+    for key in CELLS:
+        matches, woe = np.array(weekly.sql(f"select matches, woe from evidence {OF_CELL}", *key)).T
+        shown, finite = card(page, "evidence", *key), woe[np.isfinite(woe)]
+        bars = [int(n or 0) for n in texts(shown.locator(".agreement .columns > div"))]
+        assert bars == np.histogram(matches, range(0, 21, 2))[0].tolist()
+        infinite = [int(n) for n in texts(shown.locator(".infinite b"))]
+        assert infinite == [np.isneginf(woe).sum(), np.isposinf(woe).sum()]
+        assert len(finite) > 0 or key[0] == "tree"
+        if len(finite):
+            low, _, high = map(float, texts(shown.locator(".finite .ticks span")))
+            bars = [int(n or 0) for n in texts(shown.locator(".finite .columns > div"))]
+            assert bars == np.histogram(finite, 8, (low, high))[0].tolist()
+            assert sum(bars) == len(finite)
+            assert f"median {statistics.median(finite):.2f}" in shown.text_content()
+
+
+def test_the_picture_of_frequencies_shades_each_row(opened, imported):
+    values = np.zeros((3, 10, 3))
+    values[:, :, 0] = 1
+    values[1, :2, 1] = values[2, :4, 1] = 2
+    hypotheses = {"first": {"reference": ["f0"]}}
+    page = opened(imported(values, hypotheses).html())
+    shown = {
+        row.locator("th").text_content(): {
+            path.get_attribute("class"): path.evaluate("p => p.getBBox().x")
+            for path in row.locator("path").all()
+        }
+        for row in page.locator(".strips tbody tr").all()
+    }
+    assert shown == {"f0": {"half": 0, "most": 1, "all": 2}, "f1": {"half": 0, "few": 1}}
+    assert texts(page.locator(".strips td.number")) == ["80%", "20%"]
+
+
+def test_the_map_marks_each_row_by_its_weight(weekly, page):
+    for key in CELLS:
+        woe = np.array(weekly.sql(f"select woe from evidence {OF_CELL}", *key))
+        marks = card(page, "map", *key).locator("use")
+        kinds = marks.evaluate_all("marks => marks.map(mark => mark.getAttribute('href'))")
+        assert len(kinds) == 260
+        assert kinds.count("#always") == np.isposinf(woe).sum()
+        assert kinds.count("#never") == np.isneginf(woe).sum()
+        assert kinds.count("#negative") == (np.isfinite(woe) & (woe <= 0)).sum()
+
+
+def test_segments_rows_and_forecast_are_the_views(weekly, page):
+    key = ("lime", "stability")
+    query = f"select value, supported, row_count from segments {OF_CELL} order by agreement"
+    shown = [(row[0], row[2]) for row in table(card(page, "segments", *key))]
+    assert shown == [(f"region: {v}", f"{s}/{n}") for v, s, n in weekly.sql(query, *key)]
+
+    query = f"select row_id, matches, rivals from evidence {OF_CELL} order by matches, row_id"
+    cases = texts(card(page, "rows", *key).locator(".case"))
+    for case, (row_id, matches, rivals) in zip(cases, weekly.sql(query, *key)[:5], strict=True):
+        assert case.startswith(f"Row {row_id}: {matches} of 20 runs match")
+        assert f"{rivals[0]['runs']} run" in case
+
+    query = f"select samples, supported_share from forecast {OF_CELL} order by samples"
+    forecast = table(card(page, "forecast", *key))
+    for row, (samples, share) in zip(forecast, weekly.sql(query, *key), strict=True):
+        assert int(row[0].split()[0]) == samples
+        assert float(row[2].rstrip("%")) == pytest.approx(100 * share, abs=0.51)
+
+
+def test_the_first_screen_says_what_changed(weekly, page):
+    [changes] = texts(page.locator("#changes"))
+    query = "select baseline_share, share from drift where audit_id = ? and feature = 'income'"
+    [(before, now)] = weekly.sql(f"{query} order by distance desc limit 1")
+    assert "Changed: audit data." in changes
+    assert f"income {before:.0%} → {now:.0%}" in changes
+    assert "Constant column pass → warn" in changes
+    assert card(page, "trends", "lime", "stability").locator("circle").count() == 3
+
+
+def test_every_finding_and_hash_is_listed(weekly, page):
+    listed = texts(page.locator(".checks tr"))
+    findings = weekly.sql("select code, message from findings where audit_id = ?")
+    assert len(listed) == len(findings)
+    for code, message in findings:
+        assert any(code in line and message.replace("`", "") in line for line in listed)
+
+    [record] = texts(page.locator("#record"))
+    query = "select columns('_hash|sampling_rule') from audits where audit_id = ?"
+    [facts], seeds = weekly.sql(query), weekly.sql("select seed from runs where audit_id = ?")
+    for fact in (*facts, *(seed for (seed,) in seeds), f"woe replay {weekly.ids[-1]}"):
+        assert str(fact) in record
+    assert str(weekly.project.folder) not in weekly.html()
+
+
+def test_one_row_run_once_with_no_model(opened, imported):
+    page = opened(imported(np.array([[[3.0, 2.0, 1.0]]]), {"top": {"top_k": 1}}).html())
+    assert "0 of 1 row supported" in texts(page.locator("#grid td"))[0]
+    assert "Too few rows show that the reasons repeat" in texts(page.locator("#verdict"))[0]
+    assert "There is no map" in texts(page.locator("#map"))[0]
+    assert "The explanations were imported" in texts(page.locator("#unchecked"))[0]
+
+
+def test_empty_explanations_are_not_called_unstable(opened, imported):
+    page = opened(imported(np.zeros((4, 20, 3)), {"top": {"top_k": 1}}).html())
+    [verdict] = texts(page.locator("#verdict"))
+    assert "FAIL Too few rows show" in verdict
+    assert "No run gave any reason" in texts(page.locator("#reasons"))[0]
+
+
+def test_the_worst_comes_first_and_a_reworded_hypothesis_has_no_trend(opened, imported):
+    values = np.tile([3.0, 2.0, 1.0], (4, 20, 1))
+    values[0, :, 2] = 4
+    mostly = {"mostly": {"reference": ["f0"]}}
+    first = imported(values, mostly | {"reworded": {"reference": ["f0"]}})
+    second = imported(values, mostly | {"reworded": {"reference": ["f1"]}}, project=first.project)
+    page = opened(second.html())
+    assert texts(page.locator("#worst h3 small")) == ["reworded / logged", "mostly / logged"]
+    assert card(page, "trends", "logged", "mostly").locator("circle").count() == 2
+    assert card(page, "trends", "logged", "reworded").locator("circle").count() == 1
+    [changes] = texts(page.locator("#changes"))
+    assert "Changed: spec." in changes and "Largest move" not in changes
+
+
+def test_a_large_audit_is_cut_and_says_so(opened, imported):
+    values = np.random.default_rng(0).normal(size=(160, 3, 40))
+    hypotheses = {f"top {k}": {"top_k": k} for k in range(8, 17)}
+    html = imported(values, hypotheses, ("a", "b")).html()
+    cuts = " ".join(texts(opened(html).locator(".cut")))
+    for cut in ("holds 16 of 18", "worst 12 of 18", "150 of 160 rows", "12 of 40 features"):
+        assert cut in cuts
+    assert len(html.encode()) < 1_000_000
+
+
+def test_the_page_does_not_grow_with_the_rows(imported):
+    def size(rows):
+        values = np.random.default_rng(0).normal(size=(rows, 3, 6))
+        return len(imported(values, {"top": {"top_k": 2}}).html())
+
+    assert size(10_000) < 1.1 * size(200)
