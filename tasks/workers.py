@@ -15,7 +15,7 @@ from importlib import import_module
 from typing import Any, Self, TypeVar
 
 from joblib import cpu_count
-from joblib.externals.loky import ProcessPoolExecutor
+from joblib.externals.loky import ProcessPoolExecutor, process_executor
 
 from woe_lib.store.cache import is_whole
 from woe_lib.tasks.environment import ONE_THREAD
@@ -23,6 +23,7 @@ from woe_lib.tasks.jobs import ResultT, Step, produce
 
 RETRY_DELAYS = (1, 5)
 _MOST_DEFAULT_WORKERS = 8
+_LEAK_BYTES = 2 * 2**30
 _LASTING = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EACCES)
 
 StepT = TypeVar("StepT")
@@ -139,6 +140,8 @@ def _start_worker(parent: int) -> None:
     os.dup2(2, 1)
     # tqdm's own lock is a named semaphore, which a stopped worker would be reported to have leaked.
     tqdm.set_lock(threading.RLock())
+    # loky replaces a worker that has grown by 300 MB, which our libraries and caches alone can do.
+    process_executor._MAX_MEMORY_LEAK_SIZE = _LEAK_BYTES
 
 
 def _import_libraries() -> None:
