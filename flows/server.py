@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from urllib.parse import urlsplit
+from urllib.request import getproxies
 
 import httpx
 from filelock import FileLock, Timeout
@@ -86,6 +88,9 @@ def using_api(url: str) -> Iterator[None]:
 
     from woe_lib.tasks.prefect_runner import drain
 
+    if urlsplit(url).hostname == HOST and (proxies := getproxies()):
+        # A company's proxy cannot reach this machine's loopback.
+        os.environ["no_proxy"] = ",".join(filter(None, (proxies.get("no"), HOST)))
     with temporary_settings({PREFECT_API_URL: url}):
         try:
             yield

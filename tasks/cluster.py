@@ -2,8 +2,8 @@
 
 import uuid
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor
-from contextlib import contextmanager
+from concurrent.futures import CancelledError
+from contextlib import contextmanager, suppress
 from importlib.util import find_spec
 from pathlib import Path
 from tempfile import NamedTemporaryFile
@@ -27,24 +27,28 @@ class Cluster:
 
     def execute(self, step: Step) -> None:
         # In a closure, since Dask would take the step apart and rebuild it.
-        self.result(self.client.submit(lambda: produce(step), key=f"woe-{uuid.uuid4().hex}"))
+        self.result(lambda: self.client.submit(lambda: produce(step), key=uuid.uuid4().hex))
 
     def perform(self, step: Step) -> bool:
         return perform(step, self.execute)
 
-    def result(self, future: Any) -> Any:
-        """Dask itself moves a step off a worker that dies. Waiting for none at all is an error."""
-        from distributed import KilledWorker, wait
+    def result(self, submit: Callable[[], Any]) -> Any:
+        """Submit and wait. Dask itself moves a step off a worker that dies."""
+        from distributed import KilledWorker
 
-        while not future.done():
-            try:
-                wait(future, timeout=_CONNECT_SECONDS)
-            except TimeoutError:
-                _wait_for_a_worker(self.client)
         try:
+            future = submit()
+            while not future.done():
+                with suppress(TimeoutError):
+                    return future.result(timeout=_CONNECT_SECONDS)
+                _wait_for_a_worker(self.client)
             return future.result()
         except KilledWorker as error:
-            raise BrokenExecutor("Dask's workers keep dying on one step.") from error
+            raise ConnectionError("Dask's workers keep dying on one block") from error
+        except Exception as error:
+            if self.client.status == "running" and not isinstance(error, CancelledError):
+                raise
+            raise ConnectionError("The connection to Dask's scheduler was lost") from error
 
 
 class ClusterRunner:
@@ -68,8 +72,11 @@ def connect_cluster(address: str, store: Store) -> Iterator[Cluster]:
     if find_spec("prefect_dask") is None:
         raise InputError('--dask needs an extra. Install it with: pip install "woe-audit[dask]"')
     from distributed import Client
+    from distributed.comm import resolve_address
 
     try:
+        # A Client that is given a malformed address hangs as it closes.
+        resolve_address(address)
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(

@@ -1,9 +1,10 @@
 """Executing steps as Prefect tasks. The store is the cache, so Prefect keeps no results."""
 
+import asyncio
 import socket
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 from urllib.parse import urlsplit
@@ -61,8 +62,8 @@ class PrefectRunner:
             if is_whole(step.output):
                 return self._perform(step)
             self._started.append(step.job.label)
-            future = tasks.submit(_step_task(step, produce), parameters={})
-            return _was_cached(cluster.result(future.wrapped_future))
+            task = _step_task(step, produce)
+            return _was_cached(cluster.result(lambda: tasks.submit(task, {}).wrapped_future))
 
         if not _workers_reach_api(cluster):
             # A server on loopback cannot hear from other machines. The task runs then stay here,
@@ -75,8 +76,8 @@ class PrefectRunner:
             try:
                 yield ClusterRunner(self, cluster.workers, perform_there)
             finally:
-                with suppress(OSError):
-                    client.run(drain, on_error="ignore")
+                if client.status == "running":
+                    client.run(_drain_dask_worker, on_error="ignore")
 
     def wait_until_recorded(self) -> None:
         """The server hears of task runs by events. One that stopped now would lose the last."""
@@ -104,6 +105,10 @@ def drain() -> None:
     """Send this process's last events and logs. Later ones connect anew, to the API of the time."""
     for worker in (EventsWorker, APILogWorker):
         worker.drain_all(timeout=_PATIENCE_SECONDS, at_exit=False)
+
+
+async def _drain_dask_worker() -> None:
+    await asyncio.to_thread(drain)
 
 
 def _workers_reach_api(cluster: Cluster) -> bool:

@@ -1,0 +1,106 @@
+"""`--dask`, on a real scheduler and two worker processes."""
+
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from operations.harness import (
+    audit,
+    eventually,
+    held_process,
+    loans_spec,
+    logged,
+    run,
+    started,
+)
+
+import woe_lib
+from woe_lib import InputError
+from woe_lib.flows.launch import audit_locally
+from woe_lib.spec_file import read_spec
+from woe_lib.store.layout import Store
+from woe_lib.tasks.cluster import connect_cluster
+
+LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
+EXPLAINERS = {
+    "lime": {"method": "lime", "samples": 200},
+    "held": {"method": "python", "function": "held:explain"},
+}
+
+
+def values(store):
+    with woe_lib.connect(store) as views:
+        columns = "explainer, row_id, run, feature, value"
+        return views.sql(f"select {columns} from attributions order by all").fetchall()
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("dask")
+    with ExitStack() as stack:
+        command = ("dask", "scheduler", "--port", 0, *LOOPBACK)
+        scheduler = stack.enter_context(started(folder, "scheduler.log", *command))
+        address = logged(scheduler, folder / "scheduler.log", r"Scheduler at:\s+(\S+)")
+        command = ("dask", "worker", address, "--nthreads", 1, "--no-nanny", *LOOPBACK)
+        workers = {
+            log: stack.enter_context(started(folder, log, *command, HOLD=folder / "hold"))
+            for log in ("one.log", "two.log")
+        }
+        spec = loans_spec(folder, "spread", explainers=EXPLAINERS)
+        audit_locally(read_spec(folder / spec), Store.open(folder / "here"), 1, None)
+        for log, worker in workers.items():
+            logged(worker, folder / log, "(Registered to)")
+        pids = {worker.pid for worker in workers.values()}
+        yield SimpleNamespace(folder=folder, address=address, spec=spec, pids=pids)
+
+
+def test_values_are_identical_without_prefect(cluster):
+    (hold := cluster.folder / "hold").mkdir()
+    source, store = read_spec(cluster.folder / cluster.spec), Store.open(cluster.folder / "plain")
+    with ThreadPoolExecutor() as threads:
+        outcome = threads.submit(audit_locally, source, store, 1, cluster.address)
+        worker = held_process(hold)
+        shutil.rmtree(hold)
+    assert worker.pid in cluster.pids
+    assert outcome.result().explanations_computed == 60
+    assert values(store.root) == values(cluster.folder / "here")
+
+
+def test_values_are_identical_with_prefect_when_a_worker_is_killed(cluster, server):
+    (hold := cluster.folder / "hold").mkdir()
+    options = ("--store", "killed", "--workers", 1, "--dask", cluster.address)
+    with ThreadPoolExecutor() as threads:
+        outcome = threads.submit(
+            audit, cluster.folder, cluster.spec, *options, PREFECT_API_URL=server.api
+        )
+        eventually(lambda: outcome.done() or any(hold.iterdir()))
+        assert not outcome.done(), outcome.result()
+        worker = held_process(hold)
+        worker.kill()
+        shutil.rmtree(hold)
+    assert worker.pid in cluster.pids
+    tasks = server.of_run("task_runs", server.run_of(outcome.result()["audit_id"]))
+    held = [task["state_name"] for task in tasks if task["name"].startswith("explain held")]
+    assert held == ["Completed"] * 3
+    logs = "".join((cluster.folder / log).read_text() for log in ("one.log", "two.log"))
+    assert "Task run 'explain held, rows 1-2' - Finished" in logs
+    assert values(cluster.folder / "killed") == values(cluster.folder / "here")
+
+
+@pytest.mark.skipif(not Path("/proc/self/cwd").exists(), reason="It needs Linux's /proc.")
+def test_a_store_that_the_workers_cannot_see_is_refused(cluster, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    # This path is a different folder in each process, as a local disk is on each machine.
+    store = Store.open("/proc/self/cwd/store")
+    with pytest.raises(InputError, match="cannot see the store"):
+        connect_cluster(cluster.address, store).__enter__()
+
+
+def test_an_address_with_no_scheduler_is_refused(tmp_path):
+    ended = run(tmp_path, "woe", "audit", loans_spec(tmp_path, "a"), "--dask", "no://scheduler")
+    assert ended.returncode == 2
+    (message,) = ended.stderr.splitlines()
+    assert message.startswith('woe: --dask: no scheduler answers at "no://scheduler".')

@@ -1,0 +1,105 @@
+"""Servers that start and stop: the temporary one, and `woe serve` with its schedule."""
+
+import os
+import signal
+import sqlite3
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+from operations.harness import (
+    PATIENCE,
+    alive,
+    descendants,
+    eventually,
+    held_process,
+    held_spec,
+    logged,
+    logged_spec,
+    receiving,
+    run,
+    serving,
+    started,
+)
+
+
+def test_two_first_audits_are_quiet_and_lose_no_history(tmp_path):
+    specs = [logged_spec(tmp_path, name, top="<script>") for name in ("one", "two")]
+    # What a first start that was killed leaves behind.
+    (home := tmp_path / "woe-store" / "prefect").mkdir(parents=True)
+    (home / "unfinished").touch()
+    (home / "prefect.db").write_text("half a database")
+    with receiving() as proxy, ThreadPoolExecutor() as threads:
+        proxy.status = 502
+        theirs = {
+            "http_proxy": proxy.url,
+            "no_proxy": "intranet",
+            "PREFECT_API_DATABASE_CONNECTION_URL": f"sqlite+aiosqlite:///{tmp_path}/theirs.db",
+        }
+        command = ("woe", "audit", "--workers", 1)
+        both = threads.map(lambda spec: run(tmp_path, *command, spec, **theirs), specs)
+    assert not (tmp_path / "theirs.db").exists()
+    for ended in both:
+        assert ended.stderr.splitlines() == [
+            "Starting a temporary Prefect server",
+            "Validating the data",
+            "Explaining",
+            "Weighing the runs",
+            "Aggregating",
+        ]
+        assert ended.stdout.startswith("PASS")
+    assert (home / "server.log").read_text() == ""
+    with closing(sqlite3.connect(home / "prefect.db")) as history:
+        tasks = history.execute("select state_type, count(*) from task_run group by 1").fetchall()
+        events = history.execute("select event from events where event like 'woe.%'").fetchall()
+    assert tasks == [("COMPLETED", 10)]
+    assert events == [("woe.audit.pass",)] * 2
+
+
+def test_a_missing_file_is_refused_before_a_server_starts(tmp_path):
+    spec = logged_spec(tmp_path, "gone", top="b")
+    (tmp_path / "gone.csv").unlink()
+    ended = run(tmp_path, "woe", "audit", spec)
+    assert ended.returncode == 2
+    (message,) = ended.stderr.splitlines()
+    assert "gone.csv" in message
+    assert not (tmp_path / "woe-store" / "prefect").exists()
+
+
+def test_nothing_outlives_an_audit_that_is_killed(tmp_path):
+    with started(tmp_path, "log", "woe", "audit", logged_spec(tmp_path, "a", top="b")) as process:
+        logged(process, tmp_path / "log", "(temporary Prefect server)")
+        family = descendants(process)
+        assert any("woe_lib.flows.server_process" in member.cmdline() for member in family)
+        process.kill()
+        eventually(lambda: not any(map(alive, family)))
+
+
+def test_a_schedule_runs_and_ctrl_c_stops_everything_but_the_history(tmp_path):
+    (hold := tmp_path / "hold").mkdir()
+    specs = [
+        logged_spec(tmp_path, "often", top="<script>", schedule="* * * * *"),
+        held_spec(tmp_path, "held", notify={"webhook_env": "HOOK"}),
+    ]
+    with receiving() as webhook, serving(tmp_path, *specs, HOLD=hold, HOOK=webhook.url) as server:
+        held = server.start("held")
+        held_process(hold)
+        scheduled, *_ = eventually(
+            lambda: [each for each in server.runs("often") if each["state_name"] == "Completed"]
+        )
+        assert scheduled["auto_scheduled"]
+        family = descendants(server.process)
+        os.killpg(server.process.pid, signal.SIGINT)
+        assert server.process.wait(PATIENCE) == 0
+        eventually(lambda: not any(map(alive, family)))
+        assert "Traceback" not in (tmp_path / "serve.log").read_text()
+        assert webhook.texts == []
+
+    with serving(tmp_path, specs[1]) as server:
+        assert server.ended(scheduled["id"])["name"].startswith("PASS often")
+        assert server.ended(held)["state_type"] == "CANCELLED"
+        assert server.deployment("often")["paused"]
+        assert not server.deployment("held")["paused"]
+        family = descendants(server.process)
+        server.process.terminate()
+        assert server.process.wait(PATIENCE) == 0
+        eventually(lambda: not any(map(alive, family)))

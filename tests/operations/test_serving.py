@@ -1,0 +1,102 @@
+"""The deployments of `woe serve`, in the API and in the browser."""
+
+import shutil
+from urllib.parse import urlsplit
+
+import httpx
+import pytest
+from operations.harness import PATIENCE, alive, eventually, held_process, logged_spec, run
+
+import woe_lib
+
+
+@pytest.fixture
+def hold(server):
+    (folder := server.folder / "hold").mkdir()
+    yield folder
+    shutil.rmtree(folder)
+
+
+def audit_line(server, columns):
+    with woe_lib.connect(server.folder / "woe-store") as views:
+        return views.sql(f"select {columns} from audits order by started_at desc").fetchall()[0]
+
+
+def test_the_form_starts_an_audit_whose_verdict_shows(server, browser):
+    from playwright.sync_api import expect
+
+    page = browser.new_page()
+    page.set_default_timeout(PATIENCE * 1000)
+    page.route(lambda url: not url.startswith(server.ui), lambda route: route.abort())
+    page.goto(f"{server.ui}/v2/deployments/deployment/{server.deployment('form')['id']}/run")
+    page.get_by_role("spinbutton", name="rows").fill("3")
+    page.get_by_role("button", name="Submit").click()
+    page.get_by_role("link", name="View run").wait_for(state="attached")
+    (flow_run,) = server.runs("form")
+    server.ended(flow_run["id"])
+
+    page.goto(f"{server.ui}/v2/runs/flow-run/{flow_run['id']}")
+    page.get_by_text("VerdictFail").first.wait_for()
+    page.get_by_role("tab", name="Artifacts").click()
+    page.get_by_text("form-summary").click()
+    page.get_by_role("heading", name="FAIL: form").wait_for()
+    expect(page.get_by_role("cell", name="0 of 3")).to_be_visible()
+    expect(page.get_by_role("cell", name="<script>", exact=True)).to_be_visible()
+    page.close()
+
+
+def test_a_deployment_has_its_spec_s_schedule_and_reads_the_spec_afresh(server):
+    (scheduled,) = server.deployment("weekly")["schedules"]
+    assert (scheduled["schedule"]["cron"], scheduled["schedule"]["timezone"]) == (
+        "0 6 * * 1",
+        "Asia/Tokyo",
+    )
+    logged_spec(server.folder, "weekly", top="c", rows=2)
+    server.ended(server.start("weekly"))
+    assert audit_line(server, "name, verdict, row_count") == ("weekly", "fail", 2)
+
+
+def test_runs_of_one_spec_do_not_overlap_and_cancelling_stops_the_workers(server, hold):
+    alerts = len(server.webhook.texts)
+    first = server.start("held")
+    worker = held_process(hold)
+    second = server.start("held")
+    eventually(lambda: server.of_run("flow_runs", second)[0]["state_name"].startswith("Awaiting"))
+    for run_id in (second, first):
+        server.post(f"flow_runs/{run_id}/set_state", state={"type": "CANCELLING"})
+        assert server.ended(run_id)["state_type"] == "CANCELLED"
+    eventually(lambda: not alive(worker))
+    assert audit_line(server, "name, status") == ("held", "failed")
+    assert len(server.webhook.texts) == alerts
+
+
+def test_a_run_that_is_killed_is_a_crash_and_sends_one_alert(server, hold):
+    alerts = len(server.webhook.texts)
+    run_id = server.start("held")
+    worker = held_process(hold)
+    worker.parent().kill()
+    assert server.ended(run_id)["state_type"] == "CRASHED"
+    (text,) = eventually(lambda: server.webhook.texts[alerts:])
+    assert text.startswith("CRASHED: the audit held ")
+    eventually(lambda: not alive(worker))
+
+
+def test_other_web_pages_may_not_call_the_api(server):
+    def allowed(origin):
+        asking = {"Origin": origin, "Access-Control-Request-Method": "POST"}
+        return httpx.options(f"{server.api}/flow_runs/filter", headers=asking).is_success
+
+    assert allowed(server.ui)
+    assert not allowed("https://example.com")
+
+
+def test_a_taken_store_port_or_name_is_refused(server):
+    def refusal(*arguments):
+        ended = run(server.folder, "woe", "serve", "form.yaml", *arguments)
+        assert ended.returncode == 2
+        (message,) = ended.stderr.splitlines()
+        return message
+
+    assert "already runs on the store" in refusal()
+    assert "Give another --port" in refusal("--store", "other", "--port", urlsplit(server.ui).port)
+    assert 'both be served as "form"' in refusal("form.yaml")
