@@ -15,7 +15,8 @@ GRADING = (
     "A rule makes one check in each split, or one for each data set, model or explainer that it "
     "lists. A claim is reproduced when at least 80% of its checks hold, not reproduced when at "
     "most 20% do, and partly otherwise. A count fits the paper's when Fisher's exact test does "
-    "not tell them apart at 5%. A check that is undefined does not hold."
+    "not tell them apart at 5%, which is lenient: of 50 rows, any count from 13 to 33 fits 23. "
+    "A check that is undefined does not hold."
 )
 
 

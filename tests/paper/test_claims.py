@@ -52,6 +52,8 @@ def test_a_count_fits_by_fishers_test():
     # Against 0 of 50, p is 2 C(50, k) / C(100, k): 0.056 at k = 5, and 0.027 at k = 6.
     assert fits(5, 50, 0)
     assert not fits(6, 50, 0)
+    # The page gives this example.
+    assert [count for count in range(51) if fits(count, 50, 23)] == list(range(13, 34))
 
 
 def test_titanic():
