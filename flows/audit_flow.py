@@ -7,10 +7,10 @@ from typing import Any, cast
 from zoneinfo import ZoneInfo
 
 from prefect import Flow, flow, get_client
-from prefect.client.schemas.objects import FlowRun
+from prefect.client.schemas.objects import FlowRun, State
 from prefect.logging.loggers import flow_run_logger
 from prefect.runtime import flow_run
-from prefect.states import Completed, Failed, State
+from prefect.states import Completed, Failed
 
 from woe_lib.errors import InputError
 from woe_lib.flows.artifacts import emit_error, emit_verdict, publish_artifacts

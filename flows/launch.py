@@ -11,6 +11,7 @@ from woe_lib.flows.notify import audit_and_notify
 from woe_lib.spec_file import SpecFile
 from woe_lib.store.layout import Store
 from woe_lib.tasks.cluster import ClusterRunner, connect_cluster
+from woe_lib.tasks.environment import starting_up
 from woe_lib.tasks.report import Outcome
 from woe_lib.tasks.validate import named_sources, source_fingerprint
 from woe_lib.tasks.workers import Pool, default_workers
@@ -40,7 +41,8 @@ def audit_with_prefect(
         def meanwhile() -> None:
             say("Starting a temporary Prefect server")
             pool.warm()
-            import_module("woe_lib.flows.audit_flow")
+            with starting_up():
+                import_module("woe_lib.flows.audit_flow")
 
         stack.enter_context(prefect_api(store, meanwhile))
         from woe_lib.flows.audit_flow import audit

@@ -10,6 +10,8 @@ import sys
 import threading
 from pathlib import Path
 
+from woe_lib.tasks.environment import starting_up
+
 HOST = "127.0.0.1"
 
 
@@ -32,11 +34,12 @@ def main(folder: Path, port: int, ui_folder: str | None) -> None:
 
     threading.Thread(target=end_with_parent, daemon=True).start()
 
-    import uvicorn
-    from prefect.server.api.server import create_app
+    with starting_up():
+        import uvicorn
+        from prefect.server.api.server import create_app
 
-    _migrate(folder)
-    app = create_app(ephemeral=ui_folder is None, final=True)
+        _migrate(folder)
+        app = create_app(ephemeral=ui_folder is None, final=True)
     server = uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=3))
     server.run([listener])
     # Prefect has written everything. Unloading it would keep the parent waiting for seconds.

@@ -72,7 +72,7 @@ def connect_cluster(address: str, store: Store) -> Iterator[Cluster]:
     if find_spec("prefect_dask") is None:
         raise InputError('--dask needs an extra. Install it with: pip install "woe-audit[dask]"')
     from distributed import Client
-    from distributed.comm import resolve_address
+    from distributed.comm.addressing import resolve_address
 
     try:
         # A Client that is given a malformed address hangs as it closes.

@@ -1,4 +1,8 @@
-"""Settings that libraries read as they are imported."""
+"""The conditions under which libraries are imported."""
+
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 # Parallelism comes from processes. One thread each also keeps sums in one order.
 ONE_THREAD = dict.fromkeys(
@@ -6,3 +10,14 @@ ONE_THREAD = dict.fromkeys(
 )
 
 NO_TELEMETRY = {"DO_NOT_TRACK": "1", "PREFECT_SERVER_ANALYTICS_ENABLED": "false"}
+
+
+@contextmanager
+def starting_up() -> Iterator[None]:
+    """For slow imports, which otherwise spend a quarter of their time looking for garbage."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()

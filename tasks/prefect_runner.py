@@ -17,12 +17,12 @@ from prefect.client.schemas.filters import (
     TaskRunFilterState,
     TaskRunFilterStateType,
 )
-from prefect.client.schemas.objects import TERMINAL_STATES
+from prefect.client.schemas.objects import TERMINAL_STATES, State
 from prefect.events.worker import EventsWorker
 from prefect.logging.handlers import APILogWorker
 from prefect.runtime import flow_run
 from prefect.settings import get_current_settings
-from prefect.states import Completed, Failed, State
+from prefect.states import Completed, Failed
 
 from woe_lib.errors import InputError
 from woe_lib.store.cache import is_whole
@@ -56,7 +56,7 @@ class PrefectRunner:
     @contextmanager
     def explaining_on(self, cluster: Cluster) -> Iterator[Runner]:
         """With the explain tasks on Dask's workers, through prefect-dask."""
-        from prefect_dask import DaskTaskRunner
+        from prefect_dask.task_runners import DaskTaskRunner
 
         def perform_there(step: Step) -> bool:
             if is_whole(step.output):

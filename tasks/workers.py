@@ -18,7 +18,7 @@ from joblib import cpu_count
 from joblib.externals.loky import ProcessPoolExecutor, process_executor
 
 from woe_lib.store.cache import is_whole
-from woe_lib.tasks.environment import ONE_THREAD
+from woe_lib.tasks.environment import ONE_THREAD, starting_up
 from woe_lib.tasks.jobs import ResultT, Step, produce
 
 RETRY_DELAYS = (1, 5)
@@ -35,7 +35,7 @@ def default_workers() -> int:
     return int(min(cpu_count(), _MOST_DEFAULT_WORKERS))
 
 
-def is_transient(error: BaseException) -> bool:
+def is_transient(error: object) -> bool:
     """Whether the same step may succeed if it is tried again."""
     return isinstance(error, BrokenExecutor | OSError) and (
         getattr(error, "errno", None) not in _LASTING
@@ -145,7 +145,7 @@ def _start_worker(parent: int) -> None:
 
 
 def _import_libraries() -> None:
-    with warnings.catch_warnings(action="ignore"):
+    with starting_up(), warnings.catch_warnings(action="ignore"):
         for name in ("woe_lib.tasks.pipeline", "great_expectations", "sklearn.ensemble", "shap"):
             import_module(name)
 
