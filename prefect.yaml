@@ -3,7 +3,7 @@
 name: woe-audit
 
 deployments:
-  - name: loans
+  - name: weekly-loans
     entrypoint: woe_lib.flows.audit_flow.audit
     parameters:
       spec: data/loans.yaml

@@ -18,9 +18,9 @@ def test_a_worker_runs_the_deployment(server, tmp_path):
 
     prefect("work-pool create woe --type process")
     prefect("--no-prompt deploy --all")
-    (scheduled,) = server.deployment("loans")["schedules"]
+    (scheduled,) = server.deployment("weekly-loans")["schedules"]
     assert scheduled["schedule"]["cron"] == "0 6 * * 1"
-    run_id = server.start("loans", rows=3, runs=4)
+    run_id = server.start("weekly-loans", rows=3, runs=4)
     prefect("worker start --pool woe --run-once")
 
     assert server.ended(run_id)["state_type"] == "COMPLETED"
