@@ -18,7 +18,7 @@ from woe_lib.store.cache import is_whole
 from woe_lib.store.layout import AuditFolder, Store
 from woe_lib.store.schemas import read_table
 from woe_lib.tasks.jobs import Progress, Runner, Session
-from woe_lib.tasks.load import kept_source, model_digest, python_source
+from woe_lib.tasks.load import ModelSource, kept_source, model_digest, python_source
 from woe_lib.tasks.pipeline import Gathered, Measured, measure
 from woe_lib.tasks.validate import Data, named_sources, source_fingerprint
 from woe_lib.versions import versions
@@ -55,7 +55,7 @@ def replay_audit(store: Store, folder: AuditFolder, runner: Runner, progress: Pr
         measured = measure(spec, Gathered(home, Data(kept["data"]), model, {}), session)
         differences = list(_differences(store, folder, parts, measured))
     changes = [*_changed_files(spec, home, json.loads(audit["sources"]))]
-    changes += _changed_code(spec, audit, measured, differs=bool(differences))
+    changes += _changed_code(spec, audit, model, measured, differs=bool(differences))
     return Replayed(differences, changes)
 
 
@@ -99,17 +99,23 @@ def _changed_files(spec: Spec, home: Path, recorded: dict[str, str]) -> Iterator
 
 
 def _changed_code(
-    spec: Spec, audit: dict[str, Any], measured: Measured, *, differs: bool
+    spec: Spec,
+    audit: dict[str, Any],
+    source: ModelSource | None,
+    measured: Measured,
+    *,
+    differs: bool,
 ) -> Iterator[str]:
     then = json.loads(audit["versions"])
     for library, now in versions().items():
         if then.get(library, now) != now:
             yield f"{library} was {then[library]} and is now {now}."
-    if spec.model and spec.model.python and measured.model:
+    if source and source.outside_code and measured.model:
+        code = f"model.python ({source.python})" if source.python else "Code that the model calls"
         if measured.model.model_hash != audit["model_hash"]:
-            yield f"model.python ({spec.model.python}) has changed: it predicts differently."
+            yield f"{code} has changed: it predicts differently."
         elif differs:
-            yield f"model.python ({spec.model.python}) may have changed: the store keeps no code."
+            yield f"{code} may have changed: the store keeps no code."
     for name, options in spec.explainers.items():
         if differs and options.method == "python":
             yield f"explainers.{name}.function may have changed, or may ignore its seed."

@@ -15,18 +15,22 @@ from woe_lib.tasks.jobs import Job, Session
 if TYPE_CHECKING:
     from woe_lib.models.loading import Loaded
 
+_OUTSIDE = "runs-outside-code"
+
 
 @dataclass(frozen=True)
 class ModelSource:
     """Where a worker finds the model: `file` in the cache, or `python` code in `folder`.
 
-    `key` stands for its content in cache names.
+    `key` stands for its content in cache names. With `outside_code` it also runs code that `key`
+    does not cover, such as a transformer of the user's own.
     """
 
     key: str
     folder: Path
     file: Path | None = None
     python: str | None = None
+    outside_code: bool = False
 
     def open(self) -> "Loaded":
         from woe_lib.models.loading import load, load_python
@@ -49,14 +53,14 @@ def keep_model(options: ModelOptions, folder: Path, session: Session) -> ModelSo
 
 def python_source(options: ModelOptions, folder: Path) -> ModelSource:
     # Code cannot be hashed with all that it calls, so without a version no two audits share a key.
-    key = digest(options.python, options.version or uuid.uuid4().hex)
-    return ModelSource(key, folder, python=options.python)
+    key = digest(options.python, folder, options.version or uuid.uuid4().hex)
+    return ModelSource(key, folder, python=options.python, outside_code=True)
 
 
 def kept_source(kept: Path, folder: Path) -> ModelSource:
     """The model in the output of a `load` job."""
     (file,) = (kept / "model").iterdir()
-    return ModelSource(model_digest(file), folder, file)
+    return ModelSource(model_digest(file), folder, file, outside_code=(kept / _OUTSIDE).exists())
 
 
 def model_digest(path: Path) -> str:
@@ -71,11 +75,14 @@ def model_digest(path: Path) -> str:
 
 def _copied(path: Path, folder: Path, session: Session) -> ModelSource:
     key = model_digest(path)
-    job = Job("load", f"load {path.name}", (key, path.name), _copy, (path, key))
-    return ModelSource(key, folder, session.one("Loading the model", job) / "model" / path.name)
+    job = Job("load", f"load {path.name}", (key, path.name), _copy, (path, key, folder))
+    return kept_source(session.one("Loading the model", job), folder)
 
 
-def _copy(output: Path, path: Path, key: str) -> None:
+def _copy(output: Path, path: Path, key: str, folder: Path) -> None:
+    from woe_lib.models.loading import load
+    from woe_lib.models.outside_code import runs_outside_code
+
     copy = output / "model" / path.name
     copy.parent.mkdir()
     if path.is_dir():
@@ -84,3 +91,5 @@ def _copy(output: Path, path: Path, key: str) -> None:
         shutil.copyfile(path, copy)
     if model_digest(copy) != key:
         raise InputError(f"{path.name} changed while it was being read. Run the audit again.")
+    if runs_outside_code(load(copy, folder).original):
+        (output / _OUTSIDE).touch()

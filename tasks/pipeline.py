@@ -60,7 +60,7 @@ def measure(spec: Spec, gathered: Gathered, session: Session, first_run: int = 0
         source = train(spec.model, data, spec.seed, gathered.folder, session)
     subject = model = None
     if source:
-        subject = subject_of(data, source, spec.output, spec.seed)
+        subject = subject_of(data, source, spec.output, spec.seed, session)
         model = check_model(subject, session)
         claims = with_model_references(claims, subject, session)
 

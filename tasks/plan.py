@@ -12,6 +12,7 @@ from typing import Any
 from woe_lib.arrays import Floats, Ints
 from woe_lib.errors import located
 from woe_lib.explainers.base import Explainer, MethodOptions
+from woe_lib.explainers.custom import CustomOptions
 from woe_lib.explainers.registry import build
 from woe_lib.explainers.repeat import STOCK, chosen_engine, repeat, spot_check
 from woe_lib.findings import explainers as checks
@@ -60,7 +61,9 @@ def plan_explainers(
 ) -> list[Planned]:
     jobs = []
     for name, options in explainers.items():
-        series = name_of(subject.key, options, seeds, options.reusable or uuid.uuid4().hex)
+        # The same `module:name` is other code in another folder.
+        home = subject.model.folder if isinstance(options, CustomOptions) else None
+        series = name_of(subject.key, options, seeds, home, options.reusable or uuid.uuid4().hex)
         arguments = (subject, name, options, series, seeds)
         jobs.append(Job("plan", f"check engine of {name}", series, _plan, arguments))
     done = session.run("Checking the engines", jobs)

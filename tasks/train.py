@@ -1,5 +1,6 @@
 """Training the model if the spec asks for that, and checking whichever model there is."""
 
+import uuid
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -60,9 +61,14 @@ def train(
     return ModelSource(key, folder, session.one("Training the model", job) / "model.joblib")
 
 
-def subject_of(data: Data, model: ModelSource, output: Any, seed: int) -> Subject:
+def subject_of(data: Data, model: ModelSource, output: Any, seed: int, session: Session) -> Subject:
     about = data.about()
     key = name_of(about.training_key, about.rows_key, model.key, output, seed)
+    if model.outside_code:
+        # That code may have been edited, so what the model predicts today joins the key.
+        fresh = Subject(data, model, output, seed, uuid.uuid4().hex)
+        job = Job("probe", "probe model", fresh.key, _probe, (fresh,))
+        key = name_of(key, (session.one("Probing the model", job) / "predictions").read_text())
     return Subject(data, model, output, seed, key)
 
 
@@ -109,8 +115,19 @@ def _train(output: Path, options: ModelOptions, data: Data, seed: int) -> None:
     joblib.dump(estimator, output / "model.joblib")
 
 
+def _probe(output: Path, subject: Subject) -> None:
+    opened = open_subject(subject)
+    seen = [_behaviour(opened.problem, rows) for rows in (opened.problem.training, opened.rows)]
+    (output / "predictions").write_text(digest(seen))
+
+
+def _behaviour(problem: Problem, rows: Floats) -> str:
+    """A hash of some predictions, rounded so that another processor gives the same."""
+    return digest(problem.predictor(rows[:_PROBE_ROWS]).astype(np.float32).tolist())
+
+
 def _check(output: Path, subject: Subject) -> None:
-    from woe_lib.findings.models import unseen_by_model
+    from woe_lib.findings.models import output_ignored, unseen_by_model
     from woe_lib.models.checks import check_round_trip
     from woe_lib.models.training import held_out_score
 
@@ -120,14 +137,18 @@ def _check(output: Path, subject: Subject) -> None:
     explained_outputs(subject, opened.rows)
     check_round_trip(problem.predictor, data.frame("rows"))
     score_name = score = None
-    if (data.folder / "holdout.arrow").exists():
+    if holdout := (data.folder / "holdout.arrow").exists():
         target = data.frame("holdout_target").iloc[:, 0]
         score_name, score = held_out_score(model, data.frame("holdout"), target)
-    model_hash = subject.model.key
-    if subject.model.python:
-        # Code has no content to hash, so its predictions stand for it.
-        outputs = problem.predictor(problem.training[:_PROBE_ROWS])
-        model_hash = digest(subject.model.python, outputs.astype(np.float32).tolist())
+    source, model_hash = subject.model, subject.model.key
+    # Where no file of the user's settles what the model is, its predictions stand for it.
+    if source.python or holdout:
+        model_hash = digest(source.python, _behaviour(problem, problem.training))
+    elif source.outside_code:
+        model_hash = digest(source.key, _behaviour(problem, problem.training))
+    findings = [*opened.findings, *unseen_by_model(model.unseen_levels(problem.training_frame))]
+    if model.classes is None and subject.output != "predicted":
+        findings.append(output_ignored(subject.output))
     about = ModelAbout(
         description=model.description,
         model_hash=model_hash,
@@ -135,7 +156,7 @@ def _check(output: Path, subject: Subject) -> None:
         score_name=score_name,
         score=score,
         unused_features=model.unused_features(problem.training_frame),
-        findings=[*opened.findings, *unseen_by_model(model.unseen_levels(problem.training_frame))],
+        findings=findings,
     )
     write_about(output, about)
 

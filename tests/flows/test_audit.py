@@ -1,3 +1,4 @@
+import hashlib
 import json
 
 import joblib
@@ -5,11 +6,15 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 import woe_lib
 from support.libraries import kernel_run, lime_run
 from support.project import LOCAL, finding, loans
 from woe_lib.explainers.lime_tabular import Lime
+from woe_lib.importing import import_object
 
 NUMBERS = ["age", "debt", "income", "noise"]
 BOTH = {
@@ -139,7 +144,8 @@ def test_a_python_model_is_reused_only_under_a_version(project):
     audits = [project.audit(model=model) for model in (plain, plain, versioned, versioned)]
     assert [audit["explanations_computed"] for audit in audits] == [120, 120, 120, 0]
     (project.folder / "scoring.py").write_text(source.format(0))
-    edited = project.audit(model=plain)
+    edited = project.audit(model=versioned, output="Yes")
+    assert finding(edited, "output_ignored")["status"] == "warn"
     assert "The model changed" in finding(edited, "drift")["message"]
     assert np.abs(project.values(edited)[1][..., 2]).mean() < 1
     assert np.abs(project.values(audits[0])[1][..., 2]).mean() > 5
@@ -151,3 +157,31 @@ def test_init_writes_a_spec_that_runs_as_it_stands(project):
     ran = project.woe("audit", "audit.yaml", *LOCAL, "--json")
     assert json.loads(ran.out)["explanations_computed"] == 8 * 50 * 2
     assert project.woe("init", "loans.csv").code == 2
+    project.save(loans().assign(repaid=lambda frame: frame["repaid"].shift()))
+    assert "line 2" in project.woe("init", "loans.csv", "--target=repaid", "--out=b.yaml").err
+
+
+def test_an_edit_to_code_that_a_pickle_calls_is_noticed(project):
+    source = "def pick(frame):\n    return frame[[{!r}]].to_numpy()\n"
+    (project.folder / "steps.py").write_text(source.format("income"))
+    pick, data = import_object("steps:pick", project.folder), loans()
+    model = make_pipeline(FunctionTransformer(pick), LogisticRegression())
+    joblib.dump(model.fit(data[NUMBERS], data["repaid"]), project.folder / "model.joblib")
+    first, same = project.audit(model=OWN_MODEL), project.audit(model=OWN_MODEL)
+    (project.folder / "steps.py").write_text(source.format("age"))
+    edited = project.audit(model=OWN_MODEL)
+    assert (same["explanations_computed"], edited["explanations_computed"]) == (0, 120)
+    assert "The model changed" in finding(edited, "drift")["message"]
+    replayed = project.woe("replay", first["audit_id"], "--workers", 1)
+    assert "Code that the model calls has changed" in replayed.out
+
+
+def test_a_plain_model_is_known_by_its_file_and_a_trained_one_by_its_predictions(project):
+    save_forest(project)
+    project.audit(model=OWN_MODEL)
+    expected = hashlib.sha256((project.folder / "model.joblib").read_bytes()).hexdigest()
+    assert project.sql("select model_hash from audits") == [(expected,)]
+    project.audit(name="trained", data={"drop": ["noise"]})
+    project.save(loans().assign(noise=1))
+    again = project.audit(name="trained", data={"drop": ["noise"]})
+    assert "The data changed" in finding(again, "drift")["message"]

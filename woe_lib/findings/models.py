@@ -41,6 +41,17 @@ def unseen_by_model(unseen: Mapping[str, list[object]] | None) -> list[Finding]:
     ]
 
 
+def output_ignored(output: object) -> Finding:
+    return Finding(
+        "output_ignored",
+        "warn",
+        f'`output` is "{output}", but the model returns one number per row and no classes. That '
+        "number was explained, so `sign: positive` means what raises it.",
+        "Remove `output`. To choose a class, have the model return a probability for each.",
+        gate=False,
+    )
+
+
 def tree_shap_sum(gap: float, scale: str) -> Finding:
     """TreeSHAP's values miss the model's output by `gap`."""
     return Finding(

@@ -20,6 +20,7 @@ from woe_lib.models.versions import mismatches
 class Loaded(NamedTuple):
     model: Model
     findings: list[Finding]
+    original: object
 
 
 def load(path: Path, folder: Path | None = None) -> Loaded:
@@ -43,15 +44,16 @@ def load(path: Path, folder: Path | None = None) -> Loaded:
                 "whole, that its extension matches its format, and that the libraries here are "
                 f"the versions that saved it{': ' * bool(known)}{', '.join(known)}."
             ) from error
-    return Loaded(model, saved_versions(mismatches(caught, path)))
+    return Loaded(model, saved_versions(mismatches(caught, path)), obj)
 
 
 def load_python(reference: str, folder: Path) -> Loaded:
     """The model or predict function that `module:name` names."""
     with warnings.catch_warnings(record=True) as caught, located("model.python: "):
         warnings.simplefilter("always")
-        model = adapt(import_object(reference, folder))
-    return Loaded(model, saved_versions(mismatches(caught)))
+        obj = import_object(reference, folder)
+        model = adapt(obj)
+    return Loaded(model, saved_versions(mismatches(caught)), obj)
 
 
 def fetch_mlflow(uri: str, destination: Path) -> Path:
