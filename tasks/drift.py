@@ -7,11 +7,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import duckdb
+import numpy as np
 import pandas as pd
 
+from woe_lib.arrays import Bools, Floats
 from woe_lib.errors import InputError, located
-from woe_lib.evidence.drift import measure_drift
-from woe_lib.findings.drift import drift_finding, drift_skipped
+from woe_lib.evidence.drift import gone_constant, measure_drift
+from woe_lib.findings.drift import ENOUGH_ROWS, drift_finding, drift_skipped
 from woe_lib.findings.finding import Finding
 from woe_lib.spec import Spec
 from woe_lib.store.layout import AuditFolder, Store
@@ -19,13 +21,6 @@ from woe_lib.store.schemas import read_table
 from woe_lib.tasks.aggregate import explainer_shares
 
 _AUTOMATIC = ("last_steady", "previous")
-# Two explainers' shares mean the same only if these agree.
-_COMPARABLE = {
-    "method": "its method",
-    "features": "the features",
-    "output": "the explained class",
-    "scale": "the output scale",
-}
 
 _Line = dict[str, Any]
 
@@ -40,6 +35,10 @@ class _Side(NamedTuple):
     def table(self, name: str, columns: list[str]) -> pd.DataFrame:
         frame = read_table(self.results / f"{name}.parquet", ["explainer", *columns]).to_pandas()
         return frame[frame["explainer"] == self.explainer["explainer"]]
+
+    def shares(self, features: list[str]) -> Floats:
+        shares = explainer_shares([self.results / "shares.parquet"], self.explainer["explainer"])
+        return shares[:, pd.Index(self.explainer["features"]).get_indexer(features)]
 
 
 def check_baseline(spec: Spec, store: Store) -> None:
@@ -86,18 +85,36 @@ def _name_of(folder: AuditFolder) -> str:
 
 def _baseline(now: _Side, candidates: list[tuple[AuditFolder, _Line]], spec: Spec) -> _Side | str:
     """The newest candidate that can be compared, or why the newest of all cannot."""
-    name, reasons = now.explainer["explainer"], []
+    name, reasons, steady = now.explainer["explainer"], [], spec.baseline == "last_steady"
+    if steady:
+        # A small audit is steady because it could not tell, so it must not clear an alarm.
+        enough = min(ENOUGH_ROWS, now.audit["row_count"])
+        candidates = sorted(candidates, key=lambda pair: -min(enough, pair[1]["row_count"]))
     for folder, audit in candidates:
         then = next((e for e in _lines(folder.table("explainers")) if e["explainer"] == name), None)
         if then is None:
             reasons.append(f'audit {folder.audit_id} has no explainer named "{name}"')
-        elif other := [w for key, w in _COMPARABLE.items() if then[key] != now.explainer[key]]:
+        elif other := [w for w, term in _terms(then).items() if term != _terms(now.explainer)[w]]:
             reasons.append(f"{' and '.join(other)} changed since audit {folder.audit_id}")
-        elif spec.baseline == "last_steady" and _drifted(folder):
+        elif steady and _drifted(folder):
             reasons.append(f"audit {folder.audit_id} had itself drifted")
         else:
             return _Side(folder.results, audit, then)
     return reasons[0] if reasons else f'this is the first audit of "{spec.name}"'
+
+
+def _terms(explainer: _Line) -> dict[str, Any]:
+    """Two explainers' shares mean the same only if these agree. The columns' order is free."""
+    return {
+        "its method": (explainer["method"], explainer["slopes"]),
+        "the features": _by_column(explainer, "column_features"),
+        "the explained class": explainer["output"],
+        "the output scale": explainer["scale"],
+    }
+
+
+def _by_column(explainer: _Line, key: str) -> dict[str, Any]:
+    return dict(zip(explainer["input_columns"], explainer[key], strict=True))
 
 
 def _drifted(folder: AuditFolder) -> bool:
@@ -106,14 +123,12 @@ def _drifted(folder: AuditFolder) -> bool:
 
 def _compare(before: _Side, now: _Side) -> tuple[list[_Line], Finding]:
     name, features = now.explainer["explainer"], now.explainer["features"]
-    drift = measure_drift(
-        *(explainer_shares([side.results / "shares.parquet"], name) for side in (before, now))
-    )
+    drift = measure_drift(before.shares(features), now.shares(features), _constant(before, now))
     changed = list(_changed(before, now))
     columns = pd.DataFrame({"feature": features}).assign(
         **{
             k: getattr(drift, k)
-            for k in ("baseline_share", "share", "distance", "p_value", "drifted")
+            for k in ("baseline_share", "share", "distance", "p_value", "stuck", "drifted")
         },
         baseline_id=before.audit["audit_id"],
         explainer=name,
@@ -129,8 +144,8 @@ def _compare(before: _Side, now: _Side) -> tuple[list[_Line], Finding]:
         sets_changed = _sets_changed(before, now, first["hypothesis"])
         columns = columns.assign(
             hypothesis=first["hypothesis"],
-            baseline_frequency=_frequencies(before, first["hypothesis"]),
-            frequency=_frequencies(now, first["hypothesis"]),
+            baseline_frequency=_frequencies(before, first["hypothesis"], features),
+            frequency=_frequencies(now, first["hypothesis"], features),
             baseline_agreement=first["agreement_before"],
             agreement=first["agreement"],
             sets_changed=sets_changed,
@@ -145,6 +160,19 @@ def _compare(before: _Side, now: _Side) -> tuple[list[_Line], Finding]:
         sets_changed=sets_changed,
     )
     return [line | {"changed": changed} for line in columns.to_dict("records")], finding
+
+
+def _constant(before: _Side, now: _Side) -> Bools | bool:
+    """(feature,): whether any of its columns has gone constant."""
+    current = now.explainer["unusual_rows"]
+    if current is None or before.explainer["unusual_rows"] is None:
+        return False
+    then = _by_column(before.explainer, "unusual_rows")
+    earlier = np.array([then[column] for column in now.explainer["input_columns"]])
+    gone = gone_constant(
+        earlier, before.audit["row_count"], np.array(current), now.audit["row_count"]
+    )
+    return np.isin(now.explainer["features"], np.array(now.explainer["column_features"])[gone])
 
 
 def _changed(before: _Side, now: _Side) -> Iterator[str]:
@@ -165,9 +193,9 @@ def _settings(side: _Side) -> list[Any]:
     return [side.explainer["options"], spec["seed"], spec["runs"], spec["rows"], *typing]
 
 
-def _frequencies(side: _Side, hypothesis: str) -> Any:
-    reasons = side.table("reasons", ["hypothesis", "frequency"])
-    return reasons.loc[reasons["hypothesis"] == hypothesis, "frequency"].to_numpy()
+def _frequencies(side: _Side, hypothesis: str, features: list[str]) -> Any:
+    reasons = side.table("reasons", ["hypothesis", "feature", "frequency"]).set_index("feature")
+    return reasons.loc[reasons["hypothesis"] == hypothesis, "frequency"][features].to_numpy()
 
 
 def _sets_changed(before: _Side, now: _Side, hypothesis: str) -> float | None:
@@ -179,7 +207,7 @@ def _sets_changed(before: _Side, now: _Side, hypothesis: str) -> float | None:
         for name, side in (("earlier", before), ("later", now)):
             connection.register(name, read_table(side.results / "evidence.parquet", columns))
         query = """
-            select avg((earlier.mean_set != later.mean_set)::int)
+            select avg((list_sort(earlier.mean_set) != list_sort(later.mean_set))::int)
             from earlier join later using (explainer, hypothesis, row_id)
             where explainer = ? and hypothesis = ?
         """

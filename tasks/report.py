@@ -57,7 +57,7 @@ def publish(
             _copy(name, [measured.tables], results, audit_id)
         for name in ("evidence", "shares"):
             _copy(name, measured.extracted.ranges, results, audit_id)
-        write("explainers", _explainers(spec, measured))
+        write("explainers", _explainers(spec, gathered, measured))
         write("parts", _parts(gathered, measured))
         drift, drift_findings = compare_with_baseline(spec, attempt.store, results, audit)
         write("drift", drift)
@@ -119,8 +119,14 @@ def _facts(gathered: Gathered, measured: Measured) -> _Line:
     }
 
 
-def _explainers(spec: Spec, measured: Measured) -> Iterator[_Line]:
-    copied = ["engine", "scale", "runs", "samples", "seeds", "background_rows"]
+def _explainers(spec: Spec, gathered: Gathered, measured: Measured) -> Iterator[_Line]:
+    grouping, unusual_rows = measured.grouping, gathered.data.about().unusual_rows
+    feature_of = {
+        column: feature
+        for feature, members in zip(grouping.features, grouping.members, strict=True)
+        for column in members
+    }
+    copied = ["engine", "scale", "runs", "samples", "seeds", "background_rows", "slopes"]
     copied += ["spot_checks", "spot_difference", "spot_tolerance"]
     for name, each in measured.explained.items():
         options, plan = each.planned.options, each.planned.plan
@@ -129,8 +135,10 @@ def _explainers(spec: Spec, measured: Measured) -> Iterator[_Line]:
             "method": options.method,
             "options": options.model_dump_json(exclude={"method"}),
             "output": str(spec.output) if measured.model and measured.model.classifier else None,
-            "input_columns": measured.grouping.columns,
-            "features": measured.grouping.features,
+            "input_columns": grouping.columns,
+            "features": grouping.features,
+            "column_features": [feature_of[column] for column in sorted(feature_of)],
+            "unusual_rows": unusual_rows,
         }
 
 

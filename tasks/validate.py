@@ -24,12 +24,17 @@ from woe_lib.tasks.load import ModelSource
 
 @dataclass(frozen=True)
 class DataAbout:
-    """`training_key` and `rows_key` stand for the kept frames in cache names."""
+    """`training_key` and `rows_key` stand for the kept frames in cache names.
+
+    `unusual_rows` counts, by feature, the audited rows that differ from its commonest value. It is
+    None where the features' values are not known.
+    """
 
     features: list[str]
     categorical: list[str]
     groups: dict[str, list[str]]
     rows: int
+    unusual_rows: list[int] | None
     imported_runs: dict[str, int]
     training_key: str
     rows_key: str
@@ -88,7 +93,9 @@ def source_fingerprint(key: str, source: str | Query, folder: Path) -> str:
 def validate(
     spec: Spec, folder: Path, model: ModelSource | None, sources: dict[str, str], session: Session
 ) -> Data:
-    key = (spec.data, sources, model and model.key, bool(spec.model), spec.row_count, spec.seed)
+    # As a list, since the order counts: the first imported file decides the rows.
+    files = list(sources.items())
+    key = (spec.data, files, model and model.key, bool(spec.model), spec.row_count, spec.seed)
     job = Job("validate", "validate data", key, _validate, (spec, folder, model, sources))
     return Data(session.one("Validating the data", job))
 
@@ -132,11 +139,13 @@ def _validate(
         np.save(_imported_file(output, name), values)
 
     training = options.training and describe(options.training, folder)
+    usual = (values.value_counts(dropna=False).max() for _, values in dataset.rows.items())
     about = DataAbout(
         features=list(dataset.rows.columns),
         categorical=dataset.categorical,
         groups=dataset.groups,
         rows=len(ids),
+        unusual_rows=[len(ids) - int(count) for count in usual] if dataset.training_hash else None,
         imported_runs={name: values.shape[1] for name, values in logged.items()},
         training_key=_key(
             dataset.training_hash, dataset.categorical, dataset.training, dataset.target

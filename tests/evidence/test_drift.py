@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.stats import ks_2samp
 
-from woe_lib.evidence.drift import holm, measure_drift, ndcg
+from woe_lib.evidence.drift import gone_constant, holm, measure_drift, ndcg
 from woe_lib.findings.drift import drift_finding, drift_skipped
 
 
@@ -54,6 +54,13 @@ def test_a_quiet_result_on_few_rows_says_so(rows, cautious):
 
 
 def test_skipping_gives_the_reason():
-    finding = drift_skipped("this is the first audit")
+    finding = drift_skipped("this is the first audit", explainer="lime")
     assert finding.status == "skipped"
     assert "first audit" in finding.message
+
+
+def test_a_feature_has_gone_constant_only_where_chance_does_not_explain_it():
+    # Of 50 + 50 rows, k unusual ones all fall in the baseline with a chance of about 2^-k.
+    before, now = np.array([0, 5, 12, 25]), np.array([0, 0, 0, 1])
+    assert gone_constant(before, 50, now, 50).tolist() == [False, False, True, False]
+    assert not gone_constant(before, 50, now, 1).any()

@@ -1,3 +1,7 @@
+from pathlib import Path
+
+import pytest
+
 from support.project import finding, loans
 
 WEEKLY = {
@@ -44,3 +48,32 @@ def test_an_audit_that_cannot_be_compared_is_skipped_with_the_reason(project):
     same = week(project, 1, {"output": "Yes", "runs": 4})
     assert "The settings changed" in finding(same, "drift")["message"]
     assert "0.0% of the ids" in finding(same, "drift")["message"]
+
+
+def test_a_feed_stuck_at_its_usual_value_is_named_even_in_a_small_audit(project):
+    week(project, 1, {"rows": 12})
+    stuck = week(project, 2, {"rows": 12}, debt=20.0)
+    assert "now with one value in every row" in finding(stuck, "drift")["message"]
+    assert ("debt",) in project.sql("select feature from drift where stuck and drifted")
+    assert "gone constant</span>" in Path(stuck["report"]).read_text("utf-8")
+
+
+def test_a_small_audit_does_not_clear_an_alarm(project):
+    steady = week(project, 1)
+    assert finding(week(project, 2, {"rows": 1}, income=0.0), "drift")["status"] == "pass"
+    assert (steady["audit_id"], "income") in drifted(project, week(project, 3, income=0.0))
+
+
+def test_columns_are_compared_by_name_and_groups_by_their_members(project):
+    def audit(**data):
+        exact = {"shap": {"method": "kernel_shap", "background": 5}}
+        return project.audit(model={"train": "linear"}, explainers=exact, data=data)
+
+    audit(groups={"rest": ["age", "noise"]})
+    project.save(loans().iloc[:, ::-1])
+    audit(groups={"rest": ["age", "noise"]})
+    shares = project.sql("select baseline_share, share from drift")
+    assert len(shares) == 4
+    assert all(before == pytest.approx(now, abs=1e-4) for before, now in shares)
+    regrouped = finding(audit(groups={"rest": ["age", "noise", "region"]}), "drift")
+    assert "the features changed" in regrouped["message"]

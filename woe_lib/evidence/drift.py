@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from woe_lib.evidence.types import Bools, Floats
+from woe_lib.evidence.types import Bools, Floats, Ints
 
 SIGNIFICANCE = 0.01
 LEAST_DISTANCE = 0.02
@@ -19,14 +19,19 @@ class Drift:
     share: Floats
     distance: Floats
     p_value: Floats
+    stuck: Bools
     drifted: Bools
     ndcg: float
     baseline_rows: int
     rows: int
 
 
-def measure_drift(baseline: Floats, current: Floats) -> Drift:
-    """Compare two samples of mean shares (row, feature). Rows are not paired."""
+def measure_drift(baseline: Floats, current: Floats, constant: Bools | bool = False) -> Drift:
+    """Compare two samples of mean shares (row, feature). Rows are not paired.
+
+    `constant` marks the features whose values have gone constant. One that is stuck at its usual
+    value can keep much the same share, so it has drifted whatever the test says, if it mattered.
+    """
     from scipy.stats import ks_2samp, wasserstein_distance
 
     # The test sees only order, so it would take rounding error in a constant share for a shift.
@@ -37,16 +42,29 @@ def measure_drift(baseline: Floats, current: Floats) -> Drift:
         p_value = holm(np.array([ks_2samp(*pair).pvalue for pair in pairs]))
     distance = np.array([wasserstein_distance(*pair) for pair in pairs])
     before, now = baseline.mean(axis=0), current.mean(axis=0)
+    stuck = constant & (before >= LEAST_DISTANCE)
     return Drift(
         baseline_share=before,
         share=now,
         distance=distance,
         p_value=p_value,
-        drifted=(p_value < SIGNIFICANCE) & (distance >= LEAST_DISTANCE),
+        stuck=stuck,
+        drifted=stuck | ((p_value < SIGNIFICANCE) & (distance >= LEAST_DISTANCE)),
         ndcg=ndcg(before, now),
         baseline_rows=len(baseline),
         rows=len(current),
     )
+
+
+def gone_constant(baseline: Ints, baseline_rows: int, current: Ints, rows: int) -> Bools:
+    """(column,), from each column's count of rows that differ from its commonest value.
+
+    True where there is none now, and chance would hardly have put them all in the baseline.
+    """
+    from scipy.stats import hypergeom
+
+    chance = hypergeom.pmf(0, baseline_rows + rows, baseline, rows)
+    return np.asarray((current == 0) & (chance < SIGNIFICANCE / len(current)))
 
 
 def holm(p_values: Floats) -> Floats:

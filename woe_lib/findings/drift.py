@@ -52,15 +52,17 @@ def drift_finding(
         return Finding(CODE, "pass", message, explainer=explainer)
 
     order = [at for at in np.argsort(-drift.distance, kind="stable") if drift.drifted[at]]
-    named = ", ".join(
+    named = "; ".join(
         f'"{features[at]}" from {drift.baseline_share[at]:.3f} to {drift.share[at]:.3f} '
         f"(distance {drift.distance[at]:.3f}, p {drift.p_value[at]:.2g})"
+        + ", now with one value in every row"
+        * bool(drift.stuck[at])
         for at in order[:MOST_NAMED]
     )
     rest = f" and {len(order) - MOST_NAMED:,} more" if len(order) > MOST_NAMED else ""
     message = (
         f"Shares have drifted since audit {baseline_id}: {named}{rest}. "
-        f"Drift is {threshold}. {context}"
+        f"Drift is {threshold}, or a reason gone constant. {context}"
     )
     checks = "; ".join(_CHECKS[what] for what in changed) or "check what the model's code reads"
     next_step = (
@@ -70,9 +72,10 @@ def drift_finding(
     return Finding(CODE, "fail", message, next_step, explainer=explainer)
 
 
-def drift_skipped(reason: str, *, explainer: str | None = None, next_step: str = "") -> Finding:
+def drift_skipped(reason: str, *, explainer: str) -> Finding:
     """No comparison was made. `reason` is a clause, such as "this is the first audit of churn"."""
     message = f"Drift was not tested: {reason.rstrip('.')}."
+    next_step = "Audit again under this name and these settings, with this audit as the baseline."
     return Finding(CODE, "skipped", message, next_step, explainer=explainer)
 
 

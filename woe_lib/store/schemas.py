@@ -40,6 +40,10 @@ _RESULTS = {
         *_columns(_WHOLE, "runs samples spot_checks"),
         *_columns(_REAL, "spot_difference spot_tolerance"),
         *_columns(_NAMES, "input_columns features"),
+        # For drift. By input column: its feature, and the rows off its commonest value.
+        ("column_features", _NAMES),
+        ("unusual_rows", pa.list_(_WHOLE)),
+        ("slopes", _FLAG),
         ("seeds", pa.list_(_WHOLE)),
         ("background_rows", pa.list_(pa.list_(_WHOLE))),
     ],
@@ -85,7 +89,7 @@ _RESULTS = {
     "drift": [
         *_columns(_TEXT, "baseline_id explainer feature"),
         *_columns(_REAL, "baseline_share share distance p_value"),
-        ("drifted", _FLAG),
+        *_columns(_FLAG, "stuck drifted"),
         ("hypothesis", _TEXT),
         *_columns(_REAL, "baseline_frequency frequency baseline_agreement agreement"),
         *_columns(_REAL, "sets_changed ndcg"),
