@@ -61,6 +61,10 @@ class Tuned:
     unconfirmed: list[Trial]
     chosen: Trial | None
 
+    @property
+    def tunable(self) -> bool:
+        return bool(_keys(self.trials[0]))
+
 
 def tune_spec(source: SpecFile, store: Store, runner: Runner, progress: Progress) -> list[Tuned]:
     spec = source.spec

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from woe_lib.errors import listed
 from woe_lib.flows.tune import Tuned
 
+_FIXED = "There is no budget to tune: this explainer is exact, or has no `samples`."
+
 
 def describe(tuned: Tuned) -> Iterator[str]:
     """The lines that `woe tune` prints for one explainer."""
@@ -19,11 +21,14 @@ def describe(tuned: Tuned) -> Iterator[str]:
         yield f"  {trial.budget}: {results}{again}"
     if (chosen := tuned.chosen) is None:
         last = max(tuned.trials, key=lambda trial: trial.work)
-        yield f"No budget passes. The largest tried was {last.budget}."
+        yield f"No budget passes. The largest tried was {last.budget}." if tuned.tunable else _FIXED
         for name, summary in last.short.items():
             if summary.tied_features:
                 yield f"  {name}: the features most often tied are {listed(summary.tied_features)}."
             yield f"  {name}: {last.next_steps[name]}"
+        return
+    if not tuned.tunable:
+        yield _FIXED
         return
     stated = chosen.options.model_dump(exclude_defaults=True)
     budget = {"samples": chosen.samples} if chosen.samples else {}

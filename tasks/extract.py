@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from woe_lib.arrays import Bools
+from woe_lib.arrays import Bools, Floats
 from woe_lib.evidence.disagreement import MEASURES
 from woe_lib.store.blocks import Block
 from woe_lib.store.schemas import lists_of, table_of, write_tables
@@ -114,7 +114,9 @@ def _extract(
                 arrays[_array_name("frequency", e, h)] = weighed.frequency.astype(np.float64)
                 if plan.samples:
                     some = slice(-part.start % stride, None, stride)
-                    arrays[_array_name("forecast", e, h)] = _forecast(block, claim, reference, some)
+                    arrays[_array_name("forecast", e, h)] = _forecast(
+                        block, claim, reference, fixed, some
+                    )
                 yield _selections({"series": series, **names}, block, weighed, claim)
 
     write_tables(output / "selections.parquet", "selections", selections())
@@ -163,7 +165,9 @@ def _shares(explainer: str, block: Block, grouping: Grouping) -> pa.Table:
     return table_of("shares", columns, len(shares))
 
 
-def _forecast(block: Block, claim: Claim, reference: Bools | None, some: slice) -> Any:
+def _forecast(
+    block: Block, claim: Claim, reference: Bools | None, fixed: Floats | None, some: slice
+) -> Any:
     """(row, 2, factor): the forecast agreement, and the forecast verdict's position."""
     forecast = forecast_block(
         block.values[some],
@@ -171,6 +175,7 @@ def _forecast(block: Block, claim: Claim, reference: Bools | None, some: slice) 
         predictions=block.predictions[some],
         deterministic=block.deterministic[some],
         reference=None if reference is None else reference[some],
+        fixed_background=None if fixed is None else fixed[some],
     )
     return np.stack([forecast.agreement, forecast.verdicts], axis=1)
 

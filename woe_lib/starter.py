@@ -11,6 +11,7 @@ import pandas as pd
 from woe_lib.errors import InputError
 from woe_lib.tables import kinds
 from woe_lib.tables.cells import Cells
+from woe_lib.tables.dataset import read_target
 from woe_lib.tables.features import choose_features, locate, read_features
 from woe_lib.tables.header import NoHeaderError
 from woe_lib.tables.inputs import Inputs
@@ -77,6 +78,8 @@ def starter_spec(
     options = DataOptions(**vars(roles))
     features = choose_features(table, options, inputs)
     read_features(cells, locate(table, features, "the model takes"), inputs, roles.categorical)
+    if trains:
+        read_target(cells, options)
 
     entries: list[tuple[str, str | list[str] | None, str]] = [
         ("training", _relative(data, spec_folder), "explainers sample from it"),

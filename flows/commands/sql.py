@@ -58,10 +58,13 @@ def _text_of(query: str) -> str:
     reports, name = queries("reports"), query.replace("-", "_")
     if name in reports:
         return reports[name]
+    if name in queries("views"):
+        return f"from {name}"
     if query.lower().endswith(".sql") and "\n" not in query:
         return read_text(Path(query), query).decode()
     if name.isidentifier():
-        raise InputError(f'there is no report named "{query}". {suggest(name, reports)}')
+        known = [*reports, *queries("views")]
+        raise InputError(f'there is no report or view named "{query}". {suggest(name, known)}')
     return query
 
 

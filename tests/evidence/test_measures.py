@@ -9,6 +9,7 @@ from scipy.stats import spearmanr
 
 from woe_lib import InputError, agreement_tail, feature_stability
 from woe_lib.evidence.disagreement import agreement_measures
+from woe_lib.evidence.selection import at_the_cut
 from woe_lib.evidence.stability import dispersion, nogueira
 
 CASES = json.loads(Path(__file__).with_name("feature_stability.json").read_text())["cases"]
@@ -84,3 +85,9 @@ def test_the_tail_is_the_binomial_sum(p, agreement, needed):
 def test_tail_refusals(arguments):
     with pytest.raises(InputError):
         agreement_tail(*arguments)
+
+
+def test_the_cut_always_has_two_sides():
+    shares = np.tile([0.2, 0.5, 0.3], (3, 1))
+    selected = np.array([[0, 1, 0], [1, 1, 1], [0, 0, 0]], dtype=bool)
+    assert at_the_cut(shares, selected).astype(int).tolist() == [[0, 1, 1], [1, 0, 1], [0, 1, 1]]

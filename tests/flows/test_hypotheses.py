@@ -42,6 +42,7 @@ def test_one_prohibited_reason_in_one_run_fails_the_audit(project):
         ("r3", "e", 1)
     ]
     changes = report(project, "changes_since_last_pass", "item", "at_last_pass", "latest")
+    assert "audit_data_hash" in [item for item, *_ in changes]
     assert ("prohibited_reasons", "pass", "fail") in changes
     assert report(project, "history", "outcome") == [("fail",), ("pass",)]
     assert report(project, "latest_verdicts", "audit_id") == [(audit["audit_id"],)]
@@ -62,7 +63,7 @@ def test_rivals_and_swaps_name_what_took_the_place_of_what(project):
 def test_issued_reasons_signs_groups_and_segments(project):
     issued = ["a"] * 8 + ["b", None]
     rows = pd.DataFrame({"id": [f"r{row}" for row in range(10)], "reason": issued})
-    project.save(rows.assign(branch=["x"] * 5 + ["y"] * 5), "scored.csv")
+    project.save(rows.assign(a=1, branch=["x"] * 5 + ["y"] * 5), "scored.csv")
     hypotheses = {
         "issued": {"reference": {"columns": ["reason"]}},
         "against": {"reference": ["b"], "sign": "negative"},
@@ -117,4 +118,5 @@ def test_a_resampled_background_is_named_as_the_cause(project):
     )
     # With 5 features KernelSHAP is exact, so the background is the only source of noise.
     assert lines == [("background", 1, 1)]
+    assert len(project.sql("select distinct agreement from forecast")) == 1
     assert len(project.sql("select distinct background_rows from runs")) == 20

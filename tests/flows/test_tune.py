@@ -61,3 +61,8 @@ def test_a_resampled_background_is_enlarged(project):
     resampled = {"method": "kernel_shap", "background": 1, "resample_background": True}
     ran, _ = tune(project, (1, 1.3), resampled)
     assert advised(ran)["mine"]["background"] > 1
+
+
+def test_an_exact_explainer_has_nothing_to_tune(project):
+    ran, _ = tune(project, (1, 0.1), {"method": "kernel_shap"})
+    assert "no budget to tune" in ran.out

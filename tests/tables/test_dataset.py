@@ -35,7 +35,8 @@ def test_rare_classes_stay_in_training_and_quantities_are_split_too():
 def test_the_sample_depends_only_on_the_seed_and_the_number_of_rows(tmp_path):
     one, other = (load(tmp_path, customers(seed=s), rows=7, seed=3) for s in (0, 1))
     assert one.row_ids == other.row_ids == sorted(one.row_ids, key=int)
-    assert (len(one.rows), one.audit_rows) == (7, 200)
+    assert len(one.rows) == 7
+    assert "7 of the 200 rows" in one.sampling_rule
     assert set(sample(200, 7, 3)) < set(sample(200, 20, 3))
     assert set(sample(200, 7, 3)) != set(sample(200, 7, 4))
 

@@ -2,6 +2,7 @@ import numpy as np
 import pyarrow.parquet as pq
 import pytest
 
+from woe_lib.evidence.forecast import FACTORS
 from woe_lib.findings.hypotheses import hypothesis_finding
 from woe_lib.weighing.block import forecast_block, weigh_block
 from woe_lib.weighing.measures import disagreement_block, mean_shares
@@ -60,7 +61,7 @@ def test_the_forecast_matches_runs_with_less_noise():
     truth, rule = rng.normal(size=(400, 1, 4)), rule_of(top_k=2)
     now, later = (truth + rng.normal(0, sd, (400, 50, 4)) for sd in (0.3, 0.15))
 
-    forecast = forecast_block(now, rule, factors=(1, 4)).agreement.mean(axis=0)
+    forecast = forecast_block(now, rule).agreement.mean(axis=0)[np.isin(FACTORS, (1, 4))]
     measured = [weigh_block(values, rule).matched.mean() for values in (now, later)]
     assert forecast == pytest.approx(measured, abs=0.02)
     assert measured[1] > measured[0] + 0.08

@@ -8,14 +8,18 @@ from woe_lib.evidence.types import Floats
 FACTORS = (0.25, 1, 2, 4, 8, 16)
 
 
-def rescale_noise(values: Floats, factor: float) -> Floats:
-    """The attributions (row, run, feature) forecast for `factor` times the samples."""
+def rescale_noise(values: Floats, factor: float, fixed_background: Floats | None = None) -> Floats:
+    """The attributions (row, run, feature) forecast for `factor` times the samples.
+
+    Samples do not remove a resampled background's noise. The same seeds on a `fixed_background`
+    show the part that they do.
+    """
     if factor == 1:
         return values
-    mean = values.mean(axis=1, keepdims=True)
-    forecast: Floats = values - mean
-    forecast /= np.sqrt(factor)
-    forecast += mean
+    sampled = values if fixed_background is None else fixed_background
+    forecast: Floats = sampled - sampled.mean(axis=1, keepdims=True)
+    forecast *= 1 / np.sqrt(factor) - 1
+    forecast += values
     return forecast
 
 

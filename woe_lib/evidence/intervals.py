@@ -32,7 +32,7 @@ def row_interval(
 
 
 def audit_interval(
-    matched: Bools, deterministic: Bools, confidence: float = 0.95, seed: int = 0
+    matched: Bools, deterministic: Bools, confidence: float = 0.95
 ) -> tuple[float, float]:
     """An interval on the mean of `matched` (row, run), over new rows and new seeds.
 
@@ -45,7 +45,7 @@ def audit_interval(
     tail = (1 - confidence) / 2
     sampled = 1 - float(deterministic.mean())
 
-    variance = _resampled_variance(matched, np.random.default_rng(seed))
+    variance = _resampled_variance(matched, np.random.default_rng(0))
     trials = min(mean * (1 - mean) / variance, matched.size) if variance > 0 else matched.size
     # The variance is itself an estimate, from few draws when rows or runs are few.
     freedom = max((min(rows, runs) if sampled else rows) - 1, 1)

@@ -69,11 +69,14 @@ def mean_set(shares: Floats, *, top_k: int | None = None, tau: float | None = No
 
 
 def at_the_cut(shares: Floats, selected: Bools) -> Bools:
-    """The weakest selected feature and the strongest other one, as a (row, feature) mask."""
-    rows = np.arange(len(shares))
+    """The weakest selected feature and the strongest other one, as a (row, feature) mask.
+
+    Where all are selected these are the two weakest, and where none is, the two strongest.
+    """
+    order = np.argsort(-shares, axis=1, kind="stable")
+    last = np.clip(count(selected), 1, shares.shape[1] - 1)
     pair = np.zeros_like(selected)
-    pair[rows, np.where(selected, shares, np.inf).argmin(axis=1)] = True
-    pair[rows, np.where(selected, -np.inf, shares).argmax(axis=1)] = True
+    np.put_along_axis(pair, np.take_along_axis(order, last[:, None] - [1, 0], axis=1), True, axis=1)
     return pair
 
 

@@ -62,10 +62,13 @@ def _message(summary: Summary, rule: Rule) -> str:
         )
     else:
         head = f"{_part(supported, rows)} supported, with {(1 - rule.tolerance) * 100:g}% needed"
+    low, high = summary.agreement_low or 0, summary.agreement_high or 0
+    # These may round outward, which spares a lower end of 0.0000000001.
+    interval = f"{_figure(low if low > 0.005 else 0)} to {_figure(high if high < 0.995 else 1)}"
     left_out = verdicts["not_applicable"]
     return (
         f"{head}. Mean agreement is {_figure(summary.agreement)} ({rule.confidence * 100:g}% "
-        f"interval {_figure(summary.agreement_low)} to {_figure(summary.agreement_high)}), "
+        f"interval {interval}), "
         f"and each row needs {rule.min_agreement:g}."
         + (f" Left out, with no issued reason: {_rows(left_out)}." if left_out else "")
     )

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from woe_lib.arrays import Ints
-from woe_lib.errors import InputError
+from woe_lib.errors import InputError, located
 from woe_lib.findings import data as report
 from woe_lib.findings.finding import Finding
 from woe_lib.tables import kinds, sampling
@@ -22,6 +22,7 @@ from woe_lib.tables.options import DataOptions
 from woe_lib.tables.sources import read_source
 from woe_lib.tables.table import Hints, Table
 from woe_lib.tables.validation import check_against_training, check_user_suite
+from woe_lib.weighing.groups import group_features
 
 _FEWEST_TO_TRAIN = 5
 _Rows = TypeVar("_Rows", pd.DataFrame, pd.Series)
@@ -48,8 +49,6 @@ class Dataset:
     segments: list[str]
     training_hash: str
     audit_data_hash: str
-    audit_rows: int
-    """The size of the audit table, before sampling."""
     sampling_rule: str
     findings: list[Finding]
 
@@ -77,7 +76,7 @@ def load_dataset(
     training, target, holdout, holdout_target = features, None, None, None
     positions, pool = np.arange(len(audited.frame)), f"rows of {audited.label}"
     if trains:
-        labels = _read_target(cells, options)
+        labels = read_target(cells, options)
         held = sampling.hold_out(labels, seed)
         training, target = (part.drop(held).reset_index(drop=True) for part in (features, labels))
         holdout, holdout_target = _take(features, held), _take(labels, held)
@@ -114,7 +113,6 @@ def load_dataset(
         segments=segments,
         training_hash=training_hash,
         audit_data_hash=audit_hash,
-        audit_rows=len(audit),
         sampling_rule=(
             f"All {len(audit):,} {pool}."
             if len(chosen) == len(audit)
@@ -157,7 +155,7 @@ def _read_audit(cells: Cells, training: pd.DataFrame) -> pd.DataFrame:
     return with_other_columns(cells, pd.DataFrame(columns, copy=False), spelling)
 
 
-def _read_target(cells: Cells, options: DataOptions) -> pd.Series:
+def read_target(cells: Cells, options: DataOptions) -> pd.Series:
     table, matcher = cells.table, Matcher(cells.table.columns)
     (name,) = matcher.present([options.target])
     labels = cells.read(name, "category" if name in matcher.present(options.categorical) else "any")
@@ -214,22 +212,15 @@ def _treat_dates_and_ids(
 
 
 def read_groups(options: DataOptions, features: Sequence[str]) -> dict[str, list[str]]:
-    matcher = Matcher(features)
-    owner: dict[str, str] = {}
-    groups = {}
+    """The groups, with their columns spelled as the data spells them."""
+    matcher, groups = Matcher(features), {}
     for group, names in options.groups.items():
         key = f"data.groups.{group}"
         groups[group] = list(dict.fromkeys(matcher.resolve(name, key) for name in names))
-        if not names:
-            raise InputError(f"{key} is empty. List its columns, or remove it.")
         if matcher.find(group) not in (None, *groups[group]):
             raise InputError(f"{key} has the name of a feature outside it. Rename the group.")
-        for name in groups[group]:
-            if owner.setdefault(name, group) != group:
-                raise InputError(
-                    f'{key} names "{name}", which is already in the group "{owner[name]}". '
-                    "Keep it in one."
-                )
+    with located("data."):
+        group_features(features, groups)
     return groups
 
 

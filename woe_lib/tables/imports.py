@@ -38,19 +38,19 @@ def with_logged_runs(
     """
     logged = {name: read_logged(path, options.missing) for name, path in paths.items()}
     first = next(iter(paths))
-    ids, features, values = logged[first]
+    ids, features, _ = logged[first]
     label = paths[first].name
     table = None
     if options.audit and not options.training:
         named = [name for name in (options.id, *options.segments, *features) if name]
         table = read_source(options.audit, folder, Hints(options.columns, named))
-        if Matcher(table.columns).present(features):
+        if len(Matcher(table.columns).present(features)) == len(features):
             options = options.model_copy(update={"training": options.audit, "audit": None})
     if options.training:
         inputs = inputs or Inputs(names=tuple(features))
         dataset = load_dataset(options, folder, inputs, trains=trains, rows="all", seed=seed)
     else:
-        dataset = _without_features(options, folder, table, ids, features, values)
+        dataset = _without_features(options, folder, table, ids, features)
 
     chosen = sample(len(ids), rows, seed)
     row_ids = [ids[at] for at in chosen]
@@ -61,6 +61,10 @@ def with_logged_runs(
         lined_up[name] = own_values[_positions(row_ids, own_ids, label, paths[name].name)][
             ..., order
         ]
+    hashes = [
+        digest(pd.DataFrame(values.reshape(-1, len(names)), columns=names))
+        for _, names, values in logged.values()
+    ]
     rule = (
         f"A random sample (seed {seed}) of {len(chosen):,} of the"
         if len(chosen) < len(ids)
@@ -71,6 +75,7 @@ def with_logged_runs(
         rows=dataset.rows.iloc[positions].reset_index(drop=True),
         carried=dataset.carried.iloc[positions].reset_index(drop=True),
         row_ids=row_ids,
+        audit_data_hash=digest(pd.DataFrame({"hash": [dataset.audit_data_hash, *hashes]})),
         sampling_rule=f"{rule} {len(ids):,} rows of {label}.",
     ), lined_up
 
@@ -81,7 +86,6 @@ def _without_features(
     table: Table | None,
     ids: list[str],
     features: list[str],
-    values: Floats,
 ) -> Dataset:
     """No feature's value is known. A `table` may still give each row's segments and reasons."""
     carried, segments, findings = pd.DataFrame({"row_id": ids}), [], []
@@ -107,8 +111,7 @@ def _without_features(
         groups=read_groups(options, features),
         segments=segments,
         training_hash="",
-        audit_data_hash=digest(pd.DataFrame(values.reshape(-1, len(features)), columns=features)),
-        audit_rows=len(ids),
+        audit_data_hash=digest(carried),
         sampling_rule="",
         findings=findings,
     )

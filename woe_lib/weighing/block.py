@@ -1,6 +1,5 @@
 """Weigh one block of rows under one rule. No row's result depends on the others."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -43,12 +42,11 @@ class Weighed:
 
 @dataclass(frozen=True, eq=False)
 class Forecast:
-    """Results at each multiple of the budget, as (row, factor).
+    """Results at each of `FACTORS` times the budget, as (row, factor).
 
     `agreement` is NaN for a row that is not applicable. `verdicts` are positions in `VERDICTS`.
     """
 
-    factors: tuple[float, ...]
     agreement: Floats
     verdicts: Ints
 
@@ -71,7 +69,7 @@ def weigh_block(
     fixed_background: the same explainer's values with its background held fixed. One run stands
         for all.
     """
-    trial = Trial.of(values, rule, predictions, deterministic, reference)
+    trial = Trial.of(values, rule, predictions, deterministic, reference, fixed_background)
     outcome = trial.judge()
     rows, runs = outcome.matched.shape
     applicable = outcome.verdicts != NOT_APPLICABLE
@@ -79,9 +77,8 @@ def weigh_block(
 
     measures = _weights(trial, outcome)
     fixed = None
-    if fixed_background is not None:
-        held = np.broadcast_to(rule.grouping.apply(fixed_background), trial.values.shape)
-        fixed = replace(trial, values=held.astype(np.float64)).judge()
+    if trial.fixed_background is not None:
+        fixed = replace(trial, values=trial.fixed_background.astype(np.float64)).judge()
         measures |= _background_split(outcome, fixed)
     causes, budgets = diagnose(trial, outcome, fixed, samples)
 
@@ -117,17 +114,17 @@ def forecast_block(
     predictions: Floats | None = None,
     deterministic: Bools | None = None,
     reference: Bools | None = None,
-    factors: Sequence[float] = FACTORS,
+    fixed_background: Floats | None = None,
 ) -> Forecast:
-    """Forecast each row at `factors` times the budget. The arguments are `weigh_block`'s."""
-    trial = Trial.of(values, rule, predictions, deterministic, reference)
-    agreement = np.empty((len(values), len(factors)))
+    """Forecast each row at `FACTORS` times the budget. The arguments are `weigh_block`'s."""
+    trial = Trial.of(values, rule, predictions, deterministic, reference, fixed_background)
+    agreement = np.empty((len(values), len(FACTORS)))
     verdicts = np.empty(agreement.shape, dtype=np.int64)
-    for at, factor in enumerate(factors):
+    for at, factor in enumerate(FACTORS):
         outcome = trial.at_budget(factor).judge()
         agreement[:, at], verdicts[:, at] = outcome.matched.mean(axis=1), outcome.verdicts
     agreement[verdicts == NOT_APPLICABLE] = np.nan
-    return Forecast(tuple(factors), agreement, verdicts)
+    return Forecast(agreement, verdicts)
 
 
 def _weights(trial: Trial, outcome: Outcome) -> dict[str, Floats]:

@@ -8,6 +8,7 @@ import pandas as pd
 from woe_lib.arrays import Bools, Floats
 from woe_lib.errors import InputError, listed, suggest
 from woe_lib.evidence.selection import mean_set, select, to_shares
+from woe_lib.tables.names import fold
 from woe_lib.weighing.rule import Rule
 
 
@@ -29,7 +30,7 @@ def issued_reference(cells: pd.DataFrame, row_ids: Sequence[str], rule: Rule) ->
     exact = rule.grouping.positions()
     loose: dict[str, set[int]] = {}
     for name, position in exact.items():
-        loose.setdefault(_folded(name), set()).add(position)
+        loose.setdefault(fold(name), set()).add(position)
 
     features = rule.features
     issued = np.zeros((len(cells), len(features)), dtype=np.bool_)
@@ -40,7 +41,7 @@ def issued_reference(cells: pd.DataFrame, row_ids: Sequence[str], rule: Rule) ->
         for code, name in enumerate(map(_text, distinct)):
             if not name:
                 continue
-            found = {exact[name]} if name in exact else loose.get(_folded(name), set())
+            found = {exact[name]} if name in exact else loose.get(fold(name), set())
             if len(found) != 1:
                 row_id = np.asarray(row_ids)[np.argmax(codes == code)]
                 problem = (
@@ -62,7 +63,3 @@ def issued_reference(cells: pd.DataFrame, row_ids: Sequence[str], rule: Rule) ->
 def _text(cell: object) -> str:
     # A column of numbered features is read as floats once it has a blank.
     return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell).strip()
-
-
-def _folded(name: str) -> str:
-    return "".join(name.casefold().split())

@@ -49,7 +49,9 @@ class Rule:
         """The hypothesis as a plain sentence."""
         hypothesis = self.hypothesis
         sign = "" if hypothesis.sign == "absolute" else f"{hypothesis.sign} "
-        if self.tau is None:
+        if self.top_k == 1:
+            chosen = f"The {sign}reasons ranked first"
+        elif self.tau is None:
             chosen = f"The top {self.top_k} {sign}reasons"
         else:
             chosen = f"The reasons that carry {self.tau * 100:g}% of the {sign}attribution"

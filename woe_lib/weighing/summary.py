@@ -41,7 +41,7 @@ class Summary:
     tied_features: tuple[str, ...]
 
 
-def summarise(evidence: pa.Table, matched: Bools, rule: Rule, *, seed: int = 0) -> Summary:
+def summarise(evidence: pa.Table, matched: Bools, rule: Rule) -> Summary:
     """Sum up the `SUMMARY_COLUMNS` of `evidence`, and `matched` (row, run) for the same rows."""
     verdicts = _counts(evidence["verdict"], VERDICTS)
     applies = pc.not_equal(evidence["verdict"], "not_applicable").to_numpy().astype(np.bool_)
@@ -53,7 +53,7 @@ def summarise(evidence: pa.Table, matched: Bools, rule: Rule, *, seed: int = 0) 
     if rows:
         matched = matched[applies]
         agreement = float(matched.mean())
-        low, high = audit_interval(matched, deterministic, rule.confidence, seed)
+        low, high = audit_interval(matched, deterministic, rule.confidence)
     return Summary(
         status=overall_status(
             rows=rows,

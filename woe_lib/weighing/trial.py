@@ -28,13 +28,17 @@ class Outcome:
 
 @dataclass(frozen=True, eq=False)
 class Trial:
-    """Rows to judge. `values` are grouped, and `reference` is None for each row's own mean set."""
+    """Rows to judge. `values` are grouped, and `reference` is None for each row's own mean set.
+
+    `fixed_background` holds the same runs with a resampled background held fixed.
+    """
 
     rule: Rule
     values: Floats
     predictions: Floats
     deterministic: Bools
     reference: Bools | None
+    fixed_background: Floats | None
 
     @classmethod
     def of(
@@ -44,6 +48,7 @@ class Trial:
         predictions: Floats | None,
         deterministic: Bools | None,
         reference: Bools | None,
+        fixed_background: Floats | None,
     ) -> Self:
         """Group the attributions (row, run, column), and fill in what was not given."""
         rows = len(values)
@@ -55,12 +60,16 @@ class Trial:
             reference = mask_of(rule.named, rule)
         if reference is not None:
             reference = np.broadcast_to(reference, (rows, len(rule.features)))
+        grouped = rule.grouping.apply(np.asarray(values, dtype=np.float64))
+        if fixed_background is not None:
+            fixed_background = np.broadcast_to(rule.grouping.apply(fixed_background), grouped.shape)
         return cls(
             rule,
-            rule.grouping.apply(np.asarray(values, dtype=np.float64)),
+            grouped,
             np.full(rows, np.nan) if predictions is None else predictions,
             np.zeros(rows, dtype=np.bool_) if deterministic is None else deterministic,
             reference,
+            fixed_background,
         )
 
     def only(self, rows: Ints) -> Self:
@@ -70,11 +79,12 @@ class Trial:
             predictions=self.predictions[rows],
             deterministic=self.deterministic[rows],
             reference=None if self.reference is None else self.reference[rows],
+            fixed_background=None if self.fixed_background is None else self.fixed_background[rows],
         )
 
     def at_budget(self, factor: float) -> Self:
         """These rows as forecast for `factor` times the samples."""
-        return replace(self, values=rescale_noise(self.values, factor))
+        return replace(self, values=rescale_noise(self.values, factor, self.fixed_background))
 
     def judge(self) -> Outcome:
         rule, match = self.rule, self.rule.hypothesis.match
