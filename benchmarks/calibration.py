@@ -2,7 +2,7 @@
 
     .venv/bin/python benchmarks/calibration.py
 
-Prints the tables of docs/method.md, and exits 1 if one misses its target.
+Prints the simulations of docs/calibration.md, and exits 1 if one misses its target.
 """
 
 import sys

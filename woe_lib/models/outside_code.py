@@ -18,7 +18,7 @@ class _Survey(pickle.Pickler):
 
     def reducer_override(self, obj: Any) -> Any:
         module = (obj if isinstance(obj, type | FunctionType) else type(obj)).__module__
-        if module.partition(".")[0] not in _PINNED:
+        if module.partition(".")[0] not in _PINNED and not module.startswith("_cython"):
             raise pickle.PicklingError(module)
         return NotImplemented
 
