@@ -16,7 +16,10 @@ from commands import measure, start, write_spec
 
 import woe_lib
 
-EXPLAINERS = {"lime": {"method": "lime", "samples": 1000}, "shap": {"method": "kernel_shap"}}
+EXPLAINERS = {
+    "lime": {"method": "lime", "samples": 1000},
+    "shap": {"method": "kernel_shap", "samples": 200},
+}
 STAGES = ("validate", "train", "check", "plan", "explain", "extract", "aggregate")
 # Sums of hashes, so that the order of lines does not matter.
 CONTENT = """
