@@ -71,7 +71,8 @@ def _change(outcome: Outcome) -> str:
     for finding in failures[:_MOST_FINDINGS]:
         about = words.subject(finding) or words.topic(finding)
         lines.append(f"• {_text(about)}: {_text(finding.message)} {_text(finding.next_step)}")
-    return "\n".join([*lines, f"Audit {outcome.audit_id}. Report: {_text(outcome.report)}"])
+    report = f" Report: {_text(outcome.report)}" if outcome.report else ""
+    return "\n".join([*lines, f"Audit {outcome.audit_id}.{report}"])
 
 
 def _text(text: str) -> str:

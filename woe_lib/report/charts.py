@@ -38,7 +38,7 @@ def main_chart_png(results: Results) -> bytes:
             if cell.agreement is not None:
                 means.plot([cell.agreement_low, cell.agreement_high], [at, at], color=style.INK)
                 means.plot(cell.agreement, at, "o", color=style.INK)
-        means.set(xlim=(-0.03, 1.03), title="Mean agreement (dotted: a row's target)")
+        means.set(xlim=(-0.03, 1.03), title="Mean agreement", xlabel="Dotted: a row's target")
         means.tick_params(left=False)
         drawing.legend(loc="outside lower center", ncols=len(style.VERDICTS))
         if len(cells) < len(results.cells):

@@ -9,6 +9,7 @@ audits/<id>/
     results/*.parquet     appears in one rename when the audit completes
     report.html
 leases/<id>/              running.lock, uses.txt and scratch files of a running `tune` or `replay`
+prefect/, alerts/         the store's Prefect server, and alerts sent or waiting
 """
 
 import json
