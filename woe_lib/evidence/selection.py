@@ -76,7 +76,8 @@ def at_the_cut(shares: Floats, selected: Bools) -> Bools:
     order = np.argsort(-shares, axis=1, kind="stable")
     last = np.clip(count(selected), 1, shares.shape[1] - 1)
     pair = np.zeros_like(selected)
-    np.put_along_axis(pair, np.take_along_axis(order, last[:, None] - [1, 0], axis=1), True, axis=1)
+    rows = np.arange(len(shares))
+    pair[rows, order[rows, last - 1]] = pair[rows, order[rows, last]] = True
     return pair
 
 
