@@ -54,16 +54,18 @@ def main(kills: int) -> None:
         older = write_spec(folder / "old", 20, seed=1, explainers=EXPLAINERS)
         measure("audit", older, "--no-prefect", "--store", folder / "start")
         earlier = contents(folder / "start")
-        for kill in range(kills):
-            store = shutil.copytree(folder / "start", folder / f"store-{kill}")
+        while reached.total() < kills:
+            store = shutil.copytree(folder / "start", Path(tempfile.mkdtemp(dir=folder), "store"))
             before, process = set(store.glob("cache/*")), start(*audit, "--store", store)
             try:
                 process.wait(rng.uniform(0, seconds))
             except subprocess.TimeoutExpired:
                 process.kill()
+            if process.wait() == 0:
+                continue
             made = {path.name.split("-")[0] for path in set(store.glob("cache/*")) - before}
             last = next((stage for stage in reversed(STAGES) if stage in made), "nothing")
-            reached["finished first" if process.wait() == 0 else f"after {last}"] += 1
+            reached[f"after {last}"] += 1
             assert earlier.items() <= contents(store).items()
             measure(*audit, "--store", store)
             found = contents(store)

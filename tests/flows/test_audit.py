@@ -87,9 +87,8 @@ def test_only_a_change_that_matters_explains_again(project):
 
 def test_workers_and_other_rows_change_no_value(project):
     one = project.audit(explainers=BOTH, rows=30)
-    two = project.start("audit", "audit.yaml", "--no-prefect", "--workers=2", "--json", "--store=2")
-    out, err = two.communicate()
-    assert two.returncode == 0, err
+    two = project.woe("audit", "audit.yaml", "--no-prefect", "--workers=2", "--json", "--store=2")
+    assert two.code == 0, two.err
     fewer = project.audit(explainers=BOTH, rows=3)
     expected = {name: project.values(one, name) for name in BOTH}
     for name, (ids, values) in expected.items():
@@ -97,7 +96,7 @@ def test_workers_and_other_rows_change_no_value(project):
         np.testing.assert_array_equal(found, values[[ids.index(each) for each in some]])
     project.store = project.folder / "2"
     for name, (_, values) in expected.items():
-        np.testing.assert_array_equal(project.values(json.loads(out), name)[1], values)
+        np.testing.assert_array_equal(project.values(json.loads(two.out), name)[1], values)
 
 
 def test_an_engine_that_strays_from_the_library_is_replaced_by_it(project, monkeypatch):

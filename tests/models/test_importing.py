@@ -32,7 +32,7 @@ def test_folders_do_not_share_modules(tmp_path):
 
 def test_a_function_may_import_its_helper_late(tmp_path):
     source = "def predict(frame):\n    from late import rate\n    return frame['a'] * rate"
-    model, findings = load_python(
+    model, findings, _ = load_python(
         "scoring:predict", write(tmp_path, scoring=source, late="rate = 4")
     )
     assert model.predict(pd.DataFrame({"a": [2.0]})).tolist() == [[8.0]]

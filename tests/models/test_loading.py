@@ -40,7 +40,7 @@ FILES = {
 
 
 def assert_same(path, member, rows=None):
-    model, findings = load(path)
+    model, findings, _ = load(path)
     rows = member.training if rows is None else rows
     model.prepare(rows)
     np.testing.assert_allclose(model.predict(rows), member.expected(member.training), atol=2e-5)
