@@ -8,7 +8,7 @@ demo: .venv/.installed
 	$(BIN)/woe demo
 
 test: .venv/.installed-dev
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 lint: .venv/.installed-dev stage
 	$(BIN)/ruff check .

@@ -4,6 +4,7 @@ import asyncio
 import socket
 import time
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
@@ -103,8 +104,10 @@ class PrefectRunner:
 
 def drain() -> None:
     """Send this process's last events and logs. Later ones connect anew, to the API of the time."""
-    for worker in (EventsWorker, APILogWorker):
-        worker.drain_all(timeout=_PATIENCE_SECONDS, at_exit=False)
+    # Under a running event loop, as in a notebook, `drain_all` would return without waiting.
+    with ThreadPoolExecutor(1) as thread:
+        for worker in (EventsWorker, APILogWorker):
+            thread.submit(worker.drain_all, timeout=_PATIENCE_SECONDS, at_exit=False).result()
 
 
 async def _drain_dask_worker() -> None:

@@ -11,6 +11,11 @@ settings.register_profile("quick", derandomize=True, deadline=None, max_examples
 settings.load_profile("quick")
 
 
+def pytest_collection_modifyitems(items):
+    """The slow tests first, so that neither process is left with one at the end."""
+    items.sort(key=lambda item: item.path.parent.name != "operations")
+
+
 @pytest.fixture(scope="session")
 def browser():
     """A playwright Browser on the Chromium found on PATH."""

@@ -2,7 +2,7 @@ import pytest
 from operations.harness import held_spec, logged_spec, receiving, serving
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def server(tmp_path_factory):
     """One `woe serve` for every test that does not stop it."""
     folder = tmp_path_factory.mktemp("served")

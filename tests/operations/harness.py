@@ -128,7 +128,12 @@ class Server:
         self.api = f"{self.ui}/api"
 
     def post(self, path, **body):
-        return httpx.post(f"{self.api}/{path}", json=body, timeout=60).raise_for_status().json()
+        def answered():
+            # While its database is busy the server says 503, which Prefect's client retries too.
+            response = httpx.post(f"{self.api}/{path}", json=body, timeout=60)
+            return response.status_code != 503 and response
+
+        return eventually(answered).raise_for_status().json()
 
     def deployment(self, name):
         (found,) = self.post("deployments/filter", deployments={"name": {"any_": [name]}})
