@@ -1,5 +1,6 @@
 """`woe sql`."""
 
+import re
 import sys
 from enum import StrEnum
 from pathlib import Path
@@ -9,6 +10,8 @@ import typer
 
 from woe_lib.errors import InputError, suggest
 from woe_lib.flows.commands.common import StoreOption, say
+
+_CACHE_FILE = re.compile(r"cache.\w+-[0-9a-f]{32}.\w+\.parquet")
 
 
 class Format(StrEnum):
@@ -48,7 +51,11 @@ def sql(
             if (result := connection.execute(_text_of(query))) is not None:
                 WRITERS[output_format](result, sys.stdout)
     except duckdb.Error as error:
-        raise InputError(f"the query failed. {error}") from error
+        problem = str(error)
+        if _CACHE_FILE.search(problem):
+            problem = problem.splitlines()[0]
+            problem += ". Restore the file from a backup, or run the audit that used it again."
+        raise InputError(f"the query failed. {problem}") from error
 
 
 def _text_of(query: str) -> str:

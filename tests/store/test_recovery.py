@@ -119,17 +119,30 @@ def test_a_disk_that_fills_up_ends_the_audit_cleanly(project):
 def test_a_damaged_cache_file_is_recomputed(project):
     first = project.audit(explainers=NOISY)
     expected = project.values(first)[1]
-    flipped, removed, _ = project.store.glob("cache/explain-*/attributions.parquet")
+    flipped, removed, _ = sorted(project.store.glob("cache/explain-*/attributions.parquet"))
     content = bytearray(flipped.read_bytes())
     content[len(content) // 4] ^= 1
     flipped.write_bytes(content)
     removed.unlink()
     next(project.store.glob("cache/train-*/model.joblib")).write_bytes(b"")
     assert project.sql("select count(*) from evidence") == [(6,)]
-    ran = project.woe("sql", "select count(*) from attributions")
-    assert (ran.code, "run the audit that used it again" in ran.err) == (2, True)
     assert project.audit(explainers=NOISY)["explanations_computed"] == 80
     np.testing.assert_array_equal(project.values(first)[1], expected)
+
+
+def test_a_query_names_a_lost_cache_file_and_the_remedy(project):
+    project.audit(explainers=NOISY)
+    # DuckDB opens the first files when it makes a view, and the rest only for a query.
+    files = list(project.store.glob("cache/explain-*/attributions.parquet"))
+    assert len(files) == 3
+    for file in files:
+        content = file.read_bytes()
+        for spoil in (file.unlink, file.touch):
+            spoil()
+            ran = project.woe("sql", "select sum(value) from attributions")
+            assert (ran.code, str(file) in ran.err) == (2, True)
+            assert "run the audit that used it again" in ran.err
+        file.write_bytes(content)
 
 
 def test_prune_frees_only_what_forget_left_unused(project):

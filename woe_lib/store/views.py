@@ -38,7 +38,8 @@ def connect_to(store: Store, folders: list[AuditFolder]) -> duckdb.DuckDBPyConne
             if (name := view.removeprefix("stored.")) == view or name not in SHARED:
                 raise
             # A lost cache file spoils only the views that read it, and those say so.
-            connection.execute(_statement(view, _failing(name, error)))
+            failing = _nulls(name, where=f"error({_quoted(str(error).splitlines()[0])})")
+            connection.execute(_statement(view, failing))
     return connection
 
 
@@ -95,12 +96,6 @@ def _scan(name: str, paths: list[Path]) -> str:
         patterns = _list(glob.escape(str(path)) for path in paths)
         return f"from read_parquet({patterns}, hive_partitioning = false)"
     return _nulls(name, where="false")
-
-
-def _failing(name: str, error: Exception) -> str:
-    cause = str(error).splitlines()[0]
-    message = f"{cause}. Restore the file from a backup, or run the audit that used it again."
-    return _nulls(name, where=f"error({_quoted(message)})")
 
 
 def _nulls(name: str, where: str) -> str:
