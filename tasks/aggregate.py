@@ -99,7 +99,7 @@ def _aggregate(
                 "verdicts": [_terms(rule) | _counts(summary)],
                 "segments": _by_segment(segments, evidence, matched, rule),
                 "reasons": _by_feature(grouping.features, frequency=frequency.mean(axis=0)),
-                "forecast": _forecast(extracted.gather("forecast", e, h), samples)
+                "forecast": _forecast(extracted.gather("forecast", e, h), samples, summary)
                 if samples
                 else [],
             }
@@ -171,9 +171,12 @@ def _by_feature(features: tuple[str, ...], **measures: Floats) -> Iterator[_Line
         yield {"feature": feature} | {name: values[at] for name, values in measures.items()}
 
 
-def _forecast(by_row: Floats, samples: int) -> Iterator[_Line]:
+def _forecast(by_row: Floats, samples: int, summary: Summary) -> Iterator[_Line]:
     applies = by_row[~np.isnan(by_row[:, 0, 0])]
     for at, factor in enumerate(FACTORS if len(applies) else ()):
+        # Runs that cannot vary show nothing of the noise that fewer samples would bring.
+        if factor < 1 and summary.deterministic:
+            continue
         yield {
             "factor": factor,
             "samples": round(samples * factor),

@@ -108,6 +108,14 @@ def test_a_users_own_method_and_references_from_the_model_and_another_explainer(
     assert ("fixed", "fixed", 1) in pairs
 
 
+def test_exact_runs_give_no_forecast_for_fewer_samples(project):
+    project.audit(
+        explainers={"lime": {"method": "lime", "samples": 300}, "shap": {"method": "kernel_shap"}}
+    )
+    least = project.sql("select explainer, min(factor) from forecast group by all order by all")
+    assert least == [("lime", 0.25), ("shap", 1)]
+
+
 def test_a_resampled_background_is_named_as_the_cause(project):
     project.save(loans())
     resampled = {"method": "kernel_shap", "background": 2, "resample_background": True}
