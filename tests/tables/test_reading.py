@@ -107,6 +107,9 @@ def test_cells(tmp_path, text, expected):
         ("a;b\n1.5;1\n2.5;1\n3,5;2\n", 'line 4, column "a" has "3,5"'),
         ('a,b\n1,"x\n2,y\n3,z\n', "line 2 cannot be split"),
         ("a,b\nx,1\ny,2\nTotal,3\n", "row of totals"),
+        ("a,b\n" + "1,2.5\n" * 6 + "6,15\n", 'line 8, column "a" has the sum'),
+        ("a;b;c\n" + "x;1;2,5\n" * 6 + "Totaal;6;15,0\n", "row of totals"),
+        ("a,b\n" + "x,1.001\n" * 6 + ",6.01\n", 'line 8, column "b" has the sum'),
         ("a,a \n1,2\n", 'line 1 has 2 columns named "a"'),
         ("39,x,1\n50,y,0\n", "name its 3 columns in data.columns"),
         ("?,x,1\n50,y,0\n51,y,1\n", "seems to have no header"),
@@ -118,6 +121,11 @@ def test_cells(tmp_path, text, expected):
 def test_refusals_name_the_place(tmp_path, text, message):
     with pytest.raises(InputError, match=f"^t.csv.*{re.escape(message)}"):
         read_csv_text(tmp_path, text)
+
+
+@pytest.mark.parametrize("last", ["x,6,2", "x,6,0", "x,0,0"])
+def test_a_last_row_that_only_resembles_totals_is_data(tmp_path, last):
+    assert len(read_csv_text(tmp_path, "a,b,c\n" + "x,1,2\n" * 6 + last)) == 7
 
 
 def test_columns_name_a_file_with_or_without_a_header(tmp_path):

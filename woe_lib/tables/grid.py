@@ -1,6 +1,5 @@
 """From lines of text cells, as in a CSV file or a sheet, to named columns."""
 
-import re
 from collections.abc import Iterable, Sequence
 from itertools import islice
 
@@ -13,11 +12,10 @@ from woe_lib.errors import InputError
 from woe_lib.tables.header import HEAD_ROWS, NoHeaderError, find_header
 from woe_lib.tables.table import Hints, Origin, Table, check_distinct, check_size, no_rows
 from woe_lib.tables.text import tidy
+from woe_lib.tables.totals import sign_of_totals
 
 Record = tuple[int, list[str]]
 """A line or row number, and its cells."""
-
-_TOTAL = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt):?", re.IGNORECASE)
 
 
 class Grid:
@@ -72,7 +70,11 @@ class Grid:
         if first == len(self):
             raise no_rows(self.label)
         frame = self._columns(first, names, named_by)
-        self._refuse_totals(frame)
+        if sign := sign_of_totals(frame):
+            raise InputError(
+                f"{self.place(-1)}, {sign}, so this seems to be a row of totals. "
+                "Remove it, or move it up if it is data."
+            )
         notes = []
         if above:
             notes.append(
@@ -119,11 +121,3 @@ class Grid:
             )
         cells = "1 cell" if count == 1 else f"{count} cells"
         return InputError(f"{self.place(position)} has {cells}, but {expected}. {fault}")
-
-    def _refuse_totals(self, frame: pd.DataFrame) -> None:
-        for name, cell in frame.iloc[-1].items():
-            if _TOTAL.fullmatch(cell) and (frame[name] == cell).sum() == 1:
-                raise InputError(
-                    f'{self.place(-1)}, column "{name}" has "{cell}", so this seems to be a row '
-                    "of totals. Remove it, or move it up if it is data."
-                )
