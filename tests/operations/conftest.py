@@ -1,4 +1,5 @@
 import pytest
+
 from operations.harness import held_spec, logged_spec, receiving, serving
 
 

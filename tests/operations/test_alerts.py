@@ -4,8 +4,8 @@ import logging
 import socket
 
 import pytest
-from operations.harness import SECRET, audit, logged_spec, receiving
 
+from operations.harness import SECRET, audit, logged_spec, receiving
 from woe_lib import InputError
 from woe_lib.flows.launch import audit_locally
 from woe_lib.spec_file import read_spec

@@ -7,6 +7,8 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+
+import woe_lib
 from operations.harness import (
     audit,
     eventually,
@@ -16,8 +18,6 @@ from operations.harness import (
     run,
     started,
 )
-
-import woe_lib
 from woe_lib import InputError
 from woe_lib.flows.launch import audit_locally
 from woe_lib.spec_file import read_spec

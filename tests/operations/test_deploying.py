@@ -3,9 +3,8 @@
 import runpy
 import shutil
 
-from operations.harness import ROOT, run
-
 import woe_lib
+from operations.harness import ROOT, run
 
 
 def test_a_worker_runs_the_deployment(server, tmp_path):

@@ -5,9 +5,9 @@ from urllib.parse import urlsplit
 
 import httpx
 import pytest
-from operations.harness import PATIENCE, alive, eventually, held_process, logged_spec, run
 
 import woe_lib
+from operations.harness import PATIENCE, alive, eventually, held_process, logged_spec, run
 
 
 @pytest.fixture
