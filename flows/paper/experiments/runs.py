@@ -62,7 +62,7 @@ EXPERIMENT = Experiment(
             "Most rows' WoE varies little with N",
             "0.80",
             "The share of rows whose finite WoE has a coefficient of variation of at most 0.3 is "
-            "0.8 or more, or fits 40 of 50",
+            "0.8 or more, or fits 40 of 50. Rows with under two finite values are left out",
             little_variation,
             digits=2,
         ),

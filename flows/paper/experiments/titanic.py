@@ -66,7 +66,13 @@ EXPERIMENT = Experiment(
             "The count of rows above 0 is all of them",
             lime_positive,
         ),
-        Claim("SHAP is deterministic", "0", "The count of finite rows is 0", shap_deterministic),
+        Claim(
+            "SHAP is deterministic",
+            "0",
+            "The count of finite rows is 0. This holds by construction: Kernel SHAP tries every "
+            "coalition here, so each row is explained once",
+            shap_deterministic,
+        ),
         Claim(
             "SHAP gives Sex and Pclass for about half the passengers",
             "23",
