@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 
 from woe_lib.errors import listed
+from woe_lib.findings.hypotheses import RUN_TUNE
 from woe_lib.flows.tune import Tuned
 
 _FIXED = "There is no budget to tune: this explainer is exact, or has no `samples`."
@@ -25,7 +26,8 @@ def describe(tuned: Tuned) -> Iterator[str]:
         for name, summary in last.short.items():
             if summary.tied_features:
                 yield f"  {name}: the features most often tied are {listed(summary.tied_features)}."
-            yield f"  {name}: {last.next_steps[name]}"
+            step = last.next_steps[name].replace(RUN_TUNE, "Put that in the spec and tune again.")
+            yield f"  {name}: {step}"
         return
     if not tuned.tunable:
         yield _FIXED

@@ -56,6 +56,13 @@ def test_causes_and_their_next_steps(values, options, given, cause, advice):
     assert advice in finding_of(values, rule, **given).next_step
 
 
+def test_samples_are_not_advised_where_other_rows_rule_out_a_pass():
+    values = np.concatenate([wobbling(0.4)] * 3 + [STEADY[..., ::-1]])
+    for tolerance, advice in ((0.1, "will not help"), (0.25, "`samples: 800`")):
+        rule = rule_of(reference=["a", "b"], tolerance=tolerance)
+        assert advice in finding_of(values, rule, samples=100).next_step
+
+
 def test_the_forecast_matches_runs_with_less_noise():
     rng = np.random.default_rng(0)
     truth, rule = rng.normal(size=(400, 1, 4)), rule_of(top_k=2)

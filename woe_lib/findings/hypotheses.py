@@ -4,6 +4,7 @@ from woe_lib.errors import listed
 from woe_lib.evidence.forecast import FACTORS
 from woe_lib.evidence.verdicts import runs_needed
 from woe_lib.findings.finding import Finding
+from woe_lib.text import rounded
 from woe_lib.weighing.rule import Rule
 from woe_lib.weighing.summary import Summary
 
@@ -15,6 +16,7 @@ CODES = {
     "columns": "issued_reasons",
 }
 PROHIBITED = "prohibited_reasons"
+RUN_TUNE = "Run `woe tune` to confirm the smallest budget that passes."
 
 _DIFFERENT_ANSWERS = {
     "mean": "Check that `match` suits `reference: mean`.",
@@ -29,7 +31,7 @@ _DIFFERENT_ANSWERS = {
 
 
 def hypothesis_finding(summary: Summary, rule: Rule, *, explainer: str, hypothesis: str) -> Finding:
-    """Word `summary`, with a next step for whatever holds back the most rows."""
+    """Word `summary`, with a next step for what most stands in the way of a pass."""
     if summary.status == "skipped":
         message = "No audited row has an issued reason, so there was nothing to compare."
         next_step = "Check `reference.columns`, or audit rows for which reasons were issued."
@@ -79,9 +81,12 @@ def _next_step(summary: Summary, rule: Rule) -> str:
     undiagnosed = verdicts["contradicted"] + verdicts["undecided"] - sum(summary.causes.values())
     counts = summary.causes | {"degenerate": verdicts["degenerate"], "no_budget": undiagnosed}
     cause = max(counts, key=counts.__getitem__)
+    if counts["different_answer"] > rule.tolerance * summary.rows:
+        # No remedy for the other rows could make it pass.
+        cause = "different_answer"
     rows = _rows(counts[cause])
     if rule.hypothesis.match == "excludes" and verdicts["contradicted"]:
-        look = "The runs that gave a prohibited reason have `matched` false in `selections`. "
+        look = "`woe sql prohibited_reasons` lists the rows, with each feature and its runs. "
     else:
         look = ""
     return look + _remedy(cause, rows, summary, rule)
@@ -108,7 +113,7 @@ def _remedy(cause: str, rows: str, summary: Summary, rule: Rule) -> str:
         case "sampling_noise":
             return (
                 f"Sampling noise holds back {rows}, which `samples: {summary.samples_needed}` is "
-                "forecast to mend. Run `woe tune` to confirm the smallest budget that passes."
+                f"forecast to mend. {RUN_TUNE}"
             )
         case "near_tie":
             return (
@@ -130,7 +135,7 @@ def _remedy(cause: str, rows: str, summary: Summary, rule: Rule) -> str:
 
 
 def _part(count: int, rows: int) -> str:
-    percent = _rounded(100 * count / rows, 1, 100).removesuffix(".0")
+    percent = rounded(100 * count / rows, 1, 100).removesuffix(".0")
     return f"{count:,} of {_rows(rows)} ({percent}%) {'is' if count == 1 else 'are'}"
 
 
@@ -139,11 +144,4 @@ def _rows(count: int) -> str:
 
 
 def _figure(share: float | None) -> str:
-    return "unknown" if share is None else _rounded(share, 2, 1)
-
-
-def _rounded(value: float, digits: int, whole: int) -> str:
-    """With enough digits that one miss in a million does not read as none, or as all."""
-    while 0 < value < whole and round(value, digits) in (0, whole):
-        digits += 1
-    return f"{value:.{digits}f}"
+    return "unknown" if share is None else rounded(share, 2)
