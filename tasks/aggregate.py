@@ -99,7 +99,7 @@ def _aggregate(
                 "verdicts": [_terms(rule) | _counts(summary)],
                 "segments": _by_segment(segments, evidence, matched, rule),
                 "reasons": _by_feature(grouping.features, frequency=frequency.mean(axis=0)),
-                "forecast": _forecast(extracted.gather("forecast", e, h), samples, summary)
+                "forecast": _forecast(extracted.gather("forecast", e, h), samples, summary, rule)
                 if samples
                 else [],
             }
@@ -171,11 +171,13 @@ def _by_feature(features: tuple[str, ...], **measures: Floats) -> Iterator[_Line
         yield {"feature": feature} | {name: values[at] for name, values in measures.items()}
 
 
-def _forecast(by_row: Floats, samples: int, summary: Summary) -> Iterator[_Line]:
+def _forecast(by_row: Floats, samples: int, summary: Summary, rule: Rule) -> Iterator[_Line]:
     applies = by_row[~np.isnan(by_row[:, 0, 0])]
     for at, factor in enumerate(FACTORS if len(applies) else ()):
-        # Runs that cannot vary show nothing of the noise that fewer samples would bring.
-        if factor < 1 and summary.deterministic:
+        # Runs that cannot vary show nothing of the noise that fewer samples would bring, and
+        # permutation SHAP does not run on two samples a column.
+        too_few = samples * factor < 2 * len(rule.grouping.columns) + 1
+        if factor < 1 and (summary.deterministic or too_few):
             continue
         yield {
             "factor": factor,

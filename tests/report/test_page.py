@@ -2,9 +2,12 @@
 
 import re
 import statistics
+from pathlib import Path
 
 import numpy as np
 import pytest
+
+from support.project import loans
 
 CELLS = [(e, h) for h in ("stability", "no_age") for e in ("lime", "tree")]
 OF_CELL = "where audit_id = ? and explainer = ? and hypothesis = ?"
@@ -91,6 +94,40 @@ def test_the_map_marks_each_row_by_its_weight(weekly, page):
         assert kinds.count("#always") == np.isposinf(woe).sum()
         assert kinds.count("#never") == np.isneginf(woe).sum()
         assert kinds.count("#negative") == (np.isfinite(woe) & (woe <= 0)).sum()
+        colours = marks.evaluate_all("marks => marks.map(mark => mark.getAttribute('class'))")
+        verdicts = weekly.sql(f"select verdict from evidence {OF_CELL} order by all", *key)
+        assert sorted(colours) == [verdict for (verdict,) in verdicts]
+
+
+def test_the_prior_the_rival_and_a_missing_test_of_stability_are_stated(opened, imported):
+    values = np.tile([3.0, 2.0, 1.0], (5, 20, 1))
+    values[:2, :, 1] = 4
+    page = opened(
+        imported(values, {"top": {"reference": ["f0"], "against": ["f1"], "prior": 0.5}}).html()
+    )
+    [shown] = texts(card(page, "evidence", "logged", "top"))
+    assert "The prior is 0.5" in shown
+    assert "(f1), the evidence clearly favours the reference on 3 rows and the rival on 2" in shown
+    assert "no hypothesis has reference: mean" in texts(page.locator("#unchecked"))[0]
+
+
+def test_a_hypothesis_that_applied_to_no_row_is_not_said_to_hold(project, opened):
+    project.save(loans().assign(reason=""))
+    hypotheses = {
+        "any": {"reference": ["income", "debt"], "match": "any", "top_k": 2},
+        "issued": {"reference": {"columns": ["reason"]}, "top_k": 1},
+    }
+    audit = project.audit(data={"drop": ["reason"]}, hypotheses=hypotheses)
+    [verdict] = texts(opened(Path(audit["report"]).read_text("utf-8")).locator("#verdict"))
+    assert "PASS Every hypothesis that was tested holds." in verdict
+    assert verdict.endswith("Not tested: issued.")
+
+
+def test_a_small_baseline_is_a_caveat_on_the_first_screen(opened, imported):
+    values, top = np.tile([3.0, 2.0, 1.0], (260, 2, 1)), {"top": {"top_k": 1}}
+    project = imported(values[:10], top).project
+    [changes] = texts(opened(imported(values, top, project=project).html()).locator("#changes"))
+    assert "No feature has drifted, but with under 250 rows" in changes
 
 
 def test_segments_rows_and_forecast_are_the_views(weekly, page):

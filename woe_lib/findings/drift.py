@@ -11,6 +11,7 @@ from woe_lib.findings.finding import Finding
 CODE = "drift"
 # With fewer rows than this, the test can miss even a main input that was zeroed.
 ENOUGH_ROWS = 250
+MAY_MISS = "the test could have missed a change"
 MOST_NAMED = 5
 
 _CHECKS = {
@@ -46,8 +47,7 @@ def drift_finding(
         )
         if (rows := min(drift.rows, drift.baseline_rows)) < ENOUGH_ROWS:
             message += (
-                f" With {rows} row{'s' * (rows != 1)} the test could have missed a change: "
-                f"audit {ENOUGH_ROWS} or more."
+                f" With {rows} row{'s' * (rows != 1)} {MAY_MISS}: audit {ENOUGH_ROWS} or more."
             )
         return Finding(CODE, "pass", message, explainer=explainer)
 
@@ -88,7 +88,7 @@ def _context(
         else "The model, the data and the settings are the same."
     ]
     if not math.isnan(drift.ndcg):
-        sentences.append(f"NDCG is {drift.ndcg:.3f}.")
+        sentences.append(f"The features' order has NDCG {drift.ndcg:.3f}, where 1 is unchanged.")
     if agreement_change is not None:
         sentences.append(f"Mean agreement moved by {agreement_change:+z.2f}.")
     if sets_changed is not None:

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from woe_lib.findings.drift import ENOUGH_ROWS
+from woe_lib.findings.drift import ENOUGH_ROWS, MAY_MISS
 from woe_lib.report import shapes
 from woe_lib.report.history import load_history
 from woe_lib.report.pictured import Queries, picturing
@@ -50,6 +50,7 @@ def page_html(store: Store, folder: AuditFolder) -> str:
         most=MOST,
         woe_bins=WOE_BINS,
         enough_rows=ENOUGH_ROWS,
+        may_miss_drift=any(MAY_MISS in finding.message for finding in results.findings),
         shapes=shapes,
         **sections,
         **_record(results),

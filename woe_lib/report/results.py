@@ -95,6 +95,11 @@ class Results:
         )
 
     @property
+    def untested(self) -> list[str]:
+        """The hypotheses that count, but applied to no row."""
+        return [*dict.fromkeys(c.hypothesis for c in self.cells if c.gate and not c.row_count)]
+
+    @property
     def cells_worst_first(self) -> list[Cell]:
         return sorted(self.cells, key=lambda cell: (severity(cell), cell.standing))
 

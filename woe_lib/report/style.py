@@ -29,7 +29,6 @@ BLUE, AMBER, RED, PURPLE, SKY, GREY = (
 )
 SERIES = (BLUE, AMBER, RED, SKY, PURPLE, GREY)
 VERDICTS = {"supported": BLUE, "undecided": AMBER, "contradicted": RED, "degenerate": PURPLE}
-STATUSES = {"pass": BLUE, "warn": AMBER, "fail": RED, "skipped": GREY}
 
 _FONT = "DejaVu Sans"
 _STYLE: dict[str, Any] = {
@@ -58,11 +57,8 @@ _TURN = threading.RLock()
 
 
 @contextmanager
-def figure(width: float, height: float, *, fitted: bool = True) -> Iterator["Figure"]:
-    """A figure in inches. Draw and save it inside the block, which is where the style holds.
-
-    `fitted` finds margins that hold the labels, at the price of drawing twice.
-    """
+def figure(width: float, height: float) -> Iterator["Figure"]:
+    """A figure in inches. Draw and save it inside the block, which is where the style holds."""
     from matplotlib import style
     from matplotlib.figure import Figure
     from matplotlib.rcsetup import cycler
@@ -71,7 +67,7 @@ def figure(width: float, height: float, *, fitted: bool = True) -> Iterator["Fig
     with _TURN, style.context(["default", _STYLE, colours]), warnings.catch_warnings():
         # The browser, which has more fonts, draws an SVG's text.
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
-        yield Figure((width, height), layout="constrained" if fitted else None)
+        yield Figure((width, height), layout="constrained")
 
 
 def inline_svg(drawing: "Figure", label: str) -> Markup:

@@ -1,6 +1,7 @@
 """The summary that an audit prints. Everything is `Text`, so nothing is read as Rich markup."""
 
 from collections.abc import Iterator
+from textwrap import shorten
 
 from rich.console import Console, RenderableType
 from rich.table import Table
@@ -93,8 +94,8 @@ def _finding(finding: Finding, results: Results, width: int) -> Table:
     note = f" ({', '.join(filter(None, about))})" if any(about) else ""
     label = Text(finding.status.upper(), _STYLES[finding.status])
     title = Text.assemble((words.fault(finding, results), "bold"), note)
-    step = [("Next", _text(finding.next_step, 4 * width))] if finding.next_step else []
-    return _labelled((label, title), ("", _text(finding.message, 4 * width)), *step)
+    step = [("Next", _prose(finding.next_step, 5 * width))] if finding.next_step else []
+    return _labelled((label, title), ("", _prose(finding.message, 5 * width)), *step)
 
 
 def _labelled(*lines: tuple[str | Text, Text]) -> Table:
@@ -108,3 +109,8 @@ def _labelled(*lines: tuple[str | Text, Text]) -> Table:
 
 def _text(text: str, most: int = 200) -> Text:
     return Text(words.one_line(text, most))
+
+
+def _prose(text: str, most: int) -> Text:
+    """Cut between words, so that no figure is changed. The report has the rest."""
+    return Text(shorten(words.one_line(text), most, placeholder=" ..."))

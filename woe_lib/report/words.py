@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from woe_lib.findings.finding import Finding
 from woe_lib.report.results import Cell, Results
-from woe_lib.text import printable
+from woe_lib.text import printable, rounded
 
 NOTHING = "n/a"
 
@@ -60,7 +60,8 @@ def headline(results: Results) -> str:
         return f"{warned:,} of {total} warned, and none failed."
     if results.audit["verdict"] != "pass":
         return "No hypothesis applied to any row, so nothing was shown."
-    return f"{counted.count('pass'):,} of {total} passed."
+    untested = f" Not tested: {names(results.untested, 3)}." if results.untested else ""
+    return f"{counted.count('pass'):,} of {total} passed.{untested}"
 
 
 def model(results: Results) -> str:
@@ -151,12 +152,7 @@ def names(features: Sequence[str], most: int = 6) -> str:
 
 
 def figure(value: float | None, digits: int = 2) -> str:
-    """With enough digits that one miss in a million does not read as none, or as all."""
-    if value is None:
-        return NOTHING
-    while 0 < value < 1 and round(value, digits) in (0, 1) and digits < 8:
-        digits += 1
-    return f"{value:z.{digits}f}"
+    return NOTHING if value is None else rounded(value, digits)
 
 
 def percent(share: float | None) -> str:

@@ -17,6 +17,7 @@ placed as (
 select
     explainer,
     hypothesis,
+    verdict,
     coalesce(x, 0.5) as x,
     coalesce(y, 0.5) as y,
     case
@@ -27,5 +28,5 @@ select
 from evidence
 semi join pictured using (explainer, hypothesis)
 join placed using (row_id)
--- The rarest kind is drawn last, so that it is not hidden.
-order by count(*) over (partition by explainer, hypothesis, kind) desc, kind, row_id
+-- The rarest mark is drawn last, so that it is not hidden.
+order by count(*) over (partition by explainer, hypothesis, kind, verdict) desc, kind, row_id

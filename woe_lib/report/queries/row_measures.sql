@@ -1,11 +1,13 @@
--- One line per pictured result: the means of the measures that each row has beside WoE.
+-- One line per pictured result: the measures that each row has beside WoE, summed up.
 select
     explainer,
     hypothesis,
     avg(overlap) as overlap,
     avg(nogueira) as nogueira,
     avg(paper_bound) as paper_bound,
-    avg(background_share) as background_share
+    avg(background_share) as background_share,
+    count(*) filter (woe_against_low > 0) as for_reference,
+    count(*) filter (woe_against_high < 0) as for_rival
 from evidence
 semi join pictured using (explainer, hypothesis)
 group by all
