@@ -37,7 +37,7 @@ def replay_audit(store: Store, folder: AuditFolder, runner: Runner, progress: Pr
         raise InputError(f"audit {folder.audit_id} did not finish, so it has nothing to compare.")
     (audit,) = read_table(folder.table("audits")).to_pylist()
     parts = read_table(folder.table("parts")).to_pylist()
-    spec, home = Spec.parse(json.loads(audit["spec"]), "the spec"), Path(audit["spec_path"]).parent
+    spec, home = Spec.from_stored(audit["spec"]), Path(audit["spec_path"]).parent
     for part in parts:
         if not is_whole(store.cache / part["folder"]):
             raise InputError(

@@ -59,7 +59,8 @@ def python_source(options: ModelOptions, folder: Path) -> ModelSource:
 
 def kept_source(kept: Path, folder: Path) -> ModelSource:
     """The model in the output of a `load` job."""
-    (file,) = (kept / "model").iterdir()
+    # A file browser may have left a hidden file beside it.
+    file = min((kept / "model").iterdir(), key=lambda path: path.name.startswith("."))
     return ModelSource(model_digest(file), folder, file, outside_code=(kept / _OUTSIDE).exists())
 
 

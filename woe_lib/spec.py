@@ -1,5 +1,6 @@
 """The spec: everything that describes one audit."""
 
+import json
 import unicodedata
 from collections.abc import Mapping
 from datetime import UTC, datetime
@@ -16,6 +17,7 @@ from pydantic import (
     Tag,
     model_validator,
 )
+from ruamel.yaml import YAML
 
 from woe_lib import limits
 from woe_lib.errors import suggest
@@ -145,6 +147,14 @@ class Spec(Options):
                     f"names. {suggest(other.explainer, self.explainers)}"
                 )
         return self
+
+    @classmethod
+    def from_stored(cls, text: str) -> Self:
+        """The reverse of `model_dump_json`."""
+        given = json.loads(text)
+        if (model := given["model"]) and isinstance(model["params"], str):
+            model["params"] = YAML(typ="safe").load(model["params"])
+        return cls.parse(given, "the spec")
 
     def changed(self, **changes: Any) -> "Spec":
         """A validated copy with some top-level keys replaced."""

@@ -1,9 +1,11 @@
+import json
+
 import joblib
 import pandas as pd
 import pytest
 from sklearn.linear_model import LogisticRegression
 
-from support.project import loans
+from support.project import LOCAL, loans
 
 SCORING = "def predict(frame):\n    return {} * frame['income'] - frame['debt']\n"
 
@@ -29,6 +31,8 @@ def test_the_store_keeps_the_inputs_and_names_those_that_changed(project):
     project.save(loans(seed=1))
     (project.folder / "model.joblib").unlink()
     project.woe("prune")
+    for folder in (*project.store.glob("cache/*/"), *project.store.glob("cache/*/model")):
+        (folder / ".DS_Store").touch()
     ran = replay(project, audit)
     assert "is identical" in ran.out
     assert "data.training (loans.csv) has changed" in ran.out
@@ -43,6 +47,14 @@ def test_changed_code_is_named_as_the_reason_for_a_difference(project):
     assert ran.code == 1
     assert 'The attributions of "lime" differ' in ran.out
     assert "model.python (scoring:predict) has changed" in ran.out
+
+
+def test_params_that_json_cannot_hold_replay(project):
+    project.save(loans().assign(repaid=lambda frame: (frame["repaid"] == "Yes").astype(int)))
+    spec = project.folder / project.spec(model={"train": "linear", "params": "@"})
+    spec.write_text(spec.read_text().replace('"@"', "{C: .inf, class_weight: {0: 1, 1: 5}}"))
+    audit = json.loads(project.woe("audit", spec, *LOCAL, "--json").out)
+    assert "is identical" in replay(project, audit).out
 
 
 def test_imported_runs_replay(project):

@@ -1,8 +1,12 @@
 """The `model` section of a spec."""
 
+import io
+import json
+from contextlib import suppress
 from typing import Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_serializer, model_validator
+from ruamel.yaml import YAML
 
 from woe_lib.options import Options
 
@@ -32,3 +36,13 @@ class ModelOptions(Options):
         if self.version and not self.python:
             raise ValueError("has `version`, which applies only with `python`. Remove it.")
         return self
+
+    @field_serializer("params", when_used="json")
+    def _without_loss(self, params: dict[str, Any]) -> dict[str, Any] | str:
+        """As YAML text if JSON would change them, as it does `{0: 1}` and `.inf`."""
+        with suppress(ValueError, TypeError):
+            if json.loads(json.dumps(params, allow_nan=False)) == params:
+                return params
+        text = io.StringIO()
+        YAML(typ="safe").dump(params, text)
+        return text.getvalue()

@@ -14,12 +14,11 @@ _MANIFEST = "manifest.json"
 
 
 def is_whole(output: Path) -> bool:
-    """Whether `output` exists and every file in it is as it was written."""
+    """Whether `output` exists and every file that was written to it is unchanged."""
     try:
-        found = file_digests(output)
-        found.pop(_MANIFEST, None)
-        return bool(found == json.loads((output / _MANIFEST).read_bytes()))
-    except (OSError, ValueError):
+        written = dict(json.loads((output / _MANIFEST).read_bytes()))
+        return written.items() <= file_digests(output).items()
+    except (OSError, ValueError, TypeError):
         return False
 
 
