@@ -43,5 +43,5 @@ def main() -> None:
         say(f"woe: {error}")
         sys.exit(REFUSED)
     except (OSError, MemoryError) as error:
-        say(f"woe: {error or 'Out of memory'}. Finished audits are safe, and a rerun resumes.")
+        say(f"woe: {str(error) or 'Out of memory'}. Finished audits are safe, and a rerun resumes.")
         sys.exit(1)

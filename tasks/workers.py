@@ -24,7 +24,8 @@ from woe_lib.tasks.jobs import ResultT, Step, produce
 RETRY_DELAYS = (1, 5)
 _MOST_DEFAULT_WORKERS = 8
 _LEAK_BYTES = 2 * 2**30
-_LASTING = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EACCES)
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS)
+_BAD_PATH = (PermissionError, FileNotFoundError, NotADirectoryError, IsADirectoryError)
 
 StepT = TypeVar("StepT")
 
@@ -37,8 +38,8 @@ def default_workers() -> int:
 
 def is_transient(error: object) -> bool:
     """Whether the same step may succeed if it is tried again."""
-    return isinstance(error, BrokenExecutor | OSError) and (
-        getattr(error, "errno", None) not in _LASTING
+    return isinstance(error, OSError) and not (
+        isinstance(error, _BAD_PATH) or error.errno in _NO_ROOM
     )
 
 
@@ -53,8 +54,7 @@ def perform(step: Step, execute: Callable[[Step], None] = produce) -> bool:
         except Exception as error:
             if not is_transient(error):
                 raise
-            reason = "its worker died" if isinstance(error, BrokenExecutor) else error
-            _log.warning("Retrying %s in %d s: %s", step.job.label, delay, reason)
+            _log.warning("Retrying %s in %d s: %s", step.job.label, delay, error)
             time.sleep(delay)
     execute(step)
     return False
@@ -109,11 +109,13 @@ class Pool:
         executor = self._current()
         try:
             executor.submit(produce, step).result()
-        except BrokenExecutor:
+        except BrokenExecutor as error:
             with self._lock:
                 if self._executor is executor:
                     self._executor = None
-            raise
+            raise ChildProcessError(
+                f'A worker died during "{step.job.label}". If memory ran out, use fewer --workers'
+            ) from error
 
     def _current(self) -> Any:
         with self._lock:

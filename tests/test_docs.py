@@ -107,7 +107,7 @@ def test_the_documented_commands_and_names_are_those_that_exist():
         for name, command in typer.main.get_command(app).commands.items()
     }
     names = re.findall(r"^\| `([\w.]+)[(`]", text("interface.md"), re.MULTILINE)
-    assert sorted(names) == sorted([*woe_lib.__all__, "flows.audit"])
+    assert sorted(names) == sorted([*woe_lib.__all__, "woe_lib.flows.audit"])
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from woe_lib.flows.commands.common import StoreOption, WorkersOption
+from woe_lib.flows.commands.common import StoreOption, WorkersOption, say
 from woe_lib.text import printable
 
 AuditArgument = Annotated[str, typer.Argument(metavar="AUDIT_ID")]
@@ -60,7 +60,10 @@ def prune(
     from woe_lib.store import cleanup
     from woe_lib.store.layout import Store
 
-    sizes = cleanup.prune(Store.open(store), dry_run=dry_run)
+    opened = Store.open(store)
+    if not opened.exists:
+        say(f"There is no store at {opened.root}.")
+    sizes = cleanup.prune(opened, dry_run=dry_run)
     for path in sizes if dry_run else ():
         print(path)
     verb = "Would free" if dry_run else "Freed"

@@ -1,8 +1,8 @@
 """`woe sql`."""
 
-import re
 import sys
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -10,8 +10,6 @@ import typer
 
 from woe_lib.errors import InputError, suggest
 from woe_lib.flows.commands.common import StoreOption, say
-
-_CACHE_FILE = re.compile(r"cache.\w+-[0-9a-f]{32}.\w+\.parquet")
 
 
 class Format(StrEnum):
@@ -33,28 +31,29 @@ def sql(
     """Query the store. With no query, list the reports and views."""
     import duckdb
 
+    from woe_lib.store.cleanup import user_of
+    from woe_lib.store.damage import cache_remedy, result_remedy
     from woe_lib.store.export import WRITERS
     from woe_lib.store.layout import Store
     from woe_lib.store.views import connect_to, view_statements
 
     opened = Store.open(store)
+    if not opened.exists and (views or query):
+        say(f"There is no store at {opened.root} yet, so the views are empty.")
     if views:
         print(*view_statements(opened, opened.folders()), sep=";\n\n", end=";\n")
         return
     if query is None:
         print(_listing())
         return
-    if not opened.exists:
-        say(f"There is no store at {opened.root} yet, so the views are empty.")
     try:
         with connect_to(opened, opened.folders()) as connection:
             if (result := connection.execute(_text_of(query))) is not None:
                 WRITERS[output_format](result, sys.stdout)
     except duckdb.Error as error:
         problem = str(error)
-        if _CACHE_FILE.search(problem):
-            problem = problem.splitlines()[0]
-            problem += ". Restore the file from a backup, or run the audit that used it again."
+        if fix := result_remedy(problem) or cache_remedy(problem, partial(user_of, opened)):
+            problem = f"{problem.splitlines()[0]}. {fix}"
         raise InputError(f"the query failed. {problem}") from error
 
 
@@ -67,7 +66,7 @@ def _text_of(query: str) -> str:
         return reports[name]
     if name in queries("views"):
         return f"from {name}"
-    if query.lower().endswith(".sql") and "\n" not in query:
+    if query.lower().endswith(".sql") and "\n" not in query and "-- " not in query:
         return read_text(Path(query), query).decode()
     if name.isidentifier():
         known = [*reports, *queries("views")]

@@ -131,7 +131,7 @@ def test_a_damaged_cache_file_is_recomputed(project):
 
 
 def test_a_query_names_a_lost_cache_file_and_the_remedy(project):
-    project.audit(explainers=NOISY)
+    audit_id = project.audit(explainers=NOISY)["audit_id"]
     # DuckDB opens the first files when it makes a view, and the rest only for a query.
     files = list(project.store.glob("cache/explain-*/attributions.parquet"))
     assert len(files) == 3
@@ -141,7 +141,7 @@ def test_a_query_names_a_lost_cache_file_and_the_remedy(project):
             spoil()
             ran = project.woe("sql", "select sum(value) from attributions")
             assert (ran.code, str(file) in ran.err) == (2, True)
-            assert "run the audit that used it again" in ran.err
+            assert "run that audit again" in ran.err and f"`woe forget {audit_id}`" in ran.err
         file.write_bytes(content)
 
 
@@ -167,3 +167,42 @@ def test_forget_asks_first(project, monkeypatch):
     monkeypatch.setattr("sys.stdin", io.StringIO("n\n"))
     assert project.woe("forget", audit["audit_id"]).code == 1
     assert project.sql("select count(*) from audits") == [(1,)]
+
+
+def test_prune_leaves_the_users_own_folders(project):
+    theirs = [project.store / name for name in ("cache/vectors", "leases/2025", "audits/.a.tmp")]
+    for folder in theirs:
+        folder.mkdir(parents=True)
+    audit = project.audit()
+    project.woe("forget", audit["audit_id"], "--yes")
+    assert project.woe("prune").code == 0
+    assert sorted(project.store.glob("*/*/")) == sorted(theirs)
+
+
+def test_a_damaged_result_is_named_with_the_way_past_it(project):
+    damaged = project.audit()["audit_id"]
+    file = project.store / "audits" / damaged / "results" / "audits.parquet"
+    file.write_bytes(b"")
+    for command in (
+        ("audit", "audit.yaml", *LOCAL),
+        ("report", "--out=r.html"),
+        ("sql", "history"),
+    ):
+        ran = project.woe(*command)
+        assert (ran.code, str(file) in ran.err, f"`woe forget {damaged}`" in ran.err) == (
+            2,
+            True,
+            True,
+        )
+    project.woe("forget", damaged, "--yes")
+    assert project.audit()["explanations_computed"] == 0
+
+
+def test_a_worker_that_keeps_dying_is_one_message(project, monkeypatch):
+    monkeypatch.setattr("woe_lib.tasks.workers.RETRY_DELAYS", ())
+    (project.folder / "die").touch()
+    ran = project.woe(
+        "audit", project.spec(explainers=NOISY, rows=12), "--no-prefect", "--workers", 2
+    )
+    assert ran.code == 1
+    assert ran.err.splitlines()[-1].startswith('woe: A worker died during "explain lime')

@@ -1,5 +1,6 @@
 """The two ways in which anything leaves a store."""
 
+import re
 import shutil
 from pathlib import Path
 
@@ -8,6 +9,10 @@ from woe_lib.store.attempts import is_running, pruning_lock
 from woe_lib.store.files import temporary_name
 from woe_lib.store.layout import AuditFolder, Store
 from woe_lib.store.schemas import read_table
+
+# A store may share its folder with the user's files. These are the names that it gives: to a
+# stage's output or a lease, and to anything while it is written or removed.
+_OWN = re.compile(r"[a-z]+-[0-9a-f]{32}|[0-9a-f]{16}|\..+\.[0-9a-f]{12}\.tmp")
 
 
 def forget(folder: AuditFolder) -> None:
@@ -29,6 +34,16 @@ def prune(store: Store, *, dry_run: bool) -> dict[Path, int]:
     return sizes
 
 
+def user_of(store: Store, output: str) -> str:
+    """The id of an audit that reads this cache folder."""
+    users = (f.audit_id for f in store.folders() if f.completed and output in _parts(f))
+    return next(users, "AUDIT_ID")
+
+
+def _parts(folder: AuditFolder) -> list[str]:
+    return list(read_table(folder.table("parts"), ["folder"])["folder"].to_pylist())
+
+
 def _unused(store: Store) -> list[Path]:
     used: set[str] = set()
     leftovers = [*store.audits.glob(".*.tmp")]
@@ -36,7 +51,7 @@ def _unused(store: Store) -> list[Path]:
         # In this order, an audit that finishes meanwhile is not missed.
         running = is_running(folder)
         if folder.completed:
-            used.update(read_table(folder.table("parts"), ["folder"])["folder"].to_pylist())
+            used.update(_parts(folder))
         if (running or folder.completed) and folder.uses.exists():
             used.update(folder.uses.read_text().split())
         if not running:
@@ -47,9 +62,9 @@ def _unused(store: Store) -> list[Path]:
         else:
             leftovers.append(lease.path)
     # The draft of an output is named .<output>.<random>.tmp
-    cached = (path for path in sorted(store.cache.iterdir()) if path.is_dir())
+    cached = sorted(store.cache.iterdir())
     idle = [path for path in cached if path.name.removeprefix(".").split(".")[0] not in used]
-    return idle + [path for path in leftovers if path.is_dir()]
+    return [path for path in idle + leftovers if path.is_dir() and _OWN.fullmatch(path.name)]
 
 
 def _remove(path: Path) -> None:

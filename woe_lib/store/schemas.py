@@ -1,5 +1,6 @@
 """The columns of every stored table. Changing a name or a type here changes the store's format."""
 
+import errno
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -7,6 +8,8 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from woe_lib.errors import InputError
+from woe_lib.store.damage import result_remedy
 from woe_lib.weighing.table import EVIDENCE_SCHEMA
 
 _TEXT, _WHOLE, _REAL, _FLAG = pa.string(), pa.int64(), pa.float64(), pa.bool_()
@@ -161,8 +164,16 @@ def write_tables(path: Path, name: str, tables: Iterable[pa.Table]) -> None:
 
 def read_table(path: Path, columns: list[str] | None = None) -> pa.Table:
     """One file, whatever its path looks like."""
-    with path.open("rb") as file:
-        return pq.ParquetFile(file).read(columns, use_threads=False)
+    try:
+        with path.open("rb") as file:
+            return pq.ParquetFile(file).read(columns, use_threads=False)
+    except (pa.ArrowInvalid, OSError) as error:
+        # Arrow's own errors have no number. One that has is the system's, and may pass.
+        if getattr(error, "errno", None) in (None, errno.ENOENT) and (
+            fix := result_remedy(str(path))
+        ):
+            raise InputError(f"{path} is missing or damaged. {fix}") from error
+        raise
 
 
 def lists_of(matrix: Any) -> pa.Array:
