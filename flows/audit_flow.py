@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, cast
 from zoneinfo import ZoneInfo
 
-from prefect import Flow, flow, get_client
+from prefect import Flow, flow, get_client, get_run_logger
 from prefect.client.schemas.objects import FlowRun, State
 from prefect.logging.loggers import flow_run_logger
 from prefect.runtime import flow_run
@@ -14,7 +14,7 @@ from prefect.states import Completed, Failed
 
 from woe_lib.errors import InputError
 from woe_lib.flows.artifacts import emit_error, emit_verdict, publish_artifacts
-from woe_lib.flows.notify import audit_and_notify, notify_crash
+from woe_lib.flows.notify import audit_and_notify, errors_announced, notify_crash
 from woe_lib.flows.runners import flow_runner
 from woe_lib.report import words
 from woe_lib.report.results import load_results
@@ -63,7 +63,8 @@ def audit(
     try:
         source, opened = read_spec(spec), Store.open(store)
         name = source.spec.name
-        source = _changed(source, data, rows=rows, runs=runs, seed=seed)
+        with errors_announced(source.spec, opened, get_run_logger().warning):
+            source = _changed(source, data, rows=rows, runs=runs, seed=seed)
         started = datetime.now(ZoneInfo(source.spec.timezone))
         title = f"{words.one_line(name, 60)} {started:%Y-%m-%d %H:%M}"
         _rename(title)

@@ -7,7 +7,7 @@ from pathlib import Path
 from woe_lib.errors import InputError
 from woe_lib.flows.commands.common import say
 from woe_lib.flows.local import local_runner
-from woe_lib.flows.notify import audit_and_notify
+from woe_lib.flows.notify import audit_and_notify, errors_announced
 from woe_lib.spec_file import SpecFile
 from woe_lib.store.layout import Store
 from woe_lib.tasks.cluster import ClusterRunner, connect_cluster
@@ -19,7 +19,8 @@ from woe_lib.tasks.workers import Pool, default_workers
 
 def audit_locally(source: SpecFile, store: Store, workers: int | None, dask: str | None) -> Outcome:
     with ExitStack() as stack:
-        cluster = stack.enter_context(connect_cluster(dask, store)) if dask else None
+        with errors_announced(source.spec, store, say):
+            cluster = stack.enter_context(connect_cluster(dask, store)) if dask else None
         runner, progress = stack.enter_context(local_runner(workers))
         if cluster:
             runner = ClusterRunner(runner, cluster.workers, cluster.perform)
@@ -29,13 +30,15 @@ def audit_locally(source: SpecFile, store: Store, workers: int | None, dask: str
 def audit_with_prefect(
     source: SpecFile, store: Store, workers: int | None, dask: str | None
 ) -> Outcome:
-    if _lacks_a_file(source):
+    from woe_lib.flows.server import prefect_api, running_api
+
+    with errors_announced(source.spec, store, say):
+        doomed = _lacks_a_file(source) and not running_api(store)
+    if doomed:
         # This refuses it, records that and sends the alert, without the wait for a server.
         return audit_locally(source, store, 1, None)
-    from woe_lib.flows.server import prefect_api
 
     with ExitStack() as stack:
-        cluster = stack.enter_context(connect_cluster(dask, store)) if dask else None
         pool = stack.enter_context(Pool(workers or default_workers()))
 
         def meanwhile() -> None:
@@ -44,7 +47,9 @@ def audit_with_prefect(
             with starting_up():
                 import_module("woe_lib.flows.audit_flow")
 
-        stack.enter_context(prefect_api(store, meanwhile))
+        with errors_announced(source.spec, store, say):
+            cluster = stack.enter_context(connect_cluster(dask, store)) if dask else None
+            stack.enter_context(prefect_api(store, meanwhile))
         from woe_lib.flows.audit_flow import audit
         from woe_lib.flows.runners import working_on
 

@@ -39,17 +39,23 @@ class _Alerts(BaseModel):
 
 
 def audit_and_notify(source: SpecFile, store: Store, runner: Runner, progress: Progress) -> Outcome:
-    try:
+    with errors_announced(source.spec, store, progress.note):
         outcome = run_audit(source, store, runner, progress)
-    except Exception as error:
-        notify_crash(source.spec, store, str(error) or type(error).__name__, progress.note)
-        raise
     with _alerts(source.spec, store, progress.note) as alerts:
         now = {(found.code, found.explainer, found.hypothesis) for found in failing(outcome)}
         if now != alerts.failing:
             alerts.waiting.append(_change(outcome))
         alerts.failing, alerts.crash = now, None
     return outcome
+
+
+@contextmanager
+def errors_announced(spec: Spec, store: Store, warn: Callable[[str], None]) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        notify_crash(spec, store, str(error) or type(error).__name__, warn)
+        raise
 
 
 def notify_crash(spec: Spec, store: Store, reason: str, warn: Callable[[str], None]) -> None:
@@ -91,6 +97,7 @@ def _alerts(spec: Spec, store: Store, warn: Callable[[str], None]) -> Iterator[_
     with ExitStack() as held:
         # A full disk is a crash worth hearing of, so the alert goes out even with no record.
         with suppress(OSError, ValueError):
+            store.create()
             path.parent.mkdir(exist_ok=True)
             held.enter_context(FileLock(path.with_suffix(".lock")))
             alerts = _Alerts.model_validate_json(path.read_bytes())

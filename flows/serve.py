@@ -6,16 +6,22 @@ import re
 import signal
 from contextlib import ExitStack
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
+from uuid import UUID
 
 from woe_lib.errors import InputError
 from woe_lib.flows.commands.common import say
+from woe_lib.flows.notify import notify_crash
 from woe_lib.flows.server import configured_api, served_api, using_api
 from woe_lib.spec import Spec
 from woe_lib.spec_file import SpecFile
 from woe_lib.store.layout import Store
 
+if TYPE_CHECKING:
+    from prefect.schedules import Schedule
+
 _POLL_SECONDS = 2
+_ABANDONED = "`woe serve` was killed, or its machine stopped, during this run."
 
 
 def serve_specs(sources: list[SpecFile], store: Store, port: int) -> None:
@@ -30,22 +36,23 @@ def serve_specs(sources: list[SpecFile], store: Store, port: int) -> None:
                 "Give each spec a name of its own."
             )
         named[name] = source
+        _schedule(source)
 
     def meanwhile() -> None:
         say("Starting Prefect's server")
         import_module("woe_lib.flows.audit_flow")
 
     with ExitStack() as stack:
-        url = configured_api() or stack.enter_context(served_api(store, port, meanwhile))
+        theirs = configured_api()
+        url = theirs or stack.enter_context(served_api(store, port, meanwhile))
         stack.enter_context(using_api(url))
-        asyncio.run(_serve(named, store.create()))
+        asyncio.run(_serve(named, store.create(), own_server=not theirs))
 
 
-async def _serve(named: dict[str, SpecFile], store: Store) -> None:
+async def _serve(named: dict[str, SpecFile], store: Store, *, own_server: bool) -> None:
     from prefect import get_client
     from prefect.client.schemas.actions import DeploymentUpdate
     from prefect.runner import Runner
-    from prefect.schedules import Cron
     from prefect.settings import get_current_settings
     from prefect.types.entrypoint import EntrypointType
 
@@ -58,7 +65,7 @@ async def _serve(named: dict[str, SpecFile], store: Store) -> None:
         deployment = await runner.aadd_flow(
             audit,
             name=name,
-            schedule=Cron(spec.schedule, timezone=spec.timezone) if spec.schedule else None,
+            schedule=_schedule(source),
             concurrency_limit=1,
             parameters={"spec": str(source.path), "store": str(store.root)},
             entrypoint_type=EntrypointType.MODULE_PATH,
@@ -67,11 +74,45 @@ async def _serve(named: dict[str, SpecFile], store: Store) -> None:
             await client.update_deployment(
                 deployment, DeploymentUpdate(parameter_openapi_schema=form)
             )
+        if own_server and await _end_abandoned_runs(deployment):
+            notify_crash(spec, store, _ABANDONED, say)
         _announce(spec)
     say(f"Prefect's UI is at {get_current_settings().ui_url}. Ctrl-C stops.")
     # Left to asyncio, Ctrl-C would abandon the runs and not cancel them.
     signal.signal(signal.SIGINT, runner.handle_sigterm)
     await runner.start()
+
+
+def _schedule(source: SpecFile) -> "Schedule | None":
+    from prefect.schedules import Cron
+
+    spec = source.spec
+    try:
+        return Cron(spec.schedule, timezone=spec.timezone) if spec.schedule else None
+    except ValueError as error:
+        raise InputError(
+            f'{source.path.name}: schedule is "{spec.schedule}", which Prefect does not take. '
+            'Use numbers, lists, ranges and steps, as in "0 6 * * 1".'
+        ) from error
+
+
+async def _end_abandoned_runs(deployment: UUID) -> bool:
+    """On a server that has just started, a run under way has no process, yet blocks the next."""
+    from prefect import get_client
+    from prefect.client.schemas.filters import FlowRunFilter
+    from prefect.states import Crashed
+
+    under_way = FlowRunFilter.model_validate(
+        {
+            "deployment_id": {"any_": [deployment]},
+            "state": {"type": {"any_": ["PENDING", "RUNNING", "CANCELLING"]}},
+        }
+    )
+    async with get_client() as client:
+        runs = await client.read_flow_runs(flow_run_filter=under_way)
+        for run in runs:
+            await client.set_flow_run_state(run.id, Crashed(message=_ABANDONED), force=True)
+    return bool(runs)
 
 
 def _flat(schema: dict[str, Any]) -> dict[str, Any]:

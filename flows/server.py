@@ -20,6 +20,7 @@ from woe_lib.store.files import replacing
 from woe_lib.store.layout import Store
 from woe_lib.tasks.environment import NO_TELEMETRY
 
+_HOME = "prefect"
 _START_SECONDS = 300
 _STOP_SECONDS = 15
 
@@ -31,8 +32,7 @@ def prefect_api(store: Store, meanwhile: Callable[[], object] = lambda: None) ->
     `meanwhile` is called while a temporary server starts. Yields the API's URL.
     """
     with ExitStack() as stack:
-        url = configured_api() or _served_api(store)
-        url = url or stack.enter_context(_server(store, 0, meanwhile))
+        url = running_api(store) or stack.enter_context(_server(store, 0, meanwhile))
         stack.enter_context(using_api(url))
         stack.enter_context(_quiet())
         yield url
@@ -58,6 +58,11 @@ def served_api(store: Store, port: int, meanwhile: Callable[[], object]) -> Iter
             draft.write_text(url)
         stack.callback((home / "serve.url").unlink, missing_ok=True)
         yield url
+
+
+def running_api(store: Store) -> str | None:
+    """The configured API, else that of this store's `woe serve`."""
+    return configured_api() or _served_api(store)
 
 
 def configured_api() -> str | None:
@@ -99,13 +104,14 @@ def using_api(url: str) -> Iterator[None]:
 
 
 def _home(store: Store) -> Path:
-    home = store.create().root / "prefect"
+    home = store.create().root / _HOME
     home.mkdir(exist_ok=True)
     return home
 
 
 def _served_api(store: Store) -> str | None:
-    home = _home(store)
+    if not (home := store.root / _HOME).is_dir():
+        return None
     try:
         # The address may be left from a server that was killed. Its lock is not.
         with FileLock(home / "serve.lock", blocking=False):

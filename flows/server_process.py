@@ -40,7 +40,12 @@ def main(folder: Path, port: int, ui_folder: str | None) -> None:
 
         _migrate(folder)
         app = create_app(ephemeral=ui_folder is None, final=True)
-    server = uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=3))
+
+    class Server(uvicorn.Server):
+        def handle_exit(self, sig: int, frame: object) -> None:
+            """systemd signals every process at once, and the parent has yet to cancel its runs."""
+
+    server = Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=3))
     server.run([listener])
     # Prefect has written everything. Unloading it would keep the parent waiting for seconds.
     os._exit(0)

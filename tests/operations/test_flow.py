@@ -5,7 +5,7 @@ import json
 import shutil
 import socket
 
-from operations.harness import audit, eventually, loans_spec, logged_spec, run
+from operations.harness import audit, eventually, loans_spec, logged_spec, receiving, run
 
 DYING_EXPLAINER = """
 import os
@@ -102,12 +102,14 @@ print(outcome.audit_id, outcome.explanations_computed)
     assert any("week.csv, seed 1" in str(a["data"]) for a in server.of_run("artifacts", run_id))
 
 
-def test_a_server_that_is_down_is_refused(tmp_path):
-    with socket.socket() as closed:
+def test_a_server_that_is_down_is_refused_with_an_alert(tmp_path):
+    with socket.socket() as closed, receiving() as webhook:
         closed.bind(("127.0.0.1", 0))
         url = f"http://127.0.0.1:{closed.getsockname()[1]}/api"
-        spec = logged_spec(tmp_path, "down", top="b")
-        ended = run(tmp_path, "woe", "audit", spec, PREFECT_API_URL=url)
+        spec = logged_spec(tmp_path, "down", top="b", notify={"webhook_env": "HOOK"})
+        ended = run(tmp_path, "woe", "audit", spec, PREFECT_API_URL=url, HOOK=webhook.url)
+    (text,) = webhook.texts
+    assert "cannot be reached" in text
     assert ended.returncode == 2
     (message,) = ended.stderr.splitlines()
     assert message.startswith("woe: PREFECT_API_URL names a server that cannot be reached.")

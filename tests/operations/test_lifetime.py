@@ -79,6 +79,7 @@ def test_a_schedule_runs_and_ctrl_c_stops_everything_but_the_history(tmp_path):
     specs = [
         logged_spec(tmp_path, "often", top="<script>", schedule="* * * * *"),
         held_spec(tmp_path, "held", notify={"webhook_env": "HOOK"}),
+        logged_spec(tmp_path, "left", top="b", notify={"webhook_env": "HOOK"}),
     ]
     with receiving() as webhook, serving(tmp_path, *specs, HOLD=hold, HOOK=webhook.url) as server:
         held = server.start("held")
@@ -87,6 +88,13 @@ def test_a_schedule_runs_and_ctrl_c_stops_everything_but_the_history(tmp_path):
             lambda: [each for each in server.runs("often") if each["state_name"] == "Completed"]
         )
         assert scheduled["auto_scheduled"]
+        # What a power cut leaves: a run that holds its deployment's slot, and has no process.
+        later = {"type": "SCHEDULED", "state_details": {"scheduled_time": "2100-01-01T00:00:00Z"}}
+        left = server.post(
+            f"deployments/{server.deployment('left')['id']}/create_flow_run", state=later
+        )["id"]
+        server.post(f"flow_runs/{left}/set_state", state={"type": "PENDING"})
+        assert server.deployment("left")["global_concurrency_limit"]["active_slots"] == 1
         family = descendants(server.process)
         os.killpg(server.process.pid, signal.SIGINT)
         assert server.process.wait(PATIENCE) == 0
@@ -94,7 +102,11 @@ def test_a_schedule_runs_and_ctrl_c_stops_everything_but_the_history(tmp_path):
         assert "Traceback" not in (tmp_path / "serve.log").read_text()
         assert webhook.texts == []
 
-    with serving(tmp_path, specs[1]) as server:
+    with receiving() as webhook, serving(tmp_path, *specs[1:], HOOK=webhook.url) as server:
+        assert server.ended(left)["state_type"] == "CRASHED"
+        assert server.deployment("left")["global_concurrency_limit"]["active_slots"] == 0
+        (text,) = webhook.texts
+        assert text.startswith("CRASHED: the audit left ")
         assert server.ended(scheduled["id"])["name"].startswith("PASS often")
         assert server.ended(held)["state_type"] == "CANCELLED"
         assert server.deployment("often")["paused"]

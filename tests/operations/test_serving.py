@@ -90,7 +90,7 @@ def test_other_web_pages_may_not_call_the_api(server):
     assert not allowed("https://example.com")
 
 
-def test_a_taken_store_port_or_name_is_refused(server):
+def test_a_taken_store_port_or_name_or_an_odd_schedule_is_refused(server):
     def refusal(*arguments):
         ended = run(server.folder, "woe", "serve", "form.yaml", *arguments)
         assert ended.returncode == 2
@@ -100,3 +100,6 @@ def test_a_taken_store_port_or_name_is_refused(server):
     assert "already runs on the store" in refusal()
     assert "Give another --port" in refusal("--store", "other", "--port", urlsplit(server.ui).port)
     assert 'both be served as "form"' in refusal("form.yaml")
+    assert "Prefect does not take" in refusal(
+        logged_spec(server.folder, "last", top="b", schedule="0 6 LW * *")
+    )
