@@ -31,6 +31,7 @@ $(BIN)/python:
 	$(PIP) --editable .
 	touch $@
 
+# Compiling every module of the extras takes longer than compiling those that the tests import.
 .venv/.installed-dev: pyproject.toml constraints.txt | $(BIN)/python
-	$(PIP) --editable '.[dev]'
+	$(PIP) --no-compile --editable '.[dev]'
 	touch $@ .venv/.installed

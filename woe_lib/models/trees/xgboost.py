@@ -27,7 +27,8 @@ LINKS: dict[str, Link] = {
 def read(learner: dict[str, Any]) -> Ensemble | None:
     """The `learner` of a saved model, for input that is rounded to single precision."""
     link, booster = LINKS.get(learner["objective"]["name"]), learner["gradient_booster"]
-    if link is None or booster["name"] != "gbtree":
+    # Newer versions save dart as gbtree, with a weight for each tree.
+    if link is None or booster["name"] != "gbtree" or "weight_drop" in booster["model"]:
         return None
     saved, margins = booster["model"]["trees"], booster["model"]["tree_info"]
     if not saved or any(int(tree["tree_param"]["size_leaf_vector"]) > 1 for tree in saved):
