@@ -8,7 +8,7 @@ demo: .venv/.installed
 	$(BIN)/woe demo
 
 test: .venv/.installed-dev
-	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
+	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 lint: .venv/.installed-dev stage
 	$(BIN)/ruff check .
@@ -31,7 +31,7 @@ $(BIN)/python:
 	$(PIP) --editable .
 	touch $@
 
-# Compiling every module of the extras takes longer than compiling those that the tests import.
+# Compiling every module takes longer than letting the tests compile, and keep, those they import.
 .venv/.installed-dev: pyproject.toml constraints.txt | $(BIN)/python
 	$(PIP) --no-compile --editable '.[dev]'
 	touch $@ .venv/.installed
