@@ -11,7 +11,6 @@ from uuid import UUID
 
 from woe_lib.errors import InputError
 from woe_lib.flows.commands.common import say
-from woe_lib.flows.notify import notify_crash
 from woe_lib.flows.server import configured_api, served_api, using_api
 from woe_lib.spec import Spec
 from woe_lib.spec_file import SpecFile
@@ -57,6 +56,7 @@ async def _serve(named: dict[str, SpecFile], store: Store, *, own_server: bool) 
     from prefect.types.entrypoint import EntrypointType
 
     from woe_lib.flows.audit_flow import audit
+    from woe_lib.flows.notify import notify_crash
 
     form = _flat(audit.parameters.model_dump_for_openapi())
     runner = Runner("woe-serve", query_seconds=_POLL_SECONDS)
