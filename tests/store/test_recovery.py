@@ -130,6 +130,13 @@ def test_a_damaged_cache_file_is_recomputed(project):
     np.testing.assert_array_equal(project.values(first)[1], expected)
 
 
+def test_an_emptied_manifest_vouches_for_nothing(project):
+    project.audit()
+    for manifest in project.store.glob("cache/explain-*/manifest.json"):
+        manifest.write_text("{}")
+    assert project.audit()["explanations_cached"] == 0
+
+
 def test_a_query_names_a_lost_cache_file_and_the_remedy(project):
     audit_id = project.audit(explainers=NOISY)["audit_id"]
     # DuckDB opens the first files when it makes a view, and the rest only for a query.

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from woe_lib.store.files import file_digests, flush, temporary_name
+from woe_lib.store.files import file_digest, file_digests, flush, temporary_name
 
 _MANIFEST = "manifest.json"
 
@@ -17,7 +17,9 @@ def is_whole(output: Path) -> bool:
     """Whether `output` exists and every file that was written to it is unchanged."""
     try:
         written = dict(json.loads((output / _MANIFEST).read_bytes()))
-        return written.items() <= file_digests(output).items()
+        return bool(written) and all(
+            file_digest(output / name) == written[name] for name in written
+        )
     except (OSError, ValueError, TypeError):
         return False
 
