@@ -14,7 +14,7 @@ from scipy.stats import binom
 
 import woe_lib
 from woe_lib.arrays import Bools, Floats
-from woe_lib.evidence.intervals import audit_interval, clopper_pearson
+from woe_lib.stats.intervals import audit_interval, clopper_pearson
 
 ROWS = 10_000
 AUDITS = 500

@@ -13,8 +13,8 @@ from sklearn.ensemble import RandomForestClassifier
 
 import woe_lib
 from woe_lib.arrays import Bools, Floats, Ints
-from woe_lib.evidence.drift import gone_constant, measure_drift
-from woe_lib.evidence.selection import to_shares
+from woe_lib.stats.drift import gone_constant, measure_drift
+from woe_lib.stats.selection import to_shares
 
 PAIRS = 200
 FEED = "PAY_0"

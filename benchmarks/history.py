@@ -10,12 +10,12 @@ from pathlib import Path
 from commands import measure, write_spec
 
 import woe_lib
+from woe_lib.audit.jobs import Progress
 from woe_lib.flows.auditing import run_audit
-from woe_lib.spec_file import read_spec
+from woe_lib.spec.file import read_spec
 from woe_lib.store.layout import Store
 from woe_lib.store.views import queries
-from woe_lib.tasks.jobs import Progress
-from woe_lib.tasks.workers import LocalRunner, Pool
+from woe_lib.tasks.execution.pool import LocalRunner, Pool
 
 AUDITS = 365
 

@@ -3,7 +3,7 @@
 import os
 from typing import TYPE_CHECKING, Any
 
-from woe_lib.tasks.environment import NO_TELEMETRY
+from woe_lib.tasks.execution.environment import NO_TELEMETRY
 
 if TYPE_CHECKING:
     from woe_lib.flows.audit_flow import audit

@@ -12,15 +12,15 @@ from prefect.logging.loggers import flow_run_logger
 from prefect.runtime import flow_run
 from prefect.states import Completed, Failed
 
+from woe_lib.audit.publish import Outcome
 from woe_lib.errors import InputError
-from woe_lib.flows.artifacts import emit_error, emit_verdict, publish_artifacts
-from woe_lib.flows.notify import audit_and_notify, errors_announced, notify_crash
 from woe_lib.flows.runners import flow_runner
+from woe_lib.flows.serving.alerts import audit_and_notify, errors_announced, notify_crash
+from woe_lib.flows.serving.artifacts import emit_error, emit_verdict, publish_artifacts
 from woe_lib.report import words
 from woe_lib.report.results import load_results
-from woe_lib.spec_file import SpecFile, read_spec
+from woe_lib.spec.file import SpecFile, read_spec
 from woe_lib.store.layout import Store
-from woe_lib.tasks.report import Outcome
 
 
 def _notify_of_death(flow: Flow[..., Any], flow_run: FlowRun, state: State[Any]) -> None:

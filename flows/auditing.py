@@ -3,15 +3,15 @@
 import json
 from functools import partial
 
+from woe_lib.audit.drift import check_baseline
+from woe_lib.audit.jobs import Progress, Runner, Session
+from woe_lib.audit.publish import Outcome, publish
 from woe_lib.errors import located
-from woe_lib.spec_file import SpecFile
+from woe_lib.spec.file import SpecFile
 from woe_lib.store.attempts import attempting, claim
 from woe_lib.store.files import digest
 from woe_lib.store.layout import Store
-from woe_lib.tasks.drift import check_baseline
-from woe_lib.tasks.jobs import Progress, Runner, Session
 from woe_lib.tasks.pipeline import gather, measure
-from woe_lib.tasks.report import Outcome, publish
 from woe_lib.versions import versions
 
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from woe_lib.audit.jobs import Progress, Runner
 from woe_lib.flows.progress import TerminalProgress
-from woe_lib.tasks.jobs import Progress, Runner
-from woe_lib.tasks.workers import LocalRunner, Pool, default_workers
+from woe_lib.tasks.execution.pool import LocalRunner, Pool, default_workers
 
 
 @contextmanager

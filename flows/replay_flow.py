@@ -10,17 +10,17 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from woe_lib.audit.jobs import Progress, Runner, Session
+from woe_lib.audit.load import ModelSource, kept_source, model_digest, python_source
+from woe_lib.audit.validate import Data, named_sources, source_fingerprint
 from woe_lib.errors import InputError, located
-from woe_lib.spec import Spec
+from woe_lib.spec.audit import Spec
 from woe_lib.store.attempts import claim, leasing
 from woe_lib.store.blocks import read_blocks
 from woe_lib.store.cache import is_whole
 from woe_lib.store.layout import AuditFolder, Store
 from woe_lib.store.schemas import read_table
-from woe_lib.tasks.jobs import Progress, Runner, Session
-from woe_lib.tasks.load import ModelSource, kept_source, model_digest, python_source
 from woe_lib.tasks.pipeline import Gathered, Measured, measure
-from woe_lib.tasks.validate import Data, named_sources, source_fingerprint
 from woe_lib.versions import versions
 
 

@@ -6,12 +6,12 @@ from contextvars import ContextVar
 
 from prefect.runtime import deployment
 
-from woe_lib.flows.artifacts import RunProgress
+from woe_lib.audit.jobs import Progress, Runner
 from woe_lib.flows.progress import TerminalProgress
-from woe_lib.tasks.cluster import Cluster
-from woe_lib.tasks.jobs import Progress, Runner
+from woe_lib.flows.serving.artifacts import RunProgress
+from woe_lib.tasks.execution.cluster import Cluster
+from woe_lib.tasks.execution.pool import Pool, default_workers
 from woe_lib.tasks.prefect_runner import PrefectRunner
-from woe_lib.tasks.workers import Pool, default_workers
 
 # Not flow parameters, which would put them on the run form.
 _MACHINES: ContextVar[tuple[Pool, Cluster | None] | None] = ContextVar("machines", default=None)

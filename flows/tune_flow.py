@@ -6,17 +6,16 @@ from functools import partial
 from itertools import takewhile
 
 from woe_lib import limits
+from woe_lib.audit.jobs import Progress, Runner, Session
 from woe_lib.errors import InputError, located
-from woe_lib.explainers.background import BackgroundOptions
-from woe_lib.explainers.base import MethodOptions
-from woe_lib.spec import Spec
-from woe_lib.spec_file import SpecFile
+from woe_lib.hypotheses.summary import Summary
+from woe_lib.spec.audit import Spec
+from woe_lib.spec.file import SpecFile
+from woe_lib.spec.hypotheses import ExplainerReference
+from woe_lib.spec.method import BackgroundOptions, MethodOptions
 from woe_lib.store.attempts import claim, leasing
 from woe_lib.store.layout import Store
-from woe_lib.tasks.jobs import Progress, Runner, Session
 from woe_lib.tasks.pipeline import Gathered, gather, measure
-from woe_lib.weighing.options import ExplainerReference
-from woe_lib.weighing.summary import Summary
 
 _LOWER = (1 / 2, 1 / 4, 1 / 8)
 _HIGHER = (2, 4, 8, 16)

@@ -3,16 +3,16 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from woe_lib.spec import Spec
-from woe_lib.tasks.aggregate import Aggregate, aggregate
-from woe_lib.tasks.explain import Explained, explain, plan
-from woe_lib.tasks.extract import Extracted, extract, grouping_of
-from woe_lib.tasks.hypotheses import check_claims, state_claims, with_model_references
-from woe_lib.tasks.jobs import Session
-from woe_lib.tasks.load import ModelSource, keep_model
-from woe_lib.tasks.train import ModelAbout, check_model, subject_of, train
-from woe_lib.tasks.validate import Data, named_sources, source_fingerprint, validate
-from woe_lib.weighing.groups import Grouping
+from woe_lib.audit.aggregate import Aggregate, aggregate
+from woe_lib.audit.explain import Explained, explain, plan
+from woe_lib.audit.extract import Extracted, extract, grouping_of
+from woe_lib.audit.hypotheses import check_claims, state_claims, with_model_references
+from woe_lib.audit.jobs import Session
+from woe_lib.audit.load import ModelSource, keep_model
+from woe_lib.audit.model import ModelAbout, check_model, subject_of, train
+from woe_lib.audit.validate import Data, named_sources, source_fingerprint, validate
+from woe_lib.hypotheses.groups import Grouping
+from woe_lib.spec.audit import Spec
 
 
 @dataclass(frozen=True)

@@ -25,11 +25,11 @@ from prefect.runtime import flow_run
 from prefect.settings import get_current_settings
 from prefect.states import Completed, Failed
 
+from woe_lib.audit.jobs import ResultT, Runner, Step, produce
 from woe_lib.errors import InputError
 from woe_lib.store.cache import is_whole
-from woe_lib.tasks.cluster import Cluster, ClusterRunner
-from woe_lib.tasks.jobs import ResultT, Runner, Step, produce
-from woe_lib.tasks.workers import RETRY_DELAYS, Pool, is_transient, perform_all
+from woe_lib.tasks.execution.cluster import Cluster, ClusterRunner
+from woe_lib.tasks.execution.pool import RETRY_DELAYS, Pool, is_transient, perform_all
 
 _PATIENCE_SECONDS = 10
 _LOOPBACK = ("127.0.0.1", "localhost", "::1", "0.0.0.0", None)

@@ -10,10 +10,10 @@ from ruamel.yaml import YAML
 
 import woe_lib
 from support.project import LOCAL, Project, loans
+from woe_lib.checks import data, drift, hypotheses
 from woe_lib.explainers import registry
-from woe_lib.findings import data, drift, hypotheses
-from woe_lib.flows.cli import app
-from woe_lib.spec import Spec
+from woe_lib.flows.cli.app import app
+from woe_lib.spec.audit import Spec
 from woe_lib.store.views import queries
 
 ROOT = Path(__file__).parents[1]

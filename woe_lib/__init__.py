@@ -1,47 +1,25 @@
 """Audit whether explanations repeat, by weight of evidence.
 
-The names in `__all__`, and `woe_lib.flows.audit`, are the public Python interface.
+The names in `api.py`, and `woe_lib.flows.audit`, are the public Python interface.
 """
 
 from importlib import import_module
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
-from woe_lib.errors import InputError
-
 if TYPE_CHECKING:
-    from woe_lib.evidence.bounds import agreement_tail
-    from woe_lib.evidence.stability import feature_stability
-    from woe_lib.explaining import explain
-    from woe_lib.runs import Runs
-    from woe_lib.store.views import connect
-    from woe_lib.weighing.api import weigh
-
-__all__ = [
-    "InputError",
-    "Runs",
-    "agreement_tail",
-    "connect",
-    "explain",
-    "feature_stability",
-    "weigh",
-]
-
-# Imported on first use, so that the command line starts without NumPy and pandas.
-_HOMES = {
-    "Runs": "runs",
-    "agreement_tail": "evidence.bounds",
-    "connect": "store.views",
-    "explain": "explaining",
-    "feature_stability": "evidence.stability",
-    "weigh": "weighing.api",
-}
+    from woe_lib.api import *  # noqa: F403
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    """Import the interface on first use, so that the command line starts without pandas."""
+    # `from woe_lib import limits` asks here before it looks for a module of that name.
+    if name == "__all__" or (name.isidentifier() and not name.startswith("_")):
+        api = None if find_spec(f"{__name__}.{name}") else import_module(f"{__name__}.api")
+        if api and name in ("__all__", *api.__all__):
+            return getattr(api, name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:
-    return __all__
+    return list(__getattr__("__all__"))

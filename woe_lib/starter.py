@@ -8,18 +8,18 @@ from pathlib import Path
 
 import pandas as pd
 
+from woe_lib.data.columns import kinds
+from woe_lib.data.columns.cells import Cells
+from woe_lib.data.columns.features import choose_features, locate, read_features
+from woe_lib.data.columns.inputs import Inputs
+from woe_lib.data.dataset import read_target
+from woe_lib.data.numbers import fits
+from woe_lib.data.read.header import NoHeaderError
+from woe_lib.data.read.sources import read_source
+from woe_lib.data.read.table import Hints, Table
 from woe_lib.errors import InputError
-from woe_lib.tables import kinds
-from woe_lib.tables.cells import Cells
-from woe_lib.tables.dataset import read_target
-from woe_lib.tables.features import choose_features, locate, read_features
-from woe_lib.tables.header import NoHeaderError
-from woe_lib.tables.inputs import Inputs
-from woe_lib.tables.names import Matcher, fold
-from woe_lib.tables.numbers import fits
-from woe_lib.tables.options import DataOptions
-from woe_lib.tables.sources import read_source
-from woe_lib.tables.table import Hints, Table
+from woe_lib.names import Matcher, fold
+from woe_lib.spec.data import DataOptions
 
 _MARKERS = ("?", "-", "--", ".")
 # Likely names of a target, the likeliest first.

@@ -6,9 +6,9 @@ import sys
 import typer
 
 from woe_lib.errors import InputError
-from woe_lib.flows.commands import audit, history, paper, report, serve, specs, sql, tune
-from woe_lib.flows.commands.common import REFUSED, say
-from woe_lib.tasks.environment import ONE_THREAD
+from woe_lib.flows.cli import audit, history, paper, report, serve, specs, sql, tune
+from woe_lib.flows.cli.common import REFUSED, say
+from woe_lib.tasks.execution.environment import ONE_THREAD
 
 app = typer.Typer(
     help="Audit whether LIME and SHAP give the same reasons twice.",

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from woe_lib.flows.commands.common import (
+from woe_lib.flows.cli.common import (
     GATE_FAILED,
     JsonOption,
     NoPrefectOption,
@@ -31,10 +31,10 @@ def audit(
     as_json: JsonOption = False,
 ) -> None:
     """Run the audit that a spec describes."""
-    from woe_lib.flows.launch import audit_locally, audit_with_prefect
+    from woe_lib.flows.cli.launch import audit_locally, audit_with_prefect
     from woe_lib.report.results import load_results
     from woe_lib.report.terminal import print_summary
-    from woe_lib.spec_file import read_spec
+    from woe_lib.spec.file import read_spec
     from woe_lib.store.layout import Store
 
     source, opened = read_spec(spec), Store.open(store)
@@ -57,7 +57,7 @@ def demo(
     as_json: JsonOption = False,
 ) -> None:
     """Audit a forest on scikit-learn's breast cancer data."""
-    from woe_lib.flows.demo import write_demo
+    from woe_lib.flows.cli.demo import write_demo
     from woe_lib.store.layout import Store
 
     spec = write_demo(Store.open(store).create().root / "demo")

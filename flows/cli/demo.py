@@ -18,5 +18,5 @@ def write_demo(folder: Path) -> Path:
     with replacing(folder / "breast_cancer.csv") as draft:
         table.assign(diagnosis=bundled.target_names[bundled.target]).to_csv(draft, index=False)
     with replacing(folder / "demo.yaml") as draft:
-        draft.write_bytes((files("woe_lib.flows") / "demo.yaml").read_bytes())
+        draft.write_bytes((files("woe_lib.flows.cli") / "demo.yaml").read_bytes())
     return folder / "demo.yaml"

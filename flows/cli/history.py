@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from woe_lib.flows.commands.common import StoreOption, WorkersOption, say
+from woe_lib.flows.cli.common import StoreOption, WorkersOption, say
 from woe_lib.text import printable
 
 AuditArgument = Annotated[str, typer.Argument(metavar="AUDIT_ID")]
@@ -17,7 +17,7 @@ def replay(
 ) -> None:
     """Recompute an audit without the cache, and say whether it is identical."""
     from woe_lib.flows.local import local_runner
-    from woe_lib.flows.replay import replay_audit
+    from woe_lib.flows.replay_flow import replay_audit
     from woe_lib.store.layout import Store
 
     opened = Store.open(store)

@@ -4,17 +4,17 @@ from contextlib import ExitStack
 from importlib import import_module
 from pathlib import Path
 
+from woe_lib.audit.publish import Outcome
+from woe_lib.audit.validate import named_sources, source_fingerprint
 from woe_lib.errors import InputError
-from woe_lib.flows.commands.common import say
+from woe_lib.flows.cli.common import say
 from woe_lib.flows.local import local_runner
-from woe_lib.flows.notify import audit_and_notify, errors_announced
-from woe_lib.spec_file import SpecFile
+from woe_lib.flows.serving.alerts import audit_and_notify, errors_announced
+from woe_lib.spec.file import SpecFile
 from woe_lib.store.layout import Store
-from woe_lib.tasks.cluster import ClusterRunner, connect_cluster
-from woe_lib.tasks.environment import starting_up
-from woe_lib.tasks.report import Outcome
-from woe_lib.tasks.validate import named_sources, source_fingerprint
-from woe_lib.tasks.workers import Pool, default_workers
+from woe_lib.tasks.execution.cluster import ClusterRunner, connect_cluster
+from woe_lib.tasks.execution.environment import starting_up
+from woe_lib.tasks.execution.pool import Pool, default_workers
 
 
 def audit_locally(source: SpecFile, store: Store, workers: int | None, dask: str | None) -> Outcome:
@@ -30,7 +30,7 @@ def audit_locally(source: SpecFile, store: Store, workers: int | None, dask: str
 def audit_with_prefect(
     source: SpecFile, store: Store, workers: int | None, dask: str | None
 ) -> Outcome:
-    from woe_lib.flows.server import prefect_api, running_api
+    from woe_lib.flows.serving.server import prefect_api, running_api
 
     with errors_announced(source.spec, store, say):
         doomed = _lacks_a_file(source) and not running_api(store)

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from woe_lib.errors import InputError, suggest
-from woe_lib.flows.commands.common import NoPrefectOption, StoreOption, WorkersOption, say
+from woe_lib.flows.cli.common import NoPrefectOption, StoreOption, WorkersOption, say
 
 
 def paper(

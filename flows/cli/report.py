@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from woe_lib.errors import InputError
-from woe_lib.flows.commands.common import StoreOption
+from woe_lib.flows.cli.common import StoreOption
 from woe_lib.text import printable
 
 

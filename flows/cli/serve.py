@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from woe_lib.flows.commands.common import StoreOption
+from woe_lib.flows.cli.common import StoreOption
 
 
 def serve(
@@ -18,8 +18,8 @@ def serve(
     ] = 4200,
 ) -> None:
     """Run audits on their schedules, with Prefect's server and UI."""
-    from woe_lib.flows.serve import serve_specs
-    from woe_lib.spec_file import read_spec
+    from woe_lib.flows.serving.serve import serve_specs
+    from woe_lib.spec.file import read_spec
     from woe_lib.store.layout import Store
 
     sources, opened = [read_spec(spec) for spec in specs], Store.open(store)

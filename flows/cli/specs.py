@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from woe_lib.errors import InputError
-from woe_lib.flows.commands.common import StoreOption, say
+from woe_lib.flows.cli.common import StoreOption, say
 
 
 def init(
@@ -24,9 +24,9 @@ def init(
     store: StoreOption = None,
 ) -> None:
     """Write a commented spec for a data file."""
+    from woe_lib.data.columns.inputs import Inputs
     from woe_lib.models.loading import load
     from woe_lib.starter import starter_spec
-    from woe_lib.tables.inputs import Inputs
 
     if out.exists():
         raise InputError(f"{out} already exists. Move it, or name another file with --out.")
@@ -51,6 +51,6 @@ def init(
 
 def schema(store: StoreOption = None) -> None:
     """Print the JSON Schema of a spec, for editors and linters."""
-    from woe_lib.spec import Spec
+    from woe_lib.spec.audit import Spec
 
     print(json.dumps(Spec.model_json_schema(), indent=2))

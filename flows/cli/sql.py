@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from woe_lib.errors import InputError, suggest
-from woe_lib.flows.commands.common import StoreOption, say
+from woe_lib.flows.cli.common import StoreOption, say
 
 
 class Format(StrEnum):
@@ -59,7 +59,7 @@ def sql(
 
 def _text_of(query: str) -> str:
     from woe_lib.store.views import queries
-    from woe_lib.tables.text import read_text
+    from woe_lib.text_files import read_text
 
     reports, name = queries("reports"), query.replace("-", "_")
     if name in reports:

@@ -3,9 +3,9 @@
 import json
 from collections.abc import Iterator
 
+from woe_lib.checks.hypotheses import RUN_TUNE
 from woe_lib.errors import listed
-from woe_lib.findings.hypotheses import RUN_TUNE
-from woe_lib.flows.tune import Tuned
+from woe_lib.flows.tune_flow import Tuned
 
 _FIXED = "There is no budget to tune: this explainer is exact, or has no `samples`."
 

@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 from pathlib import Path
 
+from woe_lib.data.read.sources import read_source
+from woe_lib.data.read.table import Hints
 from woe_lib.errors import InputError, listed
 from woe_lib.flows.paper.datasets import PublicData
 from woe_lib.flows.paper.design import Experiment, Setup
-from woe_lib.tables.names import Matcher
-from woe_lib.tables.sources import read_source
-from woe_lib.tables.table import Hints
+from woe_lib.names import Matcher
 
 
 def check_files(experiments: Iterable[Experiment], setup: Setup) -> list[str]:

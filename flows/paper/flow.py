@@ -7,9 +7,9 @@ from woe_lib.flows.paper.design import Experiment, Setup
 from woe_lib.flows.paper.results import Result
 from woe_lib.flows.paper.running import run_experiment
 from woe_lib.flows.runners import flow_runner, working_on
-from woe_lib.flows.server import prefect_api
+from woe_lib.flows.serving.server import prefect_api
 from woe_lib.store.layout import Store
-from woe_lib.tasks.workers import Pool, default_workers
+from woe_lib.tasks.execution.pool import Pool, default_workers
 
 
 def run_as_flows(

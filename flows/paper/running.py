@@ -2,16 +2,16 @@
 
 import json
 
+from woe_lib.audit.jobs import Progress, Runner
 from woe_lib.flows.auditing import run_audit
 from woe_lib.flows.local import local_runner
 from woe_lib.flows.paper.design import Case, Experiment, Setup
 from woe_lib.flows.paper.results import Audited, Result, read_result
 from woe_lib.report.words import count
-from woe_lib.spec_file import SpecFile, read_spec
+from woe_lib.spec.file import SpecFile, read_spec
 from woe_lib.store.files import replacing
 from woe_lib.store.layout import Store
-from woe_lib.tasks.jobs import Progress, Runner
-from woe_lib.tasks.workers import perform_all
+from woe_lib.tasks.execution.pool import perform_all
 
 
 def run_locally(

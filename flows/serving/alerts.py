@@ -15,15 +15,15 @@ import httpx
 from filelock import FileLock
 from pydantic import BaseModel
 
-from woe_lib.findings.finding import Finding
+from woe_lib.audit.jobs import Progress, Runner
+from woe_lib.audit.publish import Outcome
+from woe_lib.checks.finding import Finding
 from woe_lib.flows.auditing import run_audit
 from woe_lib.report import words
-from woe_lib.spec import Spec
-from woe_lib.spec_file import SpecFile
+from woe_lib.spec.audit import Spec
+from woe_lib.spec.file import SpecFile
 from woe_lib.store.files import digest, replacing
 from woe_lib.store.layout import Store
-from woe_lib.tasks.jobs import Progress, Runner
-from woe_lib.tasks.report import Outcome
 
 _TIMEOUT_SECONDS = 10
 _MOST_FINDINGS = 5

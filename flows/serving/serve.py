@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any
 from uuid import UUID
 
 from woe_lib.errors import InputError
-from woe_lib.flows.commands.common import say
-from woe_lib.flows.server import configured_api, served_api, using_api
-from woe_lib.spec import Spec
-from woe_lib.spec_file import SpecFile
+from woe_lib.flows.cli.common import say
+from woe_lib.flows.serving.server import configured_api, served_api, using_api
+from woe_lib.spec.audit import Spec
+from woe_lib.spec.file import SpecFile
 from woe_lib.store.layout import Store
 
 if TYPE_CHECKING:
@@ -56,7 +56,7 @@ async def _serve(named: dict[str, SpecFile], store: Store, *, own_server: bool) 
     from prefect.types.entrypoint import EntrypointType
 
     from woe_lib.flows.audit_flow import audit
-    from woe_lib.flows.notify import notify_crash
+    from woe_lib.flows.serving.alerts import notify_crash
 
     form = _flat(audit.parameters.model_dump_for_openapi())
     runner = Runner("woe-serve", query_seconds=_POLL_SECONDS)

@@ -15,10 +15,10 @@ import httpx
 from filelock import FileLock, Timeout
 
 from woe_lib.errors import InputError
-from woe_lib.flows.server_process import HOST
+from woe_lib.flows.serving.server_process import HOST
 from woe_lib.store.files import replacing
 from woe_lib.store.layout import Store
-from woe_lib.tasks.environment import NO_TELEMETRY
+from woe_lib.tasks.execution.environment import NO_TELEMETRY
 
 _HOME = "prefect"
 _START_SECONDS = 300
@@ -131,7 +131,14 @@ def _server(
 ) -> Iterator[str]:
     home = _home(store)
     log = home / "server.log"
-    command = [sys.executable, "-P", "-m", "woe_lib.flows.server_process", str(home), str(port)]
+    command = [
+        sys.executable,
+        "-P",
+        "-m",
+        "woe_lib.flows.serving.server_process",
+        str(home),
+        str(port),
+    ]
     with log.open("ab") as errors:
         process = subprocess.Popen(
             [*command, *ui_folder],

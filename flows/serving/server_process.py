@@ -1,4 +1,4 @@
-"""A store's Prefect server: `python -m woe_lib.flows.server_process FOLDER PORT [UI_FOLDER]`.
+"""A store's Prefect server, run as a module with the arguments FOLDER PORT [UI_FOLDER].
 
 It prints its port, and stops when its standard input closes, so it cannot outlive its parent.
 """
@@ -10,7 +10,7 @@ import sys
 import threading
 from pathlib import Path
 
-from woe_lib.tasks.environment import starting_up
+from woe_lib.tasks.execution.environment import starting_up
 
 HOST = "127.0.0.1"
 

@@ -9,10 +9,10 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import Any
 
+from woe_lib.audit.jobs import ResultT, Runner, Step, produce
 from woe_lib.errors import InputError
 from woe_lib.store.layout import Store
-from woe_lib.tasks.jobs import ResultT, Runner, Step, produce
-from woe_lib.tasks.workers import perform, perform_all
+from woe_lib.tasks.execution.pool import perform, perform_all
 from woe_lib.versions import versions
 
 _CONNECT_SECONDS = 10

@@ -17,9 +17,9 @@ from typing import Any, Self, TypeVar
 from joblib import cpu_count
 from joblib.externals.loky import ProcessPoolExecutor, process_executor
 
+from woe_lib.audit.jobs import ResultT, Step, produce
 from woe_lib.store.cache import is_whole
-from woe_lib.tasks.environment import ONE_THREAD, starting_up
-from woe_lib.tasks.jobs import ResultT, Step, produce
+from woe_lib.tasks.execution.environment import ONE_THREAD, starting_up
 
 RETRY_DELAYS = (1, 5)
 _MOST_DEFAULT_WORKERS = 8

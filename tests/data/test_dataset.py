@@ -7,10 +7,10 @@ from pandas.testing import assert_frame_equal
 
 from support.tables import customers, finding, load
 from woe_lib import limits
+from woe_lib.data.columns.inputs import Inputs
+from woe_lib.data.sampling import hold_out, sample
 from woe_lib.errors import InputError
-from woe_lib.tables.inputs import Inputs
-from woe_lib.tables.names import Matcher
-from woe_lib.tables.sampling import hold_out, sample
+from woe_lib.names import Matcher
 
 DATA = customers()
 FEATURES = DATA.drop(columns="left")

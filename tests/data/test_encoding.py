@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 
-from woe_lib.tables.encoding import Encoding
+from woe_lib.data.columns.encoding import Encoding
 
 COLUMNS = {
     "float": pd.Series([0.1, np.nan, 2.5, 7.0]),

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from woe_lib.data.logged import read_logged
 from woe_lib.errors import InputError
-from woe_lib.tables.logged import read_logged
 
 
 def test_lines_may_come_in_any_order(tmp_path):

@@ -6,9 +6,9 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 from support.tables import customers, read
+from woe_lib.data.read.sources import describe, fingerprint
 from woe_lib.errors import InputError
-from woe_lib.tables.options import Query
-from woe_lib.tables.sources import describe, fingerprint
+from woe_lib.spec.data import Query
 
 CLEAN = customers(30)
 
@@ -93,5 +93,5 @@ def test_a_missing_file_is_refused_with_the_nearest_name(folder):
 
 
 def test_importing_leaves_the_slow_libraries_alone():
-    code = "import sys, woe_lib.tables.dataset; print('great_expectations' in sys.modules)"
+    code = "import sys, woe_lib.data.dataset; print('great_expectations' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"

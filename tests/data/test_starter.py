@@ -4,10 +4,11 @@ import pytest
 from ruamel.yaml import YAML
 
 from support.tables import customers, load
+from woe_lib.checks.check import findings_of
+from woe_lib.data.columns.inputs import Inputs
 from woe_lib.errors import InputError
-from woe_lib.spec import Spec
+from woe_lib.spec.audit import Spec
 from woe_lib.starter import starter_spec
-from woe_lib.tables.inputs import Inputs
 
 DATA = customers()
 FEATURES = ["age", "income", "home city", "member"]
@@ -42,7 +43,7 @@ def test_it_finds_ids_dates_markers_and_mixed_codes(tmp_path):
     assert (spec.rows, spec.model.train) == (500, "random_forest")
     assert "target: left  # a guess" in text
     assert got.training.columns.tolist() == ["kids", *FEATURES]
-    assert {finding.status for finding in got.findings} == {"pass"}
+    assert {finding.status for finding in findings_of(got.checks)} == {"pass"}
 
 
 def test_a_file_without_a_header(tmp_path):

@@ -4,14 +4,15 @@ import numpy as np
 import pytest
 
 from support.tables import customers, finding, load
+from woe_lib.checks.check import findings_of
+from woe_lib.checks.data import COMPARISONS, by_chance
 from woe_lib.errors import InputError
-from woe_lib.findings.data import COMPARISONS, by_chance
 
 TRAINING, AUDIT = customers(400), customers(100, seed=1)
 
 
 def warned(dataset):
-    return {finding.code for finding in dataset.findings if finding.status == "warn"}
+    return {finding.code for finding in findings_of(dataset.checks) if finding.status == "warn"}
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -19,7 +20,7 @@ def test_a_random_hold_out_passes_in_silence(tmp_path, capfd, seed):
     rng = np.random.default_rng(seed)
     data = TRAINING.assign(skewed=rng.lognormal(size=400), rare=rng.geometric(0.3, 400))
     got = load(tmp_path, data, trains=True, target="left", categorical=["rare"], seed=seed)
-    assert {f.code: f.status for f in got.findings} == dict.fromkeys(COMPARISONS, "pass")
+    assert {f.code: f.status for f in findings_of(got.checks)} == dict.fromkeys(COMPARISONS, "pass")
     assert capfd.readouterr() == ("", "")
 
 
@@ -67,7 +68,7 @@ def test_the_users_suite_fails_or_warns_by_severity(tmp_path, capfd):
     got = with_suite(
         tmp_path, at_least(0), at_least(30), at_least(40, severity="warning"), at_least(0, "absent")
     )
-    failed, warning, broken = (f for f in got.findings if f.code == "user_expectations")
+    failed, warning, broken = (f for f in findings_of(got.checks) if f.code == "user_expectations")
     assert (failed.status, warning.status, broken.status) == ("fail", "warn", "fail")
     assert f"not met by {(AUDIT['age'] < 30).sum()} of" in failed.message
     assert "could not be evaluated" in broken.message

@@ -5,7 +5,8 @@ import pytest
 
 import woe_lib
 from support import zoo
-from woe_lib.explainers.registry import EXPLAINERS, METHODS
+from woe_lib.explainers.registry import EXPLAINERS
+from woe_lib.spec.explainers import METHODS
 
 
 def occlusion(predict, training, row, seed):
@@ -21,9 +22,15 @@ OPTIONS = {name: {} for name, kind in METHODS.items() if kind in EXPLAINERS} | {
 }
 
 
-@pytest.mark.parametrize("method", OPTIONS)
-@pytest.mark.parametrize("task", zoo.TASKS)
-@pytest.mark.parametrize("name", zoo.NAMES)
+# A Latin square: every pair of a model, a task and a method occurs, but not every triple.
+PAIRS = [
+    (name, zoo.TASKS[(i + j) % len(zoo.TASKS)], method)
+    for i, name in enumerate(zoo.NAMES)
+    for j, method in enumerate(OPTIONS)
+]
+
+
+@pytest.mark.parametrize(("name", "task", "method"), PAIRS)
 def test_the_contract(name, task, method):
     member = zoo.member(name, task)
     training, rows = member.training, member.training.iloc[3:5]

@@ -2,19 +2,19 @@ import numpy as np
 import pyarrow.parquet as pq
 import pytest
 
-from woe_lib.evidence.forecast import FACTORS
-from woe_lib.findings.hypotheses import hypothesis_finding
-from woe_lib.weighing.block import forecast_block, weigh_block
-from woe_lib.weighing.measures import disagreement_block, mean_shares
-from woe_lib.weighing.options import Hypothesis
-from woe_lib.weighing.rule import resolve
-from woe_lib.weighing.summary import summarise
+from woe_lib.checks.hypotheses import hypothesis_finding
+from woe_lib.hypotheses.block import forecast_block, weigh_block
+from woe_lib.hypotheses.hypothesis import resolve
+from woe_lib.hypotheses.measures import disagreement_block, mean_shares
+from woe_lib.hypotheses.summary import summarise
+from woe_lib.spec.hypotheses import HypothesisOptions
+from woe_lib.stats.forecast import FACTORS
 
 STEADY = np.tile([9.0, 5, 4, 1], (1, 50, 1))
 
 
 def rule_of(**options):
-    return resolve(Hypothesis(**options), list("abcd"), {})
+    return resolve(HypothesisOptions(**options), list("abcd"), {})
 
 
 def wobbling(gap):
@@ -31,7 +31,7 @@ def line_of(values, rule, **given):
 def finding_of(values, rule, **given):
     weighed = weigh_block(values, rule, **given)
     summary = summarise(weighed.evidence, weighed.matched, rule)
-    return hypothesis_finding(summary, rule, explainer="lime", hypothesis="h")
+    return hypothesis_finding(summary, rule, explainer="lime", name="h")
 
 
 @pytest.mark.parametrize(
@@ -148,7 +148,7 @@ def test_rows_with_no_issued_reason_are_left_out(tmp_path):
 
 
 def test_mean_shares_average_each_runs_shares():
-    grouping = resolve(Hypothesis(), list("abc"), {"g": ["a", "c"]}).grouping
+    grouping = resolve(HypothesisOptions(), list("abc"), {"g": ["a", "c"]}).grouping
     values = np.array([[[2.0, -3, -1], [50, 0, 50]]])
     assert mean_shares(values, grouping).tolist() == [[0.625, 0.375]]
 

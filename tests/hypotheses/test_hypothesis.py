@@ -6,17 +6,17 @@ import pandas as pd
 import pytest
 
 from woe_lib import InputError
-from woe_lib.weighing.groups import group_features
-from woe_lib.weighing.options import Hypothesis
-from woe_lib.weighing.references import issued_reference, model_reference
-from woe_lib.weighing.rule import resolve
+from woe_lib.hypotheses.groups import group_features
+from woe_lib.hypotheses.hypothesis import resolve
+from woe_lib.hypotheses.references import issued_reference, model_reference
+from woe_lib.spec.hypotheses import HypothesisOptions
 
 COLUMNS = ["Age", "PAY_0", "Credit Score", "PAY_2", "Gender"]
 ISSUED = {"columns": ["first", "second"]}
 
 
 def rule_of(**options):
-    return resolve(Hypothesis(**options), COLUMNS, {"repayment": ["PAY_2", "PAY_0"]})
+    return resolve(HypothesisOptions(**options), COLUMNS, {"repayment": ["PAY_2", "PAY_0"]})
 
 
 @pytest.mark.parametrize(
@@ -88,7 +88,7 @@ def test_an_unknown_issued_name_is_refused_with_its_place():
 
 
 def test_an_issued_name_that_fits_two_features_is_refused():
-    rule = resolve(Hypothesis(reference={"columns": ["r"]}), ["age", "Age", "job"], {})
+    rule = resolve(HypothesisOptions(reference={"columns": ["r"]}), ["age", "Age", "job"], {})
     assert issued_reference(pd.DataFrame({"r": ["Age"]}), ["0"], rule).tolist() == [[0, 1, 0]]
     with pytest.raises(InputError, match="could be any of"):
         issued_reference(pd.DataFrame({"r": ["AGE"]}), ["0"], rule)

@@ -10,7 +10,7 @@ import pytest
 from scipy.stats import binomtest
 
 from woe_lib import InputError, Runs, weigh
-from woe_lib.weighing import api
+from woe_lib.hypotheses import api
 
 CASES = json.loads(Path(__file__).with_name("woe.json").read_text())["cases"]
 

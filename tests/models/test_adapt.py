@@ -11,8 +11,8 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardSc
 from sklearn.svm import SVC
 
 from support import zoo
+from woe_lib.checks.models import ModelCategories
 from woe_lib.errors import InputError
-from woe_lib.findings.models import unseen_by_model
 from woe_lib.models.adapt import adapt
 from woe_lib.models.checks import check_round_trip
 
@@ -91,10 +91,10 @@ def test_categories_that_the_model_never_saw_are_a_finding():
     member = zoo.member("xgboost")
     model = member.model()
     changed = member.training.replace({"home town": {"Ely": "Leeds"}})
-    (finding,) = unseen_by_model(model.unseen_levels(changed))
+    (finding,) = ModelCategories(model.unseen_levels(changed)).findings()
     assert finding.status == "warn"
     assert '"home town" has "Leeds"' in finding.message
-    assert unseen_by_model(model.unseen_levels(member.training))[0].status == "pass"
+    assert ModelCategories(model.unseen_levels(member.training)).findings()[0].status == "pass"
 
 
 def test_xgboost_without_recorded_levels_gets_the_sorted_training_levels():

@@ -2,12 +2,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from woe_lib.data.columns.encoding import Encoding
 from woe_lib.errors import InputError
 from woe_lib.models.adapt import adapt
 from woe_lib.models.checks import check_round_trip
 from woe_lib.models.importance import permutation_importances
 from woe_lib.models.predictor import Predictor
-from woe_lib.tables.encoding import Encoding
 
 
 def predictor(function, frame):

@@ -108,7 +108,7 @@ def test_a_pickle_from_another_version_names_both(tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(sklearn.base, "__version__", "1.2.2")
         joblib.dump(member.obj, tmp_path / "m.joblib")
-    (finding,) = load(tmp_path / "m.joblib").findings
+    (finding,) = load(tmp_path / "m.joblib").checks[0].findings()
     assert finding.status == "warn"
     assert f"1.2.2 and loaded with {sklearn.__version__}" in finding.message
 

@@ -9,8 +9,8 @@ from sklearn.metrics import roc_auc_score
 from support import zoo
 from woe_lib.errors import InputError
 from woe_lib.models.adapt import adapt
-from woe_lib.models.options import Kind
 from woe_lib.models.training import held_out_score, train
+from woe_lib.spec.model import Kind
 
 FLOORS = {"binary": ("ROC AUC", 0.7), "multiclass": ("accuracy", 0.5), "regression": ("R2", 0.3)}
 SMALL = {"random_forest": {"n_estimators": 20}, "gradient_boosting": {"n_estimators": 30}}

@@ -7,8 +7,8 @@ import pytest
 
 from operations.harness import SECRET, audit, logged_spec, receiving
 from woe_lib import InputError
-from woe_lib.flows.launch import audit_locally
-from woe_lib.spec_file import read_spec
+from woe_lib.flows.cli.launch import audit_locally
+from woe_lib.spec.file import read_spec
 from woe_lib.store.layout import Store
 
 NOTIFY = {"webhook_env": "HOOK"}

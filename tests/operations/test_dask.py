@@ -19,10 +19,10 @@ from operations.harness import (
     started,
 )
 from woe_lib import InputError
-from woe_lib.flows.launch import audit_locally
-from woe_lib.spec_file import read_spec
+from woe_lib.flows.cli.launch import audit_locally
+from woe_lib.spec.file import read_spec
 from woe_lib.store.layout import Store
-from woe_lib.tasks.cluster import connect_cluster
+from woe_lib.tasks.execution.cluster import connect_cluster
 
 LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
 EXPLAINERS = {

@@ -69,7 +69,7 @@ def test_nothing_outlives_an_audit_that_is_killed(tmp_path):
     with started(tmp_path, "log", "woe", "audit", logged_spec(tmp_path, "a", top="b")) as process:
         logged(process, tmp_path / "log", "(temporary Prefect server)")
         family = descendants(process)
-        assert any("woe_lib.flows.server_process" in member.cmdline() for member in family)
+        assert any("woe_lib.flows.serving.server_process" in member.cmdline() for member in family)
         process.kill()
         eventually(lambda: not any(map(alive, family)))
 

@@ -13,7 +13,7 @@ from woe_lib.flows.paper.experiments import EXPERIMENTS
 from woe_lib.flows.paper.flow import run_as_flows
 from woe_lib.flows.paper.page import render_page
 from woe_lib.flows.paper.running import run_locally
-from woe_lib.flows.server import prefect_api
+from woe_lib.flows.serving.server import prefect_api
 from woe_lib.store.layout import Store
 
 SMALL = Sizes(

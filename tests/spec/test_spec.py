@@ -5,7 +5,7 @@ import jsonschema
 import pytest
 
 from woe_lib import InputError
-from woe_lib.spec_file import read_spec
+from woe_lib.spec.file import read_spec
 
 SMALLEST = "name: crédit\ndata: {training: a.csv, target: y}\nmodel: {train: linear}\n"
 

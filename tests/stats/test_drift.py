@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy.stats import ks_2samp
 
-from woe_lib.evidence.drift import gone_constant, holm, measure_drift, ndcg
-from woe_lib.findings.drift import drift_finding, drift_skipped
+from woe_lib.checks.drift import drift_finding, drift_skipped
+from woe_lib.stats.drift import gone_constant, holm, measure_drift, ndcg
 
 
 def cohort(seed, rows=500):

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy.stats import binom, binomtest, norm
 
-from woe_lib.evidence.intervals import audit_interval, clopper_pearson
-from woe_lib.evidence.verdicts import runs_needed
+from woe_lib.stats.intervals import audit_interval, clopper_pearson
+from woe_lib.stats.verdicts import runs_needed
 
 
 def sampled(matched):

@@ -8,9 +8,9 @@ from scipy.spatial.distance import cdist
 from scipy.stats import spearmanr
 
 from woe_lib import InputError, agreement_tail, feature_stability
-from woe_lib.evidence.disagreement import agreement_measures
-from woe_lib.evidence.selection import at_the_cut
-from woe_lib.evidence.stability import dispersion, nogueira
+from woe_lib.stats.disagreement import agreement_measures
+from woe_lib.stats.selection import at_the_cut
+from woe_lib.stats.stability import dispersion, nogueira
 
 CASES = json.loads(Path(__file__).with_name("feature_stability.json").read_text())["cases"]
 

@@ -206,7 +206,7 @@ def test_a_damaged_result_is_named_with_the_way_past_it(project):
 
 
 def test_a_worker_that_keeps_dying_is_one_message(project, monkeypatch):
-    monkeypatch.setattr("woe_lib.tasks.workers.RETRY_DELAYS", ())
+    monkeypatch.setattr("woe_lib.tasks.execution.pool.RETRY_DELAYS", ())
     (project.folder / "die").touch()
     ran = project.woe(
         "audit", project.spec(explainers=NOISY, rows=12), "--no-prefect", "--workers", 2

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 import woe_lib
-from woe_lib.flows.cli import main
+from woe_lib.flows.cli.app import main
 
 WOE = str(Path(sys.executable).with_name("woe"))
 FEATURES = ["income", "debt", "age", "region", "noise"]

@@ -3,12 +3,13 @@
 import numpy as np
 import pandas as pd
 
-from woe_lib.tables.cells import Cells
-from woe_lib.tables.dataset import load_dataset
-from woe_lib.tables.inputs import Inputs
-from woe_lib.tables.options import DataOptions
-from woe_lib.tables.sources import read_source
-from woe_lib.tables.table import Hints
+from woe_lib.checks.check import findings_of
+from woe_lib.data.columns.cells import Cells
+from woe_lib.data.columns.inputs import Inputs
+from woe_lib.data.dataset import load_dataset
+from woe_lib.data.read.sources import read_source
+from woe_lib.data.read.table import Hints
+from woe_lib.spec.data import DataOptions
 
 
 def customers(n=200, seed=0):
@@ -48,5 +49,5 @@ def load(folder, training, audit=None, *, inputs=None, trains=False, rows="all",
 
 
 def finding(dataset, code):
-    (found,) = [finding for finding in dataset.findings if finding.code == code]
+    (found,) = [finding for finding in findings_of(dataset.checks) if finding.code == code]
     return found

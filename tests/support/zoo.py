@@ -24,10 +24,10 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, StandardScaler
 
+from woe_lib.data.columns.encoding import Encoding
 from woe_lib.explainers.base import Problem
 from woe_lib.models.adapt import adapt
 from woe_lib.models.predictor import Predictor
-from woe_lib.tables.encoding import Encoding
 
 TASKS = ("binary", "multiclass", "regression")
 NUMBERS = ["age (years)", "débit", "visits", "constant"]

@@ -13,21 +13,21 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from woe_lib.arrays import Bools, Floats
-from woe_lib.evidence.disagreement import MEASURES
-from woe_lib.evidence.forecast import FACTORS
-from woe_lib.evidence.stability import dispersion, stability_scores
-from woe_lib.evidence.verdicts import SUPPORTED
-from woe_lib.findings.explainers import unused_reasons
-from woe_lib.findings.finding import Finding
-from woe_lib.findings.hypotheses import hypothesis_finding
+from woe_lib.audit.extract import Extracted, compared_reasons, grouping_of
+from woe_lib.audit.hypotheses import Claim
+from woe_lib.audit.jobs import Job, Session, read_about, write_about
+from woe_lib.audit.validate import Data
+from woe_lib.checks.explainers import UnusedReasons
+from woe_lib.checks.finding import Finding
+from woe_lib.checks.hypotheses import hypothesis_finding
+from woe_lib.data.columns.projection import principal_plane
+from woe_lib.hypotheses.hypothesis import Hypothesis
+from woe_lib.hypotheses.summary import SUMMARY_COLUMNS, Summary, summarise
+from woe_lib.stats.disagreement import MEASURES
+from woe_lib.stats.forecast import FACTORS
+from woe_lib.stats.stability import dispersion, stability_scores
+from woe_lib.stats.verdicts import SUPPORTED
 from woe_lib.store.schemas import matrix_of, read_table, table_of, write_lines, write_tables
-from woe_lib.tables.projection import principal_plane
-from woe_lib.tasks.extract import Extracted, compared_reasons, grouping_of
-from woe_lib.tasks.hypotheses import Claim
-from woe_lib.tasks.jobs import Job, Session, read_about, write_about
-from woe_lib.tasks.validate import Data
-from woe_lib.weighing.rule import Rule
-from woe_lib.weighing.summary import SUMMARY_COLUMNS, Summary, summarise
 
 _LINE_TABLES = (
     "verdicts",
@@ -94,7 +94,7 @@ def _aggregate(
             matched, frequency = (extracted.gather(kind, e, h) for kind in ("matched", "frequency"))
             ever_selected = ever_selected | (frequency > 0)
             summary = summaries[explainer][hypothesis] = summarise(evidence, matched, rule)
-            findings.append(hypothesis_finding(summary, rule, **names))
+            findings.append(hypothesis_finding(summary, rule, explainer=explainer, name=hypothesis))
             lines = {
                 "verdicts": [_terms(rule) | _counts(summary)],
                 "segments": _by_segment(segments, evidence, matched, rule),
@@ -110,7 +110,9 @@ def _aggregate(
         spread = _by_feature(grouping.features, share=shares.mean(0), dispersion=dispersion(shares))
         tables["dispersion"] += [{"explainer": explainer} | line for line in spread]
         tables["feature_stability"].append({"explainer": explainer, **stability_scores(shares)})
-        finding = unused_reasons(_rows_selecting(unused, rule, ever_selected), len(shares))
+        (finding,) = UnusedReasons(
+            _rows_selecting(unused, rule, ever_selected), len(shares)
+        ).findings()
         findings.append(replace(finding, explainer=explainer))
 
     tables["disagreement"] = list(_disagreement(extracted, list(budgets), compared_reasons(claims)))
@@ -129,10 +131,10 @@ def _lines_of(files: list[Path], columns: list[str], **wanted: str) -> pa.Table:
     return pa.concat_tables(parts)
 
 
-def _terms(rule: Rule) -> _Line:
+def _terms(rule: Hypothesis) -> _Line:
     return {
         "statement": rule.describe(),
-        "match": rule.hypothesis.match,
+        "match": rule.options.match,
         "gate": rule.gate,
         "min_agreement": rule.min_agreement,
         "tolerance": rule.tolerance,
@@ -157,7 +159,7 @@ def _counts(summary: Summary) -> _Line:
 
 
 def _by_segment(
-    segments: pd.DataFrame, evidence: pa.Table, matched: Bools, rule: Rule
+    segments: pd.DataFrame, evidence: pa.Table, matched: Bools, rule: Hypothesis
 ) -> Iterator[_Line]:
     for segment, labels in segments.items():
         for value, group in labels.groupby(labels, dropna=False):
@@ -171,7 +173,7 @@ def _by_feature(features: tuple[str, ...], **measures: Floats) -> Iterator[_Line
         yield {"feature": feature} | {name: values[at] for name, values in measures.items()}
 
 
-def _forecast(by_row: Floats, samples: int, summary: Summary, rule: Rule) -> Iterator[_Line]:
+def _forecast(by_row: Floats, samples: int, summary: Summary, rule: Hypothesis) -> Iterator[_Line]:
     applies = by_row[~np.isnan(by_row[:, 0, 0])]
     for at, factor in enumerate(FACTORS if len(applies) else ()):
         # Runs that cannot vary show nothing of the noise that fewer samples would bring, and
@@ -188,7 +190,9 @@ def _forecast(by_row: Floats, samples: int, summary: Summary, rule: Rule) -> Ite
         }
 
 
-def _rows_selecting(unused: list[str] | None, rule: Rule, selected: Bools) -> dict[str, int] | None:
+def _rows_selecting(
+    unused: list[str] | None, rule: Hypothesis, selected: Bools
+) -> dict[str, int] | None:
     """For each feature made only of unused columns, the number of rows that selected it."""
     if unused is None:
         return None

@@ -11,14 +11,14 @@ import numpy as np
 import pandas as pd
 
 from woe_lib.arrays import Bools, Floats
+from woe_lib.audit.aggregate import explainer_shares
+from woe_lib.checks.drift import ENOUGH_ROWS, drift_finding, drift_skipped
+from woe_lib.checks.finding import Finding
 from woe_lib.errors import InputError, located
-from woe_lib.evidence.drift import gone_constant, measure_drift
-from woe_lib.findings.drift import ENOUGH_ROWS, drift_finding, drift_skipped
-from woe_lib.findings.finding import Finding
-from woe_lib.spec import Spec
+from woe_lib.spec.audit import Spec
+from woe_lib.stats.drift import gone_constant, measure_drift
 from woe_lib.store.layout import AuditFolder, Store
 from woe_lib.store.schemas import read_table
-from woe_lib.tasks.aggregate import explainer_shares
 
 _AUTOMATIC = ("last_steady", "previous")
 

@@ -5,14 +5,15 @@ from pathlib import Path
 
 import numpy as np
 
-from woe_lib.explainers.background import BackgroundOptions
-from woe_lib.explainers.repeat import repeat, run_seeds
-from woe_lib.spec import Spec
+from woe_lib.audit.jobs import Job, Session, name_of
+from woe_lib.audit.model import Subject, explained_outputs, open_subject
+from woe_lib.audit.plan import Plan, Planned, block_rows, open_explainer, plan_explainers, runs_of
+from woe_lib.audit.validate import Data
+from woe_lib.explainers.repeat import repeat
+from woe_lib.explainers.run import run_seed
+from woe_lib.spec.audit import Spec
+from woe_lib.spec.method import BackgroundOptions
 from woe_lib.store.blocks import Block, read_blocks, write_block
-from woe_lib.tasks.jobs import Job, Session, name_of
-from woe_lib.tasks.plan import Plan, Planned, block_rows, open_explainer, plan_explainers
-from woe_lib.tasks.train import Subject, explained_outputs, open_subject
-from woe_lib.tasks.validate import Data
 
 _LONG_SECONDS = 30
 
@@ -45,7 +46,7 @@ def plan(
         )
     if live := {name: given for name, given in spec.explainers.items() if name not in planned}:
         assert subject is not None
-        seeds = run_seeds(spec.seed, spec.runs, first_run)
+        seeds = [run_seed(spec.seed, first_run + number) for number in range(spec.runs)]
         planned |= {each.name: each for each in plan_explainers(subject, live, seeds, session)}
         if fixed := {
             name: options.model_copy(update={"resample_background": False})
@@ -115,7 +116,9 @@ def _explain_block(output: Path, subject: Subject, planned: Planned, part: slice
     explainer = open_explainer(subject, planned.options, planned.series)
     rows = opened.rows[part]
     outputs = explained_outputs(subject, rows)
-    values, deterministic = repeat(explainer, planned.plan.engine, rows, outputs, seeds)
+    values, deterministic = repeat(
+        explainer, planned.plan.engine, rows, outputs, runs_of(subject, planned.options, seeds)
+    )
     labels = opened.problem.predictor.labels(outputs)
     block = Block(
         values=values,

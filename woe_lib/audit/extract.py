@@ -10,19 +10,19 @@ import numpy as np
 import pyarrow as pa
 
 from woe_lib.arrays import Bools, Floats
-from woe_lib.evidence.disagreement import MEASURES
+from woe_lib.audit.explain import Explained
+from woe_lib.audit.hypotheses import Claim
+from woe_lib.audit.jobs import Job, Session, name_of
+from woe_lib.audit.plan import BLOCK_VALUES
+from woe_lib.hypotheses.block import Weighed, forecast_block, weigh_block
+from woe_lib.hypotheses.groups import Grouping
+from woe_lib.hypotheses.measures import disagreement_block, mean_shares
+from woe_lib.hypotheses.references import mean_reference
+from woe_lib.hypotheses.table import feature_sets
+from woe_lib.spec.hypotheses import ExplainerReference
+from woe_lib.stats.disagreement import MEASURES
 from woe_lib.store.blocks import Block
 from woe_lib.store.schemas import lists_of, table_of, write_tables
-from woe_lib.tasks.explain import Explained
-from woe_lib.tasks.hypotheses import Claim
-from woe_lib.tasks.jobs import Job, Session, name_of
-from woe_lib.tasks.plan import BLOCK_VALUES
-from woe_lib.weighing.block import Weighed, forecast_block, weigh_block
-from woe_lib.weighing.groups import Grouping
-from woe_lib.weighing.measures import disagreement_block, mean_shares
-from woe_lib.weighing.options import ExplainerReference
-from woe_lib.weighing.references import mean_reference
-from woe_lib.weighing.table import feature_sets
 
 # The budget forecast weighs every row six more times, so a large audit forecasts a sample.
 _FORECAST_ROWS = 1000
@@ -127,7 +127,7 @@ def _extract(
 
 
 def _reference(claim: Claim, blocks: dict[str, Block], rows: int) -> Bools | None:
-    other = claim.rule.hypothesis.reference
+    other = claim.rule.options.reference
     if isinstance(other, ExplainerReference):
         block = blocks[other.explainer]
         return mean_reference(block.values, claim.rule, block.predictions)

@@ -3,23 +3,23 @@
 from dataclasses import dataclass
 
 from woe_lib.arrays import Bools
+from woe_lib.audit.jobs import Session
+from woe_lib.audit.model import Subject, global_importances
+from woe_lib.audit.plan import Planned
+from woe_lib.audit.validate import Data
 from woe_lib.errors import located
-from woe_lib.spec import Spec
-from woe_lib.tables.names import Matcher
-from woe_lib.tasks.jobs import Session
-from woe_lib.tasks.plan import Planned
-from woe_lib.tasks.train import Subject, global_importances
-from woe_lib.tasks.validate import Data
-from woe_lib.weighing.options import ColumnsReference, Hypothesis
-from woe_lib.weighing.references import issued_reference, model_reference
-from woe_lib.weighing.rule import Rule, check_explainer, resolve
+from woe_lib.hypotheses.hypothesis import Hypothesis, check_explainer, resolve
+from woe_lib.hypotheses.references import issued_reference, model_reference
+from woe_lib.names import Matcher
+from woe_lib.spec.audit import Spec
+from woe_lib.spec.hypotheses import ColumnsReference, HypothesisOptions
 
 
 @dataclass(frozen=True, eq=False)
 class Claim:
     """A rule, with its reference where that is fixed in advance: (feature,) or (row, feature)."""
 
-    rule: Rule
+    rule: Hypothesis
     reference: Bools | None = None
 
     def rows(self, part: slice) -> "Claim":
@@ -44,7 +44,7 @@ def with_model_references(
     completed = dict(claims)
     for name, claim in claims.items():
         if (rule := claim.rule).kind == "model":
-            kind, members = rule.hypothesis.importance, rule.grouping.members
+            kind, members = rule.options.importance, rule.grouping.members
             with located(f"hypotheses.{name}."):
                 importances = global_importances(subject, kind, members, session)
             completed[name] = Claim(rule, model_reference(importances, rule))
@@ -65,7 +65,7 @@ def check_claims(
                 )
 
 
-def _respelled(hypothesis: Hypothesis, known: Matcher) -> Hypothesis:
+def _respelled(hypothesis: HypothesisOptions, known: Matcher) -> HypothesisOptions:
     """With its features spelled as the data spells them."""
     lists = {key: getattr(hypothesis, key) for key in ("reference", "against")}
     return hypothesis.model_copy(
@@ -77,8 +77,8 @@ def _respelled(hypothesis: Hypothesis, known: Matcher) -> Hypothesis:
     )
 
 
-def _issued(rule: Rule, data: Data) -> Bools | None:
-    reference = rule.hypothesis.reference
+def _issued(rule: Hypothesis, data: Data) -> Bools | None:
+    reference = rule.options.reference
     if not isinstance(reference, ColumnsReference):
         return None
     cells = data.frame("cells")

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from woe_lib.audit.jobs import Job, Session
 from woe_lib.errors import InputError
-from woe_lib.models.options import ModelOptions
+from woe_lib.spec.model import ModelOptions
 from woe_lib.store.files import digest, file_digest, file_digests
-from woe_lib.tasks.jobs import Job, Session
 
 if TYPE_CHECKING:
     from woe_lib.models.loading import Loaded

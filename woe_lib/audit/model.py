@@ -10,16 +10,17 @@ import joblib
 import numpy as np
 
 from woe_lib.arrays import Floats, Ints
+from woe_lib.audit.jobs import Job, Session, name_of, read_about, write_about
+from woe_lib.audit.load import ModelSource
+from woe_lib.audit.validate import Data
+from woe_lib.checks.check import findings_of
+from woe_lib.checks.finding import Finding
+from woe_lib.data.columns.encoding import Encoding
 from woe_lib.errors import InputError
 from woe_lib.explainers.base import Problem
-from woe_lib.findings.finding import Finding
-from woe_lib.models.options import ModelOptions
 from woe_lib.models.predictor import Predictor
+from woe_lib.spec.model import ModelOptions
 from woe_lib.store.files import digest
-from woe_lib.tables.encoding import Encoding
-from woe_lib.tasks.jobs import Job, Session, name_of, read_about, write_about
-from woe_lib.tasks.load import ModelSource
-from woe_lib.tasks.validate import Data
 
 _PROBE_ROWS = 200
 
@@ -98,7 +99,9 @@ def open_subject(subject: Subject) -> Opened:
     problem = Problem(predictor, encoding.encode(training), subject.seed, subject.model.folder)
     # A plain function shows its classes only by being called.
     predictor(problem.training[:1])
-    return Opened(problem, encoding.encode(rows), data.row_ids().tolist(), list(loaded.findings))
+    return Opened(
+        problem, encoding.encode(rows), data.row_ids().tolist(), findings_of(loaded.checks)
+    )
 
 
 def explained_outputs(subject: Subject, rows: Floats) -> Ints:
@@ -127,15 +130,14 @@ def _behaviour(problem: Problem, rows: Floats) -> str:
 
 
 def _check(output: Path, subject: Subject) -> None:
-    from woe_lib.findings.models import output_ignored, unseen_by_model
-    from woe_lib.models.checks import check_round_trip
+    from woe_lib.models.checks import examine
     from woe_lib.models.training import held_out_score
 
     opened, data = open_subject(subject), subject.data
     problem = opened.problem
     model = problem.predictor.model
     explained_outputs(subject, opened.rows)
-    check_round_trip(problem.predictor, data.frame("rows"))
+    checks = examine(problem.predictor, problem.training_frame, data.frame("rows"), subject.output)
     score_name = score = None
     if holdout := (data.folder / "holdout.arrow").exists():
         target = data.frame("holdout_target").iloc[:, 0]
@@ -146,9 +148,7 @@ def _check(output: Path, subject: Subject) -> None:
         model_hash = digest(source.python, _behaviour(problem, problem.training))
     elif source.outside_code:
         model_hash = digest(source.key, _behaviour(problem, problem.training))
-    findings = [*opened.findings, *unseen_by_model(model.unseen_levels(problem.training_frame))]
-    if model.classes is None and subject.output != "predicted":
-        findings.append(output_ignored(subject.output))
+    findings = [*opened.findings, *findings_of(checks)]
     about = ModelAbout(
         description=model.description,
         model_hash=model_hash,

@@ -10,15 +10,17 @@ from pathlib import Path
 from typing import Any
 
 from woe_lib.arrays import Floats, Ints
+from woe_lib.audit.jobs import Job, Session, name_of, read_about, write_about
+from woe_lib.audit.model import Subject, explained_outputs, open_subject
+from woe_lib.checks.check import findings_of
+from woe_lib.checks.finding import Finding
 from woe_lib.errors import located
-from woe_lib.explainers.base import Explainer, MethodOptions
-from woe_lib.explainers.custom import CustomOptions
+from woe_lib.explainers.base import Explainer
 from woe_lib.explainers.registry import build
-from woe_lib.explainers.repeat import STOCK, chosen_engine, repeat, spot_check
-from woe_lib.findings import explainers as checks
-from woe_lib.findings.finding import Finding
-from woe_lib.tasks.jobs import Job, Session, name_of, read_about, write_about
-from woe_lib.tasks.train import Subject, explained_outputs, open_subject
+from woe_lib.explainers.repeat import STOCK, choose_engine, repeat
+from woe_lib.explainers.run import Run
+from woe_lib.spec.explainers import CustomOptions
+from woe_lib.spec.method import MethodOptions
 
 # The most attributions in one block, which bounds a worker's memory.
 BLOCK_VALUES = 2_000_000
@@ -93,15 +95,12 @@ def _plan(
     with located(f"explainers.{name}: "):
         explainer = open_explainer(subject, options, series)
     with located(f"explainers.{name}."):
-        explainer.check(rows)
-    engine, findings, spot = chosen_engine(explainer), explainer.findings(), None
-    if engine != STOCK:
-        spot = spot_check(explainer, rows, outputs, seeds)
-        findings.append(checks.spot_check(engine, spot.difference, spot.tolerance, spot.pairs))
-        engine = engine if spot.difference <= spot.tolerance else STOCK
-
+        explainer.validate(rows)
+    runs = runs_of(subject, options, seeds)
+    engine, spot = choose_engine(explainer, rows, outputs, runs)
+    findings = findings_of([*explainer.checks(rows, outputs), *([spot] if spot else [])])
     wanted = _STOCK_BLOCK_ROWS if engine == STOCK else explainer.fast_block_rows
-    backgrounds = explainer.backgrounds(seeds)
+    backgrounds = explainer.backgrounds(runs)
     if backgrounds and all(chosen == backgrounds[0] for chosen in backgrounds):
         backgrounds = backgrounds[:1]
     plan = Plan(
@@ -109,7 +108,7 @@ def _plan(
         scale=explainer.scale,
         runs=len(seeds),
         block_rows=block_rows(wanted, len(rows), len(seeds), rows.shape[1]),
-        seconds=_seconds(explainer, engine, rows, outputs, seeds, max(1, wanted // 10)),
+        seconds=_seconds(explainer, engine, rows, outputs, runs, max(1, wanted // 10)),
         samples=explainer.samples,
         slopes=explainer.slopes,
         seeds=seeds,
@@ -127,7 +126,7 @@ def _plan(
 
 
 def _seconds(
-    explainer: Explainer[Any], engine: str, rows: Floats, outputs: Ints, seeds: list[int], few: int
+    explainer: Explainer[Any], engine: str, rows: Floats, outputs: Ints, seeds: list[Run], few: int
 ) -> float:
     """Time a few rows and runs, and scale up. What all runs share makes this an overestimate."""
     some, runs = slice(few), seeds[: 1 if engine == STOCK else _TIMED_RUNS]
@@ -138,3 +137,8 @@ def _seconds(
         if (taken := time.perf_counter() - start) > 2 and few == 1:
             break
     return taken / len(once) * len(rows) * (1 if once.all() else len(seeds) / len(runs))
+
+
+def runs_of(subject: Subject, options: MethodOptions, seeds: list[int]) -> list[Run]:
+    resampled = getattr(options, "resample_background", False)
+    return [Run(seed, seed if resampled else subject.seed) for seed in seeds]

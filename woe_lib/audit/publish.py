@@ -10,15 +10,15 @@ from typing import Any
 
 import pyarrow as pa
 
-from woe_lib.findings.finding import Finding, verdict_of
+from woe_lib.audit import aggregate
+from woe_lib.audit.drift import compare_with_baseline
+from woe_lib.checks.finding import Finding, verdict_of
 from woe_lib.report.page import page_html
 from woe_lib.report.words import one_line
-from woe_lib.spec import Spec
+from woe_lib.spec.audit import Spec
 from woe_lib.store.attempts import Attempt
 from woe_lib.store.files import replacing
 from woe_lib.store.schemas import read_table, write_lines, write_tables
-from woe_lib.tasks import aggregate
-from woe_lib.tasks.drift import compare_with_baseline
 from woe_lib.tasks.pipeline import Gathered, Measured
 
 _Line = dict[str, Any]

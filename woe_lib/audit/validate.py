@@ -8,18 +8,19 @@ import numpy as np
 import pandas as pd
 
 from woe_lib.arrays import Floats
+from woe_lib.audit.jobs import Job, Session, read_about, write_about
+from woe_lib.audit.load import ModelSource
+from woe_lib.checks.check import findings_of
+from woe_lib.checks.finding import Finding
+from woe_lib.data.columns.inputs import Inputs
+from woe_lib.data.columns.segments import segment_labels
+from woe_lib.data.digest import digest as frame_digest
+from woe_lib.data.read.sources import describe, fingerprint
+from woe_lib.data.text import as_text
 from woe_lib.errors import InputError, located
-from woe_lib.findings.finding import Finding
-from woe_lib.spec import Spec
+from woe_lib.spec.audit import Spec
+from woe_lib.spec.data import Query
 from woe_lib.store.files import digest, file_digest
-from woe_lib.tables.digest import digest as frame_digest
-from woe_lib.tables.inputs import Inputs
-from woe_lib.tables.options import Query
-from woe_lib.tables.segments import segment_labels
-from woe_lib.tables.sources import describe, fingerprint
-from woe_lib.tables.text import as_text
-from woe_lib.tasks.jobs import Job, Session, read_about, write_about
-from woe_lib.tasks.load import ModelSource
 
 
 @dataclass(frozen=True)
@@ -103,8 +104,8 @@ def validate(
 def _validate(
     output: Path, spec: Spec, folder: Path, model: ModelSource | None, sources: dict[str, str]
 ) -> None:
-    from woe_lib.tables.dataset import load_dataset
-    from woe_lib.tables.imports import with_logged_runs
+    from woe_lib.data.dataset import load_dataset
+    from woe_lib.data.imports import with_logged_runs
 
     options = spec.data
     logged: dict[str, Floats] = {}
@@ -156,7 +157,7 @@ def _validate(
         training_data=training or None,
         audit_data=describe(options.audit, folder) if options.audit else training or None,
         sampling_rule=dataset.sampling_rule,
-        findings=dataset.findings,
+        findings=findings_of(dataset.checks),
     )
     write_about(output, about)
 

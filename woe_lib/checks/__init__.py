@@ -1,1 +1,1 @@
-"""One function per check."""
+"""The checks. Each keeps its code, its condition and its wording together."""

@@ -1,15 +1,14 @@
 """Findings about the data: their thresholds and their wording."""
 
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from woe_lib.checks.check import Check
+from woe_lib.checks.finding import Finding
 from woe_lib.errors import listed
-from woe_lib.findings.finding import Finding
 
 # The chance that one check warns on audit rows drawn like the training rows, over all columns.
 FALSE_ALARMS = 0.01
@@ -49,17 +48,6 @@ COMPARISONS = {
 }
 
 
-@dataclass(frozen=True, eq=False)
-class Breach:
-    """A column in which `count` rows, such as `examples`, break an expectation."""
-
-    column: str
-    count: int
-    allowed: int
-    examples: Sequence[Any]
-    training: pd.Series
-
-
 @lru_cache(maxsize=256)
 def by_chance(seen: int, of: int, rows: int, risk: float) -> int:
     """The most events that chance explains in `rows` new rows, after `seen` in `of` rows.
@@ -86,105 +74,159 @@ def allowed_unseen(counts: pd.Series, rows: int, risk: float) -> int:
     return by_chance(int((counts == 1).sum()), int(counts.sum()), rows, risk)
 
 
-def comparison(code: str, breaches: Sequence[Breach], rows: int) -> Finding:
-    passed, fault, _, next_step = COMPARISONS[code]
-    if not breaches:
-        return Finding(code, "pass", passed)
-    details = [_detail(code, breach, rows) for breach in breaches[:5]]
-    if len(breaches) > 5:
-        details.append(f"also {listed((breach.column for breach in breaches[5:]), 20)}")
-    return Finding(code, "warn", f"{fault}: {'; '.join(details)}.", next_step)
+@dataclass(frozen=True)
+class Breach:
+    """A column in which `count` rows, such as `examples`, break an expectation.
+
+    In the training data it has `distinct` values, a share of `gaps`, and for numbers a `span`.
+    """
+
+    column: str
+    count: int
+    allowed: int
+    examples: list[str]
+    distinct: int
+    gaps: float
+    span: tuple[float, float] | None
 
 
-def not_compared(code: str) -> Finding:
-    return Finding(code, "skipped", f"Not checked: {COMPARISONS[code][2]}.", gate=False)
+@dataclass(frozen=True)
+class Comparison(Check):
+    """One of `COMPARISONS`. `breaches` is None where it applies to no column."""
+
+    code: str
+    breaches: list[Breach] | None
+    rows: int
+
+    def findings(self) -> list[Finding]:
+        passed, fault, skipped, next_step = COMPARISONS[self.code]
+        if (breaches := self.breaches) is None:
+            return [Finding(self.code, "skipped", f"Not checked: {skipped}.", gate=False)]
+        if not breaches:
+            return [Finding(self.code, "pass", passed)]
+        details = [self._detail(breach) for breach in breaches[:5]]
+        if len(breaches) > 5:
+            details.append(f"also {listed((breach.column for breach in breaches[5:]), 20)}")
+        return [Finding(self.code, "warn", f"{fault}: {'; '.join(details)}.", next_step)]
+
+    def _detail(self, breach: Breach) -> str:
+        if self.code == "constant_column":
+            return f'"{breach.column}" has one value, against {breach.distinct:,} in training'
+        counts = f"{breach.count:,} of {self.rows:,} rows ({breach.allowed:,} allowed)"
+        where = f'"{breach.column}" in {counts}'
+        if self.code == "missing_values_jump":
+            return f"{where}, against {breach.gaps:.1%} in training"
+        if self.code == "out_of_range" and breach.span:
+            limits = f"{breach.span[0]:.6g} to {breach.span[1]:.6g}"
+            return f"{where}, such as {float(breach.examples[0]):.6g} against {limits}"
+        return f"{where}, such as {listed(breach.examples)}"
 
 
-def _detail(code: str, breach: Breach, rows: int) -> str:
-    training = breach.training
-    if code == "constant_column":
-        return f'"{breach.column}" has one value, against {training.nunique():,} in training'
-    where = f'"{breach.column}" in {breach.count:,} of {rows:,} rows ({breach.allowed:,} allowed)'
-    if code == "missing_values_jump":
-        return f"{where}, against {training.isna().mean():.1%} in training"
-    if code == "out_of_range":
-        limits = f"{training.min():.6g} to {training.max():.6g}"
-        return f"{where}, such as {breach.examples[0]:.6g} against {limits}"
-    return f"{where}, such as {listed([*dict.fromkeys(breach.examples)][:3])}"
+@dataclass(frozen=True)
+class Unmet:
+    """One of the user's expectations. `arguments` and what was `observed` are spelled as text."""
+
+    kind: str
+    arguments: dict[str, str]
+    critical: bool
+    error: str | None
+    rows: int | None
+    examples: list[str]
+    observed: str | None
+
+    def outcome(self) -> str:
+        if self.error:
+            return f"could not be evaluated: {self.error.rstrip('.')}"
+        if self.rows:
+            examples = f", such as {listed(self.examples)}" if self.examples else ""
+            return f"is not met by {self.rows:,} of the audit rows{examples}"
+        if self.observed is not None:
+            return f"is not met: the audit data has {self.observed}"
+        return "is not met"
 
 
-def unmet(suite: str, expectation: Any, result: Mapping[str, Any], error: str | None) -> Finding:
-    """One of the user's expectations. Only a critical one, the default, fails the audit."""
-    arguments = ", ".join(
-        f"{key}={repr(value)[:80]}"
-        for key, value in expectation.kwargs.items()
-        if value is not None
-    )
-    if error:
-        outcome = f"could not be evaluated: {error.rstrip('.')}"
-    elif result.get("unexpected_count"):
-        examples = [*dict.fromkeys(map(str, result.get("partial_unexpected_list", [])))][:3]
-        outcome = f"is not met by {result['unexpected_count']:,} of the audit rows"
-        outcome += f", such as {listed(examples)}" if examples else ""
-    elif "observed_value" in result:
-        outcome = f"is not met: the audit data has {str(result['observed_value'])[:200]}"
-    else:
-        outcome = "is not met"
-    return Finding(
-        "user_expectations",
-        "fail" if expectation.severity == "critical" else "warn",
-        f"{suite}: {expectation.type}({arguments}) {outcome}.",
-        "Correct the audit data, or the expectation.",
-    )
+@dataclass(frozen=True)
+class UserExpectations(Check):
+    """A suite of `count` expectations. Only a critical one, the default, fails the audit."""
 
+    code = "user_expectations"
+    suite: str
+    count: int
+    unmet: list[Unmet]
 
-def all_met(suite: str, count: int) -> Finding:
-    message = f"The audit data meets every expectation in {suite} ({count:,})."
-    return Finding("user_expectations", "pass", message)
+    def findings(self) -> list[Finding]:
+        met = f"The audit data meets every expectation in {self.suite} ({self.count:,})."
+        return [*map(self._finding, self.unmet)] or [Finding(self.code, "pass", met)]
 
-
-def dates(columns: Sequence[str], *, left_out: bool) -> list[Finding]:
-    if not columns:
-        return []
-    treatment = "were left out of the model" if left_out else "are explained as categories"
-    fix = "List them in data.drop, or turn" if left_out else "Turn"
-    return [
-        Finding(
-            "date_column",
-            "warn",
-            f"The dates in {listed(columns, 20)} {treatment}.",
-            f"{fix} them into numbers, such as an age in days. "
-            "To accept them as categories, list them in data.categorical.",
+    def _finding(self, unmet: Unmet) -> Finding:
+        arguments = ", ".join(f"{key}={value}" for key, value in unmet.arguments.items())
+        return Finding(
+            self.code,
+            "fail" if unmet.critical else "warn",
+            f"{self.suite}: {unmet.kind}({arguments}) {unmet.outcome()}.",
+            "Correct the audit data, or the expectation.",
         )
-    ]
 
 
-def ids(left_out: Sequence[str], kept: Sequence[str]) -> list[Finding]:
-    treatments = (
-        (left_out, "was left out of the model", "Name it in data.id or data.drop."),
-        (
-            kept,
-            "is a feature",
-            "If it only identifies rows, name it in data.id or data.drop, and refit any model "
-            "of your own without it.",
-        ),
-    )
-    return [
-        Finding(
-            "id_like_column",
-            "warn",
-            f"What looks like an id, different in nearly every row, {treatment}: "
-            f"{listed(columns, 20)}.",
-            next_step,
+@dataclass(frozen=True)
+class DateColumns(Check):
+    code = "date_column"
+    columns: list[str]
+    left_out: bool
+
+    def findings(self) -> list[Finding]:
+        if not self.columns:
+            return []
+        treatment = "were left out of the model" if self.left_out else "are explained as categories"
+        fix = "List them in data.drop, or turn" if self.left_out else "Turn"
+        return [
+            Finding(
+                self.code,
+                "warn",
+                f"The dates in {listed(self.columns, 20)} {treatment}.",
+                f"{fix} them into numbers, such as an age in days. "
+                "To accept them as categories, list them in data.categorical.",
+            )
+        ]
+
+
+@dataclass(frozen=True)
+class IdColumns(Check):
+    code = "id_like_column"
+    left_out: list[str]
+    kept: list[str]
+
+    def findings(self) -> list[Finding]:
+        treatments = (
+            (self.left_out, "was left out of the model", "Name it in data.id or data.drop."),
+            (
+                self.kept,
+                "is a feature",
+                "If it only identifies rows, name it in data.id or data.drop, and refit any model "
+                "of your own without it.",
+            ),
         )
-        for columns, treatment, next_step in treatments
-        if columns
-    ]
+        return [
+            Finding(
+                self.code,
+                "warn",
+                f"What looks like an id, different in nearly every row, {treatment}: "
+                f"{listed(columns, 20)}.",
+                next_step,
+            )
+            for columns, treatment, next_step in treatments
+            if columns
+        ]
 
 
-def passed_over(notes: Sequence[str]) -> list[Finding]:
+@dataclass(frozen=True)
+class PassedOver(Check):
     """Titles and other sheets do not change the result, but a reader should know of them."""
-    if not notes:
-        return []
-    more = f" There are {len(notes) - 5:,} more like these." if len(notes) > 5 else ""
-    return [Finding("text_passed_over", "pass", " ".join(notes[:5]) + more)]
+
+    code = "text_passed_over"
+    notes: list[str]
+
+    def findings(self) -> list[Finding]:
+        notes = self.notes
+        more = f" There are {len(notes) - 5:,} more like these." if len(notes) > 5 else ""
+        return [Finding(self.code, "pass", " ".join(notes[:5]) + more)] if notes else []

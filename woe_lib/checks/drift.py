@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from woe_lib.evidence.drift import LEAST_DISTANCE, SIGNIFICANCE, Drift
-from woe_lib.findings.finding import Finding
+from woe_lib.checks.finding import Finding
+from woe_lib.stats.drift import LEAST_DISTANCE, SIGNIFICANCE, Drift
 
 CODE = "drift"
 # With fewer rows than this, the test can miss even a main input that was zeroed.

@@ -1,9 +1,11 @@
 """Checks on the explainers themselves."""
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
+from woe_lib.checks.check import Check
+from woe_lib.checks.finding import Finding
 from woe_lib.errors import listed
-from woe_lib.findings.finding import Finding
 
 
 class Misplaced(NamedTuple):
@@ -14,60 +16,113 @@ class Misplaced(NamedTuple):
     share: float
 
 
-def impossible_values(faults: dict[str, Misplaced]) -> list[Finding]:
+@dataclass(frozen=True)
+class ImpossibleValues(Check):
     code = "lime_impossible_values"
-    if not faults:
-        return [Finding(code, "pass", "LIME sends the model only values inside their own bins.")]
-    worst = sorted(faults.items(), key=lambda item: -item[1].share)
-    cases = "; ".join(
-        f'"{name}" gets {fault.sent:.3g} in place of {fault.value:g} ({fault.share:.0%} of samples)'
-        for name, fault in worst
-    )
-    return [
-        Finding(
-            code,
-            "warn",
-            f"LIME sends the model wrong values wherever a bin has no width: {cases}. No sample "
-            "should have one. The audit keeps lime's numbers.",
-            f"List {listed(faults, most=len(faults))} under `data.categorical`, and under "
-            "`categorical_features` in production.",
+    faults: dict[str, Misplaced]
+
+    def findings(self) -> list[Finding]:
+        if not (faults := self.faults):
+            message = "LIME sends the model only values inside their own bins."
+            return [Finding(self.code, "pass", message)]
+        worst = sorted(faults.items(), key=lambda item: -item[1].share)
+        cases = "; ".join(
+            f'"{name}" gets {sent:.3g} in place of {value:g} ({share:.0%} of samples)'
+            for name, (value, sent, share) in worst
         )
-    ]
+        return [
+            Finding(
+                self.code,
+                "warn",
+                f"LIME sends the model wrong values wherever a bin has no width: {cases}. No "
+                "sample should have one. The audit keeps lime's numbers.",
+                f"List {listed(faults, most=len(faults))} under `data.categorical`, and under "
+                "`categorical_features` in production.",
+            )
+        ]
 
 
-def spot_check(engine: str, difference: float, tolerance: float, pairs: int) -> Finding:
-    """`engine` is the fast engine that was tried."""
-    compared = (
-        f"On {pairs} explanations, the {engine} engine differed from the stock library by at most "
-        f"{difference:.1e} (allowed: {tolerance:.1e})."
-    )
-    if difference <= tolerance:
-        return Finding("engine_check", "pass", compared)
-    return Finding(
-        "engine_check",
-        "warn",
-        f"{compared} The stock engine ran instead, so the results are the library's own.",
-        "If the slower audit matters, install the library versions in constraints.txt.",
-        gate=False,
-    )
+@dataclass(frozen=True)
+class SpotCheck(Check):
+    """A fast `engine` held to the stock library on some `pairs` of a row and a run."""
+
+    code = "engine_check"
+    engine: str
+    pairs: int
+    difference: float
+    tolerance: float
+
+    @property
+    def passed(self) -> bool:
+        return self.difference <= self.tolerance
+
+    def findings(self) -> list[Finding]:
+        compared = (
+            f"On {self.pairs} explanations, the {self.engine} engine differed from the stock "
+            f"library by at most {self.difference:.1e} (allowed: {self.tolerance:.1e})."
+        )
+        if self.passed:
+            return [Finding(self.code, "pass", compared)]
+        return [
+            Finding(
+                self.code,
+                "warn",
+                f"{compared} The stock engine ran instead, so the results are the library's own.",
+                "If the slower audit matters, install the library versions in constraints.txt.",
+                gate=False,
+            )
+        ]
 
 
-def unused_reasons(rows_by_feature: dict[str, int] | None, rows: int) -> Finding:
-    """`rows_by_feature`: for each unused feature, the rows in which some run selected it."""
+@dataclass(frozen=True)
+class TreeShapSum(Check):
+    """TreeSHAP's values miss the model's output by `gap`, where that output reaches `largest`."""
+
+    code = "tree_shap_sum"
+    gap: float
+    largest: float
+    scale: str
+
+    def findings(self) -> list[Finding]:
+        if self.gap <= 1e-3 * self.largest:
+            return []
+        return [
+            Finding(
+                self.code,
+                "warn",
+                "shap's TreeExplainer does not read this model exactly: on training rows, its "
+                f"values miss the model's output by up to {self.gap:.3g} ({self.scale}), where "
+                "they should add up to it.",
+                "Use `kernel_shap`, which calls the model itself.",
+            )
+        ]
+
+
+@dataclass(frozen=True)
+class UnusedReasons(Check):
+    """`selecting`: for each feature that the model never uses, the rows in which a run chose it."""
+
     code = "unused_feature_selected"
-    if rows_by_feature is None:
-        message = "The model's structure does not show which features it uses."
-        return Finding(code, "skipped", message)
-    chosen = sorted((item for item in rows_by_feature.items() if item[1]), key=lambda i: -i[1])
-    if not chosen:
-        return Finding(code, "pass", "No run selected a feature that the model never uses.")
-    cases = ", ".join(f'"{name}" in {count:,} of {rows:,} rows' for name, count in chosen[:5])
-    more = f", and {len(chosen) - 5} more" if len(chosen) > 5 else ""
-    return Finding(
-        code,
-        "warn",
-        f"Some runs selected a feature that the model never uses, which should happen in no row: "
-        f"{cases}{more}.",
-        "These reasons are sampling noise. Raise `samples`, give fewer reasons, or remove the "
-        "features from the model's inputs.",
-    )
+    selecting: dict[str, int] | None
+    rows: int
+
+    def findings(self) -> list[Finding]:
+        if self.selecting is None:
+            message = "The model's structure does not show which features it uses."
+            return [Finding(self.code, "skipped", message)]
+        chosen = sorted((item for item in self.selecting.items() if item[1]), key=lambda i: -i[1])
+        if not chosen:
+            message = "No run selected a feature that the model never uses."
+            return [Finding(self.code, "pass", message)]
+        cases = ", ".join(f'"{name}" in {n:,} of {self.rows:,} rows' for name, n in chosen[:5])
+        more = f", and {len(chosen) - 5} more" if len(chosen) > 5 else ""
+        return [
+            Finding(
+                self.code,
+                "warn",
+                "Some runs selected a feature that the model never uses, which should happen in "
+                f"no row: {cases}{more}.",
+                "These reasons are sampling noise. Raise `samples`, give fewer reasons, or remove "
+                "the features from the model's inputs.",
+            )
+        ]

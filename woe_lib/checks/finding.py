@@ -2,9 +2,8 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal
 
-Status = Literal["pass", "warn", "fail", "skipped"]
+from woe_lib.stats.verdicts import Status
 
 
 @dataclass(frozen=True)

@@ -9,20 +9,21 @@ import numpy as np
 import pandas as pd
 
 from woe_lib.arrays import Ints
+from woe_lib.checks import data as report
+from woe_lib.checks.check import Check
+from woe_lib.data import sampling
+from woe_lib.data.columns import kinds
+from woe_lib.data.columns.cells import Cells
+from woe_lib.data.columns.features import choose_features, locate, read_features, with_other_columns
+from woe_lib.data.columns.inputs import Inputs
+from woe_lib.data.digest import digest
+from woe_lib.data.read.sources import read_source
+from woe_lib.data.read.table import Hints, Table
+from woe_lib.data.validate.suites import check_against_training, check_user_suite
 from woe_lib.errors import InputError, located
-from woe_lib.findings import data as report
-from woe_lib.findings.finding import Finding
-from woe_lib.tables import kinds, sampling
-from woe_lib.tables.cells import Cells
-from woe_lib.tables.digest import digest
-from woe_lib.tables.features import choose_features, locate, read_features, with_other_columns
-from woe_lib.tables.inputs import Inputs
-from woe_lib.tables.names import Matcher, fold
-from woe_lib.tables.options import DataOptions
-from woe_lib.tables.sources import read_source
-from woe_lib.tables.table import Hints, Table
-from woe_lib.tables.validation import check_against_training, check_user_suite
-from woe_lib.weighing.groups import group_features
+from woe_lib.hypotheses.groups import group_features
+from woe_lib.names import Matcher, fold
+from woe_lib.spec.data import DataOptions
 
 _FEWEST_TO_TRAIN = 5
 _Rows = TypeVar("_Rows", pd.DataFrame, pd.Series)
@@ -50,7 +51,7 @@ class Dataset:
     training_hash: str
     audit_data_hash: str
     sampling_rule: str
-    findings: list[Finding]
+    checks: list[Check]
 
 
 def load_dataset(
@@ -69,7 +70,7 @@ def load_dataset(
     features = read_features(cells, spelling, inputs, options.categorical)
     whole = with_other_columns(cells, features, spelling)
     declared = Matcher(features.columns).present([*options.categorical, *inputs.categorical])
-    features, findings = _treat_dates_and_ids(features, set(declared), trains, source.label)
+    features, checks = _treat_dates_and_ids(features, set(declared), trains, source.label)
     names = list(features.columns)
     training_hash = _hash(whole, names)
 
@@ -93,10 +94,10 @@ def load_dataset(
     groups = read_groups(options, names)
     segments = read_segments(options, audit, audited.label)
 
-    findings += report.passed_over([*dict.fromkeys(source.notes + audited.notes)])
+    checks += [report.PassedOver([*dict.fromkeys(source.notes + audited.notes)])]
     if options.expectations is not None:
-        findings += check_user_suite(folder / options.expectations, audit)
-    findings += check_against_training(training, audit[names], declared)
+        checks += check_user_suite(folder / options.expectations, audit)
+    checks += check_against_training(training, audit[names], declared)
 
     chosen = sampling.sample(len(audit), rows, seed)
     carried = _take(audit, chosen)
@@ -118,7 +119,7 @@ def load_dataset(
             if len(chosen) == len(audit)
             else f"A random sample of {len(chosen):,} of the {len(audit):,} {pool}, seed {seed}."
         ),
-        findings=findings,
+        checks=checks,
     )
 
 
@@ -197,18 +198,24 @@ def read_row_ids(table: Table, options: DataOptions) -> pd.Series:
 
 def _treat_dates_and_ids(
     features: pd.DataFrame, declared: set[str], trains: bool, label: str
-) -> tuple[pd.DataFrame, list[Finding]]:
+) -> tuple[pd.DataFrame, list[Check]]:
     """A model trained here goes without dates and free text. The user's own keeps its inputs."""
     columns = {str(name): values for name, values in features.items() if name not in declared}
     dates = [name for name, values in columns.items() if kinds.is_date(values)]
     texts = [n for n, values in columns.items() if n not in dates and kinds.is_free_text(values)]
     serials = [name for name, values in columns.items() if kinds.is_serial(name, values)]
     if not trains:
-        return features, report.dates(dates, left_out=False) + report.ids([], texts + serials)
+        return features, [
+            report.DateColumns(dates, left_out=False),
+            report.IdColumns([], texts + serials),
+        ]
     if len(dates + texts) == features.shape[1]:
         raise InputError(f"{label} has only dates and ids to train on. Add other columns.")
-    findings = report.dates(dates, left_out=True) + report.ids(texts, serials)
-    return features.drop(columns=dates + texts), findings
+    checks: list[Check] = [
+        report.DateColumns(dates, left_out=True),
+        report.IdColumns(texts, serials),
+    ]
+    return features.drop(columns=dates + texts), checks
 
 
 def read_groups(options: DataOptions, features: Sequence[str]) -> dict[str, list[str]]:

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pandas.api.types import is_float_dtype, is_integer_dtype
 
-from woe_lib.tables.text import as_text
+from woe_lib.data.text import as_text
 
 
 def digest(frame: pd.DataFrame) -> str:

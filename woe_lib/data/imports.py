@@ -7,19 +7,19 @@ from typing import Literal
 import pandas as pd
 
 from woe_lib.arrays import Floats
+from woe_lib.data.columns.cells import Cells
+from woe_lib.data.columns.features import with_other_columns
+from woe_lib.data.columns.inputs import Inputs
+from woe_lib.data.dataset import Dataset, load_dataset, read_groups, read_row_ids, read_segments
+from woe_lib.data.digest import digest
+from woe_lib.data.logged import read_logged
+from woe_lib.data.read.sources import read_source
+from woe_lib.data.read.table import Hints, Table
+from woe_lib.data.sampling import sample
+from woe_lib.data.validate.suites import check_user_suite
 from woe_lib.errors import InputError, listed
-from woe_lib.tables.cells import Cells
-from woe_lib.tables.dataset import Dataset, load_dataset, read_groups, read_row_ids, read_segments
-from woe_lib.tables.digest import digest
-from woe_lib.tables.features import with_other_columns
-from woe_lib.tables.inputs import Inputs
-from woe_lib.tables.logged import read_logged
-from woe_lib.tables.names import Matcher
-from woe_lib.tables.options import DataOptions
-from woe_lib.tables.sampling import sample
-from woe_lib.tables.sources import read_source
-from woe_lib.tables.table import Hints, Table
-from woe_lib.tables.validation import check_user_suite
+from woe_lib.names import Matcher
+from woe_lib.spec.data import DataOptions
 
 
 def with_logged_runs(
@@ -88,14 +88,14 @@ def _without_features(
     features: list[str],
 ) -> Dataset:
     """No feature's value is known. A `table` may still give each row's segments and reasons."""
-    carried, segments, findings = pd.DataFrame({"row_id": ids}), [], []
+    carried, segments, checks = pd.DataFrame({"row_id": ids}), [], []
     if table is not None:
         ids = read_row_ids(table, options).astype("str").tolist()
         nothing = pd.DataFrame(index=range(len(ids)))
         carried = with_other_columns(Cells(table, options.missing), nothing, {})
         segments = read_segments(options, carried, table.label)
         if options.expectations:
-            findings = check_user_suite(folder / options.expectations, carried)
+            checks = check_user_suite(folder / options.expectations, carried)
     elif options.segments or options.expectations:
         raise InputError("data.audit is missing. `segments` and `expectations` need the rows.")
     unknown = pd.DataFrame(0.0, index=range(len(ids)), columns=features)
@@ -113,7 +113,7 @@ def _without_features(
         training_hash="",
         audit_data_hash=digest(carried),
         sampling_rule="",
-        findings=findings,
+        checks=checks,
     )
 
 

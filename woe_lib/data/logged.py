@@ -8,12 +8,12 @@ import pandas as pd
 
 from woe_lib import limits
 from woe_lib.arrays import Floats
+from woe_lib.data.columns.cells import Cells
+from woe_lib.data.columns.features import locate
+from woe_lib.data.columns.kinds import is_unnamed
+from woe_lib.data.read.sources import read_source
+from woe_lib.data.read.table import Hints, Table
 from woe_lib.errors import InputError
-from woe_lib.tables.cells import Cells
-from woe_lib.tables.features import locate
-from woe_lib.tables.kinds import is_unnamed
-from woe_lib.tables.sources import read_source
-from woe_lib.tables.table import Hints, Table
 
 _KEYS = ("row_id", "run")
 

@@ -1,5 +1,6 @@
 """`woe_lib.explain`: repeated explanations in this process."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -7,17 +8,19 @@ import pandas as pd
 from pydantic import Field
 
 from woe_lib import limits
+from woe_lib.data.columns.encoding import Encoding
 from woe_lib.errors import InputError, listed, suggest
 from woe_lib.explainers.base import Problem
-from woe_lib.explainers.registry import EXPLAINERS, METHODS, build
-from woe_lib.explainers.repeat import chosen_engine, repeat, run_seeds
+from woe_lib.explainers.registry import EXPLAINERS, build
+from woe_lib.explainers.repeat import choose_engine, repeat
+from woe_lib.explainers.run import plan_runs
 from woe_lib.models.adapt import adapt
 from woe_lib.models.checks import check_round_trip
 from woe_lib.models.model import Model
 from woe_lib.models.predictor import Predictor
-from woe_lib.options import Options, Whole
 from woe_lib.runs import Runs
-from woe_lib.tables.encoding import Encoding
+from woe_lib.spec.explainers import METHODS
+from woe_lib.spec.options import Options, Whole
 
 
 class _Repeats(Options):
@@ -42,6 +45,8 @@ def explain(
     `model` is a fitted estimator or a predict function. `training` and `rows` are DataFrames or
     arrays. `output` is "predicted" or one class label. `categorical` names, or gives the
     positions of, number columns that hold categories. `options` are the method's, as in a spec.
+
+    A fast engine is first held to the library. If they differ, the library runs, with a warning.
     """
     methods = [name for name, kind in METHODS.items() if kind in EXPLAINERS]
     if method not in methods:
@@ -58,13 +63,16 @@ def explain(
     outputs = predictor.explained_outputs(predictor(matrix), output)
 
     explainer = build(Problem(predictor, predictor.encoding.encode(training), repeats.seed), chosen)
-    explainer.check(matrix)
-    engine, seeds = chosen_engine(explainer), run_seeds(repeats.seed, repeats.runs)
-    values, deterministic = repeat(explainer, engine, matrix, outputs, seeds)
+    explainer.validate(matrix)
+    planned = plan_runs(chosen, repeats.seed, range(repeats.runs))
+    engine, spot = choose_engine(explainer, matrix, outputs, planned)
+    if spot and not spot.passed:
+        warnings.warn(spot.findings()[0].message, RuntimeWarning, stacklevel=2)
+    values, deterministic = repeat(explainer, engine, matrix, outputs, planned)
     return Runs(
         values=values,
         features=predictor.encoding.features,
-        seeds=seeds,
+        seeds=[run.seed for run in planned],
         class_labels=predictor.labels(outputs),
         predictions=explainer.predictions(matrix, outputs),
         scale=explainer.scale,
@@ -72,7 +80,7 @@ def explain(
         engine=engine,
         samples=explainer.samples,
         slopes=explainer.slopes,
-        background_rows=explainer.backgrounds(seeds),
+        background_rows=explainer.backgrounds(planned),
     )
 
 

@@ -3,20 +3,11 @@
 from typing import TypeVar
 
 import numpy as np
-from pydantic import Field
 
-from woe_lib import limits
 from woe_lib.arrays import Floats, Ints
-from woe_lib.explainers.base import Explainer, MethodOptions
-from woe_lib.options import Whole
-
-
-class BackgroundOptions(MethodOptions):
-    background: Whole | None = Field(50, ge=1, le=limits.BACKGROUND_ROWS)
-    """The number of training rows that stand in for absent features."""
-    resample_background: bool = False
-    """Draw a new background for every run."""
-
+from woe_lib.explainers.base import Explainer
+from woe_lib.explainers.run import Run
+from woe_lib.spec.method import BackgroundOptions
 
 OptionsT = TypeVar("OptionsT", bound=BackgroundOptions)
 
@@ -28,15 +19,19 @@ class BackgroundExplainer(Explainer[OptionsT]):
         resampled = self.options.resample_background
         return not resampled or size is None or size >= len(self.problem.training)
 
-    def background_rows(self, seed: int) -> Ints | None:
+    @property
+    def fixed_run(self) -> Run:
+        """A run with the background that all runs have, unless it is resampled."""
+        return Run(0, background=self.problem.seed)
+
+    def background_rows(self, run: Run) -> Ints | None:
         size, available = self.options.background, len(self.problem.training)
         if size is None:
             return None
         if size >= available:
             return np.arange(available)
-        source = self.problem.seed if self.fixed_background else seed
-        return np.sort(np.random.default_rng(source).choice(available, size, replace=False))
+        return np.sort(np.random.default_rng(run.background).choice(available, size, replace=False))
 
-    def background(self, seed: int) -> Floats:
-        """(row, feature): the encoded background of the run with this seed."""
-        return self.problem.training[self.background_rows(seed)]
+    def background(self, run: Run) -> Floats:
+        """(row, feature): the encoded background of the run."""
+        return self.problem.training[self.background_rows(run)]

@@ -4,29 +4,18 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Generic, Literal, TypeVar
+from typing import ClassVar, Generic, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from woe_lib import limits
 from woe_lib.arrays import Bools, Floats, Ints
+from woe_lib.checks.check import Check
 from woe_lib.errors import InputError
-from woe_lib.findings.finding import Finding
+from woe_lib.explainers.run import Run
 from woe_lib.models.predictor import Predictor
-from woe_lib.options import Options
-
-
-class MethodOptions(Options):
-    method: str
-    engine: Literal["auto", "stock"] = "auto"
-    """`stock` makes one plain library call per row and run."""
-
-    @property
-    def reusable(self) -> bool:
-        """Whether these options pin the results down, so that another audit may reuse them."""
-        return True
-
+from woe_lib.spec.method import MethodOptions
 
 OptionsT = TypeVar("OptionsT", bound=MethodOptions)
 
@@ -50,18 +39,23 @@ class Explainer(ABC, Generic[OptionsT]):
 
     Rows are encoded, shaped (row, feature). `outputs` gives each row's column of the model's
     output. The constructor refuses a problem that the method cannot explain. Import lime, shap
-    and numba inside methods: reading a spec imports every method's module.
+    and numba inside methods: planning an audit imports every method's module.
     """
+
+    version: ClassVar[int] = 1
+    """Raise it when a change alters the method's values, even in the last digit."""
+    libraries: ClassVar[tuple[str, ...]] = ()
+    """The distributions that those values depend on, besides NumPy, pandas and the model's."""
 
     def __init__(self, problem: Problem, options: OptionsT) -> None:
         self.problem = problem
         self.options = options
 
-    def check(self, rows: Floats) -> None:
+    def validate(self, rows: Floats) -> None:
         """Refuse rows or options that the method cannot handle. Messages start with the key."""
 
     @abstractmethod
-    def stock(self, row: Floats, output: int, seed: int) -> Floats:
+    def stock(self, row: Floats, output: int, run: Run) -> Floats:
         """(feature,): one plain call of the library."""
 
     @property
@@ -74,8 +68,8 @@ class Explainer(ABC, Generic[OptionsT]):
         """About how many rows make a few seconds of work for `fast` at 50 runs."""
         return 50
 
-    def fast(self, rows: Floats, outputs: Ints, seeds: list[int]) -> Floats:
-        """(row, run, feature): what `stock` returns for every row and seed."""
+    def fast(self, rows: Floats, outputs: Ints, runs: list[Run]) -> Floats:
+        """(row, run, feature): what `stock` returns for every row and run."""
         raise NotImplementedError
 
     def deterministic(self, rows: Floats) -> Bools:
@@ -100,17 +94,17 @@ class Explainer(ABC, Generic[OptionsT]):
         """(row,): the explained output, on `scale`."""
         return self.problem.predictor(rows)[np.arange(len(rows)), outputs]
 
-    def background_rows(self, seed: int) -> Ints | None:
-        """The training rows that the run with this seed uses as background."""
+    def background_rows(self, run: Run) -> Ints | None:
+        """The training rows that the run uses as background."""
         return None
 
-    def backgrounds(self, seeds: list[int]) -> list[list[int]] | None:
+    def backgrounds(self, runs: list[Run]) -> list[list[int]] | None:
         """`background_rows` for every run, or None for a method with no background."""
-        chosen = [self.background_rows(seed) for seed in seeds]
+        chosen = [self.background_rows(run) for run in runs]
         return [rows.tolist() for rows in chosen if rows is not None] or None
 
-    def findings(self) -> list[Finding]:
-        """Traps of this method on this problem."""
+    def checks(self, rows: Floats, outputs: Ints) -> list[Check]:
+        """Traps of this method on this problem, and on the audited rows."""
         return []
 
 

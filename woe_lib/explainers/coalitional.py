@@ -12,22 +12,16 @@ from functools import cached_property, lru_cache
 from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
-from pydantic import Field
 
-from woe_lib import limits
 from woe_lib.arrays import Bools, Floats, Ints
-from woe_lib.explainers.background import BackgroundExplainer, BackgroundOptions
+from woe_lib.explainers.background import BackgroundExplainer
 from woe_lib.explainers.engines.coalitions import Coalitions, Game
+from woe_lib.explainers.run import Run
 from woe_lib.models.model import Columnwise
-from woe_lib.options import Whole
+from woe_lib.spec.explainers import CoalitionalOptions
 
 _PLAN_CELLS = 20_000_000
 _GLOBAL_GENERATOR = threading.RLock()
-
-
-class CoalitionalOptions(BackgroundOptions):
-    background: Whole = Field(50, ge=1, le=limits.BACKGROUND_ROWS)
-    """The number of training rows that stand in for absent features."""
 
 
 OptionsT = TypeVar("OptionsT", bound=CoalitionalOptions)
@@ -51,6 +45,8 @@ class _Plan(NamedTuple):
 
 
 class CoalitionalExplainer(BackgroundExplainer[OptionsT]):
+    libraries = ("shap", "numba", "scipy", "scikit-learn")
+
     @abstractmethod
     def players(self, row: Floats, background: Floats) -> Ints | None:
         """The features that shap varies, or None to leave this row to the library."""
@@ -73,35 +69,35 @@ class CoalitionalExplainer(BackgroundExplainer[OptionsT]):
     def fast_block_rows(self) -> int:
         return 5 if self.fast_engine == "shared_coalitions" else 25
 
-    def fast(self, rows: Floats, outputs: Ints, seeds: list[int]) -> Floats:
+    def fast(self, rows: Floats, outputs: Ints, runs: list[Run]) -> Floats:
         if self.fixed_background:
-            return self._on_one_background(rows, outputs, seeds)
-        return np.hstack([self._on_one_background(rows, outputs, [seed]) for seed in seeds])
+            return self._on_one_background(rows, outputs, runs)
+        return np.hstack([self._on_one_background(rows, outputs, [run]) for run in runs])
 
-    def _on_one_background(self, rows: Floats, outputs: Ints, seeds: list[int]) -> Floats:
-        background = self.background(seeds[0])
-        game, base = self._game_and_base(seeds[0] if not self.fixed_background else 0)
+    def _on_one_background(self, rows: Floats, outputs: Ints, runs: list[Run]) -> Floats:
+        background = self.background(runs[0])
+        game, base = self._game_and_base(runs[0].background)
         totals = self.predictions(rows, outputs) - base[outputs]
         players = [self.players(row, background) for row in rows]
         counts = np.array([-1 if varying is None else len(varying) for varying in players])
-        values = np.zeros((len(rows), len(seeds), rows.shape[1]))
+        values = np.zeros((len(rows), len(runs), rows.shape[1]))
         for count in np.unique(counts).tolist():
-            step = max(1, _PLAN_CELLS // (self.budget(count) * count)) if count > 1 else len(seeds)
-            for start in range(0, len(seeds), step):
-                some = tuple(seeds[start : start + step])
-                plan = self._plan(count, some) if count > 1 else None
+            step = max(1, _PLAN_CELLS // (self.budget(count) * count)) if count > 1 else len(runs)
+            for start in range(0, len(runs), step):
+                some = runs[start : start + step]
+                plan = self._plan(count, tuple(run.seed for run in some)) if count > 1 else None
                 for i in np.flatnonzero(counts == count):
                     out, varying, output = values[i, start : start + step], players[i], outputs[i]
                     if varying is None or (plan and not all(d.usable for d in plan.designs)):
-                        out[:] = [self.stock(rows[i], output, seed) for seed in some]
+                        out[:] = [self.stock(rows[i], output, run) for run in some]
                     elif plan is None:
                         out[:, varying] = totals[i]
                     else:
                         gains = (
                             game.values(rows[i], output, varying, plan.coalitions) - base[output]
                         )
-                        for run, design in enumerate(plan.designs):
-                            out[run, varying] = design.solve(gains[plan.positions[run]], totals[i])
+                        for at, design in enumerate(plan.designs):
+                            out[at, varying] = design.solve(gains[plan.positions[at]], totals[i])
         return values
 
     def one_output(self, output: int) -> Callable[[Floats], Floats]:
@@ -121,7 +117,7 @@ class CoalitionalExplainer(BackgroundExplainer[OptionsT]):
     def _game_and_base(self) -> Callable[[int], tuple[Game, Floats]]:
         @lru_cache(maxsize=1)
         def game_and_base(seed: int) -> tuple[Game, Floats]:
-            background = self.background(seed)
+            background = self.background(Run(0, background=seed))
             return self._game(background), self.problem.predictor(background).mean(axis=0)
 
         return game_and_base

@@ -1,39 +1,29 @@
 """The user's own explanation function."""
 
-from collections.abc import Callable
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
-from pydantic.json_schema import SkipJsonSchema
 
 from woe_lib.arrays import Floats
 from woe_lib.errors import InputError, located
-from woe_lib.explainers.base import Explainer, MethodOptions
+from woe_lib.explainers.base import Explainer
+from woe_lib.explainers.run import Run
 from woe_lib.importing import import_object
-
-
-class CustomOptions(MethodOptions):
-    method: Literal["python"] = "python"
-    function: str | SkipJsonSchema[Callable[..., Any]]
-    """`module:name` of `function(predict, training, row, seed)`, which returns d numbers."""
-    version: str | None = None
-    """Results are reused between audits while this stays the same."""
-
-    @property
-    def reusable(self) -> bool:
-        return self.version is not None
+from woe_lib.spec.explainers import CustomOptions
 
 
 class Custom(Explainer[CustomOptions]):
-    def stock(self, row: Floats, output: int, seed: int) -> Floats:
+    libraries = ("lime", "shap", "scipy", "scikit-learn")
+
+    def stock(self, row: Floats, output: int, run: Run) -> Floats:
         def predict(matrix: Any) -> Floats:
             rows = np.atleast_2d(np.asarray(matrix, dtype=np.float64))
             return self.problem.predictor(rows)[:, output]
 
         function, name = self._function, self.options.function
         try:
-            given = function(predict, self._training, row.copy(), seed)
+            given = function(predict, self._training, row.copy(), run.seed)
             values = np.asarray(given, dtype=np.float64).squeeze()
         except (InputError, OSError, MemoryError):
             raise

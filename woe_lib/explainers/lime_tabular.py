@@ -1,48 +1,26 @@
 """LIME for tables, as `lime.lime_tabular` computes it."""
 
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from pydantic import Field, model_validator
 
-from woe_lib import limits
 from woe_lib.arrays import Floats, Ints
+from woe_lib.checks.check import Check
+from woe_lib.checks.explainers import ImpossibleValues
 from woe_lib.errors import InputError, listed
-from woe_lib.explainers.base import Explainer, MethodOptions, check_call_size
-from woe_lib.findings.explainers import impossible_values
-from woe_lib.findings.finding import Finding
-from woe_lib.options import Real, Whole
+from woe_lib.explainers.base import Explainer, check_call_size
+from woe_lib.explainers.run import Run
+from woe_lib.spec.explainers import LimeOptions
 
 if TYPE_CHECKING:
     from woe_lib.explainers.engines.neighbourhoods import Neighbourhoods
 
 
-class LimeOptions(MethodOptions):
-    method: Literal["lime"] = "lime"
-    samples: Whole = Field(5000, ge=2, le=limits.SAMPLES)
-    """The size of the neighbourhood."""
-    kernel_width_factor: Real = Field(1, gt=0)
-    """Multiplies lime's kernel width of 0.75 * sqrt(d)."""
-    discretizer: Literal["quartile", "decile", "none"] = "quartile"
-    """How numbers are binned. With `none`, attributions are slopes."""
-    sample_around_instance: bool = False
-    """With `discretizer: none`, centre the samples on the row."""
-    num_features: Whole | None = Field(None, ge=1)
-    """How many features get a value. Default: all."""
-
-    @model_validator(mode="after")
-    def _centred_needs_no_bins(self) -> Self:
-        if self.sample_around_instance and self.discretizer != "none":
-            raise ValueError(
-                "has `sample_around_instance`, which lime ignores unless `discretizer` is `none`. "
-                "Remove it, or add `discretizer: none`."
-            )
-        return self
-
-
 class Lime(Explainer[LimeOptions]):
-    def check(self, rows: Floats) -> None:
+    libraries = ("lime", "numba", "scipy", "scikit-learn")
+
+    def validate(self, rows: Floats) -> None:
         check_call_size(self.options.samples, rows.shape[1])
         gaps = np.isnan(rows).any(axis=0) | np.isnan(self.problem.training).any(axis=0)
         if self.slopes and gaps.any():
@@ -60,9 +38,9 @@ class Lime(Explainer[LimeOptions]):
     def samples(self) -> int:
         return self.options.samples
 
-    def stock(self, row: Floats, output: int, seed: int) -> Floats:
+    def stock(self, row: Floats, output: int, run: Run) -> Floats:
         # The generator is all the state that lime keeps, so reseeding equals starting anew.
-        self._library.random_state.seed(seed)
+        self._library.random_state.seed(run.seed)
         explanation = self._library.explain_instance(
             row,
             self._predict,
@@ -85,18 +63,18 @@ class Lime(Explainer[LimeOptions]):
     def fast_block_rows(self) -> int:
         return 2000
 
-    def fast(self, rows: Floats, outputs: Ints, seeds: list[int]) -> Floats:
-        predictions = self.predictions(rows, outputs)
+    def fast(self, rows: Floats, outputs: Ints, runs: list[Run]) -> Floats:
+        predictions, seeds = self.predictions(rows, outputs), [run.seed for run in runs]
         return self._neighbourhoods.fit(rows, outputs, predictions, seeds, self._width, self._kept)
 
-    def findings(self) -> list[Finding]:
+    def checks(self, rows: Floats, outputs: Ints) -> list[Check]:
         from woe_lib.explainers.engines.bins import misplaced_values
 
         if self.slopes:
             return []
         features = self.problem.predictor.encoding.features
         faults = misplaced_values(self._library)
-        return impossible_values({features[column]: fault for column, fault in faults.items()})
+        return [ImpossibleValues({features[column]: fault for column, fault in faults.items()})]
 
     def _predict(self, matrix: Floats) -> Floats:
         outputs = self.problem.predictor(matrix)

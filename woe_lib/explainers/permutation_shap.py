@@ -1,26 +1,13 @@
 """Permutation SHAP, as `shap.PermutationExplainer` computes it."""
 
-from typing import Literal
-
 import numpy as np
-from pydantic import Field
 
-from woe_lib import limits
 from woe_lib.arrays import Floats, Ints
 from woe_lib.errors import InputError
 from woe_lib.explainers.base import check_call_size
-from woe_lib.explainers.coalitional import (
-    CoalitionalExplainer,
-    CoalitionalOptions,
-    borrowed_generator,
-)
-from woe_lib.options import Whole
-
-
-class PermutationShapOptions(CoalitionalOptions):
-    method: Literal["permutation_shap"] = "permutation_shap"
-    samples: Whole | None = Field(None, ge=3, le=limits.SAMPLES)
-    """Coalitions per run, at least 2d + 1. Default: 500, or 2d + 1 if that is more."""
+from woe_lib.explainers.coalitional import CoalitionalExplainer, borrowed_generator
+from woe_lib.explainers.run import Run
+from woe_lib.spec.explainers import PermutationShapOptions
 
 
 class PermutationDesign:
@@ -45,27 +32,27 @@ class PermutationDesign:
 
 
 class PermutationShap(CoalitionalExplainer[PermutationShapOptions]):
-    def check(self, rows: Floats) -> None:
+    def validate(self, rows: Floats) -> None:
         width = rows.shape[1]
         if self.samples < 2 * width + 1:
             raise InputError(
                 f"samples is {self.samples}, but one permutation of {width} features takes "
                 f"{2 * width + 1}. Raise it."
             )
-        check_call_size((2 * width + 1) * len(self.background(0)), width)
+        check_call_size((2 * width + 1) * len(self.background(self.fixed_run)), width)
 
     @property
     def samples(self) -> int:
         return int(self.options.samples or max(500, 2 * self.problem.training.shape[1] + 1))
 
-    def stock(self, row: Floats, output: int, seed: int) -> Floats:
+    def stock(self, row: Floats, output: int, run: Run) -> Floats:
         from shap import PermutationExplainer
         from shap.maskers import Independent
 
-        background = self.background(seed)
+        background = self.background(run)
         masker = Independent(background, max_samples=len(background))
         with borrowed_generator():
-            library = PermutationExplainer(self.one_output(output), masker, seed=seed)
+            library = PermutationExplainer(self.one_output(output), masker, seed=run.seed)
             return np.asarray(library(row[None], max_evals=self.samples, silent=True).values[0])
 
     def players(self, row: Floats, background: Floats) -> Ints | None:

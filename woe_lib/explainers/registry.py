@@ -2,13 +2,20 @@
 
 from typing import Any
 
-from woe_lib.explainers.base import Explainer, MethodOptions, Problem
-from woe_lib.explainers.custom import Custom, CustomOptions
-from woe_lib.explainers.imported import ImportedOptions
-from woe_lib.explainers.kernel_shap import KernelShap, KernelShapOptions
-from woe_lib.explainers.lime_tabular import Lime, LimeOptions
-from woe_lib.explainers.permutation_shap import PermutationShap, PermutationShapOptions
-from woe_lib.explainers.tree_shap import TreeShap, TreeShapOptions
+from woe_lib.explainers.base import Explainer, Problem
+from woe_lib.explainers.custom import Custom
+from woe_lib.explainers.kernel_shap import KernelShap
+from woe_lib.explainers.lime_tabular import Lime
+from woe_lib.explainers.permutation_shap import PermutationShap
+from woe_lib.explainers.tree_shap import TreeShap
+from woe_lib.spec.explainers import (
+    CustomOptions,
+    KernelShapOptions,
+    LimeOptions,
+    PermutationShapOptions,
+    TreeShapOptions,
+)
+from woe_lib.spec.method import MethodOptions
 
 EXPLAINERS: dict[type[MethodOptions], type[Explainer[Any]]] = {
     LimeOptions: Lime,
@@ -16,11 +23,6 @@ EXPLAINERS: dict[type[MethodOptions], type[Explainer[Any]]] = {
     PermutationShapOptions: PermutationShap,
     TreeShapOptions: TreeShap,
     CustomOptions: Custom,
-}
-
-_OPTIONS: list[type[MethodOptions]] = [*EXPLAINERS, ImportedOptions]
-METHODS: dict[str, type[MethodOptions]] = {
-    options.model_fields["method"].default: options for options in _OPTIONS
 }
 
 

@@ -2,34 +2,29 @@
 
 import warnings
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
-from pydantic import Field
 
-from woe_lib import limits
 from woe_lib.arrays import Bools, Floats, Ints
+from woe_lib.checks.check import Check
+from woe_lib.checks.explainers import TreeShapSum
 from woe_lib.errors import InputError
-from woe_lib.explainers.background import BackgroundExplainer, BackgroundOptions
+from woe_lib.explainers.background import BackgroundExplainer
 from woe_lib.explainers.base import Problem
-from woe_lib.findings.finding import Finding
-from woe_lib.findings.models import tree_shap_sum
+from woe_lib.explainers.run import Run
 from woe_lib.models.calls import quoted
-from woe_lib.options import Whole
+from woe_lib.spec.explainers import TreeShapOptions
 
 _PROBE_ROWS = 20
 # With a background, shap numbers a tree's nodes in 16 bits and reads out of bounds past that.
 _MOST_NODES = 2**15 - 1
 
 
-class TreeShapOptions(BackgroundOptions):
-    method: Literal["tree_shap"] = "tree_shap"
-    background: Whole | None = Field(None, ge=1, le=limits.BACKGROUND_ROWS)
-    """The number of training rows that stand in for absent features. Default: the trees' counts."""
-
-
 class TreeShap(BackgroundExplainer[TreeShapOptions]):
     """It explains the sum of the trees, which for a boosted classifier is in log-odds."""
+
+    libraries = ("shap",)
 
     def __init__(self, problem: Problem, options: TreeShapOptions) -> None:
         super().__init__(problem, options)
@@ -47,24 +42,24 @@ class TreeShap(BackgroundExplainer[TreeShapOptions]):
             )
         self._trees, self._columnwise = trees, columnwise
         try:
-            self._fixed = self._explainer(problem.seed)
+            self._fixed = self._explainer(self.fixed_run)
             self._raw(self._fixed, problem.training[:1])
         except (InputError, MemoryError):
             raise
         except Exception as error:
             raise _refusal(f"shap fails on this model ({quoted(error)})") from error
 
-    def stock(self, row: Floats, output: int, seed: int) -> Floats:
-        return np.asarray(self._explain(row[None], np.array([output]), seed)[0])
+    def stock(self, row: Floats, output: int, run: Run) -> Floats:
+        return np.asarray(self._explain(row[None], np.array([output]), run)[0])
 
     @property
     def fast_engine(self) -> str:
         return "batched"
 
-    def fast(self, rows: Floats, outputs: Ints, seeds: list[int]) -> Floats:
+    def fast(self, rows: Floats, outputs: Ints, runs: list[Run]) -> Floats:
         if self.fixed_background:
-            return np.repeat(self._explain(rows, outputs, seeds[0])[:, None], len(seeds), axis=1)
-        return np.stack([self._explain(rows, outputs, seed) for seed in seeds], axis=1)
+            return np.repeat(self._explain(rows, outputs, runs[0])[:, None], len(runs), axis=1)
+        return np.stack([self._explain(rows, outputs, run) for run in runs], axis=1)
 
     def deterministic(self, rows: Floats) -> Bools:
         return np.full(len(rows), self.fixed_background)
@@ -76,13 +71,13 @@ class TreeShap(BackgroundExplainer[TreeShapOptions]):
     def predictions(self, rows: Floats, outputs: Ints) -> Floats:
         return self._pick(self._trees.margins(self._columns(rows)), outputs)
 
-    def findings(self) -> list[Finding]:
+    def checks(self, rows: Floats, outputs: Ints) -> list[Check]:
         """shap reads some models wrongly. We keep its numbers, as they are what people get."""
         rows = self.problem.training[:_PROBE_ROWS]
         margins = self._trees.margins(self._columns(rows))
         # What the values leave over must be the same for every row.
         gap = float(np.ptp(margins - self._raw(self._fixed, rows).sum(axis=1), axis=0).max())
-        return [tree_shap_sum(gap, self.scale)] if gap > 1e-3 * np.abs(margins).max() else []
+        return [TreeShapSum(gap, float(np.abs(margins).max()), self.scale)]
 
     @cached_property
     def _readable(self) -> Any:
@@ -107,13 +102,13 @@ class TreeShap(BackgroundExplainer[TreeShapOptions]):
         ]
         return {"trees": trees, "base_offset": ensemble.base.copy()}
 
-    def _explainer(self, seed: int) -> Any:
+    def _explainer(self, run: Run) -> Any:
         import shap
 
         masker = None
         if self.options.background is not None:
             # Given a plain array, shap would keep only 100 of its rows.
-            background = self._columns(self.background(seed))
+            background = self._columns(self.background(run))
             masker = shap.maskers.Independent(background, max_samples=len(background))
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
@@ -135,9 +130,9 @@ class TreeShap(BackgroundExplainer[TreeShapOptions]):
         values = explainer.shap_values(data, check_additivity=False, from_call=True)
         return np.asarray(values, dtype=np.float64).reshape(*columns.shape, -1)
 
-    def _explain(self, rows: Floats, outputs: Ints, seed: int) -> Floats:
+    def _explain(self, rows: Floats, outputs: Ints, run: Run) -> Floats:
         """(row, feature)"""
-        explainer = self._fixed if self.fixed_background else self._explainer(seed)
+        explainer = self._fixed if self.fixed_background else self._explainer(run)
         by_column = self._pick(self._raw(explainer, rows), outputs)
         values = np.zeros(rows.shape)
         np.add.at(values.T, self._columnwise.owner, by_column.T)

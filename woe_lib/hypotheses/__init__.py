@@ -1,1 +1,1 @@
-"""Hypotheses over named features, weighed with the statistics of `evidence`."""
+"""Hypotheses over named features, weighed with the statistics of `stats`."""

@@ -12,11 +12,11 @@ from numpy.typing import ArrayLike
 from woe_lib import limits
 from woe_lib.arrays import Floats
 from woe_lib.errors import InputError
+from woe_lib.hypotheses.block import weigh_block
+from woe_lib.hypotheses.hypothesis import Hypothesis, check_explainer, resolve
+from woe_lib.hypotheses.references import mean_reference
 from woe_lib.runs import Runs
-from woe_lib.weighing.block import weigh_block
-from woe_lib.weighing.options import Hypothesis
-from woe_lib.weighing.references import mean_reference
-from woe_lib.weighing.rule import Rule, check_explainer, resolve
+from woe_lib.spec.hypotheses import HypothesisOptions
 
 BLOCK_CELLS = 2_000_000
 # Past this, the sum of a run's attributions could overflow.
@@ -52,32 +52,34 @@ def weigh(
     explained = runs if isinstance(runs, Runs) else _from_array(runs)
     values = _checked(explained.values, "runs")
     other = reference if isinstance(reference, Runs) else None
-    rule = _rule(explained.features, reference, groups, options)
-    _check_runs(explained, rule)
+    hypothesis = _hypothesis(explained.features, reference, groups, options)
+    _check_runs(explained, hypothesis)
     if other is not None:
         _check_comparable(explained, other)
-        _check_runs(other, rule)
-    elif rule.kind in _NEEDS_MORE:
-        raise InputError(_NEEDS_MORE[rule.kind])
+        _check_runs(other, hypothesis)
+    elif hypothesis.kind in _NEEDS_MORE:
+        raise InputError(_NEEDS_MORE[hypothesis.kind])
 
     step = max(BLOCK_CELLS // values[0].size, 1)
     blocks = [
         weigh_block(
             values[rows],
-            rule,
+            hypothesis,
             predictions=explained.predictions[rows],
             deterministic=explained.deterministic[rows],
             samples=explained.samples,
             reference=None
             if other is None
-            else mean_reference(other.values[rows], rule, other.predictions[rows]),
+            else mean_reference(other.values[rows], hypothesis, other.predictions[rows]),
         ).evidence
         for rows in (slice(start, start + step) for start in range(0, len(values), step))
     ]
     return _frame(pa.concat_tables(blocks))
 
 
-def _rule(features: list[str], reference: object, groups: object, options: dict[str, Any]) -> Rule:
+def _hypothesis(
+    features: list[str], reference: object, groups: object, options: dict[str, Any]
+) -> Hypothesis:
     if isinstance(reference, Runs):
         reference = {"explainer": "reference"}
     elif isinstance(reference, str):
@@ -96,7 +98,9 @@ def _rule(features: list[str], reference: object, groups: object, options: dict[
         str(name): _names(f"groups.{name}", members, features)
         for name, members in (groups or {}).items()
     }
-    return resolve(Hypothesis.parse({"reference": reference, **options}, "weigh"), features, named)
+    return resolve(
+        HypothesisOptions.parse({"reference": reference, **options}, "weigh"), features, named
+    )
 
 
 def _names(key: str, given: object, features: list[str]) -> list[str]:
@@ -160,10 +164,10 @@ def _checked(given: Any, key: str) -> Floats:
     return values
 
 
-def _check_runs(runs: Runs, rule: Rule) -> None:
+def _check_runs(runs: Runs, hypothesis: Hypothesis) -> None:
     classes = set(runs.class_labels) - {None}
     check_explainer(
-        rule, slopes=runs.slopes, fixed_output=len(classes) == 1, classifier=bool(classes)
+        hypothesis, slopes=runs.slopes, fixed_output=len(classes) == 1, classifier=bool(classes)
     )
 
 

@@ -1,4 +1,4 @@
-"""Weigh one block of rows under one rule. No row's result depends on the others."""
+"""Weigh one block of rows under one hypothesis. No row's result depends on the others."""
 
 from dataclasses import dataclass, replace
 
@@ -6,19 +6,19 @@ import numpy as np
 import pyarrow as pa
 
 from woe_lib.arrays import Bools, Floats, Ints
-from woe_lib.evidence.bounds import paper_bound
-from woe_lib.evidence.forecast import FACTORS, sampling_share
-from woe_lib.evidence.intervals import row_interval
-from woe_lib.evidence.matching import matches, overlap
-from woe_lib.evidence.rivals import rival_sets, swaps
-from woe_lib.evidence.selection import at_the_cut, count
-from woe_lib.evidence.stability import nogueira
-from woe_lib.evidence.verdicts import NOT_APPLICABLE, VERDICTS
-from woe_lib.evidence.weight import Prior, prior_of, weight_against, weight_of_evidence
-from woe_lib.weighing.causes import CAUSES, NEAR_TIE, diagnose
-from woe_lib.weighing.rule import Rule
-from woe_lib.weighing.table import evidence_table, feature_sets, labels, rival_lists, swap_lists
-from woe_lib.weighing.trial import Outcome, Trial, mask_of
+from woe_lib.hypotheses.causes import CAUSES, NEAR_TIE, diagnose
+from woe_lib.hypotheses.hypothesis import Hypothesis
+from woe_lib.hypotheses.table import evidence_table, feature_sets, labels, rival_lists, swap_lists
+from woe_lib.hypotheses.trial import Outcome, Trial, mask_of
+from woe_lib.stats.bounds import paper_bound
+from woe_lib.stats.forecast import FACTORS, sampling_share
+from woe_lib.stats.intervals import row_interval
+from woe_lib.stats.matching import matches, overlap
+from woe_lib.stats.rivals import rival_sets, swaps
+from woe_lib.stats.selection import at_the_cut, count
+from woe_lib.stats.stability import nogueira
+from woe_lib.stats.verdicts import NOT_APPLICABLE, VERDICTS
+from woe_lib.stats.weight import Prior, prior_of, weight_against, weight_of_evidence
 
 MOST_RIVALS = 3
 MOST_SWAPS = 10
@@ -26,7 +26,7 @@ MOST_SWAPS = 10
 
 @dataclass(frozen=True, eq=False)
 class Weighed:
-    """One block's results. Features are the rule's, after grouping.
+    """One block's results. Features are the hypothesis's, after grouping.
 
     selected: (row, run, feature).
     matched: (row, run), false throughout a row that is not applicable.
@@ -53,7 +53,7 @@ class Forecast:
 
 def weigh_block(
     values: Floats,
-    rule: Rule,
+    hypothesis: Hypothesis,
     *,
     predictions: Floats | None = None,
     deterministic: Bools | None = None,
@@ -69,7 +69,7 @@ def weigh_block(
     fixed_background: the same explainer's values with its background held fixed. One run stands
         for all.
     """
-    trial = Trial.of(values, rule, predictions, deterministic, reference, fixed_background)
+    trial = Trial.of(values, hypothesis, predictions, deterministic, reference, fixed_background)
     outcome = trial.judge()
     rows, runs = outcome.matched.shape
     applicable = outcome.verdicts != NOT_APPLICABLE
@@ -82,10 +82,10 @@ def weigh_block(
         measures |= _background_split(outcome, fixed)
     causes, budgets = diagnose(trial, outcome, fixed, samples)
 
-    features, selected = rule.features, outcome.selected
+    features, selected = hypothesis.features, outcome.selected
     missed = ~outcome.matched & applicable[:, None]
     swapped = swaps(
-        outcome.shares, selected, outcome.reference, missed, rule.hypothesis.match, MOST_SWAPS
+        outcome.shares, selected, outcome.reference, missed, hypothesis.options.match, MOST_SWAPS
     )
     tied = at_the_cut(outcome.shares.mean(axis=1), outcome.own_set)
     columns: dict[str, object] = {
@@ -109,7 +109,7 @@ def weigh_block(
 
 def forecast_block(
     values: Floats,
-    rule: Rule,
+    hypothesis: Hypothesis,
     *,
     predictions: Floats | None = None,
     deterministic: Bools | None = None,
@@ -117,7 +117,7 @@ def forecast_block(
     fixed_background: Floats | None = None,
 ) -> Forecast:
     """Forecast each row at `FACTORS` times the budget. The arguments are `weigh_block`'s."""
-    trial = Trial.of(values, rule, predictions, deterministic, reference, fixed_background)
+    trial = Trial.of(values, hypothesis, predictions, deterministic, reference, fixed_background)
     agreement = np.empty((len(values), len(FACTORS)))
     verdicts = np.empty(agreement.shape, dtype=np.int64)
     for at, factor in enumerate(FACTORS):
@@ -128,10 +128,10 @@ def forecast_block(
 
 
 def _weights(trial: Trial, outcome: Outcome) -> dict[str, Floats]:
-    rule, runs = trial.rule, outcome.matched.shape[1]
+    hypothesis, runs = trial.hypothesis, outcome.matched.shape[1]
     hits = count(outcome.matched)
-    low, high = row_interval(hits, runs, trial.deterministic, rule.confidence)
-    prior = _prior(rule, outcome.reference, outcome.selected)
+    low, high = row_interval(hits, runs, trial.deterministic, hypothesis.confidence)
+    prior = _prior(hypothesis, outcome.reference, outcome.selected)
     measures = {
         "agreement": hits / runs,
         "agreement_low": low,
@@ -142,22 +142,22 @@ def _weights(trial: Trial, outcome: Outcome) -> dict[str, Floats]:
         "woe_low": weight_of_evidence(low, prior),
         "woe_high": weight_of_evidence(high, prior),
     }
-    if rule.kind == "mean" and rule.hypothesis.match == "exact":
-        measures["paper_bound"] = paper_bound(outcome.shares, outcome.reference, rule.tau)
-    if rule.against:
+    if hypothesis.kind == "mean" and hypothesis.options.match == "exact":
+        measures["paper_bound"] = paper_bound(outcome.shares, outcome.reference, hypothesis.tau)
+    if hypothesis.against:
         measures |= _against(trial, outcome, prior)
     return measures
 
 
 def _against(trial: Trial, outcome: Outcome, prior: Prior) -> dict[str, Floats]:
-    rule = trial.rule
-    rival = np.broadcast_to(mask_of(rule.against, rule), outcome.reference.shape)
-    rival_prior = _prior(rule, rival, outcome.selected)
+    hypothesis = trial.hypothesis
+    rival = np.broadcast_to(mask_of(hypothesis.against, hypothesis), outcome.reference.shape)
+    rival_prior = _prior(hypothesis, rival, outcome.selected)
     hits = count(outcome.matched)
     either = hits + count(matches(outcome.selected, rival, "exact"))
     # Where a row's reference is the rival itself, the ratio is 1 whatever the runs say.
     certain = trial.deterministic | (rival == outcome.reference).all(axis=1)
-    low, high = row_interval(hits, either, certain, rule.confidence)
+    low, high = row_interval(hits, either, certain, hypothesis.confidence)
     shares = {
         "woe_against": hits / np.maximum(either, 1),
         "woe_against_low": low,
@@ -169,8 +169,8 @@ def _against(trial: Trial, outcome: Outcome, prior: Prior) -> dict[str, Floats]:
     }
 
 
-def _prior(rule: Rule, reference: Bools, selected: Bools) -> Prior:
-    kind, match = rule.hypothesis.prior, rule.hypothesis.match
+def _prior(hypothesis: Hypothesis, reference: Bools, selected: Bools) -> Prior:
+    kind, match = hypothesis.options.prior, hypothesis.options.match
     return prior_of(kind, match, count(reference), count(selected), selected.shape[2])
 
 

@@ -3,10 +3,10 @@
 import numpy as np
 
 from woe_lib.arrays import Bools, Ints
-from woe_lib.evidence.forecast import FACTORS
-from woe_lib.evidence.matching import matches
-from woe_lib.evidence.verdicts import CONTRADICTED, SUPPORTED, UNDECIDED, runs_needed
-from woe_lib.weighing.trial import Outcome, Trial
+from woe_lib.hypotheses.trial import Outcome, Trial
+from woe_lib.stats.forecast import FACTORS
+from woe_lib.stats.matching import matches
+from woe_lib.stats.verdicts import CONTRADICTED, SUPPORTED, UNDECIDED, runs_needed
 
 CAUSES = ("different_answer", "too_few_runs", "background", "sampling_noise", "near_tie")
 DIFFERENT_ANSWER, TOO_FEW_RUNS, BACKGROUND, SAMPLING_NOISE, NEAR_TIE = range(len(CAUSES))
@@ -20,7 +20,7 @@ def diagnose(
 
     The second is 0 unless the cause is sampling noise.
     """
-    rule = trial.rule
+    hypothesis = trial.hypothesis
     rows, runs = outcome.matched.shape
     causes = np.full(rows, NO_CAUSE)
     budgets = np.zeros(rows, dtype=np.int64)
@@ -30,9 +30,9 @@ def diagnose(
         causes[pending & where] = cause
         pending[where] = False
 
-    own_set_matches = matches(outcome.own_set[:, None], outcome.reference, rule.hypothesis.match)
+    own_set_matches = matches(outcome.own_set[:, None], outcome.reference, hypothesis.options.match)
     settle(~own_set_matches[:, 0], DIFFERENT_ANSWER)
-    if runs < runs_needed(rule.min_agreement, rule.confidence):
+    if runs < runs_needed(hypothesis.min_agreement, hypothesis.confidence):
         settle(~trial.deterministic, TOO_FEW_RUNS)
     if fixed_background is not None:
         settle(fixed_background.verdicts == SUPPORTED, BACKGROUND)

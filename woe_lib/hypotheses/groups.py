@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from woe_lib.arrays import Floats
 from woe_lib.errors import InputError, suggest
-from woe_lib.evidence.selection import sum_groups
+from woe_lib.stats.selection import sum_groups
 
 
 @dataclass(frozen=True)

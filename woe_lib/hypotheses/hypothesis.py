@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from woe_lib.errors import InputError, listed, suggest
-from woe_lib.weighing.groups import Grouping, group_features
-from woe_lib.weighing.options import ColumnsReference, ExplainerReference, Hypothesis
+from woe_lib.hypotheses.groups import Grouping, group_features
+from woe_lib.spec.hypotheses import ColumnsReference, ExplainerReference, HypothesisOptions
 
 Kind = Literal["mean", "model", "list", "explainer", "columns"]
 
@@ -22,13 +22,13 @@ _RELATIONS = {
 
 
 @dataclass(frozen=True, kw_only=True)
-class Rule:
+class Hypothesis:
     """Everything needed to weigh runs. Exactly one of `top_k` and `tau` is set.
 
     `named` and `against` are positions in `features`, and empty where they do not apply.
     """
 
-    hypothesis: Hypothesis
+    options: HypothesisOptions
     grouping: Grouping
     kind: Kind
     top_k: int | None
@@ -47,8 +47,8 @@ class Rule:
 
     def describe(self) -> str:
         """The hypothesis as a plain sentence."""
-        hypothesis = self.hypothesis
-        sign = "" if hypothesis.sign == "absolute" else f"{hypothesis.sign} "
+        options = self.options
+        sign = "" if options.sign == "absolute" else f"{options.sign} "
         if self.top_k == 1:
             chosen = f"The {sign}reasons ranked first"
         elif self.tau is None:
@@ -57,10 +57,10 @@ class Rule:
             chosen = f"The reasons that carry {self.tau * 100:g}% of the {sign}attribution"
         often = f"at least {self.min_agreement * 100:g}% of runs"
         often = "every run" if self.min_agreement == 1 else often
-        return f"{chosen} {_RELATIONS[hypothesis.match]} {self._reference_words()}, in {often}."
+        return f"{chosen} {_RELATIONS[options.match]} {self._reference_words()}, in {often}."
 
     def _reference_words(self) -> str:
-        reference = self.hypothesis.reference
+        reference = self.options.reference
         if isinstance(reference, ExplainerReference):
             return f'those that "{reference.explainer}" gives for the row'
         if isinstance(reference, ColumnsReference):
@@ -73,44 +73,46 @@ class Rule:
 
 
 def resolve(
-    hypothesis: Hypothesis, features: Sequence[str], groups: Mapping[str, Sequence[str]]
-) -> Rule:
+    options: HypothesisOptions, features: Sequence[str], groups: Mapping[str, Sequence[str]]
+) -> Hypothesis:
     """Fill in the defaults, or refuse with a message that starts with the key at fault."""
     grouping = group_features(features, groups)
-    reference, kind = hypothesis.reference, _kind(hypothesis)
+    reference, kind = options.reference, _kind(options)
     named = _positions("reference", reference, grouping) if isinstance(reference, list) else ()
-    against = _rival(hypothesis, named, grouping)
-    top_k, tau = _cut(hypothesis, kind, named)
+    against = _rival(options, named, grouping)
+    top_k, tau = _cut(options, kind, named)
     if top_k is not None:
-        _check_top_k(top_k, hypothesis, len(named), grouping)
-    if kind == "model" and hypothesis.sign != "absolute":
+        _check_top_k(top_k, options, len(named), grouping)
+    if kind == "model" and options.sign != "absolute":
         raise InputError(
             "sign cannot be used with `reference: model`, since global importances have no sign. "
             "Remove it."
         )
-    if kind != "model" and hypothesis.importance != "permutation":
+    if kind != "model" and options.importance != "permutation":
         raise InputError("importance applies only to `reference: model`. Remove it.")
 
-    agreement, tolerance = (1.0, 0.0) if hypothesis.match == "excludes" else (0.8, 0.1)
-    return Rule(
-        hypothesis=hypothesis,
+    agreement, tolerance = (1.0, 0.0) if options.match == "excludes" else (0.8, 0.1)
+    return Hypothesis(
+        options=options,
         grouping=grouping,
         kind=kind,
         top_k=top_k,
         tau=tau,
         named=named,
         against=against,
-        min_agreement=agreement if hypothesis.min_agreement is None else hypothesis.min_agreement,
-        confidence=hypothesis.confidence,
-        tolerance=tolerance if hypothesis.tolerance is None else hypothesis.tolerance,
-        gate=kind != "model" if hypothesis.gate is None else hypothesis.gate,
+        min_agreement=agreement if options.min_agreement is None else options.min_agreement,
+        confidence=options.confidence,
+        tolerance=tolerance if options.tolerance is None else options.tolerance,
+        gate=kind != "model" if options.gate is None else options.gate,
     )
 
 
-def check_explainer(rule: Rule, *, slopes: bool, fixed_output: bool, classifier: bool) -> None:
-    """Refuse a rule that would misread this explainer's values."""
-    signed = rule.hypothesis.sign != "absolute"
-    if slopes and (signed or rule.grouping.has_groups):
+def check_explainer(
+    hypothesis: Hypothesis, *, slopes: bool, fixed_output: bool, classifier: bool
+) -> None:
+    """Refuse a hypothesis that would misread this explainer's values."""
+    signed = hypothesis.options.sign != "absolute"
+    if slopes and (signed or hypothesis.grouping.has_groups):
         key, use = ("sign", "read by sign") if signed else ("groups", "summed")
         raise InputError(
             f"{key} cannot be used with LIME's `discretizer: none`, whose values are slopes and "
@@ -123,8 +125,8 @@ def check_explainer(rule: Rule, *, slopes: bool, fixed_output: bool, classifier:
         )
 
 
-def _kind(hypothesis: Hypothesis) -> Kind:
-    reference = hypothesis.reference
+def _kind(options: HypothesisOptions) -> Kind:
+    reference = options.reference
     if isinstance(reference, ExplainerReference):
         return "explainer"
     if isinstance(reference, ColumnsReference):
@@ -153,44 +155,46 @@ def _positions(key: str, names: list[str], grouping: Grouping) -> tuple[int, ...
     return tuple(sorted(found))
 
 
-def _rival(hypothesis: Hypothesis, named: tuple[int, ...], grouping: Grouping) -> tuple[int, ...]:
-    if hypothesis.against is None:
+def _rival(
+    options: HypothesisOptions, named: tuple[int, ...], grouping: Grouping
+) -> tuple[int, ...]:
+    if options.against is None:
         return ()
-    if hypothesis.match != "exact":
+    if options.match != "exact":
         raise InputError(
-            f"against needs `match: exact`, not `match: {hypothesis.match}`. Remove one of them."
+            f"against needs `match: exact`, not `match: {options.match}`. Remove one of them."
         )
-    if not hypothesis.against:
+    if not options.against:
         raise InputError("against is empty. List the rival's features, or remove it.")
-    rival = _positions("against", hypothesis.against, grouping)
+    rival = _positions("against", options.against, grouping)
     if rival == named:
         raise InputError("against is the same set as the reference. Name a different one.")
     return rival
 
 
 def _cut(
-    hypothesis: Hypothesis, kind: Kind, named: tuple[int, ...]
+    options: HypothesisOptions, kind: Kind, named: tuple[int, ...]
 ) -> tuple[int | None, float | None]:
-    top_k, tau, reference = hypothesis.top_k, hypothesis.tau, hypothesis.reference
+    top_k, tau, reference = options.top_k, options.tau, options.reference
     if top_k is not None and tau is not None:
         raise InputError("top_k and tau are both given. Keep one of them.")
     if top_k is not None or tau is not None:
         return top_k, tau
     if kind in ("mean", "model", "explainer"):
         return None, DEFAULT_TAU
-    if hypothesis.match != "exact":
+    if options.match != "exact":
         raise InputError(
-            f"top_k is missing. `match: {hypothesis.match}` needs to know how many features count "
+            f"top_k is missing. `match: {options.match}` needs to know how many features count "
             "as reasons: add `top_k` or `tau`."
         )
     return len(reference.columns if isinstance(reference, ColumnsReference) else named), None
 
 
-def _check_top_k(top_k: int, hypothesis: Hypothesis, named: int, grouping: Grouping) -> None:
+def _check_top_k(top_k: int, options: HypothesisOptions, named: int, grouping: Grouping) -> None:
     width = len(grouping.features)
     if top_k >= width:
         features = f"{width} feature{'s' * (width != 1)}{' after grouping' * grouping.has_groups}"
-        if hypothesis.top_k is None:
+        if options.top_k is None:
             raise InputError(
                 f"reference names {top_k} of {features}, so the hypothesis could not fail. "
                 "Name fewer."
@@ -199,13 +203,13 @@ def _check_top_k(top_k: int, hypothesis: Hypothesis, named: int, grouping: Group
             f"top_k is {top_k}, with {features}, so every run would select them all. "
             f"It must be under {width}."
         )
-    if named and hypothesis.match == "exact" and top_k != named:
+    if named and options.match == "exact" and top_k != named:
         other = "contains" if top_k > named else "within"
         raise InputError(
             f"top_k is {top_k}, but the reference names {named}, so `match: exact` could not hold. "
             f"Set `top_k: {named}`, or use `match: {other}`."
         )
-    if hypothesis.match == "contains" and top_k < named:
+    if options.match == "contains" and top_k < named:
         raise InputError(
             f"top_k is {top_k}, too few to contain the {named} features of the reference. "
             f"Set it to {named} or more, or use `match: within`."

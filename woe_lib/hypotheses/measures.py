@@ -3,9 +3,9 @@
 import numpy as np
 
 from woe_lib.arrays import Floats
-from woe_lib.evidence.disagreement import MEASURES, agreement_measures
-from woe_lib.evidence.selection import to_shares
-from woe_lib.weighing.groups import Grouping
+from woe_lib.hypotheses.groups import Grouping
+from woe_lib.stats.disagreement import MEASURES, agreement_measures
+from woe_lib.stats.selection import to_shares
 
 MOST_PAIRS = 10
 

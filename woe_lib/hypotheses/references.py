@@ -1,4 +1,4 @@
-"""Reference sets, as masks over a rule's features."""
+"""Reference sets, as masks over a hypothesis's features."""
 
 from collections.abc import Sequence
 
@@ -7,32 +7,34 @@ import pandas as pd
 
 from woe_lib.arrays import Bools, Floats
 from woe_lib.errors import InputError, listed, suggest
-from woe_lib.evidence.selection import mean_set, select, to_shares
-from woe_lib.tables.names import fold
-from woe_lib.weighing.rule import Rule
+from woe_lib.hypotheses.hypothesis import Hypothesis
+from woe_lib.names import fold
+from woe_lib.stats.selection import mean_set, select, to_shares
 
 
-def model_reference(importances: Floats, rule: Rule) -> Bools:
+def model_reference(importances: Floats, hypothesis: Hypothesis) -> Bools:
     """The selection applied to global importances, one per grouped feature: (feature,)."""
     # A negative importance is noise around no effect, not a large effect.
     shares = to_shares(np.asarray(importances, dtype=np.float64), "positive")
-    return select(shares, top_k=rule.top_k, tau=rule.tau).selected
+    return select(shares, top_k=hypothesis.top_k, tau=hypothesis.tau).selected
 
 
-def mean_reference(values: Floats, rule: Rule, predictions: Floats | None = None) -> Bools:
+def mean_reference(
+    values: Floats, hypothesis: Hypothesis, predictions: Floats | None = None
+) -> Bools:
     """Each row's mean set, from attributions (row, run, column): (row, feature)."""
-    shares = to_shares(rule.grouping.apply(values), rule.hypothesis.sign, predictions)
-    return mean_set(shares, top_k=rule.top_k, tau=rule.tau)
+    shares = to_shares(hypothesis.grouping.apply(values), hypothesis.options.sign, predictions)
+    return mean_set(shares, top_k=hypothesis.top_k, tau=hypothesis.tau)
 
 
-def issued_reference(cells: pd.DataFrame, row_ids: Sequence[str], rule: Rule) -> Bools:
+def issued_reference(cells: pd.DataFrame, row_ids: Sequence[str], hypothesis: Hypothesis) -> Bools:
     """The features named in each row's `cells`: (row, feature). Blank cells name none."""
-    exact = rule.grouping.positions()
+    exact = hypothesis.grouping.positions()
     loose: dict[str, set[int]] = {}
     for name, position in exact.items():
         loose.setdefault(fold(name), set()).add(position)
 
-    features = rule.features
+    features = hypothesis.features
     issued = np.zeros((len(cells), len(features)), dtype=np.bool_)
     for column, series in cells.items():
         codes, distinct = pd.factorize(series)

@@ -7,11 +7,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from woe_lib.arrays import Bools
-from woe_lib.evidence.intervals import audit_interval
-from woe_lib.evidence.verdicts import VERDICTS, overall_status
-from woe_lib.findings.finding import Status
-from woe_lib.weighing.causes import CAUSES
-from woe_lib.weighing.rule import Rule
+from woe_lib.hypotheses.causes import CAUSES
+from woe_lib.hypotheses.hypothesis import Hypothesis
+from woe_lib.stats.intervals import audit_interval
+from woe_lib.stats.verdicts import VERDICTS, Status, overall_status
 
 SUMMARY_COLUMNS = ["verdict", "cause", "woe", "deterministic", "samples_needed", "tied_features"]
 
@@ -41,7 +40,7 @@ class Summary:
     tied_features: tuple[str, ...]
 
 
-def summarise(evidence: pa.Table, matched: Bools, rule: Rule) -> Summary:
+def summarise(evidence: pa.Table, matched: Bools, hypothesis: Hypothesis) -> Summary:
     """Sum up the `SUMMARY_COLUMNS` of `evidence`, and `matched` (row, run) for the same rows."""
     verdicts = _counts(evidence["verdict"], VERDICTS)
     applies = pc.not_equal(evidence["verdict"], "not_applicable").to_numpy().astype(np.bool_)
@@ -53,13 +52,13 @@ def summarise(evidence: pa.Table, matched: Bools, rule: Rule) -> Summary:
     if rows:
         matched = matched[applies]
         agreement = float(matched.mean())
-        low, high = audit_interval(matched, deterministic, rule.confidence)
+        low, high = audit_interval(matched, deterministic, hypothesis.confidence)
     return Summary(
         status=overall_status(
             rows=rows,
             supported=verdicts["supported"],
             failed=verdicts["contradicted"] + verdicts["degenerate"],
-            tolerance=rule.tolerance,
+            tolerance=hypothesis.tolerance,
         ),
         rows=rows,
         runs=matched.shape[1],

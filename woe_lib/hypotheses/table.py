@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from woe_lib.arrays import Bools, Ints
-from woe_lib.evidence.rivals import Rivals, Swaps
+from woe_lib.stats.rivals import Rivals, Swaps
 
 FEATURE_SET = pa.list_(pa.string())
 RIVAL = pa.struct([("features", FEATURE_SET), ("runs", pa.int64())])

@@ -6,11 +6,11 @@ from typing import Self
 import numpy as np
 
 from woe_lib.arrays import Bools, Floats, Ints
-from woe_lib.evidence.forecast import rescale_noise
-from woe_lib.evidence.matching import matches
-from woe_lib.evidence.selection import count, mean_set, select, to_shares
-from woe_lib.evidence.verdicts import is_degenerate, row_verdicts
-from woe_lib.weighing.rule import Rule
+from woe_lib.hypotheses.hypothesis import Hypothesis
+from woe_lib.stats.forecast import rescale_noise
+from woe_lib.stats.matching import matches
+from woe_lib.stats.selection import count, mean_set, select, to_shares
+from woe_lib.stats.verdicts import is_degenerate, row_verdicts
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +33,7 @@ class Trial:
     `fixed_background` holds the same runs with a resampled background held fixed.
     """
 
-    rule: Rule
+    hypothesis: Hypothesis
     values: Floats
     predictions: Floats
     deterministic: Bools
@@ -44,7 +44,7 @@ class Trial:
     def of(
         cls,
         values: Floats,
-        rule: Rule,
+        hypothesis: Hypothesis,
         predictions: Floats | None,
         deterministic: Bools | None,
         reference: Bools | None,
@@ -52,19 +52,21 @@ class Trial:
     ) -> Self:
         """Group the attributions (row, run, column), and fill in what was not given."""
         rows = len(values)
-        if (reference is None) != (rule.kind in ("mean", "list")):
+        if (reference is None) != (hypothesis.kind in ("mean", "list")):
             raise TypeError(
                 "a mask goes with model, explainer and columns references, and no other"
             )
-        if rule.kind == "list":
-            reference = mask_of(rule.named, rule)
+        if hypothesis.kind == "list":
+            reference = mask_of(hypothesis.named, hypothesis)
         if reference is not None:
-            reference = np.broadcast_to(reference, (rows, len(rule.features)))
-        grouped = rule.grouping.apply(np.asarray(values, dtype=np.float64))
+            reference = np.broadcast_to(reference, (rows, len(hypothesis.features)))
+        grouped = hypothesis.grouping.apply(np.asarray(values, dtype=np.float64))
         if fixed_background is not None:
-            fixed_background = np.broadcast_to(rule.grouping.apply(fixed_background), grouped.shape)
+            fixed_background = np.broadcast_to(
+                hypothesis.grouping.apply(fixed_background), grouped.shape
+            )
         return cls(
-            rule,
+            hypothesis,
             grouped,
             np.full(rows, np.nan) if predictions is None else predictions,
             np.zeros(rows, dtype=np.bool_) if deterministic is None else deterministic,
@@ -87,12 +89,12 @@ class Trial:
         return replace(self, values=rescale_noise(self.values, factor, self.fixed_background))
 
     def judge(self) -> Outcome:
-        rule, match = self.rule, self.rule.hypothesis.match
-        shares = to_shares(self.values, rule.hypothesis.sign, self.predictions)
-        selection = select(shares, top_k=rule.top_k, tau=rule.tau)
-        own_set = mean_set(shares, top_k=rule.top_k, tau=rule.tau)
+        hypothesis, match = self.hypothesis, self.hypothesis.options.match
+        shares = to_shares(self.values, hypothesis.options.sign, self.predictions)
+        selection = select(shares, top_k=hypothesis.top_k, tau=hypothesis.tau)
+        own_set = mean_set(shares, top_k=hypothesis.top_k, tau=hypothesis.tau)
         reference = own_set if self.reference is None else self.reference
-        applicable = (count(reference) > 0) | (rule.kind != "columns")
+        applicable = (count(reference) > 0) | (hypothesis.kind != "columns")
         matched = matches(selection.selected, reference, match) & applicable[:, None]
         verdicts = row_verdicts(
             count(matched),
@@ -100,12 +102,12 @@ class Trial:
             deterministic=self.deterministic,
             degenerate=is_degenerate(selection, reference, match),
             applicable=applicable,
-            min_agreement=rule.min_agreement,
-            confidence=rule.confidence,
+            min_agreement=hypothesis.min_agreement,
+            confidence=hypothesis.confidence,
         )
         return Outcome(shares, selection.selected, own_set, reference, matched, verdicts)
 
 
-def mask_of(positions: tuple[int, ...], rule: Rule) -> Bools:
-    """A set of the rule's features, as a (feature,) mask."""
-    return np.isin(np.arange(len(rule.features)), positions)
+def mask_of(positions: tuple[int, ...], hypothesis: Hypothesis) -> Bools:
+    """A set of the hypothesis's features, as a (feature,) mask."""
+    return np.isin(np.arange(len(hypothesis.features)), positions)

@@ -9,6 +9,7 @@ import numpy as np
 from woe_lib import limits
 from woe_lib.arrays import Floats
 from woe_lib.errors import InputError
+from woe_lib.time_limit import time_limit
 
 
 def quoted(error: BaseException) -> str:
@@ -21,7 +22,13 @@ def quoted(error: BaseException) -> str:
 def predicting() -> Iterator[None]:
     """Turn the model's exceptions into refusals, except those that a retry may cure."""
     try:
-        yield
+        with time_limit():
+            yield
+    except SystemExit as stop:
+        raise InputError(
+            f"model called sys.exit({stop.code!r}) while it predicted. It must return its "
+            "predictions, or raise an error."
+        ) from None
     except (InputError, OSError, MemoryError):
         raise
     except Exception as error:

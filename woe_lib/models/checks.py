@@ -3,10 +3,26 @@
 import numpy as np
 import pandas as pd
 
+from woe_lib.checks.check import Check
+from woe_lib.checks.models import ModelCategories, OutputIgnored
 from woe_lib.errors import InputError, listed
 from woe_lib.models.predictor import Predictor, finite
 
 _ROWS = 2_000
+
+
+def examine(
+    predictor: Predictor, training: pd.DataFrame, rows: pd.DataFrame, output: object
+) -> list[Check]:
+    """Refuse a model whose explanations of `rows` would not be its own, and check the others."""
+    model = predictor.model
+    check_round_trip(predictor, rows)
+    checks: list[Check] = []
+    if (unseen := model.unseen_levels(training)) is not None:
+        checks.append(ModelCategories({name: [*map(str, new)] for name, new in unseen.items()}))
+    if model.classes is None and output != "predicted":
+        checks.append(OutputIgnored(str(output)))
+    return checks
 
 
 def check_round_trip(predictor: Predictor, frame: pd.DataFrame) -> None:

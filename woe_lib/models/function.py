@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from woe_lib.arrays import Floats
+from woe_lib.data.columns.inputs import Inputs
 from woe_lib.errors import InputError
 from woe_lib.models.calls import as_outputs, predicting
 from woe_lib.models.model import Model
-from woe_lib.tables.inputs import Inputs
 
 
 class FunctionModel(Model):

@@ -5,9 +5,8 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import NamedTuple
 
+from woe_lib.checks.check import Check
 from woe_lib.errors import InputError, located
-from woe_lib.findings.finding import Finding
-from woe_lib.findings.models import saved_versions
 from woe_lib.importing import import_object, importable
 from woe_lib.models.adapt import adapt
 from woe_lib.models.calls import quoted
@@ -19,7 +18,7 @@ from woe_lib.models.versions import mismatches
 
 class Loaded(NamedTuple):
     model: Model
-    findings: list[Finding]
+    checks: list[Check]
     original: object
 
 
@@ -44,7 +43,7 @@ def load(path: Path, folder: Path | None = None) -> Loaded:
                 "whole, that its extension matches its format, and that the libraries here are "
                 f"the versions that saved it{': ' * bool(known)}{', '.join(known)}."
             ) from error
-    return Loaded(model, saved_versions(mismatches(caught, path)), obj)
+    return Loaded(model, [*mismatches(caught, path)], obj)
 
 
 def load_python(reference: str, folder: Path) -> Loaded:
@@ -53,7 +52,7 @@ def load_python(reference: str, folder: Path) -> Loaded:
         warnings.simplefilter("always")
         obj = import_object(reference, folder)
         model = adapt(obj)
-    return Loaded(model, saved_versions(mismatches(caught)), obj)
+    return Loaded(model, [*mismatches(caught)], obj)
 
 
 def fetch_mlflow(uri: str, destination: Path) -> Path:

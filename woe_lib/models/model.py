@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from woe_lib.arrays import Floats, Ints
+from woe_lib.data.columns.inputs import Inputs
 from woe_lib.models.trees.ensemble import Ensemble, Link
-from woe_lib.tables.inputs import Inputs
 
 
 class Linear(NamedTuple):

@@ -13,6 +13,7 @@ from sklearn.compose import ColumnTransformer
 from threadpoolctl import ThreadpoolController
 
 from woe_lib.arrays import Floats, Ints
+from woe_lib.data.columns.inputs import Inputs
 from woe_lib.errors import InputError, listed
 from woe_lib.models.calls import predicting
 from woe_lib.models.estimators import BOOSTER_LIBRARIES, library_of, wrap
@@ -21,7 +22,6 @@ from woe_lib.models.levels import Levels
 from woe_lib.models.lineage import Columns, Lineage, Origin, branches
 from woe_lib.models.model import Columnwise, Linear, Model, Trees
 from woe_lib.models.wrappers import members, single_threaded, unwrap
-from woe_lib.tables.inputs import Inputs
 
 _PROBE_ROWS = 64
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from woe_lib.arrays import Floats, Ints
+from woe_lib.data.columns.encoding import Encoding
 from woe_lib.errors import InputError, suggest
 from woe_lib.models.model import Model
-from woe_lib.tables.encoding import Encoding
 
 
 @dataclass(frozen=True)

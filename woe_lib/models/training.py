@@ -18,7 +18,7 @@ from woe_lib import limits
 from woe_lib.errors import InputError, suggest
 from woe_lib.models.calls import quoted
 from woe_lib.models.model import Model
-from woe_lib.models.options import Kind
+from woe_lib.spec.model import Kind
 
 # The classifier and the regressor of each kind.
 _ESTIMATORS: dict[Kind, tuple[Any, Any]] = {

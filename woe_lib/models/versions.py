@@ -3,28 +3,23 @@
 from collections.abc import Iterable
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
-from typing import NamedTuple
 from warnings import WarningMessage
 
-
-class Mismatch(NamedTuple):
-    library: str
-    saved: str
-    installed: str
+from woe_lib.checks.models import SavedVersion
 
 
-def mismatches(caught: Iterable[WarningMessage], path: Path | None = None) -> list[Mismatch]:
+def mismatches(caught: Iterable[WarningMessage], path: Path | None = None) -> list[SavedVersion]:
     """From the warnings that loading raised, and from what an MLflow folder at `path` records."""
     found = {}
     for warning in caught:
         if saved := getattr(warning.message, "original_sklearn_version", None):
-            found["scikit-learn"] = Mismatch("scikit-learn", saved, version("scikit-learn"))
+            found["scikit-learn"] = SavedVersion("scikit-learn", saved, version("scikit-learn"))
     if path is not None and path.is_dir():
         from woe_lib.models.formats.mlflow import library_versions
 
         for library, saved in library_versions(path).items():
             if (installed := _installed(library)) not in (None, saved):
-                found[library] = Mismatch(library, saved, str(installed))
+                found[library] = SavedVersion(library, saved, str(installed))
     return list(found.values())
 
 

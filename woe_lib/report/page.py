@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from woe_lib.findings.drift import ENOUGH_ROWS, MAY_MISS
+from woe_lib.checks.drift import ENOUGH_ROWS, MAY_MISS
 from woe_lib.report import shapes
 from woe_lib.report.history import load_history
 from woe_lib.report.pictured import Queries, picturing

@@ -20,12 +20,12 @@ _PICTURED = """
 
 @dataclass(frozen=True)
 class Queries:
-    """The files of `queries/`, on a connection that has the table `pictured`."""
+    """The files of `sql/page/`, on a connection that has the table `pictured`."""
 
     views: duckdb.DuckDBPyConnection
 
     def lines(self, name: str, **values: Any) -> list[Line]:
-        query = (files("woe_lib.report") / "queries" / f"{name}.sql").read_text("utf-8")
+        query = (files("woe_lib.sql") / "page" / f"{name}.sql").read_text("utf-8")
         return lines(self.views, query, **values)
 
     def by_cell(self, name: str, **values: Any) -> ByCell:

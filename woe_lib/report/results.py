@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import duckdb
 
+from woe_lib.checks.finding import Finding
 from woe_lib.errors import InputError
-from woe_lib.findings.finding import Finding
 from woe_lib.store.layout import AuditFolder, Store
 from woe_lib.store.schemas import read_table
 from woe_lib.store.views import connect_to

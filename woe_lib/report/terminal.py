@@ -7,7 +7,7 @@ from rich.console import Console, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from woe_lib.findings.finding import Finding
+from woe_lib.checks.finding import Finding
 from woe_lib.report import words
 from woe_lib.report.results import Cell, Results
 

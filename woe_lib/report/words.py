@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 
-from woe_lib.findings.finding import Finding
+from woe_lib.checks.finding import Finding
 from woe_lib.report.results import Cell, Results
 from woe_lib.text import printable, rounded
 

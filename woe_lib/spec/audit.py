@@ -21,13 +21,12 @@ from ruamel.yaml import YAML
 
 from woe_lib import limits
 from woe_lib.errors import suggest
-from woe_lib.explainers.base import MethodOptions
-from woe_lib.explainers.imported import ImportedOptions
-from woe_lib.explainers.registry import METHODS
-from woe_lib.models.options import ModelOptions
-from woe_lib.options import Options, Whole
-from woe_lib.tables.options import DataOptions
-from woe_lib.weighing.options import ExplainerReference, Hypothesis
+from woe_lib.spec.data import DataOptions
+from woe_lib.spec.explainers import METHODS, ImportedOptions
+from woe_lib.spec.hypotheses import ExplainerReference, HypothesisOptions
+from woe_lib.spec.method import MethodOptions
+from woe_lib.spec.model import ModelOptions
+from woe_lib.spec.options import Options, Whole
 
 
 def _method_of(given: Any) -> str:
@@ -106,7 +105,7 @@ class Spec(Options):
         validate_default=True,
     )
     """The key is the explainer's name in results."""
-    hypotheses: dict[_Name, Hypothesis] = Field(
+    hypotheses: dict[_Name, HypothesisOptions] = Field(
         {"stability": {"reference": "mean", "tau": 0.8}},
         validate_default=True,
         min_length=1,

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Discriminator, Field, Tag
 
-from woe_lib.options import Names, Options
+from woe_lib.spec.options import Names, Options
 
 
 class Query(Options):

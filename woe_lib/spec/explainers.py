@@ -1,11 +1,108 @@
-"""Runs that were logged elsewhere."""
+"""The `explainers` section of a spec: the options of each method."""
 
-from typing import Literal
+import math
+import re
+from collections.abc import Callable
+from typing import Annotated, Any, Literal, Self
 
-from woe_lib.explainers.base import MethodOptions
+from pydantic import Field, PlainValidator, model_validator
+from pydantic.json_schema import SkipJsonSchema
+
+from woe_lib import limits
+from woe_lib.spec.method import BackgroundOptions, MethodOptions
+from woe_lib.spec.options import Real, Whole
+
+
+class CoalitionalOptions(BackgroundOptions):
+    background: Whole = Field(50, ge=1, le=limits.BACKGROUND_ROWS)
+    """The number of training rows that stand in for absent features."""
+
+
+class LimeOptions(MethodOptions):
+    method: Literal["lime"] = "lime"
+    samples: Whole = Field(5000, ge=2, le=limits.SAMPLES)
+    """The size of the neighbourhood."""
+    kernel_width_factor: Real = Field(1, gt=0)
+    """Multiplies lime's kernel width of 0.75 * sqrt(d)."""
+    discretizer: Literal["quartile", "decile", "none"] = "quartile"
+    """How numbers are binned. With `none`, attributions are slopes."""
+    sample_around_instance: bool = False
+    """With `discretizer: none`, centre the samples on the row."""
+    num_features: Whole | None = Field(None, ge=1)
+    """How many features get a value. Default: all."""
+
+    @model_validator(mode="after")
+    def _centred_needs_no_bins(self) -> Self:
+        if self.sample_around_instance and self.discretizer != "none":
+            raise ValueError(
+                "has `sample_around_instance`, which lime ignores unless `discretizer` is `none`. "
+                "Remove it, or add `discretizer: none`."
+            )
+        return self
+
+
+_L1 = Literal[False] | float | str
+
+
+def _l1_reg(given: object) -> _L1:
+    if given in (False, "off"):
+        return False
+    if isinstance(given, str) and re.fullmatch(r"aic|bic|num_features\([1-9]\d*\)", given):
+        return given
+    if isinstance(given, int | float) and given is not True and 0 < given < math.inf:
+        return float(given)
+    raise ValueError(
+        f"is {given!r}. It must be `off`, `num_features(10)` with any count, `aic`, `bic` or a "
+        "positive penalty."
+    )
+
+
+class KernelShapOptions(CoalitionalOptions):
+    method: Literal["kernel_shap"] = "kernel_shap"
+    samples: Whole | None = Field(None, ge=2, le=limits.SAMPLES)
+    """Coalitions per run. Default: 2M + 2048 for M varying features."""
+    l1_reg: Annotated[_L1, PlainValidator(_l1_reg, json_schema_input_type=_L1)] = False
+    """shap's feature selection. Its own default is `num_features(10)`."""
+
+
+class PermutationShapOptions(CoalitionalOptions):
+    method: Literal["permutation_shap"] = "permutation_shap"
+    samples: Whole | None = Field(None, ge=3, le=limits.SAMPLES)
+    """Coalitions per run, at least 2d + 1. Default: 500, or 2d + 1 if that is more."""
+
+
+class TreeShapOptions(BackgroundOptions):
+    method: Literal["tree_shap"] = "tree_shap"
+    background: Whole | None = Field(None, ge=1, le=limits.BACKGROUND_ROWS)
+    """The number of training rows that stand in for absent features. Default: the trees' counts."""
+
+
+class CustomOptions(MethodOptions):
+    method: Literal["python"] = "python"
+    function: str | SkipJsonSchema[Callable[..., Any]]
+    """`module:name` of `function(predict, training, row, seed)`, which returns d numbers."""
+    takes: Literal["array", "frame"] = "array"
+    """With `frame` it is `function(rows, seed)`, which takes and returns a DataFrame."""
+    version: str | None = None
+    """Results are reused between audits while this stays the same."""
+
+    @property
+    def reusable(self) -> bool:
+        return self.version is not None
 
 
 class ImportedOptions(MethodOptions):
     method: Literal["imported"] = "imported"
     path: str
     """A table with the columns `row_id`, `run` and one per feature."""
+
+
+_ALL: list[type[MethodOptions]] = [
+    LimeOptions,
+    KernelShapOptions,
+    PermutationShapOptions,
+    TreeShapOptions,
+    CustomOptions,
+    ImportedOptions,
+]
+METHODS = {options.model_fields["method"].default: options for options in _ALL}

@@ -10,8 +10,8 @@ from ruamel.yaml.error import YAMLError
 
 from woe_lib import limits
 from woe_lib.errors import InputError, located
-from woe_lib.spec import Spec
-from woe_lib.tables.text import read_text
+from woe_lib.spec.audit import Spec
+from woe_lib.text_files import read_text
 
 
 @dataclass(frozen=True)

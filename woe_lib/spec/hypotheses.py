@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Discriminator, Field, Tag
 
-from woe_lib.options import Names, Options, Real, Whole
+from woe_lib.spec.options import Names, Options, Real, Whole
 
 
 class ExplainerReference(Options):
@@ -42,7 +42,7 @@ Prior = Annotated[
 ]
 
 
-class Hypothesis(Options):
+class HypothesisOptions(Options):
     reference: Reference = "mean"
     """The set that each run is compared with: `mean`, `model`, or a list of features."""
     top_k: Whole | None = Field(None, ge=1)

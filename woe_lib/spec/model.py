@@ -8,7 +8,7 @@ from typing import Any, Literal, Self
 from pydantic import Field, field_serializer, model_validator
 from ruamel.yaml import YAML
 
-from woe_lib.options import Options
+from woe_lib.spec.options import Options
 
 Kind = Literal["random_forest", "decision_tree", "gradient_boosting", "linear", "mlp", "svm"]
 

@@ -7,8 +7,8 @@ import numpy as np
 from scipy.special import bdtrc
 
 from woe_lib.errors import InputError
-from woe_lib.evidence.selection import ROUNDING, count
-from woe_lib.evidence.types import Bools, Floats
+from woe_lib.stats.selection import ROUNDING, count
+from woe_lib.stats.types import Bools, Floats
 
 
 def paper_bound(shares: Floats, reference: Bools, tau: float | None) -> Floats:

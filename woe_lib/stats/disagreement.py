@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from woe_lib.evidence.selection import count
-from woe_lib.evidence.types import Floats, Ints
+from woe_lib.stats.selection import count
+from woe_lib.stats.types import Floats, Ints
 
 MEASURES = ("feature_agreement", "rank_agreement", "sign_agreement", "rank_correlation")
 

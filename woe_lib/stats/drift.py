@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from woe_lib.evidence.types import Bools, Floats, Ints
+from woe_lib.stats.types import Bools, Floats, Ints
 
 SIGNIFICANCE = 0.01
 LEAST_DISTANCE = 0.02

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from woe_lib.evidence.types import Floats
+from woe_lib.stats.types import Floats
 
 # Multiples of the present budget. Past 16, the error in the mean itself spoils the forecast.
 FACTORS = (0.25, 1, 2, 4, 8, 16)

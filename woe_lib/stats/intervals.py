@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import betaincinv, ndtri, stdtrit
 
-from woe_lib.evidence.types import Bools, Floats
+from woe_lib.stats.types import Bools, Floats
 
 RESAMPLES = 1_000
 BATCHES = 500

@@ -5,8 +5,8 @@
 
 import numpy as np
 
-from woe_lib.evidence.selection import count
-from woe_lib.evidence.types import Bools, Floats, Match
+from woe_lib.stats.selection import count
+from woe_lib.stats.types import Bools, Floats, Match
 
 
 def matches(selected: Bools, reference: Bools, match: Match) -> Bools:

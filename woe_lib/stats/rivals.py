@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from woe_lib.evidence.selection import count
-from woe_lib.evidence.types import Bools, Floats, Ints, Match
+from woe_lib.stats.selection import count
+from woe_lib.stats.types import Bools, Floats, Ints, Match
 
 NO_FEATURE = -1
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from woe_lib.evidence.types import Bools, Floats, Ints, Sign
+from woe_lib.stats.types import Bools, Floats, Ints, Sign
 
 ROUNDING = 1e-12
 

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from woe_lib.errors import InputError, suggest
-from woe_lib.evidence.types import Floats
+from woe_lib.stats.types import Floats
 
 STRATEGIES = ("variance", "entropy")
 POINTS = 10_000

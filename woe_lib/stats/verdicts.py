@@ -4,9 +4,11 @@ from typing import Literal
 
 import numpy as np
 
-from woe_lib.evidence.intervals import clopper_pearson, row_interval
-from woe_lib.evidence.selection import Selection, count
-from woe_lib.evidence.types import Bools, Floats, Ints, Match
+from woe_lib.stats.intervals import clopper_pearson, row_interval
+from woe_lib.stats.selection import Selection, count
+from woe_lib.stats.types import Bools, Floats, Ints, Match
+
+Status = Literal["pass", "warn", "fail", "skipped"]
 
 VERDICTS = ("not_applicable", "degenerate", "supported", "contradicted", "undecided")
 NOT_APPLICABLE, DEGENERATE, SUPPORTED, CONTRADICTED, UNDECIDED = range(len(VERDICTS))
@@ -57,9 +59,7 @@ def runs_needed(min_agreement: float, confidence: float) -> int:
     return runs if clopper_pearson(runs, runs, confidence)[0] >= min_agreement else runs + 1
 
 
-def overall_status(
-    *, rows: int, supported: int, failed: int, tolerance: float
-) -> Literal["pass", "warn", "fail", "skipped"]:
+def overall_status(*, rows: int, supported: int, failed: int, tolerance: float) -> Status:
     """The result over the `rows` that apply. `failed` counts contradicted and degenerate ones."""
     if rows == 0:
         return "skipped"

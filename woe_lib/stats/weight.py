@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from scipy.special import gammaln, logit
 
-from woe_lib.evidence.types import Floats, Ints, Match
+from woe_lib.stats.types import Floats, Ints, Match
 
 LN2 = np.log(2.0)
 

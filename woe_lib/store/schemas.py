@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from woe_lib.errors import InputError
+from woe_lib.hypotheses.table import EVIDENCE_SCHEMA
 from woe_lib.store.damage import result_remedy
-from woe_lib.weighing.table import EVIDENCE_SCHEMA
 
 _TEXT, _WHOLE, _REAL, _FLAG = pa.string(), pa.int64(), pa.float64(), pa.bool_()
 _TIME, _NAMES, _REALS = pa.timestamp("us", "UTC"), pa.list_(pa.string()), pa.list_(pa.float64())

@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype, is_bool_dtype, is_numeric_dtype
 
+from woe_lib.data import numbers
+from woe_lib.data.numbers import NOT_AVAILABLE, Mark
+from woe_lib.data.read.table import Table
+from woe_lib.data.text import as_text
 from woe_lib.errors import InputError
-from woe_lib.tables import numbers
-from woe_lib.tables.numbers import NOT_AVAILABLE, Mark
-from woe_lib.tables.table import Table
-from woe_lib.tables.text import as_text
 
 Want = Literal["any", "number", "text", "category"]
 """`any` refuses a mix of numbers and words, which `category` reads as text."""

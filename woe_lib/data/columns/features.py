@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import pandas as pd
 
 from woe_lib import limits
+from woe_lib.data.columns.cells import Cells, Want
+from woe_lib.data.columns.inputs import Inputs
+from woe_lib.data.columns.kinds import is_unnamed
+from woe_lib.data.read.table import Table
 from woe_lib.errors import InputError, listed, suggest
-from woe_lib.tables.cells import Cells, Want
-from woe_lib.tables.inputs import Inputs
-from woe_lib.tables.kinds import is_unnamed
-from woe_lib.tables.names import Matcher
-from woe_lib.tables.options import DataOptions
-from woe_lib.tables.table import Table
+from woe_lib.names import Matcher
+from woe_lib.spec.data import DataOptions
 
 
 def choose_features(table: Table, options: DataOptions, inputs: Inputs) -> list[str]:

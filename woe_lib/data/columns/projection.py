@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from woe_lib.arrays import Floats
-from woe_lib.tables.encoding import Encoding
+from woe_lib.data.columns.encoding import Encoding
 
 
 def principal_plane(rows: pd.DataFrame) -> Floats:

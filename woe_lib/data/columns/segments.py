@@ -4,8 +4,8 @@ import pandas as pd
 from pandas.api.types import is_bool_dtype, is_numeric_dtype
 
 from woe_lib import limits
+from woe_lib.data.text import as_text
 from woe_lib.errors import InputError
-from woe_lib.tables.text import as_text
 
 _MOST_NUMBERS = 20
 

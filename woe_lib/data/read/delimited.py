@@ -7,11 +7,12 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
+from woe_lib.data.read.grid import Grid, Record
+from woe_lib.data.read.header import HEAD_ROWS
+from woe_lib.data.read.table import Hints, Table
+from woe_lib.data.text import lines
 from woe_lib.errors import InputError
-from woe_lib.tables.grid import Grid, Record
-from woe_lib.tables.header import HEAD_ROWS
-from woe_lib.tables.table import Hints, Table
-from woe_lib.tables.text import lines, read_text
+from woe_lib.text_files import read_text
 
 
 def read_delimited(path: Path, label: str, hints: Hints) -> Table:

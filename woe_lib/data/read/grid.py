@@ -8,11 +8,11 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from woe_lib.data.read.header import HEAD_ROWS, NoHeaderError, find_header
+from woe_lib.data.read.table import Hints, Origin, Table, check_distinct, check_size, no_rows
+from woe_lib.data.read.totals import sign_of_totals
+from woe_lib.data.text import tidy
 from woe_lib.errors import InputError
-from woe_lib.tables.header import HEAD_ROWS, NoHeaderError, find_header
-from woe_lib.tables.table import Hints, Origin, Table, check_distinct, check_size, no_rows
-from woe_lib.tables.text import tidy
-from woe_lib.tables.totals import sign_of_totals
 
 Record = tuple[int, list[str]]
 """A line or row number, and its cells."""

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Sequence
 
+from woe_lib.data.numbers import NOT_AVAILABLE
+from woe_lib.data.read.table import Hints
 from woe_lib.errors import InputError, listed
-from woe_lib.tables.names import fold
-from woe_lib.tables.numbers import NOT_AVAILABLE
-from woe_lib.tables.table import Hints
+from woe_lib.names import fold
 
 HEAD_ROWS = 100
 _NUMBER = re.compile(r"[+-]?[.,]?\d[\d.,\s]*([eE][+-]?\d+)?")

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from woe_lib.data.read.table import Hints, Origin, Table, check_distinct, check_size, no_rows
+from woe_lib.data.text import lines, spell, tidy_name
 from woe_lib.errors import InputError
-from woe_lib.tables.table import Hints, Origin, Table, check_distinct, check_size, no_rows
-from woe_lib.tables.text import lines, read_text, spell, tidy_name
+from woe_lib.text_files import read_text
 
 
 def read_json_lines(path: Path, label: str, hints: Hints) -> Table:

@@ -11,16 +11,16 @@ from urllib.parse import unquote
 import pandas as pd
 from pandas.api.types import is_numeric_dtype, union_categoricals
 
+from woe_lib.data.digest import digest
+from woe_lib.data.read.delimited import read_delimited
+from woe_lib.data.read.json_lines import read_json_lines
+from woe_lib.data.read.table import Hints, Table, check_size, no_rows
+from woe_lib.data.read.typed import QUERY_LABEL, read_parquet, read_query
+from woe_lib.data.read.workbook import read_workbook
+from woe_lib.data.text import as_text
 from woe_lib.errors import InputError, listed, suggest
-from woe_lib.tables.delimited import read_delimited
-from woe_lib.tables.digest import digest
-from woe_lib.tables.json_lines import read_json_lines
-from woe_lib.tables.names import Matcher
-from woe_lib.tables.options import Query
-from woe_lib.tables.table import Hints, Table, check_size, no_rows
-from woe_lib.tables.text import as_text
-from woe_lib.tables.typed import QUERY_LABEL, read_parquet, read_query
-from woe_lib.tables.workbook import read_workbook
+from woe_lib.names import Matcher
+from woe_lib.spec.data import Query
 
 _READERS: dict[str, Callable[[Path, str, Hints], Table]] = {
     **dict.fromkeys([".csv", ".tsv", ".tab", ".txt", ".data"], read_delimited),

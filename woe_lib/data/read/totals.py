@@ -5,8 +5,8 @@ import re
 
 import pandas as pd
 
-from woe_lib.tables import numbers
-from woe_lib.tables.numbers import Mark
+from woe_lib.data import numbers
+from woe_lib.data.numbers import Mark
 
 _LABEL = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt):?", re.IGNORECASE)
 _MARKS: tuple[Mark, ...] = (".", ",")

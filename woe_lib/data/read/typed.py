@@ -9,9 +9,9 @@ import numpy as np
 import pyarrow as pa
 
 from woe_lib import limits
+from woe_lib.data.read.table import Hints, Origin, Table, check_distinct, check_size
+from woe_lib.data.text import tidy_name
 from woe_lib.errors import InputError
-from woe_lib.tables.table import Hints, Origin, Table, check_distinct, check_size
-from woe_lib.tables.text import tidy_name
 
 QUERY_LABEL = "the query"
 

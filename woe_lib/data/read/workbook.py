@@ -9,12 +9,12 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from woe_lib.data.read.grid import Grid, Record
+from woe_lib.data.read.header import HEAD_ROWS
+from woe_lib.data.read.table import Hints, Table, check_size
+from woe_lib.data.text import spell
 from woe_lib.errors import InputError
-from woe_lib.tables.grid import Grid, Record
-from woe_lib.tables.header import HEAD_ROWS
-from woe_lib.tables.names import fold
-from woe_lib.tables.table import Hints, Table, check_size
-from woe_lib.tables.text import spell
+from woe_lib.names import fold
 
 
 def read_workbook(path: Path, label: str, hints: Hints) -> Table:

@@ -9,20 +9,20 @@ from typing import Any
 import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
+from woe_lib.checks import data as report
+from woe_lib.checks.check import Check
+from woe_lib.data.columns import kinds
+from woe_lib.data.validate.expectations import build, validate
 from woe_lib.errors import InputError
-from woe_lib.findings import data as report
-from woe_lib.findings.finding import Finding
-from woe_lib.tables import kinds
-from woe_lib.tables.expectations import build, validate
-from woe_lib.tables.names import Matcher
-from woe_lib.tables.text import read_text
+from woe_lib.names import Matcher
+from woe_lib.text_files import read_text
 
 # The time for each expectation grows with the suite's length and the frame's width.
 _SUITE_LENGTH = 40
 
 
 @dataclass(frozen=True)
-class _Check:
+class _Expected:
     """An expectation on one column, which at most `allowed` rows may break."""
 
     code: str
@@ -33,8 +33,8 @@ class _Check:
 
 def check_against_training(
     training: pd.DataFrame, audit: pd.DataFrame, categorical: Collection[str]
-) -> list[Finding]:
-    """One finding for each check, on tables that have the same columns and types."""
+) -> list[Check]:
+    """Every comparison, on tables that have the same columns and types."""
     risk = report.FALSE_ALARMS / training.shape[1]
     checks = [
         (str(name), check)
@@ -51,30 +51,42 @@ def check_against_training(
         if error := _error(result):
             raise RuntimeError(f'Great Expectations could not check "{name}": {error}')
         if not result.success:
-            breach = report.Breach(
-                name,
-                result.result.get("unexpected_count", 0),
-                check.allowed,
-                result.result.get("partial_unexpected_list", []),
-                training[name],
-            )
-            breaches[check.code].setdefault(name, breach)
+            breaches[check.code].setdefault(name, _breach(training[name], check, result.result))
     return [
-        report.comparison(code, [*breaches[code].values()], len(audit))
-        if code in breaches
-        else report.not_compared(code)
+        report.Comparison(
+            code, [*breaches[code].values()] if code in breaches else None, len(audit)
+        )
         for code in report.COMPARISONS
     ]
 
 
-def _run(checks: list[tuple[str, _Check]], audit: pd.DataFrame) -> list[Any]:
+def _breach(training: pd.Series, check: _Expected, result: dict[str, Any]) -> report.Breach:
+    ranged = check.code == "out_of_range"
+    return report.Breach(
+        column=str(training.name),
+        count=result.get("unexpected_count", 0),
+        allowed=check.allowed,
+        examples=_examples(result),
+        distinct=int(training.nunique()),
+        gaps=float(training.isna().mean()),
+        span=(float(training.min()), float(training.max())) if ranged else None,
+    )
+
+
+def _examples(result: dict[str, Any]) -> list[str]:
+    return [*dict.fromkeys(map(str, result.get("partial_unexpected_list", [])))][:3]
+
+
+def _run(checks: list[tuple[str, _Expected]], audit: pd.DataFrame) -> list[Any]:
     # Great Expectations gives some column names a meaning, so it gets none of the user's.
     alias = {name: f"c{j}" for j, (name, _) in enumerate(checks)}
     suite = [build(c.kind, {"column": alias[name], **c.arguments}) for name, c in checks]
     return validate(audit[list(alias)].rename(columns=alias), suite)
 
 
-def _checks(training: pd.Series, audit: pd.Series, declared: bool, risk: float) -> Iterator[_Check]:
+def _checks(
+    training: pd.Series, audit: pd.Series, declared: bool, risk: float
+) -> Iterator[_Expected]:
     def mostly(allowed: int, of: int) -> float:
         # Half a row of slack keeps rounding from deciding a tie.
         return max(0.0, 1 - (allowed + 0.5) / of)
@@ -85,38 +97,49 @@ def _checks(training: pd.Series, audit: pd.Series, declared: bool, risk: float) 
 
     allowed = report.allowed_gaps(len(training) - seen, len(training), len(audit), risk)
     gaps = {"mostly": mostly(allowed, len(audit))}
-    yield _Check("missing_values_jump", "expect_column_values_to_not_be_null", gaps, allowed)
+    yield _Expected("missing_values_jump", "expect_column_values_to_not_be_null", gaps, allowed)
     if not (seen and present):
         return
     if (counts.iloc[0] / seen) ** present < risk:
         kind = "expect_column_unique_value_count_to_be_between"
-        yield _Check("constant_column", kind, {"min_value": 2})
+        yield _Expected("constant_column", kind, {"min_value": 2})
     if is_numeric_dtype(training) and len(counts) > 2 and not declared:
         low, high = float(training.min()), float(training.max())
         margin = report.FAR_OUTSIDE * (high - low)
         for by, allowed in ((0, report.by_chance(1, seen, present, risk)), (margin, 0)):
             bounds = {"min_value": low - by, "max_value": high + by}
             bounds["mostly"] = mostly(allowed, present)
-            yield _Check("out_of_range", "expect_column_values_to_be_between", bounds, allowed)
+            yield _Expected("out_of_range", "expect_column_values_to_be_between", bounds, allowed)
     elif not (kinds.is_date(training) or kinds.is_free_text(training)):
         allowed = report.allowed_unseen(counts, present, risk)
         known = {"value_set": counts.index.tolist(), "mostly": mostly(allowed, present)}
-        yield _Check("unseen_categories", "expect_column_values_to_be_in_set", known, allowed)
+        yield _Expected("unseen_categories", "expect_column_values_to_be_in_set", known, allowed)
 
 
-def check_user_suite(path: Path, audit: pd.DataFrame) -> list[Finding]:
-    """A finding for each expectation that the audit table does not meet, or one pass."""
+def check_user_suite(path: Path, audit: pd.DataFrame) -> list[Check]:
     columns = Matcher(audit.columns)
     suite = [
         _expectation(entry, columns, f"{path.name}: expectation {number}")
         for number, entry in enumerate(_entries(path), 1)
     ]
-    findings = [
-        report.unmet(path.name, expectation.configuration, result.result, _error(result))
+    unmet = [
+        _unmet(expectation.configuration, result.result, _error(result))
         for expectation, result in zip(suite, validate(audit, suite), strict=True)
         if not result.success
     ]
-    return findings or [report.all_met(path.name, len(suite))]
+    return [report.UserExpectations(path.name, len(suite), unmet)]
+
+
+def _unmet(expectation: Any, result: dict[str, Any], error: str | None) -> report.Unmet:
+    return report.Unmet(
+        kind=expectation.type,
+        arguments={k: repr(v)[:80] for k, v in expectation.kwargs.items() if v is not None},
+        critical=expectation.severity == "critical",
+        error=error,
+        rows=result.get("unexpected_count"),
+        examples=_examples(result),
+        observed=str(result["observed_value"])[:200] if "observed_value" in result else None,
+    )
 
 
 def _entries(path: Path) -> list[Any]:

@@ -6,7 +6,7 @@ import numpy as np
 from lime.discretize import BaseDiscretizer, DecileDiscretizer, QuartileDiscretizer
 
 from woe_lib.arrays import Floats, Ints
-from woe_lib.findings.explainers import Misplaced
+from woe_lib.checks.explainers import Misplaced
 
 _LIBRARY = {"quartile": QuartileDiscretizer, "decile": DecileDiscretizer}
 

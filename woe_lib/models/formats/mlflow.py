@@ -13,10 +13,10 @@ from pandas.api.types import is_integer_dtype
 from ruamel.yaml import YAML
 
 from woe_lib.arrays import Floats
+from woe_lib.data.columns.inputs import Inputs
 from woe_lib.errors import InputError
 from woe_lib.models.calls import quoted
 from woe_lib.models.function import FunctionModel
-from woe_lib.tables.inputs import Inputs
 
 # By flavour: the library, and the key under which the folder records its version.
 _NATIVE = {

@@ -10,12 +10,12 @@ import onnxruntime
 import pandas as pd
 
 from woe_lib.arrays import Floats
+from woe_lib.data.columns.inputs import Inputs
 from woe_lib.errors import InputError
 from woe_lib.models.calls import as_outputs, predicting, several_targets
 from woe_lib.models.estimators.base import as_floats, both_classes
 from woe_lib.models.levels import Levels
 from woe_lib.models.model import Model
-from woe_lib.tables.inputs import Inputs
 
 _LABELS = ("classlabels_strings", "classlabels_int64s", "classlabels_ints")
 _ENCODERS = ("OneHotEncoder", "LabelEncoder")

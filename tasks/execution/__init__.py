@@ -1,0 +1,1 @@
+"""Who does the work of a task: a pool of processes, or a Dask cluster."""

@@ -1,0 +1,1 @@
+"""Files, queries and workbooks as tables of cells."""

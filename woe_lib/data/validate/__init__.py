@@ -1,0 +1,1 @@
+"""Holding the audit data to expectations."""

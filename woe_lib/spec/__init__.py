@@ -1,0 +1,1 @@
+"""The spec: its file, and all its options."""
