@@ -1,0 +1,71 @@
+"""The tables that a caller in Python gives, as frames of the model's features."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from woe_lib import limits
+from woe_lib.errors import InputError, listed, suggest
+from woe_lib.models.model import Model
+
+
+def feature_frames(model: Model, training: Any, rows: Any) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Both tables, with the features alone and in the model's order."""
+    training = as_frame(training, "training", model.inputs.names)
+    rows = as_frame(rows, "rows", tuple(training.columns))
+    if model.inputs.count not in (None, training.shape[1]):
+        raise InputError(
+            f"training has {training.shape[1]} columns, but the model takes {model.inputs.count}."
+        )
+    if training.shape[1] > limits.FEATURES:
+        raise InputError(
+            f"training has {training.shape[1]:,} columns, and the limit is {limits.FEATURES:,}."
+        )
+    for name in training.select_dtypes("number"):
+        if not pd.api.types.is_numeric_dtype(rows[name]) and rows[name].notna().any():
+            raise InputError(f'rows holds text in "{name}", which is a number in training.')
+    return training, rows
+
+
+def as_frame(table: Any, argument: str, names: tuple[str, ...] | None) -> pd.DataFrame:
+    if isinstance(table, pd.Series):
+        table = table.to_frame().T
+    if not isinstance(table, pd.DataFrame):
+        cells = np.atleast_2d(table)
+        if cells.ndim != 2 or (names and cells.shape[1] != len(names)):
+            wanted = len(names) if names else "features"
+            raise InputError(f"{argument} has shape {cells.shape}. It must be (rows, {wanted}).")
+        table = pd.DataFrame(cells, columns=names or [f"x{j}" for j in range(cells.shape[1])])
+    frame = table.rename(columns=str).infer_objects()
+    if frame.empty:
+        raise InputError(f"{argument} is empty.")
+    if frame.columns.has_duplicates:
+        twice = listed(frame.columns[frame.columns.duplicated()])
+        raise InputError(f"{argument} has more than one column named {twice}. Rename them.")
+    if names:
+        frame = _select(frame, names, argument)
+    for name, values in frame.items():
+        if values.dtype.kind in "mM":
+            raise InputError(f'{argument} holds dates in "{name}". Make it a number, or drop it.')
+        if values.dtype.kind == "f" and np.isinf(values).any():
+            raise InputError(f'{argument} holds infinity in "{name}". Replace it.')
+    return frame.reset_index(drop=True)
+
+
+def _select(frame: pd.DataFrame, names: tuple[str, ...], argument: str) -> pd.DataFrame:
+    # LightGBM records names with underscores for spaces.
+    own = {name.replace(" ", "_"): name for name in frame.columns} | {n: n for n in frame.columns}
+    if missing := [name for name in names if name not in own]:
+        raise InputError(f"{argument} lacks the model's input {listed(missing)}. Add it.")
+    return frame[[own[name] for name in names]].set_axis(names, axis=1)
+
+
+def named_columns(columns: list[str] | list[int], features: list[str]) -> set[str]:
+    by_position = dict(enumerate(features))
+    names = {by_position.get(c, str(c)) if isinstance(c, int | np.integer) else c for c in columns}
+    for name in names - set(features):
+        raise InputError(
+            f'categorical names "{name}", which is not a feature. {suggest(name, features)}'
+        )
+    return names
