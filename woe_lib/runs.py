@@ -1,8 +1,15 @@
 """The result of repeating an explanation."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from numbers import Integral
+from typing import Any, Literal, Self
 
-from woe_lib.arrays import Bools, Floats
+import numpy as np
+import pandas as pd
+
+from woe_lib.arrays import Bools, Floats, Ints
+from woe_lib.errors import InputError
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -20,6 +27,15 @@ class Runs:
     samples: the sampling budget, or None where the method has none to raise.
     slopes: true where values are slopes, which cannot be summed or read by sign.
     background_rows: (run, n) positions in the training data, or None without a background.
+    index: the index of the DataFrame that was explained, or None for an array.
+    varies: what differs between runs besides the seed.
+    unvaried: the runs with nothing but the seed varied. None without `vary`.
+    decision_changed: (row, run), true where the run's predicted class is not the unvaried row's.
+        None without `vary`, and for regression.
+    rows: the rows that were explained, or None where they are not known.
+    nudge: given some of `rows` and a run's number, returns them as that run saw them.
+
+    `runs[rows]` takes rows by position: a number, a slice, a list of numbers or a mask.
     """
 
     values: Floats = field(repr=False)
@@ -33,3 +49,70 @@ class Runs:
     samples: int | None = None
     slopes: bool = False
     background_rows: list[list[int]] | None = field(default=None, repr=False)
+    index: pd.Index | None = field(default=None, repr=False)
+    varies: tuple[Literal["input", "model"], ...] = ()
+    unvaried: Self | None = field(default=None, repr=False)
+    decision_changed: Bools | None = field(default=None, repr=False)
+    rows: pd.DataFrame | None = field(default=None, repr=False)
+    nudge: Callable[[pd.DataFrame, int], pd.DataFrame] | None = field(default=None, repr=False)
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __getitem__(self, rows: Any) -> Self:
+        at = self._positions(rows)
+        return replace(
+            self,
+            values=self.values[at],
+            class_labels=[self.class_labels[row] for row in at],
+            predictions=self.predictions[at],
+            deterministic=self.deterministic[at],
+            index=None if self.index is None else self.index[at],
+            unvaried=None if self.unvaried is None else self.unvaried[at],
+            decision_changed=None if self.decision_changed is None else self.decision_changed[at],
+            rows=None if self.rows is None else self.rows.iloc[at],
+        )
+
+    def inputs(self, run: int) -> pd.DataFrame:
+        """The rows as run number `run` saw them."""
+        if isinstance(run, bool) or not isinstance(run, Integral) or not 0 <= run < len(self.seeds):
+            raise InputError(
+                f"run is {run!r}. It must be a whole number from 0 to {len(self.seeds) - 1}."
+            )
+        if self.rows is None:
+            raise InputError("These runs do not hold their rows. Use the result of `explain`.")
+        seen = self.rows.copy() if self.nudge is None else self.nudge(self.rows, int(run))
+        return seen if self.index is None else seen.set_axis(self.index)
+
+    def to_frame(self) -> pd.DataFrame:
+        """A line per row, run and feature: row_id, row_label, run, seed, feature and value.
+
+        `row_id` is the row's position, as in `weigh`. `row_label` is left out without an `index`.
+        """
+        row, run, feature = np.indices(self.values.shape).reshape(3, -1)
+        labels = {} if self.index is None else {"row_label": self.index.to_flat_index()[row]}
+        return pd.DataFrame(
+            {
+                "row_id": pd.RangeIndex(len(self)).astype(str)[row],
+                **labels,
+                "run": run,
+                "seed": np.asarray(self.seeds)[run],
+                "feature": pd.Index(self.features)[feature],
+                "value": self.values.ravel(),
+            }
+        )
+
+    def _positions(self, rows: Any) -> Ints:
+        wanted = "Runs takes rows by position: a number, a slice, a list of numbers or a mask."
+        if isinstance(rows, tuple) or rows is None:
+            raise InputError(f"{wanted} For runs or features, index `values`.")
+        try:
+            positions: Ints = np.atleast_1d(np.arange(len(self))[rows])
+        except (IndexError, TypeError) as error:
+            if isinstance(rows, Integral):
+                # Iteration ends on an IndexError.
+                raise IndexError(f"There is no row {rows} among {len(self):,}.") from None
+            raise InputError(f"{wanted} It has {len(self):,} rows: {error}.") from None
+        if positions.ndim != 1:
+            raise InputError(wanted)
+        return positions

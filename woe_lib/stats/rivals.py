@@ -8,10 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from woe_lib.stats.selection import count
+from woe_lib.stats.selection import NO_FEATURE, count
 from woe_lib.stats.types import Bools, Floats, Ints, Match
-
-NO_FEATURE = -1
 
 
 class Rivals(NamedTuple):

@@ -8,6 +8,7 @@ import numpy as np
 from woe_lib.stats.types import Bools, Floats, Ints, Sign
 
 ROUNDING = 1e-12
+NO_FEATURE = -1
 
 
 class Selection(NamedTuple):
@@ -45,12 +46,12 @@ def select(shares: Floats, *, top_k: int | None = None, tau: float | None = None
     """The `top_k` largest shares, or the fewest whose sum reaches `tau`. Never a zero."""
     width = shares.shape[-1]
     flat = shares.reshape(-1, width)
-    ranked = np.sort(flat, axis=1)[:, ::-1]
-    wanted = top_k if tau is None else count(ranked.cumsum(axis=1) < tau - ROUNDING) + 1
+    falling = np.sort(flat, axis=1)[:, ::-1]
+    wanted = top_k if tau is None else count(falling.cumsum(axis=1) < tau - ROUNDING) + 1
     if wanted is None:
         raise TypeError("select needs top_k or tau")
     sizes = np.minimum(wanted, count(flat > 0))
-    cut = ranked[np.arange(len(flat)), np.maximum(sizes - 1, 0), None]
+    cut = falling[np.arange(len(flat)), np.maximum(sizes - 1, 0), None]
 
     selected = (flat >= cut - ROUNDING) & (flat > 0)
     tied = count(selected) > sizes
@@ -66,6 +67,31 @@ def mean_set(shares: Floats, *, top_k: int | None = None, tau: float | None = No
     """The selection applied to the mean of the runs' shares: (row, feature)."""
     # Empty runs leave the mean short of 1, which could put tau out of reach.
     return select(to_shares(shares.mean(axis=1)), top_k=top_k, tau=tau).selected
+
+
+def ranked(shares: Floats, selected: Bools) -> Ints:
+    """The positions of the selected features, strongest first: (..., feature) to (..., place).
+
+    There are as many places as the longest set needs, and `NO_FEATURE` fills the rest. Level
+    shares are taken in column order.
+    """
+    sizes, width = count(selected), shares.shape[-1]
+    places = int(sizes.max(initial=0))
+    keys = np.where(selected, -shares, 1.0)
+    order = keys.argsort(axis=-1)[..., :places]
+    steps = np.diff(np.take_along_axis(keys, order, axis=-1), axis=-1, prepend=0.0) > ROUNDING
+    order = np.sort(steps.cumsum(axis=-1) * width + order, axis=-1) % width
+    return np.where(np.arange(places) < sizes[..., None], order, NO_FEATURE)
+
+
+def margin(shares: Floats, selected: Bools) -> Floats:
+    """The last share inside the cut minus the first outside it: (..., feature) to (...).
+
+    NaN where no feature is selected, or all are.
+    """
+    last = np.where(selected, shares, np.inf).min(axis=-1)
+    first = np.where(selected, -np.inf, shares).max(axis=-1)
+    return np.where(np.isfinite(last - first), np.maximum(last - first, 0.0), np.nan)
 
 
 def at_the_cut(shares: Floats, selected: Bools) -> Bools:
