@@ -6,7 +6,7 @@ import re
 import signal
 from contextlib import ExitStack
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from uuid import UUID
 
 from woe_lib.errors import InputError
@@ -15,9 +15,6 @@ from woe_lib.flows.serving.server import configured_api, served_api, using_api
 from woe_lib.spec.audit import Spec
 from woe_lib.spec.file import SpecFile
 from woe_lib.store.layout import Store
-
-if TYPE_CHECKING:
-    from prefect.schedules import Schedule
 
 _POLL_SECONDS = 2
 _ABANDONED = "`woe serve` was killed, or its machine stopped, during this run."
@@ -35,7 +32,6 @@ def serve_specs(sources: list[SpecFile], store: Store, port: int) -> None:
                 "Give each spec a name of its own."
             )
         named[name] = source
-        _schedule(source)
 
     def meanwhile() -> None:
         say("Starting Prefect's server")
@@ -52,6 +48,7 @@ async def _serve(named: dict[str, SpecFile], store: Store, *, own_server: bool) 
     from prefect import get_client
     from prefect.client.schemas.actions import DeploymentUpdate
     from prefect.runner import Runner
+    from prefect.schedules import Cron
     from prefect.settings import get_current_settings
     from prefect.types.entrypoint import EntrypointType
 
@@ -65,7 +62,7 @@ async def _serve(named: dict[str, SpecFile], store: Store, *, own_server: bool) 
         deployment = await runner.aadd_flow(
             audit,
             name=name,
-            schedule=_schedule(source),
+            schedule=Cron(spec.schedule, timezone=spec.timezone) if spec.schedule else None,
             concurrency_limit=1,
             parameters={"spec": str(source.path), "store": str(store.root)},
             entrypoint_type=EntrypointType.MODULE_PATH,
@@ -81,19 +78,6 @@ async def _serve(named: dict[str, SpecFile], store: Store, *, own_server: bool) 
     # Left to asyncio, Ctrl-C would abandon the runs and not cancel them.
     signal.signal(signal.SIGINT, runner.handle_sigterm)
     await runner.start()
-
-
-def _schedule(source: SpecFile) -> "Schedule | None":
-    from prefect.schedules import Cron
-
-    spec = source.spec
-    try:
-        return Cron(spec.schedule, timezone=spec.timezone) if spec.schedule else None
-    except ValueError as error:
-        raise InputError(
-            f'{source.path.name}: schedule is "{spec.schedule}", which Prefect does not take. '
-            'Use numbers, lists, ranges and steps, as in "0 6 * * 1".'
-        ) from error
 
 
 async def _end_abandoned_runs(deployment: UUID) -> bool:

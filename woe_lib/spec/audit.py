@@ -3,12 +3,11 @@
 import json
 import unicodedata
 from collections.abc import Mapping
-from datetime import UTC, datetime
+from contextlib import suppress
 from functools import partial
 from typing import Annotated, Any, Literal, Self, Union
 from zoneinfo import available_timezones
 
-from cronsim import CronSim, CronSimError
 from pydantic import (
     AfterValidator,
     BeforeValidator,
@@ -26,6 +25,7 @@ from woe_lib.spec.explainers import METHODS, ImportedOptions
 from woe_lib.spec.hypotheses import ExplainerReference, HypothesisOptions
 from woe_lib.spec.method import MethodOptions
 from woe_lib.spec.model import ModelOptions
+from woe_lib.spec.notify import Notify
 from woe_lib.spec.options import Options, Whole
 
 
@@ -53,15 +53,18 @@ def _row_count(given: Any) -> Any:
 
 
 def _cron(schedule: str) -> str:
-    try:
-        if len(schedule.split()) != 5:
-            raise CronSimError
-        CronSim(schedule, datetime.now(UTC))
-    except CronSimError:
-        raise ValueError(
-            f'is "{schedule}", which is not a cron schedule. "0 6 * * 1" means Mondays at 06:00.'
-        ) from None
-    return schedule
+    # Prefect runs its own copy of croniter, which takes less than the one released.
+    from prefect.schedules import Cron
+
+    # Libraries disagree on which of six fields is the seconds.
+    if len(schedule.split()) <= 5:
+        with suppress(ValueError):
+            Cron(schedule)
+            return schedule
+    raise ValueError(
+        f'is "{schedule}", which Prefect does not take as a cron schedule. Give five fields, as '
+        'in "0 6 * * mon" for Mondays at 06:00, or a name such as "@weekly".'
+    )
 
 
 def _zone(name: str) -> str:
@@ -77,11 +80,6 @@ _AnyMethod: Any = Annotated[
     BeforeValidator(_known_method),
 ]
 _Name = Annotated[str, Field(min_length=1, max_length=200)]
-
-
-class Notify(Options):
-    webhook_env: str = Field(pattern=r"^[A-Za-z_]\w*$")
-    """The name of the environment variable that holds the webhook's URL."""
 
 
 class Spec(Options):
@@ -153,7 +151,9 @@ class Spec(Options):
         given = json.loads(text)
         if (model := given["model"]) and isinstance(model["params"], str):
             model["params"] = YAML(typ="safe").load(model["params"])
-        return cls.parse(given, "the spec")
+        # A stored schedule is only a record, so it need not be one that Prefect takes today.
+        schedule = {"schedule": given.pop("schedule", None)}
+        return cls.parse(given, "the spec").model_copy(update=schedule)
 
     def changed(self, **changes: Any) -> "Spec":
         """A validated copy with some top-level keys replaced."""
