@@ -1,17 +1,13 @@
-"""Alerts to a Slack-compatible webhook, when an audit crashes or its failing findings change.
+"""Alerts to a webhook, when an audit crashes or its failing findings change.
 
 The store keeps, for each audit name, what was last announced and what is still to be delivered.
 It never keeps the URL.
 """
 
-import html
-import logging
-import os
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-import httpx
 from filelock import FileLock
 from pydantic import BaseModel
 
@@ -19,13 +15,13 @@ from woe_lib.audit.jobs import Progress, Runner
 from woe_lib.audit.publish import Outcome
 from woe_lib.checks.finding import Finding
 from woe_lib.flows.auditing import run_audit
+from woe_lib.flows.serving.webhook import deliver
 from woe_lib.report import words
 from woe_lib.spec.audit import Spec
 from woe_lib.spec.file import SpecFile
 from woe_lib.store.files import digest, replacing
 from woe_lib.store.layout import Store
 
-_TIMEOUT_SECONDS = 10
 _MOST_FINDINGS = 5
 _MOST_WAITING = 20
 
@@ -82,8 +78,7 @@ def _change(outcome: Outcome) -> str:
 
 
 def _text(text: str) -> str:
-    """Slack reads <...> as a link or a mention, such as <!channel>."""
-    return html.escape(words.one_line(text, 500), quote=False)
+    return words.one_line(text, 500)
 
 
 @contextmanager
@@ -104,13 +99,7 @@ def _alerts(spec: Spec, store: Store, warn: Callable[[str], None]) -> Iterator[_
         yield alerts
         del alerts.waiting[:-_MOST_WAITING]
         _save(alerts, path)
-        variable = spec.notify.webhook_env
-        if not (url := os.environ.get(variable, "").strip()):
-            warn(f"notify: ${variable} is not set. Alerts wait in the store until it is.")
-        while url and alerts.waiting:
-            if problem := _post(url, alerts.waiting[0]):
-                warn(f"notify: the webhook in ${variable} {problem}. The next audit tries again.")
-                break
+        while alerts.waiting and deliver(alerts.waiting[0], spec.notify, warn):
             del alerts.waiting[0]
             _save(alerts, path)
 
@@ -118,18 +107,3 @@ def _alerts(spec: Spec, store: Store, warn: Callable[[str], None]) -> Iterator[_
 def _save(alerts: _Alerts, path: Path) -> None:
     with suppress(OSError), replacing(path) as draft:
         draft.write_text(alerts.model_dump_json(), "utf-8")
-
-
-def _post(url: str, text: str) -> str | None:
-    """Returns the problem, if there is one, in words that cannot hold the URL."""
-    # At INFO, httpx logs each request's URL. At DEBUG, httpcore logs the host.
-    disabled = logging.root.manager.disable
-    logging.disable(max(disabled, logging.INFO))
-    try:
-        message = {"text": text, "mrkdwn": False, "unfurl_links": False}
-        response = httpx.post(url, json=message, timeout=_TIMEOUT_SECONDS)
-    except (httpx.HTTPError, httpx.InvalidURL, ValueError, OSError) as error:
-        return f"could not be reached ({type(error).__name__})"
-    finally:
-        logging.disable(disabled)
-    return None if response.is_success else f"answered with status {response.status_code}"

@@ -1,0 +1,107 @@
+"""Delivering alerts to a webhook. Its URL is a secret, which no message or log may hold."""
+
+import html
+import os
+import time
+from collections.abc import Callable
+from typing import Any
+
+import httpx
+
+from woe_lib.http_calls import MOST_REDIRECTS, REPEATING_REDIRECTS, retry_after, unlogged
+from woe_lib.spec.notify import Notify
+
+# Slack splits a longer text. At four bytes each, this is also within Teams' 28 KB.
+MOST_CHARACTERS = 4_000
+_LAST_CHARACTERS = 600
+_TIMEOUT_SECONDS = 10
+_ATTEMPTS = 3
+_LONGEST_WAIT_SECONDS = 30
+# These are about the message. Any other status is about the webhook, which may be mended.
+_NEVER_TAKEN = (400, 413, 415, 422)
+
+
+def deliver(text: str, notify: Notify, warn: Callable[[str], None]) -> bool:
+    """Post plain `text`. False if the alert should wait, with those behind it, for another try."""
+    variable = notify.webhook_env
+    if not (url := os.environ.get(variable, "").strip()):
+        warn(f"notify: ${variable} is not set. Alerts wait in the store until it is.")
+        return False
+    webhook = f"notify: the webhook in ${variable}"
+    try:
+        response = _post(url, _card(text) if notify.format == "teams" else _slack(text))
+    except (httpx.HTTPError, httpx.InvalidURL, ValueError, OSError) as error:
+        kind = type(error).__name__
+        warn(f"{webhook} could not be reached ({kind}). The next audit tries again.")
+        return False
+    if response.is_success:
+        return True
+    status = response.status_code
+    if status in _NEVER_TAKEN:
+        title = text.partition("\n")[0]
+        warn(
+            f'{webhook} refused the alert "{title}" with status {status}, so it is dropped. '
+            f"Check that notify.format, now `{notify.format}`, suits the webhook."
+        )
+        return True
+    warn(f"{webhook} answered with status {status}. The next audit tries again.")
+    return False
+
+
+def _slack(text: str) -> dict[str, Any]:
+    # Slack reads <...> as a link or a mention, such as <!channel>.
+    escaped = [html.escape(character, quote=False) for character in text]
+    return {"text": _shortened(escaped), "mrkdwn": False, "unfurl_links": False}
+
+
+def _card(text: str) -> dict[str, Any]:
+    # A TextRun is shown as it is. A TextBlock would be read as Markdown, links and all.
+    body = [
+        {
+            "type": "RichTextBlock",
+            "inlines": [{"type": "TextRun", "text": line, "weight": "Default" if n else "Bolder"}],
+        }
+        for n, line in enumerate(_shortened(list(text)).split("\n"))
+    ]
+    card = {"type": "AdaptiveCard", "version": "1.2", "body": body}
+    attachment = {"contentType": "application/vnd.microsoft.card.adaptive", "content": card}
+    return {"type": "message", "attachments": [attachment]}
+
+
+def _shortened(characters: list[str]) -> str:
+    """Cut before the end, which names the audit and its report, and never inside an escape."""
+    if sum(map(len, characters)) <= MOST_CHARACTERS:
+        return "".join(characters)
+    end = "..." + "".join(reversed(_fitting(characters[::-1], _LAST_CHARACTERS)))
+    return "".join(_fitting(characters, MOST_CHARACTERS - len(end))) + end
+
+
+def _fitting(characters: list[str], room: int) -> list[str]:
+    for count, character in enumerate(characters):
+        if (room := room - len(character)) < 0:
+            return characters[:count]
+    return characters
+
+
+def _post(url: str, message: dict[str, Any]) -> httpx.Response:
+    with unlogged(), httpx.Client(timeout=_TIMEOUT_SECONDS) as client:
+        request = client.build_request("POST", url, json=message)
+        for _ in range(_ATTEMPTS - 1):
+            response = _follow(client, request)
+            wait = retry_after(response) if response.status_code in (429, 503) else None
+            if wait is None or wait > _LONGEST_WAIT_SECONDS:
+                return response
+            time.sleep(wait)
+        return _follow(client, request)
+
+
+def _follow(client: httpx.Client, request: httpx.Request) -> httpx.Response:
+    response = client.send(request)
+    for _ in range(MOST_REDIRECTS):
+        moved = response.next_request
+        if moved is None or response.status_code not in REPEATING_REDIRECTS:
+            break
+        if response.url.scheme == "https" and moved.url.scheme != "https":
+            break
+        response = client.send(moved)
+    return response

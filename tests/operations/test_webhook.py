@@ -1,0 +1,85 @@
+"""Delivery to webhooks that refuse, throttle and redirect, all on loopback."""
+
+import html
+import logging
+import time
+from email.utils import formatdate
+
+import pytest
+
+from support.http import Reply, serving
+from woe_lib.flows.serving.alerts import notify_crash
+from woe_lib.flows.serving.webhook import MOST_CHARACTERS, deliver
+from woe_lib.spec.audit import Spec
+from woe_lib.spec.notify import Notify
+from woe_lib.store.layout import Store
+
+SLACK, TEAMS = (Notify(webhook_env="HOOK", format=name) for name in ("slack", "teams"))
+SECRET = "T000-s3cret"
+
+
+@pytest.fixture
+def hook(monkeypatch, caplog):
+    """Gives the replies in `script`, and then 200."""
+    caplog.set_level(logging.DEBUG)
+    script = []
+    with serving(lambda _: script.pop(0) if script else Reply()) as server:
+        server.script = script
+        monkeypatch.setenv("HOOK", f"{server.url}/{SECRET}")
+        yield server
+    assert SECRET not in "".join(record.getMessage() for record in caplog.get_records("call"))
+
+
+def test_an_alert_that_is_refused_for_good_does_not_hold_up_the_next(hook, tmp_path):
+    keys = {"data": {"training": "a.csv"}, "model": {"path": "m.pkl"}, "notify": SLACK}
+    spec, store, said = Spec(name="loans", **keys), Store.open(tmp_path), []
+    hook.script += [Reply(status=500), Reply(status=400)]
+    for reason in ("first", "second", "third"):
+        notify_crash(spec, store, reason, said.append)
+    sent = [request.json["text"].split("\n")[1] for request in hook.requests]
+    assert sent == ["first", "first", "second", "third"]
+    assert "status 400, so it is dropped" in said[1]
+    assert SECRET not in "".join(said)
+
+
+@pytest.mark.parametrize("as_date", [False, True])
+def test_retry_after_is_waited_for(hook, as_date):
+    asked = formatdate(time.time() + 2, usegmt=True) if as_date else "1"
+    hook.script.append(Reply(status=429, headers={"Retry-After": asked}))
+    assert deliver("FAIL", SLACK, pytest.fail)
+    first, second = hook.requests
+    assert second.at - first.at >= 0.5
+
+
+def test_a_long_retry_after_is_left_to_the_next_audit(hook):
+    hook.script.append(Reply(status=429, headers={"Retry-After": "3600"}))
+    assert not deliver("FAIL", SLACK, print)
+    assert len(hook.requests) == 1
+
+
+def test_a_307_is_followed_with_the_message_but_not_for_ever(hook):
+    moved = Reply(status=307, headers={"Location": f"/moved/{SECRET}"})
+    hook.script.append(moved)
+    assert deliver("FAIL", SLACK, pytest.fail)
+    assert (hook.requests[1].path, hook.requests[1].json["text"]) == (f"/moved/{SECRET}", "FAIL")
+    hook.script += [moved] * 50
+    assert not deliver("FAIL", SLACK, print)
+    assert hook.script
+
+
+def test_a_long_text_keeps_its_title_its_end_and_whole_escapes(hook):
+    deliver("\n".join(["FAIL: loans", *["<&" * 500] * 5, "Audit 7."]), SLACK, pytest.fail)
+    text = hook.requests[0].json["text"]
+    assert MOST_CHARACTERS - 10 < len(text) <= MOST_CHARACTERS
+    assert text.startswith("FAIL: loans\n&lt;")
+    assert text.endswith("\nAudit 7.")
+    assert html.escape(html.unescape(text)) == text
+
+
+def test_teams_gets_a_card_of_plain_text(hook):
+    lines = ["FAIL: <loans>", "[a](b) & c"]
+    deliver("\n".join(lines), TEAMS, pytest.fail)
+    (attachment,) = hook.requests[0].json["attachments"]
+    assert attachment["contentType"] == "application/vnd.microsoft.card.adaptive"
+    runs = [block["inlines"][0] for block in attachment["content"]["body"]]
+    assert [(run["type"], run["text"]) for run in runs] == [("TextRun", line) for line in lines]
