@@ -12,7 +12,7 @@ from woe_lib.data.columns import kinds
 from woe_lib.data.columns.cells import Cells
 from woe_lib.data.columns.features import choose_features, locate, read_features
 from woe_lib.data.columns.inputs import Inputs
-from woe_lib.data.dataset import read_target
+from woe_lib.data.columns.roles import read_target
 from woe_lib.data.numbers import fits
 from woe_lib.data.read.header import NoHeaderError
 from woe_lib.data.read.sources import read_source

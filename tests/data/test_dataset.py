@@ -8,7 +8,7 @@ from pandas.testing import assert_frame_equal
 from support.tables import customers, finding, load
 from woe_lib import limits
 from woe_lib.data.columns.inputs import Inputs
-from woe_lib.data.sampling import hold_out, sample
+from woe_lib.data.sampling import Sampling, hold_out
 from woe_lib.errors import InputError
 from woe_lib.names import Matcher
 
@@ -37,8 +37,10 @@ def test_the_sample_depends_only_on_the_seed_and_the_number_of_rows(tmp_path):
     assert one.row_ids == other.row_ids == sorted(one.row_ids, key=int)
     assert len(one.rows) == 7
     assert "7 of the 200 rows" in one.sampling_rule
-    assert set(sample(200, 7, 3)) < set(sample(200, 20, 3))
-    assert set(sample(200, 7, 3)) != set(sample(200, 7, 4))
+    assert one.row_ids == [str(i) for i in sorted(np.random.default_rng(3).permutation(200)[:7])]
+    for rows in (20, "all"):
+        positions, turns = Sampling(200, "rows", 3).draw(rows)
+        assert [str(at) for at in positions[turns < 7]] == one.row_ids
 
 
 def test_the_model_decides_names_order_and_types(tmp_path):
@@ -129,7 +131,6 @@ def test_a_declared_category_may_mix_numbers_and_words(tmp_path):
         ({"id": "left"}, 'line 4, column "left" has "no", a duplicate of the id at line 3'),
         ({"id": "income"}, 'line 5, column "income" is empty, but every row needs an id'),
         ({"trains": True}, "data.target is missing"),
-        ({"trains": True, "target": "income"}, 'line 5, column "income" is empty, but training'),
         ({"inputs": Inputs(("agee",))}, 'has no column "agee", which the model takes. Did you'),
         ({"inputs": Inputs(("age",)), "target": "age"}, "which the model takes as an input"),
         ({"inputs": Inputs(count=4)}, "but the model takes 4"),

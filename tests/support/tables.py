@@ -44,8 +44,17 @@ def load(folder, training, audit=None, *, inputs=None, trains=False, rows="all",
         if isinstance(source, pd.DataFrame):
             data[key] = f"{key}.csv"
             source.to_csv(folder / data[key], index=False)
-    options = DataOptions(**data)
-    return load_dataset(options, folder, inputs or Inputs(), trains=trains, rows=rows, seed=seed)
+    hooks = ("predict", "background_where", "check_width", "copies")
+    given = {key: data.pop(key) for key in hooks if key in data}
+    return load_dataset(
+        DataOptions(**data),
+        folder,
+        inputs or Inputs(),
+        trains=trains,
+        rows=rows,
+        seed=seed,
+        **given,
+    )
 
 
 def finding(dataset, code):

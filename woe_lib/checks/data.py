@@ -220,6 +220,29 @@ class IdColumns(Check):
 
 
 @dataclass(frozen=True)
+class Unlabelled(Check):
+    """`count` of the training table's `rows` have no value in the target `column`."""
+
+    code = "unlabelled_rows"
+    column: str
+    count: int
+    rows: int
+
+    def findings(self) -> list[Finding]:
+        if not self.count:
+            return []
+        return [
+            Finding(
+                self.code,
+                "warn",
+                f'The target "{self.column}" is missing in {self.count:,} of the {self.rows:,} '
+                "training rows. They were left out of the training and the held-out rows.",
+                "Check that they are missing by chance. To explain them, give them in data.audit.",
+            )
+        ]
+
+
+@dataclass(frozen=True)
 class PassedOver(Check):
     """Titles and other sheets do not change the result, but a reader should know of them."""
 

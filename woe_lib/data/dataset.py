@@ -1,32 +1,31 @@
 """From the `data` section of a spec to the checked tables that an audit works on."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
 
-from woe_lib.arrays import Ints
+from woe_lib.arrays import Floats, Ints
 from woe_lib.checks import data as report
 from woe_lib.checks.check import Check
-from woe_lib.data import sampling
-from woe_lib.data.columns import kinds
+from woe_lib.data.columns import kinds, roles
 from woe_lib.data.columns.cells import Cells
 from woe_lib.data.columns.features import choose_features, locate, read_features, with_other_columns
 from woe_lib.data.columns.inputs import Inputs
+from woe_lib.data.columns.spellings import Spellings, changed_levels
+from woe_lib.data.conditions import rows_meeting
 from woe_lib.data.digest import digest
 from woe_lib.data.read.sources import read_source
 from woe_lib.data.read.table import Hints, Table
+from woe_lib.data.sampling import Sampling, hold_out
 from woe_lib.data.validate.suites import check_against_training, check_user_suite
-from woe_lib.errors import InputError, located
-from woe_lib.hypotheses.groups import group_features
+from woe_lib.errors import InputError
 from woe_lib.names import Matcher, fold
 from woe_lib.spec.data import DataOptions
-
-_FEWEST_TO_TRAIN = 5
-_Rows = TypeVar("_Rows", pd.DataFrame, pd.Series)
 
 
 @dataclass(frozen=True)
@@ -35,23 +34,60 @@ class Dataset:
 
     training: pd.DataFrame
     """The features in the model's order, without the held-out rows."""
-    target: pd.Series | None
-    """Like `holdout` and `holdout_target`, None unless the audit trains its model."""
-    holdout: pd.DataFrame | None
-    holdout_target: pd.Series | None
     rows: pd.DataFrame
     """The features of the rows to explain, in file order."""
     carried: pd.DataFrame
     """The same rows with every column of the audit table."""
     row_ids: list[str]
-    categorical: list[str]
-    """The features that the spec or the model declares to be categories."""
+    draw: Ints
+    """Each row's turn in the sample: those below n are the rows that `rows: n` gives."""
+    sampling: Sampling
     groups: dict[str, list[str]]
     segments: list[str]
     training_hash: str
     audit_data_hash: str
-    sampling_rule: str
     checks: list[Check]
+    target: pd.Series | None = None
+    """That of `training`, if known. It may have gaps unless the audit trains its model."""
+    holdout: pd.DataFrame | None = None
+    """Like `holdout_target`, None unless the audit trains its model."""
+    holdout_target: pd.Series | None = None
+    audit_target: pd.Series | None = None
+    """That of `rows`, if the audit table has it. It may have gaps."""
+    scores: pd.Series | None = None
+    """The logged score of each row, as text with a decimal point. It may have gaps."""
+    categorical: list[str] = field(default_factory=list)
+    """The features that the spec or the model declares to be categories."""
+    spellings: Spellings = field(default_factory=dict)
+    headers: dict[str, str] = field(default_factory=dict)
+    """The audit table's own name for each feature."""
+    backgrounds: dict[str, Ints] = field(default_factory=dict)
+    """For each `background_where`, the positions in `training` that meet it."""
+
+    @property
+    def available(self) -> int:
+        return self.sampling.available
+
+    @property
+    def sampling_rule(self) -> str:
+        return self.sampling.rule(len(self.rows))
+
+    def narrowed(self, positions: Ints, draw: Ints, sampling: Sampling) -> Self:
+        """With only the audited rows at `positions`."""
+        return replace(
+            self,
+            rows=_take(self.rows, positions),
+            carried=_take(self.carried, positions),
+            row_ids=[self.row_ids[at] for at in positions],
+            audit_target=_take(self.audit_target, positions),
+            scores=_take(self.scores, positions),
+            draw=draw,
+            sampling=sampling,
+        )
+
+
+Predict = Callable[[Dataset, pd.DataFrame], Floats]
+"""The `prediction` of each row of a frame of features. The data set is not yet filtered."""
 
 
 def load_dataset(
@@ -62,80 +98,111 @@ def load_dataset(
     trains: bool,
     rows: int | Literal["all"],
     seed: int,
+    predict: Predict | None = None,
+    background_where: Sequence[str] = (),
+    check_width: Callable[[int], None] | None = None,
+    copies: Path | None = None,
 ) -> Dataset:
-    """Read, type, check and sample the data. Paths in `options` are relative to `folder`."""
-    source, audited = _read_tables(options, folder, inputs, trains)
-    cells = Cells(source, options.missing)
+    """Read, type, check, filter and sample the data. Paths in `options` are relative to `folder`.
+
+    `check_width` gets the number of features before the slow checks. `copies` is the folder that
+    was given to `fingerprint`.
+    """
+    source, audited = _read_tables(options, folder, copies, inputs, trains)
+    cells = audit_cells = Cells(source, options.missing)
     spelling = locate(source, choose_features(source, options, inputs), "the model takes")
     features = read_features(cells, spelling, inputs, options.categorical)
     whole = with_other_columns(cells, features, spelling)
     declared = Matcher(features.columns).present([*options.categorical, *inputs.categorical])
     features, checks = _treat_dates_and_ids(features, set(declared), trains, source.label)
     names = list(features.columns)
+    if check_width:
+        check_width(len(names))
     training_hash = _hash(whole, names)
 
-    training, target, holdout, holdout_target = features, None, None, None
-    positions, pool = np.arange(len(audited.frame)), f"rows of {audited.label}"
+    fitted, held = np.arange(len(features)), None
+    target, holdout_target = roles.carried_target(whole, options), None
     if trains:
-        labels = read_target(cells, options)
-        held = sampling.hold_out(labels, seed)
-        training, target = (part.drop(held).reset_index(drop=True) for part in (features, labels))
-        holdout, holdout_target = _take(features, held), _take(labels, held)
-        if audited is source:
-            positions, pool = held, f"held-out rows of {source.label}"
+        labels = roles.read_target(cells, options)
+        held = labels.index.to_numpy()[hold_out(labels, seed)]
+        fitted = labels.index.drop(held).to_numpy()
+        target, holdout_target = (labels[part].reset_index(drop=True) for part in (fitted, held))
+        checks.append(report.Unlabelled(str(labels.name), len(whole) - len(labels), len(whole)))
 
-    if audited is source:
-        audit = _take(whole, positions)
-        audit_hash = _hash(audit, names) if trains else training_hash
+    positions, pool = np.arange(len(audited.frame)), f"rows of {audited.label}"
+    if audited is not source:
+        audit_cells = Cells(audited, options.missing)
+        headers = locate(audited, names, "is a feature")
+        audit = _read_audit(audit_cells, headers, features)
+    elif held is not None:
+        positions, pool = held, f"held-out {pool}"
+        headers, audit = spelling, _take(whole, held)
     else:
-        audit = _read_audit(Cells(audited, options.missing), features)
-        audit_hash = _hash(audit, names)
-    ids = _take(read_row_ids(audited, options), positions)
-    groups = read_groups(options, names)
-    segments = read_segments(options, audit, audited.label)
+        headers, audit = spelling, whole
 
-    checks += [report.PassedOver([*dict.fromkeys(source.notes + audited.notes)])]
+    dataset = Dataset(
+        training=_take(features, fitted),
+        target=target,
+        holdout=None if held is None else _take(features, held),
+        holdout_target=holdout_target,
+        rows=audit[names],
+        carried=audit,
+        row_ids=_take(roles.read_row_ids(audited, options), positions).astype("str").tolist(),
+        audit_target=roles.carried_target(audit, options),
+        scores=_take(roles.read_scores(audit_cells, options), positions),
+        draw=np.arange(len(audit)),
+        sampling=Sampling(len(audit), pool, seed),
+        categorical=[name for name in names if name in declared],
+        spellings=changed_levels(features, [(source, spelling), (audited, headers)]),
+        headers=headers,
+        groups=roles.read_groups(options, names),
+        segments=roles.read_segments(options, audit, audited.label),
+        training_hash=training_hash,
+        audit_data_hash=training_hash if audit is whole else _hash(audit, names),
+        checks=[*checks, report.PassedOver([*dict.fromkeys(source.notes + audited.notes)])],
+    )
+    kept = rows_kept(dataset, options.where, predict)
+    predictions = predict and cache(partial(predict, dataset, dataset.training))
+    backgrounds = {
+        condition: rows_meeting(
+            condition, "background_where", _take(whole, fitted), spelling, predictions
+        )
+        for condition in dict.fromkeys(background_where)
+    }
+
+    checks = [*dataset.checks]
     if options.expectations is not None:
         checks += check_user_suite(folder / options.expectations, audit)
-    checks += check_against_training(training, audit[names], declared)
+    checks += check_against_training(dataset.training, dataset.rows, declared)
 
-    chosen = sampling.sample(len(audit), rows, seed)
-    carried = _take(audit, chosen)
-    return Dataset(
-        training=training,
-        target=target,
-        holdout=holdout,
-        holdout_target=holdout_target,
-        rows=carried[names],
-        carried=carried,
-        row_ids=_take(ids, chosen).astype("str").tolist(),
-        categorical=[name for name in names if name in declared],
-        groups=groups,
-        segments=segments,
-        training_hash=training_hash,
-        audit_data_hash=audit_hash,
-        sampling_rule=(
-            f"All {len(audit):,} {pool}."
-            if len(chosen) == len(audit)
-            else f"A random sample of {len(chosen):,} of the {len(audit):,} {pool}, seed {seed}."
-        ),
-        checks=checks,
-    )
+    sampling = Sampling(len(kept), pool, seed, options.where)
+    chosen, draw = sampling.draw(rows)
+    dataset = replace(dataset, backgrounds=backgrounds, checks=checks)
+    return dataset.narrowed(kept[chosen], draw, sampling)
+
+
+def rows_kept(dataset: Dataset, where: str | None, predict: Predict | None) -> Ints:
+    """The positions of the audited rows that meet `data.where`."""
+    if where is None:
+        return np.arange(len(dataset.rows))
+    predictions = predict and partial(predict, dataset, dataset.rows)
+    return rows_meeting(where, "data.where", dataset.carried, dataset.headers, predictions)
 
 
 def _read_tables(
-    options: DataOptions, folder: Path, inputs: Inputs, trains: bool
+    options: DataOptions, folder: Path, copies: Path | None, inputs: Inputs, trains: bool
 ) -> tuple[Table, Table]:
     """The training and audit tables, once the spec's column names are known to be in them."""
     if options.training is None:
         raise InputError("data.training is missing. Name the data that the model was fitted on.")
     if trains and options.target is None:
         raise InputError("data.target is missing. Name the column that the model should predict.")
-    named = [options.target, options.id, *options.drop, *options.categorical, *(inputs.names or ())]
+    named = [options.target, options.id, options.score, *options.drop, *options.categorical]
+    named += inputs.names or ()
     hints = Hints(options.columns, [name for name in named if name])
-    source = audited = read_source(options.training, folder, hints)
+    source = audited = read_source(options.training, folder, hints, copies)
     if options.audit is not None:
-        audited = read_source(options.audit, folder, hints)
+        audited = read_source(options.audit, folder, hints, copies)
 
     in_source, in_audited = Matcher(source.columns), Matcher(audited.columns)
     kind = f"a column of {source.label}"
@@ -150,50 +217,9 @@ def _read_tables(
     return source, audited
 
 
-def _read_audit(cells: Cells, training: pd.DataFrame) -> pd.DataFrame:
-    spelling = locate(cells.table, list(training.columns), "is a feature")
+def _read_audit(cells: Cells, spelling: dict[str, str], training: pd.DataFrame) -> pd.DataFrame:
     columns = {name: cells.read_like(own, training[name]) for name, own in spelling.items()}
     return with_other_columns(cells, pd.DataFrame(columns, copy=False), spelling)
-
-
-def read_target(cells: Cells, options: DataOptions) -> pd.Series:
-    table, matcher = cells.table, Matcher(cells.table.columns)
-    (name,) = matcher.present([options.target])
-    labels = cells.read(name, "category" if name in matcher.present(options.categorical) else "any")
-    if labels.isna().any():
-        fault = "but training needs a target in every row. Fill it in or remove the row."
-        raise table.refusal(int(labels.isna().argmax()), name, fault)
-    if len(labels) < _FEWEST_TO_TRAIN:
-        raise InputError(
-            f"{table.label} has too few rows to train on: {len(labels)}. "
-            f"Give at least {_FEWEST_TO_TRAIN}."
-        )
-    if labels.nunique() == 1:
-        raise InputError(
-            f'{table.label}: column "{name}" is "{labels.iloc[0]}" in every row, so there is '
-            "nothing to predict. Check data.target."
-        )
-    return labels.rename(name)
-
-
-def read_row_ids(table: Table, options: DataOptions) -> pd.Series:
-    if options.id is None:
-        return pd.Series(np.arange(len(table.frame)))
-    name = Matcher(table.columns).resolve(options.id, "data.id", f"a column of {table.label}")
-    ids = Cells(table, options.missing).text(name)
-    if ids.isna().any():
-        fault = "but every row needs an id. Fill it in, or remove data.id to number the rows."
-        raise table.refusal(int(ids.isna().argmax()), name, fault)
-    if not ids.is_unique:
-        again = int(ids.duplicated().argmax())
-        first = table.place(int((ids == ids.iloc[again]).argmax()))
-        raise table.refusal(
-            again,
-            name,
-            f"a duplicate of the id at {first.removeprefix(f'{table.label}: ')}. "
-            "Make the ids unique, or remove data.id to number the rows.",
-        )
-    return ids
 
 
 def _treat_dates_and_ids(
@@ -218,29 +244,11 @@ def _treat_dates_and_ids(
     return features.drop(columns=dates + texts), checks
 
 
-def read_groups(options: DataOptions, features: Sequence[str]) -> dict[str, list[str]]:
-    """The groups, with their columns spelled as the data spells them."""
-    matcher, groups = Matcher(features), {}
-    for group, names in options.groups.items():
-        key = f"data.groups.{group}"
-        groups[group] = list(dict.fromkeys(matcher.resolve(name, key) for name in names))
-        if matcher.find(group) not in (None, *groups[group]):
-            raise InputError(f"{key} has the name of a feature outside it. Rename the group.")
-    with located("data."):
-        group_features(features, groups)
-    return groups
-
-
-def read_segments(options: DataOptions, audit: pd.DataFrame, label: str) -> list[str]:
-    columns, kind = Matcher(audit.columns), f"a column of {label}"
-    return list(dict.fromkeys(columns.resolve(n, "data.segments", kind) for n in options.segments))
-
-
 def _hash(table: pd.DataFrame, features: list[str]) -> str:
     """The order and spelling of the features matter to an audit. Those of other columns do not."""
     others = sorted(set(table.columns) - set(features), key=lambda name: (fold(name), name))
     return digest(table[features + others].set_axis([*features, *map(fold, others)], axis=1))
 
 
-def _take(values: _Rows, positions: Ints) -> _Rows:
-    return values.iloc[positions].reset_index(drop=True)
+def _take(values: Any, positions: Ints) -> Any:
+    return None if values is None else values.iloc[positions].reset_index(drop=True)

@@ -1,21 +1,25 @@
 """Lining up logged runs with each other, and with the data if the spec has any."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 from typing import Literal
 
+import numpy as np
 import pandas as pd
 
 from woe_lib.arrays import Floats
 from woe_lib.data.columns.cells import Cells
 from woe_lib.data.columns.features import with_other_columns
 from woe_lib.data.columns.inputs import Inputs
-from woe_lib.data.dataset import Dataset, load_dataset, read_groups, read_row_ids, read_segments
+from woe_lib.data.columns.roles import read_groups, read_row_ids, read_segments
+from woe_lib.data.dataset import Dataset, Predict, load_dataset, rows_kept
 from woe_lib.data.digest import digest
 from woe_lib.data.logged import read_logged
 from woe_lib.data.read.sources import read_source
 from woe_lib.data.read.table import Hints, Table
-from woe_lib.data.sampling import sample
+from woe_lib.data.sampling import Sampling
 from woe_lib.data.validate.suites import check_user_suite
 from woe_lib.errors import InputError, listed
 from woe_lib.names import Matcher
@@ -31,6 +35,10 @@ def with_logged_runs(
     trains: bool,
     rows: int | Literal["all"],
     seed: int,
+    predict: Predict | None = None,
+    background_where: Sequence[str] = (),
+    check_width: Callable[[int], None] | None = None,
+    copies: Path | None = None,
 ) -> tuple[Dataset, dict[str, Floats]]:
     """The data for the logged rows, and each file's values (row, run, feature) in that order.
 
@@ -43,18 +51,37 @@ def with_logged_runs(
     table = None
     if options.audit and not options.training:
         named = [name for name in (options.id, *options.segments, *features) if name]
-        table = read_source(options.audit, folder, Hints(options.columns, named))
+        table = read_source(options.audit, folder, Hints(options.columns, named), copies)
         if len(Matcher(table.columns).present(features)) == len(features):
             options = options.model_copy(update={"training": options.audit, "audit": None})
     if options.training:
-        inputs = inputs or Inputs(names=tuple(features))
-        dataset = load_dataset(options, folder, inputs, trains=trains, rows="all", seed=seed)
+        dataset = load_dataset(
+            options.model_copy(update={"where": None}),
+            folder,
+            inputs or Inputs(names=tuple(features)),
+            trains=trains,
+            rows="all",
+            seed=seed,
+            predict=predict,
+            background_where=background_where,
+            check_width=check_width,
+            copies=copies,
+        )
     else:
         dataset = _without_features(options, folder, table, ids, features)
 
-    chosen = sample(len(ids), rows, seed)
+    in_data = "the audit data (see data.id)"
+    if options.where is not None:
+        met = np.isin(
+            _positions(ids, dataset.row_ids, label, in_data),
+            rows_kept(dataset, options.where, predict),
+        )
+        if not (ids := list(compress(ids, met))):
+            raise InputError(f"No row of {label} meets data.where. Widen it.")
+    sampling = Sampling(len(ids), f"rows of {label}", seed, options.where)
+    chosen, draw = sampling.draw(rows)
     row_ids = [ids[at] for at in chosen]
-    positions = _positions(row_ids, dataset.row_ids, label, "the audit data (see data.id)")
+    positions = _positions(row_ids, dataset.row_ids, label, in_data)
     lined_up = {}
     for name, (own_ids, own_features, own_values) in logged.items():
         order = _feature_order(own_features, list(dataset.rows.columns), paths[name].name)
@@ -65,19 +92,9 @@ def with_logged_runs(
         digest(pd.DataFrame(values.reshape(-1, len(names)), columns=names))
         for _, names, values in logged.values()
     ]
-    rule = (
-        f"A random sample (seed {seed}) of {len(chosen):,} of the"
-        if len(chosen) < len(ids)
-        else "All"
-    )
-    return replace(
-        dataset,
-        rows=dataset.rows.iloc[positions].reset_index(drop=True),
-        carried=dataset.carried.iloc[positions].reset_index(drop=True),
-        row_ids=row_ids,
-        audit_data_hash=digest(pd.DataFrame({"hash": [dataset.audit_data_hash, *hashes]})),
-        sampling_rule=f"{rule} {len(ids):,} rows of {label}.",
-    ), lined_up
+    whole = digest(pd.DataFrame({"hash": [dataset.audit_data_hash, *hashes]}))
+    dataset = dataset.narrowed(np.array(positions), draw, sampling)
+    return replace(dataset, audit_data_hash=whole), lined_up
 
 
 def _without_features(
@@ -101,18 +118,15 @@ def _without_features(
     unknown = pd.DataFrame(0.0, index=range(len(ids)), columns=features)
     return Dataset(
         training=unknown.head(0),
-        target=None,
-        holdout=None,
-        holdout_target=None,
         rows=unknown,
         carried=carried,
         row_ids=ids,
-        categorical=[],
+        draw=np.arange(len(ids)),
+        sampling=Sampling(len(ids), "rows", 0),
         groups=read_groups(options, features),
         segments=segments,
         training_hash="",
         audit_data_hash=digest(carried),
-        sampling_rule="",
         checks=checks,
     )
 

@@ -53,10 +53,15 @@ def plain(text: pd.Series) -> pd.Series | None:
     return pd.Series(numbers.to_numpy(zero_copy_only=False), index=text.index)
 
 
+def bare(text: pd.Series, mark: Mark) -> pd.Series:
+    """`text`, whose cells are all missing or fit `mark`, as Python writes numbers."""
+    thousands = "," if mark == "." else "."
+    digits = text.str.replace(f"[{thousands}{_SPACERS}]", "", regex=True)
+    return digits.str.replace(",", ".").str.replace("\u2212", "-")
+
+
 def parse(text: pd.Series, mark: Mark) -> pd.Series:
     """The numbers in `text`, whose cells are all missing or fit `mark`."""
-    thousands = "," if mark == "." else "."
-    bare = text.str.replace(f"[{thousands}{_SPACERS}]", "", regex=True)
-    numbers = plain(bare.str.replace(",", ".").str.replace("\u2212", "-"))
+    numbers = plain(bare(text, mark))
     assert numbers is not None
     return numbers

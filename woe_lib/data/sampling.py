@@ -1,5 +1,6 @@
 """Seeded choices of rows. Each returns positions in file order."""
 
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
@@ -12,11 +13,30 @@ HELD_OUT = 0.2
 _MOST_STRATA = 20
 
 
-def sample(available: int, rows: int | Literal["all"], seed: int) -> Ints:
-    """A larger sample with the same seed contains a smaller one."""
-    if rows == "all":
-        return np.arange(available)
-    return np.sort(np.random.default_rng(seed).permutation(available)[:rows])
+@dataclass(frozen=True)
+class Sampling:
+    """How rows are drawn from the `available` ones of `pool` that meet `where`."""
+
+    available: int
+    pool: str
+    seed: int
+    where: str | None = None
+
+    def draw(self, rows: int | Literal["all"]) -> tuple[Ints, Ints]:
+        """The positions drawn, and the turn of each. A larger sample contains a smaller one."""
+        order = np.random.default_rng(self.seed).permutation(self.available)
+        drawn = order if rows == "all" else order[:rows]
+        turns = np.argsort(drawn)
+        return drawn[turns], turns
+
+    def rule(self, count: int) -> str:
+        """A sentence on how the first `count` rows were chosen."""
+        pool = f"{self.available:,} {self.pool}"
+        if self.where is not None:
+            pool += f" where {' '.join(self.where.split())}"
+        if count >= self.available:
+            return f"All {pool}."
+        return f"A random sample of {count:,} of the {pool}, seed {self.seed}."
 
 
 def hold_out(target: pd.Series, seed: int) -> Ints:

@@ -2,6 +2,7 @@
 
 import datetime
 import io
+from decimal import Decimal
 from typing import Any
 
 import pandas as pd
@@ -34,9 +35,18 @@ def spell(value: Any) -> str:
         return ""
     if isinstance(value, float) and value != value:
         return ""
+    if isinstance(value, Decimal):
+        digits = f"{value:f}"
+        return digits.rstrip("0").rstrip(".") if "." in digits else digits
     if isinstance(value, datetime.datetime) and value.time() == datetime.time():
         return value.date().isoformat()
     return str(value)
+
+
+def is_decimal(values: pd.Series) -> bool:
+    """Whether a column has exact decimals, which may hold more digits than a float does."""
+    kind = values.dtype
+    return isinstance(kind, pd.ArrowDtype) and bool(pa.types.is_decimal(kind.pyarrow_dtype))
 
 
 def as_text(values: pd.Series) -> pd.Series:

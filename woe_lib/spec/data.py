@@ -23,6 +23,10 @@ class DataOptions(Options):
     """The model's training data, or a sample of it: a file, folder, glob or query."""
     audit: Source | None = None
     """The rows to explain. Default: a held-out 20% of `training` with `train`, else all of it."""
+    where: str | None = None
+    """A DuckDB condition on the audit table's columns and `prediction`, applied before sampling."""
+    score: str | None = None
+    """The audit table's column with the score that production logged. Never a feature."""
     target: str | None = None
     """The column to predict. Needed only to train, and never a feature."""
     id: str | None = None

@@ -7,12 +7,13 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from pandas.api.types import infer_dtype, is_bool_dtype, is_numeric_dtype
 
 from woe_lib.data import numbers
 from woe_lib.data.numbers import NOT_AVAILABLE, Mark
 from woe_lib.data.read.table import Table
-from woe_lib.data.text import as_text
+from woe_lib.data.text import as_text, is_decimal
 from woe_lib.errors import InputError
 
 Want = Literal["any", "number", "text", "category"]
@@ -51,7 +52,7 @@ class Cells:
 
     def carry(self, name: str) -> pd.Series:
         """A column that no model will see. It is never refused, and codes keep their digits."""
-        if name in self.table.untyped:
+        if name in self.table.untyped or is_decimal(self.table.frame[name]):
             text = self.text(name)
             if text.str.fullmatch("0[0-9]+|[0-9]{16,}").any():
                 return text
@@ -90,6 +91,18 @@ class Cells:
         text = as_text(self.table.frame[name])
         return text.mask(text.isin(self._markers)) if self._markers else text
 
+    def digits(self, name: str) -> pd.Series:
+        """A number column as text with a decimal point, and as many digits as were written."""
+        known, values = self.read(name, "number").notna(), self.table.frame[name]
+        if is_decimal(values) or values.dtype.kind == "f":
+            text = pd.Series(pa.array(values).cast(pa.string()), dtype="str")
+        elif is_numeric_dtype(values) or infer_dtype(values) == "boolean":
+            text = as_text(values.astype("Int64"))
+        else:
+            text = self.text(name).where(known)
+            text = numbers.bare(text, self._mark(name, text, text.dropna()))
+        return text.where(known)
+
     def _typed(self, name: str, want: Want) -> pd.Series:
         values = self.table.frame[name]
         if isinstance(values.dtype, pd.CategoricalDtype):
@@ -102,6 +115,9 @@ class Cells:
                 return values.cat.remove_categories(levels[levels.isin(self._marked_numbers)])
         if want == "text":
             return self.text(name)
+        if is_decimal(values):
+            # By way of text, 0.1 becomes the float that a CSV file would give.
+            values = pa.array(values).cast(pa.string()).cast(pa.float64()).to_pandas()
         if is_bool_dtype(values) or infer_dtype(values) == "boolean":
             return values
         if is_numeric_dtype(values):

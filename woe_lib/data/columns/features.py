@@ -1,6 +1,7 @@
 """Which columns of a table are the features, and their values."""
 
 from collections.abc import Sequence
+from itertools import chain
 
 import pandas as pd
 
@@ -9,6 +10,7 @@ from woe_lib.data.columns.cells import Cells, Want
 from woe_lib.data.columns.inputs import Inputs
 from woe_lib.data.columns.kinds import is_unnamed
 from woe_lib.data.read.table import Table
+from woe_lib.data.text import as_text
 from woe_lib.errors import InputError, listed, suggest
 from woe_lib.names import Matcher
 from woe_lib.spec.data import DataOptions
@@ -16,9 +18,14 @@ from woe_lib.spec.data import DataOptions
 
 def choose_features(table: Table, options: DataOptions, inputs: Inputs) -> list[str]:
     """The model's inputs if it names them, else every column with no other role."""
+    barred: dict[str, Sequence[str | None]] = {
+        "data.target": [options.target],
+        "data.score": [options.score],
+        "data.drop": options.drop,
+    }
     if inputs.names is not None:
         features = list(inputs.names)
-        for key, names in (("data.target", [options.target]), ("data.drop", options.drop)):
+        for key, names in barred.items():
             exact = Matcher(table.columns)
             if taken := set(exact.present(names)).intersection(exact.present(features)):
                 raise InputError(
@@ -26,7 +33,7 @@ def choose_features(table: Table, options: DataOptions, inputs: Inputs) -> list[
                     f"Remove it from {key}, or refit the model without it."
                 )
     else:
-        others = set(Matcher(table.columns).present([options.target, options.id, *options.drop]))
+        others = set(Matcher(table.columns).present(chain([options.id], *barred.values())))
         features = [n for n in table.columns if n not in others and not _is_index(table, n)]
         _check_count(table, features, inputs.count)
     if len(features) > limits.FEATURES:
@@ -79,8 +86,8 @@ def with_other_columns(
 def _is_index(table: Table, name: str) -> bool:
     if not is_unnamed(name):
         return False
-    values = table.frame[name]
-    if name == table.columns[0] or (values.is_unique and values.astype("str").str.isdigit().all()):
+    values = as_text(table.frame[name])
+    if name == table.columns[0] or (values.is_unique and values.str.isdigit().all()):
         return True
     raise InputError(
         f"{table.label}: column {table.columns.index(name) + 1} has values but no name. "

@@ -1,6 +1,7 @@
 """CSV and TSV files."""
 
 import csv
+import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
@@ -32,8 +33,10 @@ def _even_rows(text: bytes, delimiter: str) -> int:
 
 
 def _records(text: bytes, delimiter: str, label: str) -> Iterator[Record]:
+    # Spaces that open a cell are part of its spelling, unless the file puts them before quotes.
+    padded = b' "' in text and bool(re.search(f'(?m)(?:^|[{delimiter}]) +"'.encode(), text))
     # The faster parsers pad short rows, or let a stray quote swallow the lines after it.
-    reader = csv.reader(lines(text), delimiter=delimiter, skipinitialspace=True, strict=True)
+    reader = csv.reader(lines(text), delimiter=delimiter, skipinitialspace=padded, strict=True)
     line = 1
     try:
         for cells in reader:

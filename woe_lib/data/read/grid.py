@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from woe_lib.data.read.header import HEAD_ROWS, NoHeaderError, find_header
 from woe_lib.data.read.table import Hints, Origin, Table, check_distinct, check_size, no_rows
 from woe_lib.data.read.totals import sign_of_totals
-from woe_lib.data.text import tidy
+from woe_lib.data.text import as_text, tidy
 from woe_lib.errors import InputError
 
 Record = tuple[int, list[str]]
@@ -19,26 +19,27 @@ Record = tuple[int, list[str]]
 
 
 class Grid:
-    """The records that are not blank. All their cells are in one array, to keep it compact."""
+    """The records that are not blank. All their cells are in one array, as they were written."""
 
     def __init__(self, records: Iterable[Record], label: str, unit: str) -> None:
         self.label, self.unit = label, unit
         numbers: list[int] = []
         widths: list[int] = []
-        chunks, size, remaining = [], 0, iter(records)
+        chunks, marks, size, remaining = [], [], 0, iter(records)
         while batch := list(islice(remaining, 500)):
             numbers += [number for number, _ in batch]
             widths += [len(cells) for _, cells in batch]
             chunk = pa.array([cells for _, cells in batch], pa.list_(pa.large_string())).flatten()
-            chunks.append(tidy(chunk))
+            chunks.append(chunk)
+            marks.append(pc.not_equal(tidy(chunk), ""))
             size += len(chunk)
             check_size(label, size)
         self.cells = pa.chunked_array(chunks, pa.large_string()).combine_chunks()
         lengths = np.array(widths, dtype=np.int64)
         starts = np.cumsum(lengths) - lengths
-        filled = pc.not_equal(self.cells, "").to_numpy(zero_copy_only=False)
+        self.filled = pa.chunked_array(marks, pa.bool_()).to_numpy()
         kept = np.flatnonzero(lengths)
-        kept = kept[np.logical_or.reduceat(filled, starts[kept])]
+        kept = kept[np.logical_or.reduceat(self.filled, starts[kept])]
         self.starts, self.widths = starts[kept], lengths[kept]
         self.numbers = np.array(numbers, dtype=np.int64)[kept]
 
@@ -46,7 +47,8 @@ class Grid:
         return len(self.starts)
 
     def row(self, position: int) -> list[str]:
-        return list(self.cells.slice(self.starts[position], self.widths[position]).to_pylist())
+        cells = self.cells.slice(self.starts[position], self.widths[position])
+        return list(tidy(cells).to_pylist())
 
     def head(self) -> list[list[str]]:
         return [self.row(position) for position in range(min(len(self), HEAD_ROWS))]
@@ -70,7 +72,7 @@ class Grid:
         if first == len(self):
             raise no_rows(self.label)
         frame = self._columns(first, names, named_by)
-        if sign := sign_of_totals(frame):
+        if sign := sign_of_totals(frame.apply(as_text).fillna("")):
             raise InputError(
                 f"{self.place(-1)}, {sign}, so this seems to be a row of totals. "
                 "Remove it, or move it up if it is data."
@@ -100,7 +102,7 @@ class Grid:
             values = pd.Series(self.cells.take(self.starts[first:] + j), dtype="str")
             if j < len(names) and names[j]:
                 columns.append((names[j], values))
-            elif (filled := values != "").any():
+            elif (filled := self.filled[self.starts[first:] + j]).any():
                 if j >= len(names):
                     raise self._ragged(first + int(filled.argmax()), names, len(names), named_by)
                 columns.append((f"Unnamed: {j}", values))

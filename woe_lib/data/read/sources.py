@@ -17,7 +17,7 @@ from woe_lib.data.read.json_lines import read_json_lines
 from woe_lib.data.read.table import Hints, Table, check_size, no_rows
 from woe_lib.data.read.typed import QUERY_LABEL, read_parquet, read_query
 from woe_lib.data.read.workbook import read_workbook
-from woe_lib.data.text import as_text
+from woe_lib.data.text import as_text, is_decimal
 from woe_lib.errors import InputError, listed, suggest
 from woe_lib.names import Matcher
 from woe_lib.spec.data import Query
@@ -31,6 +31,11 @@ _READERS: dict[str, Callable[[Path, str, Hints], Table]] = {
 _NOT_DATA = (".", "_", "~$")  # Hidden files, Spark's _SUCCESS and Excel's locks.
 
 
+def is_local(source: str | Query) -> bool:
+    """Whether the source is files on this machine, which are cheap to look at twice."""
+    return isinstance(source, str) and "://" not in source
+
+
 def describe(source: str | Query, folder: Path) -> str:
     """A short label, such as `train.csv` or `scored/*.parquet`."""
     if isinstance(source, Query):
@@ -39,7 +44,9 @@ def describe(source: str | Query, folder: Path) -> str:
     return path.name if os.path.isfile(path) else source  # noqa: PTH113 (it never raises)
 
 
-def fingerprint(source: str | Query, folder: Path) -> str:
+def fingerprint(
+    source: str | Query, folder: Path, copies: Path | None = None, id_column: str | None = None
+) -> str:
     """A hash that changes whenever the source does, found without parsing any file."""
     if isinstance(source, Query):
         frame = read_query(source.query, folder).frame
@@ -55,7 +62,9 @@ def fingerprint(source: str | Query, folder: Path) -> str:
     return whole.hexdigest()
 
 
-def read_source(source: str | Query, folder: Path, hints: Hints) -> Table:
+def read_source(
+    source: str | Query, folder: Path, hints: Hints, copies: Path | None = None
+) -> Table:
     """All of the source's rows, file after file in sorted order. There is at least one."""
     label = describe(source, folder)
     if isinstance(source, Query):
@@ -151,7 +160,8 @@ def _stack(tables: list[Table], label: str) -> Table:
         parts = [table.frame[own] for table, own in owners]
         if any(own in table.untyped for table, own in owners):
             untyped.add(name)
-        if len({part.dtype for part in parts}) == 1 or all(map(is_numeric_dtype, parts)):
+        numeric = all(is_numeric_dtype(part) and not is_decimal(part) for part in parts)
+        if numeric or len({part.dtype for part in parts}) == 1:
             columns[name] = pd.concat(parts, ignore_index=True)
         elif _categories_of_one_type(parts):
             columns[name] = pd.Series(union_categoricals(parts, ignore_order=True))

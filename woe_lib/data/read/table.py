@@ -8,6 +8,7 @@ import pandas as pd
 
 from woe_lib import limits
 from woe_lib.arrays import Ints
+from woe_lib.data.text import tidy_name
 from woe_lib.errors import InputError
 
 
@@ -61,7 +62,8 @@ class Table:
     def refusal(self, position: int, column: str, fault: str) -> InputError:
         """The error for one cell. `fault` continues a sentence that ends with its value."""
         value = self.frame[column].iloc[position]
-        cell = "is empty" if pd.isna(value) or value == "" else f'has "{str(value)[:60]}"'
+        text = "" if pd.isna(value) else tidy_name(value)
+        cell = f'has "{text[:60]}"' if text else "is empty"
         return InputError(f'{self.place(position)}, column "{column}" {cell}, {fault}')
 
 

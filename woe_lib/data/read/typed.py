@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from woe_lib import limits
@@ -47,13 +48,12 @@ def read_query(query: str, folder: Path) -> Table:
 
 def _table(arrow: pa.Table, label: str) -> Table:
     check_distinct(label, [tidy_name(name) for name in arrow.column_names])
-    for j, field in enumerate(arrow.schema):
-        if pa.types.is_decimal(field.type):
-            # By way of text, 0.1 becomes the float that a CSV file would give.
-            numbers = arrow.column(j).cast(pa.string()).cast(pa.float64())
-            arrow = arrow.set_column(j, field.name, numbers)
-    frame = arrow.to_pandas()
+    frame = arrow.to_pandas(types_mapper=_keep_decimals)
     named = [name for name in frame.index.names if name is not None and name not in frame.columns]
     frame = (frame.reset_index(named) if named else frame).reset_index(drop=True)
     frame.columns = [tidy_name(name) for name in frame.columns]
     return Table(label, frame, (Origin(label, "row", np.arange(1, len(frame) + 1)),))
+
+
+def _keep_decimals(kind: pa.DataType) -> pd.ArrowDtype | None:
+    return pd.ArrowDtype(kind) if pa.types.is_decimal(kind) else None

@@ -1,0 +1,36 @@
+"""How a file spells the levels of its categories, before they are tidied."""
+
+from collections.abc import Mapping, Sequence
+
+import pandas as pd
+from pandas.api.types import infer_dtype
+
+from woe_lib.data.read.table import Table
+from woe_lib.data.text import as_text
+
+Spellings = dict[str, dict[str, str]]
+"""By feature, the levels that tidying changed, and their commonest spelling in the file."""
+
+
+def changed_levels(
+    features: pd.DataFrame, tables: Sequence[tuple[Table, Mapping[str, str]]]
+) -> Spellings:
+    """Each table comes with its names for the features. The first that has a level spells it."""
+    spellings: Spellings = {}
+    for name in features.columns:
+        if not _is_text(features[name]):
+            continue
+        written: dict[str, str] = {}
+        for table, headers in tables:
+            if _is_text(cells := table.frame[headers[name]]):
+                levels = pd.Series(cells.astype("str").value_counts().index)
+                for level, own in zip(as_text(levels).fillna(""), levels, strict=True):
+                    written.setdefault(level, own)
+        if changed := {level: own for level, own in written.items() if level and level != own}:
+            spellings[name] = changed
+    return spellings
+
+
+def _is_text(values: pd.Series) -> bool:
+    coded = isinstance(values.dtype, pd.CategoricalDtype)
+    return bool(infer_dtype(values.cat.categories if coded else values) == "string")

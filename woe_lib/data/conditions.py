@@ -1,0 +1,72 @@
+"""Choosing rows by a DuckDB condition on their columns and the model's `prediction`."""
+
+from collections.abc import Callable, Mapping
+
+import duckdb
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from woe_lib.arrays import Floats, Ints
+from woe_lib.errors import InputError
+
+_PREDICTION = "prediction"
+_POSITION = "__position__"
+_CLOSED: dict[str, str | bool | int | float | list[str]] = {
+    "enable_external_access": False,
+    "autoinstall_known_extensions": False,
+    "autoload_known_extensions": False,
+    "threads": 1,
+}
+
+
+def rows_meeting(
+    condition: str,
+    key: str,
+    table: pd.DataFrame,
+    headers: Mapping[str, str],
+    predictions: Callable[[], Floats] | None,
+) -> Ints:
+    """The positions of the rows for which `condition` is true. There is at least one.
+
+    `headers` are second names of columns. `predictions` is called only if the condition needs it,
+    and is None without a model.
+    """
+    columns = {str(name): pa.array(values, from_pandas=True) for name, values in table.items()}
+    taken = {name.lower() for name in columns}
+    columns |= {own: columns[name] for name, own in headers.items() if own.lower() not in taken}
+    if predictions:
+        columns = {name: cells for name, cells in columns.items() if name.lower() != _PREDICTION}
+    rows = pa.table({**columns, _POSITION: np.arange(len(table))})
+    said = f'{key} is "{" ".join(condition.split())}", which'
+    try:
+        try:
+            _select(condition, rows.slice(0, 0))
+        except duckdb.BinderException as unbound:
+            unknown = pa.nulls(len(rows), pa.float64())
+            _select(condition, rows.append_column(_PREDICTION, unknown).slice(0, 0))
+            if predictions is None:
+                raise InputError(
+                    f"{said} needs the model's prediction. Add a model, or use only columns."
+                ) from unbound
+            rows = rows.append_column(_PREDICTION, pa.array(predictions(), from_pandas=True))
+        positions = _select(condition, rows)
+    except duckdb.Error as error:
+        reason = " ".join(str(error).split("\n\n")[0].split()).rstrip(".")
+        raise InputError(
+            f"{said} cannot be evaluated: {reason}. Write one DuckDB condition, with text in "
+            "single quotes and unusual column names in double quotes."
+        ) from error
+    if not len(positions):
+        raise InputError(f"{said} none of the {len(table):,} rows meets. Widen it.")
+    return positions
+
+
+def _select(condition: str, rows: pa.Table) -> Ints:
+    with duckdb.connect(config=_CLOSED) as connection:
+        connection.execute("set enable_progress_bar = false; set TimeZone = 'UTC'")
+        table, expression = connection.from_arrow(rows), duckdb.SQLExpression(condition)
+        if (kinds := [str(kind) for kind in table.select(expression).types]) != ["BOOLEAN"]:
+            raise duckdb.InvalidInputException(f"it gives {kinds[0]}, not true or false")
+        kept = table.filter(expression).select(_POSITION).to_arrow_table()
+        return np.sort(kept[_POSITION].to_numpy())
