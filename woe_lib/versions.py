@@ -21,6 +21,10 @@ _DISTRIBUTIONS = (
     "lightgbm",
     "catboost",
     "onnxruntime",
+    "imbalanced-learn",
+    "statsmodels",
+    "patsy",
+    "formulaic",
     "skops",
     "mlflow",
 )

@@ -88,11 +88,17 @@ class Levels:
         return str(value) if self.text else _written(value)
 
 
+def as_words(column: pd.Series) -> pd.Series:
+    """`column` as text with no gaps, for a library that takes its categories so."""
+    whole = (int(v) if isinstance(v, float) and v.is_integer() else v for v in column.tolist())
+    return pd.Series([*map(str, whole)], index=column.index, dtype=object)
+
+
 def _written(value: Any) -> Any:
     """A key that is equal for the spellings of one value."""
     if not isinstance(value, str):
         return value if isinstance(value, int | float) else str(value)
-    text = unicodedata.normalize("NFC", value.strip())
+    text = unicodedata.normalize("NFC", " ".join(value.split()))
     if text.lower() in ("true", "false"):
         return text.lower() == "true"
     if not text.lstrip("+-").replace(".", "", 1).isdecimal():

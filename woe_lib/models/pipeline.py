@@ -18,7 +18,7 @@ from woe_lib.errors import InputError, listed
 from woe_lib.models.calls import predicting
 from woe_lib.models.estimators import BOOSTER_LIBRARIES, library_of, wrap
 from woe_lib.models.estimators.base import Estimator
-from woe_lib.models.levels import Levels
+from woe_lib.models.levels import Levels, as_words
 from woe_lib.models.lineage import Columns, Lineage, Origin, branches
 from woe_lib.models.model import Columnwise, Linear, Model, Trees
 from woe_lib.models.wrappers import members, single_threaded, unwrap
@@ -45,8 +45,13 @@ class PipelineModel(Model):
         self._arrays = names is None and (arrays or count is not None)
         if not self._steps and library_of(final) in BOOSTER_LIBRARIES:
             self._arrays = False
+        self._library = library_of(final)
         self._members = members(final)
         self._survey(self.inputs.names)
+
+    @property
+    def final(self) -> Estimator:
+        return self._final
 
     def prepare(self, training: pd.DataFrame) -> None:
         training = self._ordered(training)
@@ -112,6 +117,19 @@ class PipelineModel(Model):
         training = self._ordered(training)
         unseen = {j: own.unseen(training.iloc[:, j]) for j, own in sorted(self._levels.items())}
         return {str(training.columns[j]): values for j, values in unseen.items() if values}
+
+    def fitting_input(self, frame: pd.DataFrame) -> Any:
+        """`frame` as the model's own `fit` takes it, with the fitted levels and their types."""
+        data = self._ordered(frame).copy()
+        for j, own in self._levels.items():
+            restore = self._restore.get(j, own.categorical)
+            data.isetitem(j, restore(data.iloc[:, j]))
+        for j in self._categorical if self._library == "catboost" else ():
+            data.isetitem(j, as_words(data.iloc[:, j]))
+        unnamed = self.inputs.names is None and self.inputs.count is not None
+        if unnamed and any(dtype == "category" for dtype in data.dtypes):
+            return data.set_axis(range(data.shape[1]), axis=1)
+        return data.to_numpy() if unnamed else data
 
     def _survey(self, names: tuple[str, ...] | None) -> None:
         """Work out what each feature must look like on arrival, and where it goes."""
@@ -202,11 +220,13 @@ class PipelineModel(Model):
 @contextmanager
 def _calling() -> Iterator[None]:
     """The setting for every call of the user's estimator: one thread, and failures refused."""
-    with (
-        predicting(),
-        parallel_config(backend="sequential"),
-        _thread_pools().limit(limits=1),
-    ):
+    with predicting(), one_thread():
+        yield
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    with parallel_config(backend="sequential"), _thread_pools().limit(limits=1):
         yield
 
 

@@ -20,7 +20,7 @@ class Estimator(ABC):
     categorical: positions of the columns that it treats as categories.
     levels: by position, the columns that it turns into codes itself.
     numeric: whether every other column is known to need numbers.
-    classes, scale, float32: as for `Model`.
+    classes, scale, float32, one_vs_all: as for `Model`.
     """
 
     names: tuple[str, ...] | None = None
@@ -30,6 +30,7 @@ class Estimator(ABC):
     classes: tuple[object, ...] | None = None
     scale = "value"
     float32 = False
+    one_vs_all = False
 
     def __init__(self) -> None:
         self.levels: dict[int, Levels] = {}
