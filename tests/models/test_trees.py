@@ -7,6 +7,7 @@ from sklearn import ensemble
 from sklearn.linear_model import LinearRegression
 
 from support import zoo
+from woe_lib.models.adapt import adapt
 
 READABLE = [
     "forest",
@@ -20,6 +21,7 @@ READABLE = [
     "xgboost_sparse_pipeline",
     "lightgbm",
     "lightgbm_numbers",
+    "catboost_numbers",
 ]
 
 
@@ -59,7 +61,31 @@ def assert_read_exactly(member, rows=None):
 @pytest.mark.parametrize("task", zoo.TASKS)
 @pytest.mark.parametrize("name", READABLE)
 def test_every_kind(name, task):
-    assert_read_exactly(zoo.member(name, task))
+    member = zoo.member(name, task)
+    assert_read_exactly(member, member.training[:80])
+
+
+@pytest.mark.parametrize(
+    ("task", "params"),
+    [
+        ("binary", {"nan_mode": "Max"}),
+        ("multiclass", {"grow_policy": "Depthwise"}),
+        ("regression", {"grow_policy": "Lossguide"}),
+    ],
+)
+def test_catboost_with_one_hot_categories_that_are_first_met_after_reading(task, params):
+    estimator = zoo.cat(task, cat_features=zoo.CATEGORIES, one_hot_max_size=9, **params)
+    member = zoo.fit(estimator, task, zoo.filled)
+    rows, model = member.training, adapt(member.obj)
+    sample = rows[rows["plan"] != 20]
+    model.prepare(sample)
+    form = model.columnwise(sample)
+    walked = [walk(form.ensemble, row) for row in form.transform(rows)]
+    np.testing.assert_allclose(walked, member.expected(rows), atol=1e-12)
+
+
+def test_catboost_with_target_statistics_is_left_to_the_model():
+    assert form_of(zoo.member("catboost")).ensemble is None
 
 
 BARE = {
@@ -68,6 +94,7 @@ BARE = {
     "xgboost": zoo.xgb,
     "lightgbm": zoo.lgbm,
     "lightgbm_zeros": lambda task: zoo.lgbm(task, zero_as_missing=True),
+    "catboost": zoo.cat,
     "xgboost_zeros": lambda task: zoo.xgb(task, missing=0),
 }
 

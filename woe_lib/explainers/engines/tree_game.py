@@ -29,7 +29,7 @@ class TreeGame:
         self._size = len(background)
 
     def values(self, row: Floats, output: int, players: Ints, coalitions: Coalitions) -> Floats:
-        nodes, first_margin, base, link = self._ensemble
+        nodes, first_margin, base, link, *_ = self._ensemble
         own = row_directions(nodes, np.array(self._transform(row[None])[0], dtype=np.float64))
         player_of = np.full(len(row), -1)
         player_of[players] = np.arange(len(players))

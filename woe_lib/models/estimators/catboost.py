@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from functools import cache, cached_property
 from typing import Any
 
 import catboost
@@ -11,15 +12,23 @@ from scipy import sparse
 
 from woe_lib.arrays import Bools, Floats
 from woe_lib.models.calls import as_outputs, labels, several_targets
-from woe_lib.models.estimators.base import Estimator, as_floats, both_classes
+from woe_lib.models.estimators.base import Estimator, as_floats, both_classes, single
 from woe_lib.models.levels import GAP_WORDS
 from woe_lib.models.model import Trees
+from woe_lib.models.trees import catboost as reader
+from woe_lib.models.trees.ensemble import Ensemble, Link
 from woe_lib.models.wrappers import not_fitted
 
 _PROBE_ROWS = 100
 _NO_SUCH_LEVEL = "\x01"
 # CatBoost refuses a gap in a category, so it was fitted on some word in the gaps' place.
 _GAP_FILLS = ("nan", "missing", "Missing", "unknown", "Unknown", "None", "NA", "")
+_CLASS_LINKS: dict[str, Link] = {
+    "Logloss": "logistic",
+    "CrossEntropy": "logistic",
+    "Focal": "logistic",
+    "MultiClass": "softmax",
+}
 
 
 def _plain(value: Any) -> str:
@@ -31,7 +40,10 @@ _SPELLINGS = ("{}", " {}", "{}.0")
 
 
 class CatBoost(Estimator):
-    """It keeps only hashes of its categories. Our codes number the words that it has been given."""
+    """It keeps only hashes of its categories. Our codes number the words that it has been given.
+
+    The first codes of a column are kept for the categories that one-hot splits ask for.
+    """
 
     def __init__(self, obj: Any) -> None:
         super().__init__()
@@ -44,6 +56,11 @@ class CatBoost(Estimator):
         self._cats, self._texts = obj.get_cat_feature_indices(), obj.get_text_feature_indices()
         self.categorical = frozenset(self._cats + self._texts)
         self._codes: dict[int, dict[str, int]] = {j: {} for j in self.categorical}
+        self._one_hot = (reader.one_hot_levels(self._saved) or {}) if self._splits_words else {}
+        self._words = {
+            j: [f"{_NO_SUCH_LEVEL}{level}" for level in self._one_hot.get(j, ())]
+            for j in self.categorical
+        }
         self._spelling = dict.fromkeys(self.categorical, _SPELLINGS[0])
         self._gap = dict.fromkeys(self.categorical, _GAP_FILLS[0])
         self._gap_words: dict[int, set[str]] = {j: set() for j in self.categorical}
@@ -53,11 +70,14 @@ class CatBoost(Estimator):
         if loss.startswith("Multi") and not loss.startswith("MultiClass"):
             raise several_targets()
         self._kind, self._margin_scale = "RawFormulaVal", "value"
+        self._link: Link | None = "identity"
+        self._margin_per_class = loss.startswith("MultiClass")
         if len(obj.classes_) or loss == "CrossEntropy":
             self.classes = labels(obj.classes_) or (0, 1)
             self.scale, self._kind, self._margin_scale = "probability", "Probability", "log_odds"
+            self._link, self.one_vs_all = _CLASS_LINKS.get(loss), loss == "MultiClassOneVsAll"
         elif loss in ("Poisson", "Tweedie"):
-            self._kind, self._margin_scale = "Exponent", "log_value"
+            self._kind, self._margin_scale, self._link = "Exponent", "log_value", "exp"
 
     @property
     def unprepared(self) -> bool:
@@ -86,7 +106,7 @@ class CatBoost(Estimator):
 
     def numbers(self, data: Any) -> Floats:
         if not self.categorical:
-            return super().numbers(data)
+            return single(super().numbers(data))
         frame = pd.DataFrame(data.toarray() if sparse.issparse(data) else data)
         matrix = np.empty(frame.shape)
         for j, (_, column) in enumerate(frame.items()):
@@ -95,17 +115,20 @@ class CatBoost(Estimator):
                 words = [self._word(j, value) for value in distinct.tolist()]
                 matrix[:, j] = self._coded(j, [*words, self._gap[j]])[positions]
             else:
-                matrix[:, j] = as_floats(column)
+                matrix[:, j] = single(as_floats(column))
         return matrix
 
     def on_numbers(self, matrix: Floats) -> Floats:
         return both_classes(self._call(matrix, self._kind), self.scale)
 
+    def ensemble(self) -> Ensemble | None:
+        return self._ensemble
+
     def trees(self) -> Trees | None:
-        obstacle = "more than two classes" if len(self.classes or ()) > 2 else None
+        obstacle = "a margin for each class" if self._margin_per_class else None
         obstacle = "native categories" if self.categorical else obstacle
         # shap parses the trees of the typed classes only, and reads out of bounds where there are
-        # several classes. For the untyped class it leaves the work to CatBoost.
+        # several margins. For the untyped class it leaves the work to CatBoost.
         typed = catboost.CatBoostClassifier if self.classes else catboost.CatBoostRegressor
         retyped = self._obj.copy()
         retyped.__class__ = catboost.CatBoost if obstacle else typed
@@ -127,14 +150,39 @@ class CatBoost(Estimator):
         importances = self.importances()
         return None if importances is None else importances != 0
 
+    @property
+    def _splits_words(self) -> bool:
+        return bool(self._cats) and not self._texts
+
+    @cached_property
+    def _saved(self) -> dict[str, Any]:
+        saved = reader.saved_form(self._obj)
+        saved.pop("ctr_data", None)
+        return saved
+
+    @cached_property
+    def _ensemble(self) -> Ensemble | None:
+        if self._link is None or self._texts or self._obj.get_embedding_feature_indices():
+            return None
+        return reader.read(self._saved, self._link)
+
     def _word(self, j: int, value: Any) -> str:
         return (
             self._gap[j] if value in self._gap_words[j] else self._spelling[j].format(_plain(value))
         )
 
     def _coded(self, j: int, words: list[str]) -> Floats:
-        codes = self._codes[j]
-        return np.array([codes.setdefault(word, len(codes)) for word in words], dtype=np.float64)
+        codes, known, kept = self._codes[j], self._words[j], self._one_hot.get(j, [])
+        new = [word for word in dict.fromkeys(words) if word not in codes]
+        hashes = _hashes(new) if new and kept else {}
+        for word in new:
+            if hashes and hashes[word] in kept:
+                codes[word] = kept.index(hashes[word])
+                known[codes[word]] = word
+            else:
+                codes[word] = len(known)
+                known.append(word)
+        return np.array([codes[word] for word in words], dtype=np.float64)
 
     def _knows(self, matrix: Floats, j: int) -> Callable[[list[str]], bool]:
         def margins(words: list[str]) -> Floats:
@@ -149,8 +197,8 @@ class CatBoost(Estimator):
         if not self.categorical:
             return catboost.Pool(matrix.astype(np.float32), thread_count=1)
         columns: dict[Any, Any] = dict(enumerate(matrix.T))
-        for j, codes in self._codes.items():
-            words = pd.Categorical.from_codes(matrix[:, j].astype(np.intp), list(codes))
+        for j, known in self._words.items():
+            words = pd.Categorical.from_codes(matrix[:, j].astype(np.intp), known)
             columns[j] = words if j in self._cats else np.asarray(words)
         frame = pd.DataFrame(columns).set_axis(self._obj.feature_names_, axis=1)
         return catboost.Pool(
@@ -168,3 +216,16 @@ class CatBoost(Estimator):
 
 
 wrap = CatBoost
+
+
+def _hashes(words: list[str]) -> dict[str, int]:
+    """CatBoost shows the hashes of words only when it saves a model along with data."""
+    pool = catboost.Pool([[word] for word in words], cat_features=[0], thread_count=1)
+    return reader.hashes(_smallest_model(), pool)
+
+
+@cache
+def _smallest_model() -> Any:
+    quiet = {"verbose": 0, "allow_writing_files": False, "thread_count": 1}
+    model = catboost.CatBoostRegressor(iterations=1, depth=1, cat_features=[0], **quiet)
+    return model.fit([["a"], ["b"]], [0, 1])

@@ -46,6 +46,7 @@ class LightGBM(Estimator):
         self.numeric = not self.unprepared
 
         objective = self._saved.objective[0]
+        self.one_vs_all = objective == "multiclassova"
         if hasattr(obj, "classes_"):
             self.classes = labels(obj.classes_)
         elif raw and objective in ("binary", "multiclass", "multiclassova"):

@@ -23,19 +23,30 @@ class Tree:
     threshold: ArrayLike
     missing_left: ArrayLike
     value: Floats
+    cover: ArrayLike
     first_margin: int = 0
     zero_is_missing: ArrayLike = False
     unknown_left: ArrayLike = False
     categories: Mapping[int, Bools] = field(default_factory=dict)
 
 
-def assemble(trees: Sequence[Tree], base: ArrayLike, link: Link) -> Ensemble:
+def assemble(
+    trees: Sequence[Tree],
+    base: ArrayLike,
+    link: Link,
+    *,
+    scale: str | None = None,
+    stretch: float = 1.0,
+) -> Ensemble:
+    """`scale` is needed only where the link does not tell it."""
     sizes = np.array([len(tree.value) for tree in trees], dtype=np.int64)
     roots = np.cumsum(sizes) - sizes
 
     def joined(name: str, dtype: type) -> np.ndarray:
-        parts = [np.broadcast_to(getattr(tree, name), len(tree.value)) for tree in trees]
-        return np.concatenate(parts).astype(dtype)
+        whole: np.ndarray = np.empty(sizes.sum(), dtype)
+        for root, tree in zip(roots.tolist(), trees, strict=True):
+            whole[root : root + len(tree.value)] = getattr(tree, name)
+        return whole
 
     leaf, shift = joined("left", np.int64) < 0, np.repeat(roots, sizes)
     counts = np.zeros(len(leaf), dtype=np.int64)
@@ -55,11 +66,14 @@ def assemble(trees: Sequence[Tree], base: ArrayLike, link: Link) -> Ensemble:
         category_start=np.cumsum(counts) - counts,
         category_count=counts,
         value=np.concatenate([tree.value.reshape(len(tree.value), -1) for tree in trees]),
+        cover=joined("cover", np.float64),
         category_left=np.concatenate(masks),
         roots=roots,
     )
     first_margin = np.array([tree.first_margin for tree in trees], dtype=np.int64)
-    return Ensemble(nodes, first_margin, np.array(base, dtype=np.float64).ravel(), link)
+    scale = scale or {"identity": "value", "exp": "log_value"}.get(link, "log_odds")
+    start = np.array(base, dtype=np.float64).ravel()
+    return Ensemble(nodes, first_margin, start, link, scale, stretch)
 
 
 def bits(words: ArrayLike) -> Bools:

@@ -27,6 +27,7 @@ class Nodes(NamedTuple):
     category_start: Ints
     category_count: Ints
     value: Floats  # (node, width), already scaled by the learning rate or by 1 / trees
+    cover: Floats  # how much training data reached the node, as its library weighs it
     category_left: Bools
     roots: Ints
 
@@ -38,9 +39,15 @@ class Ensemble(NamedTuple):
     hold every class, and a booster's trees hold one margin each. With "logistic" there is one
     margin m and the outputs are (1 - p, p) for p = 1 / (1 + exp(-m)). The other links give one
     output per margin.
+
+    scale: of the margins: "probability", "log_odds", "value" or "log_value".
+    stretch: the margins are this many times the library's own raw scores. It is 1 but for
+        LightGBM's `sigmoid` and forests, and scikit-learn's exponential loss.
     """
 
     nodes: Nodes
     first_margin: Ints
     base: Floats
     link: Link
+    scale: str
+    stretch: float = 1.0

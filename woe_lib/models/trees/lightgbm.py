@@ -67,7 +67,7 @@ def read(saved: Saved) -> Ensemble | None:
         return None
     margins, slope = int(saved.header["num_tree_per_iteration"]), saved.slope
     trees = [_tree(tree, slope, t % margins) for t, tree in enumerate(saved.trees)]
-    return assemble(trees, np.zeros(margins), saved.link)
+    return assemble(trees, np.zeros(margins), saved.link, stretch=slope)
 
 
 def _tree(saved: dict[str, str], slope: float, margin: int) -> Tree:
@@ -97,6 +97,7 @@ def _tree(saved: dict[str, str], slope: float, margin: int) -> Tree:
         threshold=with_leaves(threshold),
         missing_left=with_leaves(missing_left & ~categorical),
         value=np.concatenate([np.zeros(len(decision)), values * slope]),
+        cover=_floats(f"{saved['internal_count']} {saved['leaf_count'] or 0}"),
         first_margin=margin,
         zero_is_missing=with_leaves((missing == _MISSING_ZERO) & ~categorical),
         categories=categories,

@@ -44,7 +44,8 @@ def read(estimator: Any) -> Ensemble | None:
     fitted = fitted_trees(estimator)
     if not isinstance(estimator, BOOSTING):
         trees = [_tree(one, 1 / len(fitted), 0) for one in fitted]
-        return assemble(trees, np.zeros(trees[0].value.shape[1]), "identity")
+        scale = "probability" if is_classifier(estimator) else "value"
+        return assemble(trees, np.zeros(trees[0].value.shape[1]), "identity", scale=scale)
     base = boosting_start(estimator)
     if base is None:
         return None
@@ -52,7 +53,8 @@ def read(estimator: Any) -> Ensemble | None:
     factor = 2 if link == "HalfLogitLink" else 1  # The exponential loss fits half the log-odds.
     rate = factor * estimator.learning_rate
     trees = [_tree(one, rate, t % len(base)) for t, one in enumerate(fitted)]
-    return assemble(trees, factor * base, _LINKS[link] if is_classifier(estimator) else "identity")
+    own = _LINKS[link] if is_classifier(estimator) else "identity"
+    return assemble(trees, factor * base, own, stretch=factor)
 
 
 def boosting_start(estimator: Any) -> Floats | None:
@@ -75,6 +77,7 @@ def _tree(fitted: Any, weight: float, margin: int) -> Tree:
         threshold=fitted.threshold,
         missing_left=fitted.missing_go_to_left,
         value=fitted.value[:, 0, :] * weight,
+        cover=fitted.weighted_n_node_samples,
         first_margin=margin,
     )
 
@@ -108,6 +111,7 @@ def read_histogram(estimator: Any, order: Ints) -> Ensemble | None:
                     threshold=nodes["num_threshold"],
                     missing_left=missing_left,
                     value=nodes["value"],
+                    cover=nodes["count"],
                     first_margin=margin,
                     unknown_left=missing_left,
                     categories=categories,

@@ -74,6 +74,7 @@ def _tree(saved: dict[str, Any], margin: int) -> Tree:
         threshold=np.nextafter(conditions, np.float32(-np.inf)),
         missing_left=saved["default_left"],
         value=conditions.astype(np.float64),
+        cover=np.array(saved["sum_hessian"], dtype=np.float32),
         first_margin=margin,
         unknown_left=True,
         categories=categories,
