@@ -10,7 +10,7 @@ import pandas as pd
 
 from woe_lib.data.columns import kinds
 from woe_lib.data.columns.cells import Cells
-from woe_lib.data.columns.features import choose_features, locate, read_features
+from woe_lib.data.columns.features import choose_features, locate, on_infinity, read_features
 from woe_lib.data.columns.inputs import Inputs
 from woe_lib.data.columns.roles import read_target
 from woe_lib.data.numbers import fits
@@ -69,7 +69,7 @@ def starter_spec(
     trains = model_path is None
     table, columns = _read(data, inputs, target)
     roles = _Roles(missing=_markers(table, inputs, trains))
-    cells = Cells(table, roles.missing)
+    cells = Cells(table, roles.missing, on_infinity(inputs, trains))
     if target is not None:
         roles.target = Matcher(table.columns).resolve(
             target, "--target", f"a column of {table.label}"

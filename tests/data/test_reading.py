@@ -110,7 +110,7 @@ def test_cells(tmp_path, text, expected):
         ("a,b\n" + "1,2.5\n" * 6 + "6,15\n", 'line 8, column "a" has the sum'),
         ("a;b;c\n" + "x;1;2,5\n" * 6 + "Totaal;6;15,0\n", "row of totals"),
         ("a,b\n" + "x,1.001\n" * 6 + ",6.01\n", 'line 8, column "b" has the sum'),
-        ("a,a \n1,2\n", 'line 1 has 2 columns named "a"'),
+        ("a,a \n1,2\n", 'has several columns named "a"'),
         ("39,x,1\n50,y,0\n", "name its 3 columns in data.columns"),
         ("?,x,1\n50,y,0\n51,y,1\n", "seems to have no header"),
         ("x,u\ny,u\nx,v\n", "seems to have no header"),

@@ -52,6 +52,16 @@ def test_partition_folders_become_columns(tmp_path):
     assert_frame_equal(read(tmp_path, "set"), frame)
 
 
+def test_a_query_may_pivot(folder):
+    query = (
+        "pivot 'parts/*.parquet' on \"left\" using max(age) group by member order by member; -- x"
+    )
+    expected = CLEAN.pivot_table("age", "member", "left", "max")
+    assert (
+        read(folder, Query(query=query))[["no", "yes"]].values.tolist() == expected.values.tolist()
+    )
+
+
 def test_a_query_gives_plain_numbers(folder):
     got = read(folder, Query(query="select 0.1 as d, sum(age) as s from 'parts/*.parquet'"))
     assert got.to_numpy().tolist() == [[0.1, CLEAN["age"].sum()]]
@@ -61,6 +71,8 @@ def test_a_query_gives_plain_numbers(folder):
     ("query", "message"),
     [
         ("copy (select 1) to 'out.csv'", "exactly one SELECT"),
+        ("copy (pivot (select 1 a, 2 b) on b using sum(a)) to 'out.csv'", "exactly one SELECT"),
+        ("create table t as pivot (select 1 a, 2 b) on b using sum(a)", "exactly one SELECT"),
         ("select 1; select 2", "exactly one SELECT"),
         ("from 'absent.csv'", "absent.csv"),
         ("select 1 as a where false", "no data rows"),

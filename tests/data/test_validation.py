@@ -20,7 +20,8 @@ def test_a_random_hold_out_passes_in_silence(tmp_path, capfd, seed):
     rng = np.random.default_rng(seed)
     data = TRAINING.assign(skewed=rng.lognormal(size=400), rare=rng.geometric(0.3, 400))
     got = load(tmp_path, data, trains=True, target="left", categorical=["rare"], seed=seed)
-    assert {f.code: f.status for f in findings_of(got.checks)} == dict.fromkeys(COMPARISONS, "pass")
+    statuses = {f.code: f.status for f in findings_of(got.checks)}
+    assert statuses == dict.fromkeys([*COMPARISONS, "trained_features"], "pass")
     assert capfd.readouterr() == ("", "")
 
 

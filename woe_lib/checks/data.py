@@ -191,6 +191,69 @@ class DateColumns(Check):
 
 
 @dataclass(frozen=True)
+class SerialDates(Check):
+    code = "date_column"
+    columns: list[str]
+
+    def findings(self) -> list[Finding]:
+        message = (
+            f"The numbers in {listed(self.columns, 20)} look like dates that a spreadsheet saved "
+            "as counts of days. They were read as numbers."
+        )
+        fix = "If they are dates, save them like 2024-01-31, or turn them into an age in days."
+        return [Finding(self.code, "warn", message, fix)] if self.columns else []
+
+
+@dataclass(frozen=True)
+class TrainedOn(Check):
+    """A column that is added to the file becomes a feature, so a reader should see the list."""
+
+    code = "trained_features"
+    columns: list[str]
+
+    def findings(self) -> list[Finding]:
+        message = (
+            f"The model was trained on every column with no other role ({len(self.columns):,}): "
+            f"{listed(self.columns, 100)}. Any that is not meant as a feature belongs in data.drop."
+        )
+        return [Finding(self.code, "pass", message)]
+
+
+@dataclass(frozen=True)
+class SimilarLevels(Check):
+    """By feature, categories that look the same."""
+
+    code = "similar_categories"
+    levels: dict[str, list[str]]
+
+    def findings(self) -> list[Finding]:
+        # repr shows an odd space as an escape.
+        details = [
+            f'"{name}" has {" and ".join(repr(level[:60]) for level in levels[:3])}'
+            for name, levels in self.levels.items()
+        ]
+        message = (
+            f"Categories that differ only in their spaces count as two: {'; '.join(details[:5])}."
+        )
+        fix = "If they are one category, write them in one way."
+        return [Finding(self.code, "warn", message, fix)] if details else []
+
+
+@dataclass(frozen=True)
+class InfinitiesAsGaps(Check):
+    code = "infinity_as_missing"
+    columns: list[str]
+
+    def findings(self) -> list[Finding]:
+        message = (
+            f"data.missing turns the infinities in {listed(self.columns, 20)} into gaps, for "
+            "which the model may predict something else."
+        )
+        fix = "Take them out of data.missing, unless production turns them into gaps too."
+        return [Finding(self.code, "warn", message, fix)] if self.columns else []
+
+
+@dataclass(frozen=True)
 class IdColumns(Check):
     code = "id_like_column"
     left_out: list[str]

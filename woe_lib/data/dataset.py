@@ -12,11 +12,18 @@ import pandas as pd
 from woe_lib.arrays import Floats, Ints
 from woe_lib.checks import data as report
 from woe_lib.checks.check import Check
-from woe_lib.data.columns import kinds, roles
+from woe_lib.data.columns import roles
 from woe_lib.data.columns.cells import Cells
-from woe_lib.data.columns.features import choose_features, locate, read_features, with_other_columns
+from woe_lib.data.columns.features import (
+    choose_features,
+    locate,
+    on_infinity,
+    read_features,
+    with_other_columns,
+)
 from woe_lib.data.columns.inputs import Inputs
-from woe_lib.data.columns.spellings import Spellings, changed_levels
+from woe_lib.data.columns.screening import infinities_made_gaps, screen
+from woe_lib.data.columns.spellings import Spellings, changed_levels, similar_levels
 from woe_lib.data.conditions import rows_meeting
 from woe_lib.data.digest import digest
 from woe_lib.data.read.sources import read_source
@@ -109,12 +116,13 @@ def load_dataset(
     was given to `fingerprint`.
     """
     source, audited = _read_tables(options, folder, copies, inputs, trains)
-    cells = audit_cells = Cells(source, options.missing)
+    advice = on_infinity(inputs, trains)
+    cells = audit_cells = Cells(source, options.missing, advice)
     spelling = locate(source, choose_features(source, options, inputs), "the model takes")
     features = read_features(cells, spelling, inputs, options.categorical)
     whole = with_other_columns(cells, features, spelling)
     declared = Matcher(features.columns).present([*options.categorical, *inputs.categorical])
-    features, checks = _treat_dates_and_ids(features, set(declared), trains, source.label)
+    features, checks = screen(features, set(declared), trains, source.label)
     names = list(features.columns)
     if check_width:
         check_width(len(names))
@@ -131,7 +139,7 @@ def load_dataset(
 
     positions, pool = np.arange(len(audited.frame)), f"rows of {audited.label}"
     if audited is not source:
-        audit_cells = Cells(audited, options.missing)
+        audit_cells = Cells(audited, options.missing, advice)
         headers = locate(audited, names, "is a feature")
         audit = _read_audit(audit_cells, headers, features)
     elif held is not None:
@@ -140,6 +148,10 @@ def load_dataset(
     else:
         headers, audit = spelling, whole
 
+    tables = [(source, spelling), (audited, headers)]
+    checks.append(report.SimilarLevels(similar_levels(features, audit)))
+    if advice is None:
+        checks.append(report.InfinitiesAsGaps(infinities_made_gaps(tables, options.missing)))
     dataset = Dataset(
         training=_take(features, fitted),
         target=target,
@@ -153,7 +165,7 @@ def load_dataset(
         draw=np.arange(len(audit)),
         sampling=Sampling(len(audit), pool, seed),
         categorical=[name for name in names if name in declared],
-        spellings=changed_levels(features, [(source, spelling), (audited, headers)]),
+        spellings=changed_levels(features, tables),
         headers=headers,
         groups=roles.read_groups(options, names),
         segments=roles.read_segments(options, audit, audited.label),
@@ -199,7 +211,7 @@ def _read_tables(
         raise InputError("data.target is missing. Name the column that the model should predict.")
     named = [options.target, options.id, options.score, *options.drop, *options.categorical]
     named += inputs.names or ()
-    hints = Hints(options.columns, [name for name in named if name])
+    hints = Hints(options.columns, [name for name in named if name], options.id)
     source = audited = read_source(options.training, folder, hints, copies)
     if options.audit is not None:
         audited = read_source(options.audit, folder, hints, copies)
@@ -214,34 +226,14 @@ def _read_tables(
             in_source.resolve(name, "data.drop", kind)
     for name in options.categorical:
         in_source.resolve(name, "data.categorical", kind)
+    for name in in_audited.present([options.target, *options.segments]):
+        audited.check_distinct(name)
     return source, audited
 
 
 def _read_audit(cells: Cells, spelling: dict[str, str], training: pd.DataFrame) -> pd.DataFrame:
     columns = {name: cells.read_like(own, training[name]) for name, own in spelling.items()}
     return with_other_columns(cells, pd.DataFrame(columns, copy=False), spelling)
-
-
-def _treat_dates_and_ids(
-    features: pd.DataFrame, declared: set[str], trains: bool, label: str
-) -> tuple[pd.DataFrame, list[Check]]:
-    """A model trained here goes without dates and free text. The user's own keeps its inputs."""
-    columns = {str(name): values for name, values in features.items() if name not in declared}
-    dates = [name for name, values in columns.items() if kinds.is_date(values)]
-    texts = [n for n, values in columns.items() if n not in dates and kinds.is_free_text(values)]
-    serials = [name for name, values in columns.items() if kinds.is_serial(name, values)]
-    if not trains:
-        return features, [
-            report.DateColumns(dates, left_out=False),
-            report.IdColumns([], texts + serials),
-        ]
-    if len(dates + texts) == features.shape[1]:
-        raise InputError(f"{label} has only dates and ids to train on. Add other columns.")
-    checks: list[Check] = [
-        report.DateColumns(dates, left_out=True),
-        report.IdColumns(texts, serials),
-    ]
-    return features.drop(columns=dates + texts), checks
 
 
 def _hash(table: pd.DataFrame, features: list[str]) -> str:

@@ -51,7 +51,9 @@ def with_logged_runs(
     table = None
     if options.audit and not options.training:
         named = [name for name in (options.id, *options.segments, *features) if name]
-        table = read_source(options.audit, folder, Hints(options.columns, named), copies)
+        table = read_source(
+            options.audit, folder, Hints(options.columns, named, options.id), copies
+        )
         if len(Matcher(table.columns).present(features)) == len(features):
             options = options.model_copy(update={"training": options.audit, "audit": None})
     if options.training:

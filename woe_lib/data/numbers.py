@@ -1,5 +1,6 @@
 """Numbers written as text, with a decimal point or a decimal comma."""
 
+import math
 from typing import Literal
 
 import pandas as pd
@@ -65,3 +66,12 @@ def parse(text: pd.Series, mark: Mark) -> pd.Series:
     numbers = plain(bare(text, mark))
     assert numbers is not None
     return numbers
+
+
+def bounded(values: pd.Series, known: pd.Series | None = None) -> pd.Series:
+    """With each infinity that `known` has too moved to that end of its finite range."""
+    known = values if known is None else known
+    if known.dtype.kind != "f" or not (endless := known.abs().isin([math.inf])).any():
+        return values
+    ends = {-math.inf: known[~endless].min(), math.inf: known[~endless].max()}
+    return values.replace({end: ends[end] for end in known[endless].unique()})

@@ -23,6 +23,12 @@ def feature_frames(model: Model, training: Any, rows: Any) -> tuple[pd.DataFrame
             f"training has {training.shape[1]:,} columns, and the limit is {limits.FEATURES:,}."
         )
     for name in training.select_dtypes("number"):
+        for argument, frame in (("training", training), ("rows", rows)):
+            if model.inputs.finite and frame[name].isin([np.inf, -np.inf]).any():
+                raise InputError(
+                    f'{argument} holds infinity in "{name}", which the model does not take. '
+                    "Replace it as production does."
+                )
         if not pd.api.types.is_numeric_dtype(rows[name]) and rows[name].notna().any():
             raise InputError(f'rows holds text in "{name}", which is a number in training.')
     return training, rows
@@ -45,11 +51,6 @@ def as_frame(table: Any, argument: str, names: tuple[str, ...] | None) -> pd.Dat
         raise InputError(f"{argument} has more than one column named {twice}. Rename them.")
     if names:
         frame = _select(frame, names, argument)
-    for name, values in frame.items():
-        if values.dtype.kind in "mM":
-            raise InputError(f'{argument} holds dates in "{name}". Make it a number, or drop it.')
-        if values.dtype.kind == "f" and np.isinf(values).any():
-            raise InputError(f'{argument} holds infinity in "{name}". Replace it.')
     return frame.reset_index(drop=True)
 
 

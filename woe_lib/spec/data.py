@@ -1,10 +1,27 @@
 """The `data` section of a spec."""
 
-from typing import Annotated
+import re
+from typing import Annotated, Any
 
-from pydantic import Discriminator, Field, Tag
+from pydantic import AfterValidator, Discriminator, Field, Tag
 
 from woe_lib.spec.options import Names, Options
+
+
+def without_secret(address: str) -> str:
+    """A spec is stored and shown, so it may hold no password. Nor may the refusal."""
+    if re.match(r"[\w+]+://(?:[^/@]*:.*@|.*\?[^/]*=)", address.strip()):
+        raise ValueError(
+            "is an address that may hold a password or a token. Give a bucket's credentials in "
+            "its usual environment variables, and a database as {database_env: NAME, query: SQL}."
+        )
+    return address
+
+
+def _variable(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z_]\w*", name):
+        raise ValueError("must be the name of an environment variable. Put the URL in that.")
+    return name
 
 
 class Query(Options):
@@ -12,15 +29,30 @@ class Query(Options):
     """One DuckDB SELECT. File names in it are relative to the spec."""
 
 
+class Database(Options):
+    database_env: Annotated[str, AfterValidator(_variable)]
+    """The environment variable that holds the database's SQLAlchemy URL."""
+    query: str
+    """One SELECT, in the database's own SQL."""
+
+
+def _kind(given: Any) -> str:
+    if isinstance(given, Database) or (isinstance(given, dict) and set(given) - {"query"}):
+        return "<database>"
+    return "<query>" if isinstance(given, dict | Query) else "<path>"
+
+
 Source = Annotated[
-    Annotated[str, Tag("<path>")] | Annotated[Query, Tag("<query>")],
-    Discriminator(lambda given: "<query>" if isinstance(given, dict | Query) else "<path>"),
+    Annotated[str, AfterValidator(without_secret), Tag("<path>")]
+    | Annotated[Query, Tag("<query>")]
+    | Annotated[Database, Tag("<database>")],
+    Discriminator(_kind),
 ]
 
 
 class DataOptions(Options):
     training: Source | None = None
-    """The model's training data, or a sample of it: a file, folder, glob or query."""
+    """The model's training data, or a sample of it: files, a bucket, a query or a database."""
     audit: Source | None = None
     """The rows to explain. Default: a held-out 20% of `training` with `train`, else all of it."""
     where: str | None = None

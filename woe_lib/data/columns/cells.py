@@ -24,25 +24,27 @@ _TRUTH = {"true": True, "false": False}
 
 
 class Cells:
-    """Reads the columns of one table. `missing` are the user's markers for a missing value."""
+    """Reads the columns of one table. `missing` are the user's markers for a missing value.
 
-    def __init__(self, table: Table, missing: Collection[str] = ()) -> None:
-        self.table = table
+    `on_infinity` is the advice with which an infinity is refused, or None to let it through.
+    """
+
+    def __init__(
+        self, table: Table, missing: Collection[str] = (), on_infinity: str | None = "Correct it."
+    ) -> None:
+        self.table, self._on_infinity = table, on_infinity
         self._markers = [marker.strip() for marker in missing]
         marked = pd.Series(self._markers, dtype="str")
         self._marked_numbers = numbers.parse(marked[numbers.fits(marked, ".")], ".").tolist()
 
     def read(self, name: str, want: Want = "any") -> pd.Series:
         """A column that a model will see. Whatever is doubtful in it is refused."""
+        self.table.check_distinct(name)
         values = self._typed(name, want)
-        if is_numeric_dtype(values):
-            infinite = np.isinf(values.to_numpy(dtype=np.float64, na_value=np.nan))
+        if self._on_infinity and is_numeric_dtype(values):
+            infinite = np.isinf(values.astype(np.float64))
             if infinite.any():
-                raise self.table.refusal(
-                    int(infinite.argmax()),
-                    name,
-                    "which is infinite. Correct it, or list it in data.missing.",
-                )
+                raise self._refusal(name, infinite, f"which is infinite. {self._on_infinity}")
         elif self._is_nested(name):
             raise InputError(
                 f'{self.table.label}: column "{name}" holds lists or records. '
@@ -62,6 +64,7 @@ class Cells:
 
     def read_like(self, name: str, training: pd.Series) -> pd.Series:
         """A column with the type of `training`, as far as its values allow."""
+        self.table.check_distinct(name)
         if isinstance(training.dtype, pd.CategoricalDtype):
             known = training.cat.categories
             values = self.read_like(name, pd.Series(known))

@@ -44,6 +44,13 @@ def choose_features(table: Table, options: DataOptions, inputs: Inputs) -> list[
     return features
 
 
+def on_infinity(inputs: Inputs, trains: bool) -> str | None:
+    """The advice for an infinity in a feature. A gap in its place could change a prediction."""
+    if trains:
+        return "Correct it, or list it in data.missing."
+    return "The model takes none. Replace it as production does." if inputs.finite else None
+
+
 def locate(table: Table, features: Sequence[str], needed_by: str) -> dict[str, str]:
     """The table's own spelling of each feature."""
     matcher = Matcher(table.columns)
@@ -77,7 +84,7 @@ def with_other_columns(
     cells: Cells, features: pd.DataFrame, spelling: dict[str, str]
 ) -> pd.DataFrame:
     """The features, then the table's other named columns."""
-    used = {*spelling, *spelling.values()}
+    used = {*spelling, *spelling.values(), *cells.table.ambiguous}
     others = [name for name in cells.table.columns if name not in used and not is_unnamed(name)]
     carried = pd.DataFrame({name: cells.carry(name) for name in others}, index=features.index)
     return pd.concat([features, carried], axis=1)

@@ -12,6 +12,7 @@ class Inputs:
     categorical: columns that it treats as categories, whatever their type.
     text: columns that it saw as text, even if they look like numbers.
     numeric: columns that it needs as numbers.
+    finite: whether it is known to refuse infinities.
     """
 
     names: tuple[str, ...] | None = None
@@ -19,3 +20,4 @@ class Inputs:
     categorical: frozenset[str] = frozenset()
     text: frozenset[str] = frozenset()
     numeric: frozenset[str] = frozenset()
+    finite: bool = False

@@ -12,6 +12,12 @@ _DATE = (
     r"(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](?:\d\d){1,2}"
     rf"|\d\d?[- ]{_MONTH}[- ]\d{{2,4}}|{_MONTH} \d\d?,? \d{{4}})(?:[ T]\d\d?:\d\d.*)?"
 )
+_DATE_NAME = re.compile(
+    r"(?i:date|datum|fecha|(^|[\W_])(day|dt|dob|at|on|since|time|timestamp|start|end|due)$"
+    r"|born|birth|joined|opened|closed|created|issued|applied)|[a-z](At|On|Day|Dt)$"
+)
+# As a spreadsheet counts days: 1927 to 2064.
+_SERIAL_DAYS = (10_000, 60_000)
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(p?id|uuid|key|index|no|nr)$|^row)|[a-z](Id|ID)$")
 
 
@@ -28,7 +34,15 @@ def is_date(values: pd.Series) -> bool:
         return True
     if infer_dtype(values) != "string":
         return False
-    return bool(values.dropna().head(1000).str.fullmatch(_DATE).mean() > 0.9)
+    dated = values[values.notna() & ~values.isin(["infinity", "-infinity"])]
+    return bool(len(dated) and dated.head(1000).str.fullmatch(_DATE).mean() > 0.9)
+
+
+def is_serial_date(name: str, values: pd.Series) -> bool:
+    """Numbers that are named like a date, and are dates if a spreadsheet wrote them."""
+    if values.dtype.kind not in "iuf" or not _DATE_NAME.search(name):
+        return False
+    return bool(values.count() and values.dropna().between(*_SERIAL_DAYS).all())
 
 
 def is_free_text(values: pd.Series) -> bool:

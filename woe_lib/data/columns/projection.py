@@ -5,6 +5,7 @@ import pandas as pd
 
 from woe_lib.arrays import Floats
 from woe_lib.data.columns.encoding import Encoding
+from woe_lib.data.numbers import bounded
 
 
 def principal_plane(rows: pd.DataFrame) -> Floats:
@@ -12,7 +13,7 @@ def principal_plane(rows: pd.DataFrame) -> Floats:
 
     Categories are their codes, and a gap is its column's mean. NaN where nothing varies.
     """
-    coded = pd.DataFrame(Encoding.fit(rows, rows).encode(rows))
+    coded = pd.DataFrame(Encoding.fit(rows, rows).encode(rows)).apply(bounded)
     coded = coded.loc[:, coded.nunique() > 1]
     plane = np.full((len(rows), 2), np.nan if coded.empty else 0.0)
     if not coded.empty:

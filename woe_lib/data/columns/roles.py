@@ -38,6 +38,7 @@ def read_row_ids(table: Table, options: DataOptions) -> pd.Series:
     if options.id is None:
         return pd.Series(np.arange(len(table.frame)))
     name = Matcher(table.columns).resolve(options.id, "data.id", f"a column of {table.label}")
+    table.check_distinct(name)
     ids = Cells(table, options.missing).text(name)
     if ids.isna().any():
         fault = "but every row needs an id. Fill it in, or remove data.id to number the rows."

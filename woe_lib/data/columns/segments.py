@@ -4,6 +4,7 @@ import pandas as pd
 from pandas.api.types import is_bool_dtype, is_numeric_dtype
 
 from woe_lib import limits
+from woe_lib.data.numbers import bounded
 from woe_lib.data.text import as_text
 from woe_lib.errors import InputError
 
@@ -13,7 +14,7 @@ _MOST_NUMBERS = 20
 def segment_labels(values: pd.Series) -> pd.Series:
     """Text for each row, missing where the value is. Many-valued numbers are cut at quartiles."""
     if is_numeric_dtype(values) and not is_bool_dtype(values) and values.nunique() > _MOST_NUMBERS:
-        bands = values.groupby(pd.qcut(values, 4, labels=False, duplicates="drop"))
+        bands = values.groupby(pd.qcut(bounded(values), 4, labels=False, duplicates="drop"))
         return as_text(bands.transform("min")) + " to " + as_text(bands.transform("max"))
     if (count := values.nunique()) > limits.SEGMENT_VALUES:
         raise InputError(

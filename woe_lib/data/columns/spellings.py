@@ -11,6 +11,9 @@ from woe_lib.data.text import as_text
 Spellings = dict[str, dict[str, str]]
 """By feature, the levels that tidying changed, and their commonest spelling in the file."""
 
+_SPACES = "[ \t\r\n\xa0\u2000-\u200a\u202f\u3000]+"
+_UNSEEN = "[\xad\u200b\u2060\ufeff]"
+
 
 def changed_levels(
     features: pd.DataFrame, tables: Sequence[tuple[Table, Mapping[str, str]]]
@@ -29,6 +32,21 @@ def changed_levels(
         if changed := {level: own for level, own in written.items() if level and level != own}:
             spellings[name] = changed
     return spellings
+
+
+def similar_levels(training: pd.DataFrame, audit: pd.DataFrame) -> dict[str, list[str]]:
+    """By feature, the first levels that differ only in the kind or number of their spaces."""
+    similar = {}
+    for name in training.columns:
+        if _is_text(training[name]):
+            both = (frame[name].drop_duplicates().astype("str") for frame in (training, audit))
+            levels = pd.concat(both, ignore_index=True).dropna().drop_duplicates()
+            looks = levels.str.replace(_UNSEEN, "", regex=True).str.replace(
+                _SPACES, " ", regex=True
+            )
+            if (again := looks.duplicated()).any():
+                similar[name] = levels[looks == looks[again].iloc[0]].tolist()
+    return similar
 
 
 def _is_text(values: pd.Series) -> bool:

@@ -1,6 +1,7 @@
 """From lines of text cells, as in a CSV file or a sheet, to named columns."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -9,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from woe_lib.data.read.header import HEAD_ROWS, NoHeaderError, find_header
-from woe_lib.data.read.table import Hints, Origin, Table, check_distinct, check_size, no_rows
+from woe_lib.data.read.table import Hints, Origin, Table, check_size, no_rows, table_of
 from woe_lib.data.read.totals import sign_of_totals
 from woe_lib.data.text import as_text, tidy
 from woe_lib.errors import InputError
@@ -71,23 +72,25 @@ class Grid:
             raise NoHeaderError(self.label, self.unit, max(head, key=len))
         if first == len(self):
             raise no_rows(self.label)
-        frame = self._columns(first, names, named_by)
-        if sign := sign_of_totals(frame.apply(as_text).fillna("")):
+        origin = Origin(self.label, self.unit, self.numbers[first:])
+        table = table_of(self.label, self._columns(first, names, named_by), origin)
+        if sign := sign_of_totals(table.frame.apply(as_text).fillna("")):
             raise InputError(
                 f"{self.place(-1)}, {sign}, so this seems to be a row of totals. "
                 "Remove it, or move it up if it is data."
             )
-        notes = []
+        notes = [*table.notes]
         if above:
             notes.append(
                 f"{self.label}: the table starts at {self.unit} {self.numbers[above]}, "
                 "and the text above it was not read."
             )
-        origin = Origin(self.label, self.unit, self.numbers[first:])
-        untyped = frozenset(frame.columns)
-        return Table(self.label, frame, (origin,), untyped, delimiter, tuple(notes))
+        untyped = frozenset(table.columns)
+        return replace(table, untyped=untyped, delimiter=delimiter, notes=tuple(notes))
 
-    def _columns(self, first: int, names: Sequence[str], named_by: str) -> pd.DataFrame:
+    def _columns(
+        self, first: int, names: Sequence[str], named_by: str
+    ) -> list[tuple[str, pd.Series]]:
         # A separator may end every data line, or only the header. It may not end just some:
         # that is also how a shifted row with an empty last cell looks.
         widths = self.widths[first:]
@@ -106,9 +109,7 @@ class Grid:
                 if j >= len(names):
                     raise self._ragged(first + int(filled.argmax()), names, len(names), named_by)
                 columns.append((f"Unnamed: {j}", values))
-        place = self.place(first - 1) if named_by == "the header" else named_by
-        check_distinct(place, [name for name, _ in columns])
-        return pd.DataFrame(dict(columns), copy=False)
+        return columns
 
     def _ragged(self, position: int, names: Sequence[str], width: int, named_by: str) -> InputError:
         count = int(self.widths[position])

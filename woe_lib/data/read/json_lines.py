@@ -1,13 +1,14 @@
 """JSON Lines files: one object a line."""
 
 import json
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from woe_lib.data.read.table import Hints, Origin, Table, check_distinct, check_size, no_rows
+from woe_lib.data.read.table import Hints, Origin, Table, check_size, no_rows
 from woe_lib.data.text import lines, spell, tidy_name
 from woe_lib.errors import InputError
 from woe_lib.text_files import read_text
@@ -41,7 +42,8 @@ def _record(line: str, place: str) -> dict[str, Any]:
     def named(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         record = {tidy_name(name): value for name, value in pairs}
         if len(record) < len(pairs):
-            check_distinct(place, [tidy_name(name) for name, _ in pairs])
+            ((name, count),) = Counter(tidy_name(name) for name, _ in pairs).most_common(1)
+            raise InputError(f'{place} has {count} columns named "{name}". Rename or remove one.')
         return record
 
     fix = "Write one complete JSON object on each line."

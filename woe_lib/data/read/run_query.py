@@ -7,6 +7,18 @@ import duckdb
 import pyarrow as pa
 
 
+def _only_selects(connection: duckdb.DuckDBPyConnection, query: str) -> bool:
+    kinds = [statement.type for statement in connection.extract_statements(query)]
+    if kinds != [duckdb.StatementType.MULTI]:
+        return kinds == [duckdb.StatementType.SELECT]
+    # A PIVOT makes several steps of any statement, but only a SELECT can be described.
+    try:
+        connection.extract_statements(f"describe {query}")
+    except duckdb.ParserException:
+        return False
+    return True
+
+
 def main() -> None:
     query, most_cells = json.load(sys.stdin)
     connection = duckdb.connect(
@@ -19,8 +31,7 @@ def main() -> None:
     )
     connection.execute("set enable_progress_bar = false; set TimeZone = 'UTC'")
     try:
-        kinds = [statement.type for statement in connection.extract_statements(query)]
-        if kinds != [duckdb.StatementType.SELECT]:
+        if not _only_selects(connection, query):
             sys.exit("it must be exactly one SELECT statement.")
         result = connection.sql(query)
         batches = result.limit(most_cells // len(result.columns) + 1).to_arrow_reader()

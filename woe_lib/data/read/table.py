@@ -1,6 +1,5 @@
 """A table as read, before its columns are given types."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -14,14 +13,16 @@ from woe_lib.errors import InputError
 
 @dataclass(frozen=True)
 class Hints:
-    """What is known of a file's header.
+    """What is known of a source's columns.
 
     columns: the names to use if it has none.
     names: names that it should hold, which tell the header from other lines of text.
+    id: the column that orders a database's rows.
     """
 
     columns: Sequence[str] | None = None
     names: Sequence[str] = ()
+    id: str | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +39,7 @@ class Table:
     """untyped: columns held as text because their format has no types.
     delimiter: that of a CSV file, which bears on whether 1.234 is a fraction.
     notes: sentences about what was passed over.
+    ambiguous: names that several different columns have. The frame holds the first of them.
     """
 
     label: str
@@ -46,6 +48,7 @@ class Table:
     untyped: frozenset[str] = frozenset()
     delimiter: str | None = None
     notes: tuple[str, ...] = ()
+    ambiguous: frozenset[str] = frozenset()
 
     @property
     def columns(self) -> list[str]:
@@ -58,6 +61,13 @@ class Table:
                 return f"{origin.label}: {origin.unit} {origin.numbers[position]}"
             position -= len(origin.numbers)
         raise IndexError(position)
+
+    def check_distinct(self, name: str) -> None:
+        if name in self.ambiguous:
+            raise InputError(
+                f'{self.label} has several columns named "{name}", and they differ. '
+                "Rename all but one."
+            )
 
     def refusal(self, position: int, column: str, fault: str) -> InputError:
         """The error for one cell. `fault` continues a sentence that ends with its value."""
@@ -75,10 +85,23 @@ def check_size(label: str, cells: int) -> None:
         )
 
 
-def check_distinct(place: str, names: Sequence[str]) -> None:
-    for name, count in Counter(names).items():
-        if count > 1:
-            raise InputError(f'{place} has {count} columns named "{name}". Rename or remove one.')
+def table_of(label: str, columns: Sequence[tuple[str, pd.Series]], origin: Origin) -> Table:
+    """A table with one column for each name. Joins often repeat a column that nothing uses."""
+    first: dict[str, pd.Series] = {}
+    alike: dict[str, bool] = {}
+    for name, values in columns:
+        if name in first:
+            alike[name] = alike.get(name, True) and values.equals(first[name])
+        first.setdefault(name, values)
+    notes = tuple(
+        f'{label}: of the columns named "{name}", '
+        + ("which are the same, one was read." if same else "which differ, none was read.")
+        for name, same in alike.items()
+    )
+    ambiguous = frozenset(name for name, same in alike.items() if not same)
+    return Table(
+        label, pd.DataFrame(first, copy=False), (origin,), notes=notes, ambiguous=ambiguous
+    )
 
 
 def no_rows(label: str) -> InputError:

@@ -1,20 +1,23 @@
-"""Sources whose columns have types of their own: Parquet files and DuckDB queries."""
+"""Tables whose columns have types of their own: Parquet files, and the results of queries."""
 
-import json
-import subprocess
-import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from woe_lib import limits
-from woe_lib.data.read.table import Hints, Origin, Table, check_distinct, check_size
+from woe_lib.data.read.table import Hints, Origin, Table, check_size, table_of
 from woe_lib.data.text import tidy_name
 from woe_lib.errors import InputError
 
-QUERY_LABEL = "the query"
+UNTYPED = {b"woe": b"untyped"}
+"""The metadata of a field whose values had no one type, and are held as text."""
+
+_SECONDS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+# The years 1 to 9999, in days from 1970.
+_FIRST_DAY, _END_DAY = -719_162, 2_932_897
 
 
 def read_parquet(path: Path, label: str, hints: Hints) -> Table:
@@ -24,36 +27,45 @@ def read_parquet(path: Path, label: str, hints: Hints) -> Table:
         with path.open("rb") as stream:
             file = pq.ParquetFile(stream)
             check_size(label, file.metadata.num_rows * file.metadata.num_columns)
-            return _table(file.read(), label)
+            return from_arrow(file.read(), label)
     except (OSError, pa.ArrowException) as error:
         raise InputError(f"{label} cannot be read as Parquet: {error} Write it again.") from error
 
 
-def read_query(query: str, folder: Path) -> Table:
-    """DuckDB finds files from the working directory, so the query gets a process of its own."""
-    done = subprocess.run(
-        [sys.executable, "-P", str(Path(__file__).with_name("run_query.py"))],
-        input=json.dumps([query, limits.TABLE_CELLS]).encode(),
-        cwd=folder,
-        capture_output=True,
-        check=False,
-    )
-    if done.returncode:
-        reason = " ".join(done.stderr.decode(errors="replace").split("\n\n")[0].split())
-        raise InputError(f"{QUERY_LABEL} cannot be run: {reason}")
-    result = pa.ipc.open_stream(done.stdout).read_all()
-    check_size(QUERY_LABEL, result.num_rows * result.num_columns)
-    return _table(result, QUERY_LABEL)
+def from_arrow(arrow: pa.Table, label: str) -> Table:
+    for j, field in enumerate(arrow.schema):
+        if (text := _endless_dates(arrow.column(j))) is not None:
+            arrow = arrow.set_column(j, field.name, text)
+    if len(set(arrow.column_names)) < arrow.num_columns:
+        frames = [_frame(arrow.select([j])) for j in range(arrow.num_columns)]
+    else:
+        frames = [_frame(arrow)]
+    columns = [(tidy_name(name), values) for frame in frames for name, values in frame.items()]
+    table = table_of(label, columns, Origin(label, "row", np.arange(1, arrow.num_rows + 1)))
+    untyped = (tidy_name(field.name) for field in arrow.schema if field.metadata == UNTYPED)
+    return replace(table, untyped=frozenset(untyped))
 
 
-def _table(arrow: pa.Table, label: str) -> Table:
-    check_distinct(label, [tidy_name(name) for name in arrow.column_names])
-    frame = arrow.to_pandas(types_mapper=_keep_decimals)
+def _frame(arrow: pa.Table) -> pd.DataFrame:
+    frame: pd.DataFrame = arrow.to_pandas(types_mapper=_keep_decimals)
     named = [name for name in frame.index.names if name is not None and name not in frame.columns]
-    frame = (frame.reset_index(named) if named else frame).reset_index(drop=True)
-    frame.columns = [tidy_name(name) for name in frame.columns]
-    return Table(label, frame, (Origin(label, "row", np.arange(1, len(frame) + 1)),))
+    return (frame.reset_index(named) if named else frame).reset_index(drop=True)
 
 
 def _keep_decimals(kind: pa.DataType) -> pd.ArrowDtype | None:
     return pd.ArrowDtype(kind) if pa.types.is_decimal(kind) else None
+
+
+def _endless_dates(cells: pa.ChunkedArray) -> pa.ChunkedArray | None:
+    """Dates as a CSV file would hold them, if some are SQL's `infinity`, which Python lacks."""
+    if pa.types.is_date32(cells.type):
+        days = cells.cast(pa.int32())
+    elif pa.types.is_timestamp(cells.type):
+        days = pc.divide(cells.cast(pa.int64()), 86_400 * _SECONDS[cells.type.unit])
+    else:
+        return None
+    early, late = pc.less(days, _FIRST_DAY), pc.greater_equal(days, _END_DAY)
+    if not pc.any(endless := pc.or_(early, late)).as_py():
+        return None
+    text = pc.if_else(endless, None, cells).cast(pa.string())
+    return pc.if_else(early, "-infinity", pc.if_else(late, "infinity", text))

@@ -12,6 +12,7 @@ from pandas.api.types import is_numeric_dtype
 from woe_lib.checks import data as report
 from woe_lib.checks.check import Check
 from woe_lib.data.columns import kinds
+from woe_lib.data.numbers import bounded
 from woe_lib.data.validate.expectations import build, validate
 from woe_lib.errors import InputError
 from woe_lib.names import Matcher
@@ -35,6 +36,8 @@ def check_against_training(
     training: pd.DataFrame, audit: pd.DataFrame, categorical: Collection[str]
 ) -> list[Check]:
     """Every comparison, on tables that have the same columns and types."""
+    audit = pd.DataFrame({n: bounded(audit[n], training[n]) for n in training}, copy=False)
+    training = pd.DataFrame({n: bounded(training[n]) for n in training}, copy=False)
     risk = report.FALSE_ALARMS / training.shape[1]
     checks = [
         (str(name), check)
@@ -118,9 +121,10 @@ def _checks(
 
 def check_user_suite(path: Path, audit: pd.DataFrame) -> list[Check]:
     columns = Matcher(audit.columns)
+    entries, parameters = _entries(path)
     suite = [
-        _expectation(entry, columns, f"{path.name}: expectation {number}")
-        for number, entry in enumerate(_entries(path), 1)
+        _expectation(entry, columns, parameters, f"{path.name}: expectation {number}")
+        for number, entry in enumerate(entries, 1)
     ]
     unmet = [
         _unmet(expectation.configuration, result.result, _error(result))
@@ -142,7 +146,8 @@ def _unmet(expectation: Any, result: dict[str, Any], error: str | None) -> repor
     )
 
 
-def _entries(path: Path) -> list[Any]:
+def _entries(path: Path) -> tuple[list[Any], dict[str, Any]]:
+    """The expectations, and the values of their parameters."""
     if not path.is_file():
         raise InputError(f"data.expectations names {path}, which does not exist. Check the path.")
     fix = "Save a Great Expectations suite there, as suite.to_json_dict() gives it."
@@ -153,14 +158,23 @@ def _entries(path: Path) -> list[Any]:
     entries = suite.get("expectations") if isinstance(suite, dict) else None
     if not entries or not isinstance(entries, list):
         raise InputError(f'{path.name} has no list of "expectations". {fix}')
-    return entries
+    parameters = suite.get("suite_parameters")
+    return entries, parameters if isinstance(parameters, dict) else {}
 
 
-def _expectation(entry: Any, columns: Matcher, place: str) -> Any:
+def _expectation(entry: Any, columns: Matcher, parameters: dict[str, Any], place: str) -> Any:
     kind = entry.get("type", entry.get("expectation_type")) if isinstance(entry, dict) else None
     if not isinstance(kind, str) or not isinstance(entry.get("kwargs"), dict):
         raise InputError(f'{place} needs a "type" and "kwargs". Add them.')
     arguments = dict(entry["kwargs"])
+    for key, value in arguments.items():
+        if isinstance(value, dict) and "$PARAMETER" in value:
+            if (name := str(value["$PARAMETER"])) not in parameters:
+                raise InputError(
+                    f'{place} takes {key} from the $PARAMETER "{name}", which has no value. '
+                    'Write the value there, or give it in the file\'s "suite_parameters".'
+                )
+            arguments[key] = parameters[name]
     for key in ("column", "column_A", "column_B"):
         if isinstance(arguments.get(key), str):
             arguments[key] = columns.find(arguments[key]) or arguments[key]

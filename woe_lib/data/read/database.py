@@ -1,0 +1,129 @@
+"""One SELECT on a database, through SQLAlchemy. No message holds the URL or its password."""
+
+import datetime
+import os
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from decimal import Decimal
+from typing import Any
+from urllib.parse import quote
+
+import pyarrow as pa
+import sqlalchemy
+from sqlalchemy.exc import ArgumentError, NoSuchModuleError
+
+from woe_lib.data.read.table import check_size
+from woe_lib.data.read.typed import UNTYPED
+from woe_lib.data.text import spell
+from woe_lib.errors import InputError
+from woe_lib.spec.data import Database
+
+_BATCH_ROWS = 20_000
+_READ_ONLY = {
+    **dict.fromkeys(["postgresql", "oracle"], "SET TRANSACTION READ ONLY"),
+    **dict.fromkeys(["mysql", "mariadb"], "START TRANSACTION READ ONLY"),
+    "sqlite": "PRAGMA query_only = ON",
+}
+# By a driver's module: how to install it.
+_DRIVERS = {
+    "psycopg": '`pip install "psycopg[binary]"`, or install woe-audit with its `postgres` extra',
+    "psycopg2": "`pip install psycopg2-binary`",
+    "MySQLdb": "`pip install mysqlclient`",
+}
+# By type code. Python's own numbers do not tell a `real` from a `double precision`.
+_POSTGRESQL_TYPES = {21: pa.int16(), 23: pa.int32(), 700: pa.float32(), 701: pa.float64()}
+_PLAIN = (type(None), int, float, Decimal, str, datetime.date)
+
+
+def select(source: Database, label: str) -> pa.Table:
+    url = _url(source.database_env)
+    try:
+        return _select(url, source.query, label)
+    except InputError:
+        raise
+    except ModuleNotFoundError as error:
+        module = (error.name or "").partition(".")[0]
+        fix = _DRIVERS.get(module, f"`pip install {module}`")
+        fault = f"needs the driver {module}, which is not installed. Run {fix}."
+    except NoSuchModuleError:
+        fault = (
+            f'is for "{url.drivername}", which SQLAlchemy does not know. Start the URL with a name '
+            "such as postgresql://, or install that database's SQLAlchemy dialect."
+        )
+    except Exception as error:  # A driver may raise anything for a URL that it dislikes.
+        reason = _hidden(str(getattr(error, "orig", None) or error), url).strip().split("\n")[0]
+        fault = f"failed: {reason.rstrip('.')}. Check the query, and the URL in that variable."
+    # Raised here, it does not carry the driver's own error, which may quote the URL.
+    raise InputError(f"{label} {fault}")
+
+
+def _url(variable: str) -> sqlalchemy.URL:
+    text = os.environ.get(variable, "").strip()
+    # After a stray @, the rest of a password would be taken for the host, and shown.
+    if not re.search("://[^:/]*:[^@]*@.*@", text):
+        with suppress(ArgumentError, ValueError):
+            return sqlalchemy.make_url(text)
+    raise InputError(
+        f"The environment variable {variable} {'holds no valid URL' if text else 'is not set'}. "
+        "Set it like postgresql://user:password@host/database, writing any other @ as %40."
+    )
+
+
+def _hidden(message: str, url: sqlalchemy.URL) -> str:
+    secrets = [url.password or ""]
+    for key, values in url.normalized_query.items():
+        if re.search("pass|pwd|secret|token|key|credential|odbc|conninfo|dsn", key, re.IGNORECASE):
+            secrets += values
+    for secret in sorted(filter(None, secrets), key=len, reverse=True):
+        message = message.replace(secret, "***").replace(quote(secret, safe=""), "***")
+    return message
+
+
+def _select(url: sqlalchemy.URL, query: str, label: str) -> pa.Table:
+    """Nothing is committed: leaving the connection rolls its transaction back."""
+    engine = sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool)
+    with engine.connect() as connection:
+        if read_only := _READ_ONLY.get(engine.dialect.name):
+            connection.exec_driver_sql(read_only)
+        options = {"stream_results": True, "no_parameters": True}
+        with connection.exec_driver_sql(query, execution_options=options) as result:
+            names = list(result.keys())
+            known = _POSTGRESQL_TYPES if engine.dialect.name == "postgresql" else {}
+            kinds = [known and known.get(column[1]) for column in result.cursor.description]
+            chunks: list[list[pa.Table]] = [[] for _ in names]
+            count = 0
+            for rows in result.partitions(_BATCH_ROWS):
+                count += len(rows)
+                check_size(label, count * len(names))
+                for j, values in enumerate(zip(*rows, strict=True)):
+                    chunks[j].append(_chunk(values, kinds[j] or None))
+    columns = [_joined(parts) for parts in chunks]
+    fields = [column.field(0).with_name(name) for name, column in zip(names, columns, strict=True)]
+    return pa.Table.from_arrays([column[0] for column in columns], schema=pa.schema(fields))
+
+
+def _chunk(values: Sequence[Any], kind: pa.DataType | None) -> pa.Table:
+    """Some cells of one column, as a table."""
+    if not all(issubclass(found, _PLAIN) for found in set(map(type, values))):
+        return pa.table({"cells": [spell(value) or None for value in values]})
+    try:
+        cells = pa.array(values, kind)
+    except (pa.ArrowException, OverflowError, TypeError):
+        return _untyped(values)
+    if pa.types.is_timestamp(cells.type) and cells.type.tz:
+        cells = cells.cast(pa.timestamp("us", "UTC"))
+    return pa.table({"cells": cells})
+
+
+def _joined(chunks: list[pa.Table]) -> pa.Table:
+    if chunks and not any(chunk.field(0).metadata for chunk in chunks):
+        with suppress(pa.ArrowException):
+            return pa.concat_tables(chunks, promote_options="permissive")
+    return _untyped([value for chunk in chunks for value in chunk[0].to_pylist()])
+
+
+def _untyped(values: Sequence[Any]) -> pa.Table:
+    """Values of no one type, as SQLite allows, are read as those of a CSV file are."""
+    schema = pa.schema([pa.field("cells", pa.string(), metadata=UNTYPED)])
+    return pa.table({"cells": [spell(value) for value in values]}, schema)
