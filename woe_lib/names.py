@@ -13,13 +13,20 @@ def fold(name: str) -> str:
     return re.sub(r"[\s_]+", "", unicodedata.normalize("NFKC", name).casefold())
 
 
+def identifier(name: str) -> str:
+    """`name` as formats such as ONNX record it: `age (years)` is `age__years_`."""
+    return re.sub(r"\W|^(?=\d)", "_", name)
+
+
 class Matcher:
     """Finds names among `known`. An exact match wins, so `x` and `X` can be different columns."""
 
     def __init__(self, known: Iterable[str]) -> None:
         self.known = list(known)
         self._spellings: dict[str, list[str]] = defaultdict(list)
+        self._renamed: dict[str, list[str]] = defaultdict(list)
         for name in self.known:
+            self._renamed[identifier(name)].append(name)
             self._spellings[fold(name)].append(name)
 
     def find(self, name: str) -> str | None:
@@ -28,6 +35,9 @@ class Matcher:
         for exact in (name, name.strip()):
             if exact in spellings:
                 return exact
+        renamed = self._renamed.get(identifier(name), [])
+        if renamed := [other for other in renamed if identifier(name) in (name, other)]:
+            spellings = renamed if len(renamed) == 1 else spellings or renamed
         if len(spellings) > 1:
             raise InputError(f'"{name}" could mean any of {listed(spellings)}. Spell it exactly.')
         return spellings[0] if spellings else None

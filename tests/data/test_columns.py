@@ -1,5 +1,6 @@
 import json
 from decimal import Decimal
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ from woe_lib.data.columns.inputs import Inputs
 from woe_lib.data.columns.projection import principal_plane
 from woe_lib.data.columns.segments import segment_labels
 from woe_lib.errors import InputError
+from woe_lib.explainers.frames import feature_frames
 
 DATA = customers()
 
@@ -147,3 +149,17 @@ def test_an_expectation_takes_its_parameter_from_the_suite(tmp_path):
     (tmp_path / "s.json").write_text(json.dumps(suite | {"suite_parameters": {"adult": 21}}))
     got = load(tmp_path, DATA, expectations="s.json")
     assert f"by {(DATA['age'] < 21).sum()} of" in finding(got, "user_expectations").message
+
+
+def test_inputs_may_be_renamed_or_optional(tmp_path):
+    written = ["hours-per-week", "1stFloor", "share%", "share", "a<b"]
+    data = pd.DataFrame(np.arange(15).reshape(3, 5), columns=written)
+    names = ("hours_per_week", "_1stFloor", "share_", "bonus")
+    inputs = Inputs(names, optional=frozenset({"bonus", "share_"}))
+    got = load(tmp_path, data, inputs=inputs, categorical=["hours-per-week"])
+    assert got.rows.iloc[0].to_dict() == {"hours_per_week": 0, "_1stFloor": 1, "share_": 2}
+    assert got.categorical == ["hours_per_week"]
+    frames = feature_frames(SimpleNamespace(inputs=inputs), data, data)
+    pd.testing.assert_frame_equal(frames[1], got.rows)
+    with pytest.raises(InputError, match='no column "a>b"'):
+        load(tmp_path, data, inputs=Inputs(("a>b",)))

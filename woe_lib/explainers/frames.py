@@ -8,11 +8,15 @@ import pandas as pd
 from woe_lib import limits
 from woe_lib.errors import InputError, listed, suggest
 from woe_lib.models.model import Model
+from woe_lib.names import Matcher
 
 
 def feature_frames(model: Model, training: Any, rows: Any) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Both tables, with the features alone and in the model's order."""
-    training = as_frame(training, "training", model.inputs.names)
+    names = model.inputs.names
+    if names and isinstance(training, pd.DataFrame):
+        names = tuple(model.inputs.taken_from(map(str, training.columns)))
+    training = as_frame(training, "training", names)
     rows = as_frame(rows, "rows", tuple(training.columns))
     if model.inputs.count not in (None, training.shape[1]):
         raise InputError(
@@ -55,11 +59,16 @@ def as_frame(table: Any, argument: str, names: tuple[str, ...] | None) -> pd.Dat
 
 
 def _select(frame: pd.DataFrame, names: tuple[str, ...], argument: str) -> pd.DataFrame:
-    # LightGBM records names with underscores for spaces.
-    own = {name.replace(" ", "_"): name for name in frame.columns} | {n: n for n in frame.columns}
-    if missing := [name for name in names if name not in own]:
+    own = list(map(Matcher(frame.columns).find, names))
+    # Where two inputs fall on one column, it belongs to the one that is spelled like it.
+    missing = [
+        name
+        for name, column in zip(names, own, strict=True)
+        if column is None or (column != name and own.count(column) > 1)
+    ]
+    if missing:
         raise InputError(f"{argument} lacks the model's input {listed(missing)}. Add it.")
-    return frame[[own[name] for name in names]].set_axis(names, axis=1)
+    return frame[own].set_axis(names, axis=1)
 
 
 def named_columns(columns: list[str] | list[int], features: list[str]) -> set[str]:

@@ -24,7 +24,7 @@ def choose_features(table: Table, options: DataOptions, inputs: Inputs) -> list[
         "data.drop": options.drop,
     }
     if inputs.names is not None:
-        features = list(inputs.names)
+        features = inputs.taken_from(table.columns)
         for key, names in barred.items():
             exact = Matcher(table.columns)
             if taken := set(exact.present(names)).intersection(exact.present(features)):
