@@ -1,0 +1,6 @@
+"""Models behind a URL, which speak MLflow's or the Open Inference protocol."""
+
+from woe_lib.models.endpoint.client import EndpointDown
+from woe_lib.models.endpoint.model import open_endpoint
+
+__all__ = ["EndpointDown", "open_endpoint"]

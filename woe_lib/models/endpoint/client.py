@@ -1,0 +1,249 @@
+"""Requests to one endpoint: paced, retried, and with the token shown to nobody else."""
+
+import json
+import os
+import random
+import threading
+import time
+import weakref
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from contextvars import ContextVar
+from typing import Any, TypeVar
+
+import httpx
+from tenacity import (
+    RetryCallState,
+    Retrying,
+    retry_if_exception_type,
+    wait_exponential,
+    wait_random,
+)
+
+from woe_lib.errors import InputError
+from woe_lib.http_calls import MOST_REDIRECTS, REPEATING_REDIRECTS, retry_after, unlogged
+from woe_lib.spec.model import ModelOptions
+from woe_lib.text import printable
+
+ATTEMPTS = 9
+BACK_OFF = wait_exponential(multiplier=0.25, max=30) + wait_random(0, 0.25)
+"""About a minute in all, which outlasts a restart."""
+
+_PATIENCE_SECONDS = 600
+_REQUEST_SECONDS = 120
+_CONNECT_SECONDS = 10
+_IN_FLIGHT = 4
+
+Part = TypeVar("Part")
+Result = TypeVar("Result")
+_abandoned: ContextVar[threading.Event] = ContextVar("abandoned")
+
+
+class EndpointDown(OSError):
+    """The endpoint kept failing. `status` is its last answer, if it gave one."""
+
+    retried = True
+    status: int | None = None
+
+
+class _Failed(Exception):
+    """One attempt went wrong in a way that the next may not."""
+
+    def __init__(self, problem: str, status: int | None = None, wait: float = 0.0) -> None:
+        super().__init__(problem)
+        self.status, self.wait = status, wait
+
+
+class _Pace:
+    """Spaces out the requests of all threads."""
+
+    def __init__(self, interval: float, first: float) -> None:
+        self._interval, self._next = interval, time.monotonic() + first
+        self._held_until = 0.0
+        self._turn = threading.Lock()
+
+    def wait(self) -> None:
+        with self._turn:
+            while (left := max(self._next, self._held_until) - time.monotonic()) > 0:
+                time.sleep(left)
+            self._next = time.monotonic() + self._interval
+
+    def hold(self, seconds: float) -> None:
+        self._held_until = max(self._held_until, time.monotonic() + seconds)
+
+
+class Client:
+    """One of `share` processes that send at once. `name` is the address without its query."""
+
+    def __init__(self, options: ModelOptions, share: int) -> None:
+        try:
+            self.url = httpx.URL(options.url or "")
+        except httpx.InvalidURL as error:
+            raise InputError(f"model.url is not a web address ({error}). Correct it.") from None
+        self.name = _shown(self.url)
+        self._options = options
+        self._in_flight = max(1, _IN_FLIGHT // share)
+        token = _token(options.token_env)
+        # A server may quote what it was sent. Short values, as in `?v=2`, are not secrets.
+        asked = [self.url.query.decode(), *(value for _, value in self.url.params.multi_items())]
+        secrets = [token, json.dumps(token)[1:-1], *(text for text in asked if len(text) >= 8)]
+        self._secrets = [secret for secret in secrets if secret]
+        seconds = min(options.timeout, _REQUEST_SECONDS)
+        self._http = httpx.Client(
+            headers={"Authorization": f"Bearer {token}"} if token else {},
+            timeout=httpx.Timeout(seconds, connect=min(seconds, _CONNECT_SECONDS)),
+        )
+        weakref.finalize(self, self._http.close)
+        interval = share / options.requests_per_second if options.requests_per_second else 0.0
+        # Processes that start together would otherwise send together.
+        self._pace = _Pace(interval, random.SystemRandom().uniform(0, interval - interval / share))
+
+    def each(self, ask: Callable[[Part], Result], parts: Sequence[Part]) -> list[Result]:
+        """`ask` for every part, a few at a time. Once one fails, the others try no further."""
+        if len(parts) == 1:
+            return [ask(parts[0])]
+        abandoned = threading.Event()
+        pool = ThreadPoolExecutor(
+            self._in_flight, initializer=_abandoned.set, initargs=(abandoned,)
+        )
+        try:
+            return list(pool.map(ask, parts))
+        finally:
+            abandoned.set()
+            pool.shutdown(wait=False, cancel_futures=True)
+
+    def send(self, url: httpx.URL, body: Any = None) -> httpx.Response:
+        """POST `body`, or GET without one, until the answer is one that a retry will not change."""
+        retrying = Retrying(
+            retry=retry_if_exception_type(_Failed), wait=BACK_OFF, stop=_hopeless, reraise=True
+        )
+        request = self._http.build_request("GET" if body is None else "POST", url, json=body)
+        try:
+            return retrying(self._attempt, request)
+        except _Failed as failed:
+            tries = retrying.statistics["attempt_number"]
+            down = EndpointDown(
+                f"The endpoint {self.name} {failed}"
+                + (f", on the last of {tries} tries." if tries > 1 else ".")
+                + (" Its own log may say why." if failed.status == 500 else "")
+            )
+            down.status = failed.status
+            raise down from None
+
+    def read(self, response: httpx.Response, advice: str) -> Any:
+        """The JSON of a success. `advice` is for an endpoint that does not take the rows."""
+        if response.is_success:
+            try:
+                return response.json()
+            except ValueError:
+                raise self.refusal(
+                    "answered with something other than JSON. Check that it is the scoring "
+                    "address, and not a page to sign in on."
+                ) from None
+        status, variable = response.status_code, self._options.token_env
+        if status in (401, 403) and variable:
+            advice = f"Check the token in ${variable}."
+        elif status in (401, 403):
+            advice = "Put its token in an environment variable, and name that in model.token_env."
+        elif status in (404, 405):
+            advice = "Check the address, and model.protocol."
+        elif status == 413:
+            advice = f"Lower model.batch_rows, which is {self._options.batch_rows:,}."
+        raise self.refusal(f"{self._answered(response)}. {advice}")
+
+    def refusal(self, problem: str) -> InputError:
+        return InputError(f"model.url: {self.name} {self._hidden(problem)}")
+
+    def _attempt(self, request: httpx.Request) -> httpx.Response:
+        for _ in range(MOST_REDIRECTS + 1):
+            self._pace.wait()
+            try:
+                with unlogged():
+                    response = self._http.send(request)
+            except httpx.TimeoutException as error:
+                raise _Failed(f"did not answer in time ({type(error).__name__})") from None
+            except httpx.RequestError as error:
+                reason = self._brief(str(error)) or type(error).__name__
+                raise _Failed(f"could not be reached ({reason})") from None
+            if response.next_request is None:
+                return self._unless_failed(response)
+            request = self._redirected(response, response.next_request)
+        raise self.refusal("redirects without end. Give the address that answers.")
+
+    def _unless_failed(self, response: httpx.Response) -> httpx.Response:
+        status = response.status_code
+        if status not in (408, 425, 429) and (status < 500 or status == 501):
+            return response
+        problem, wait = self._answered(response), retry_after(response) or 0.0
+        if wait > _PATIENCE_SECONDS:
+            problem += f" and asked for a wait of {wait:,.0f} seconds"
+        else:
+            self._pace.hold(wait)
+        raise _Failed(problem, status, wait)
+
+    def _redirected(self, response: httpx.Response, moved: httpx.Request) -> httpx.Request:
+        """Neither the token nor the rows go anywhere but where the spec says."""
+        elsewhere = (moved.url.scheme, moved.url.netloc) != (self.url.scheme, self.url.netloc)
+        repeats = moved.method == response.request.method == "GET"
+        if elsewhere or not (repeats or response.status_code in REPEATING_REDIRECTS):
+            raise self.refusal(
+                f"redirects to {_shown(moved.url)}, where nothing was sent. If that is the "
+                "model, give it as model.url. If it is a page to sign in on, check the token."
+            )
+        return moved
+
+    def _answered(self, response: httpx.Response) -> str:
+        reason = self._brief(_reason(response))
+        return f"answered with status {response.status_code}" + (f" ({reason})" if reason else "")
+
+    def _brief(self, text: str) -> str:
+        text = printable(" ".join(self._hidden(text).split())).rstrip(".")
+        return text if len(text) <= 300 else f"{text[:300]}..."
+
+    def _hidden(self, text: str) -> str:
+        for secret in self._secrets:
+            text = text.replace(secret, "***")
+        return text
+
+
+def _hopeless(state: RetryCallState) -> bool:
+    failed = state.outcome.exception() if state.outcome else None
+    assert isinstance(failed, _Failed)
+    if (abandoned := _abandoned.get(None)) and abandoned.is_set():
+        return True
+    # An endpoint that throttles is working, so only the clock limits those tries.
+    spent = state.attempt_number >= ATTEMPTS and failed.status != 429
+    return spent or (state.seconds_since_start or 0) + failed.wait > _PATIENCE_SECONDS
+
+
+def _reason(response: httpx.Response) -> str:
+    """What the server says went wrong. MLflow first quotes the rows, which are left out."""
+    with suppress(ValueError, AttributeError):
+        said = response.json()
+        if trace := str(said.get("stack_trace") or "").strip():
+            return trace.rpartition("\n  ")[2].partition("\n")[2] or trace
+        message = said.get("message") or said.get("error") or said.get("detail") or ""
+        return str(message).rpartition("\nError: ")[2].rpartition("]'. Error: ")[2]
+    return "" if response.text.lstrip().startswith("<") else response.text
+
+
+def _token(variable: str | None) -> str:
+    if variable is None:
+        return ""
+    token = os.environ.get(variable, "").strip()
+    if not token:
+        raise InputError(
+            f"model.token_env names ${variable}, which is not set. Put the endpoint's token in "
+            "it, wherever the audit runs."
+        )
+    if not (token.isascii() and token.isprintable()) or " " in token:
+        raise InputError(
+            f"model.token_env names ${variable}, which holds a space, a line break or a letter "
+            'that no token has. Put the token alone in it, without "Bearer".'
+        )
+    return token
+
+
+def _shown(url: httpx.URL) -> str:
+    return str(url.copy_with(userinfo=b"", query=None, fragment=None))

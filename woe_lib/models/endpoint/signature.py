@@ -1,0 +1,140 @@
+"""The columns that an endpoint says it takes, and our values in those types."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import infer_dtype
+
+from woe_lib.checks.endpoints import EndpointInputs
+from woe_lib.data.columns.inputs import Inputs
+from woe_lib.errors import InputError
+
+TEXT, DATE, ANY = np.dtype(str), np.dtype("datetime64[ns]"), np.dtype(object)
+
+_OWN_TYPES: dict[str, np.dtype[Any]] = {
+    "boolean": np.dtype(bool),
+    "integer": np.dtype(np.int64),
+    **dict.fromkeys(("floating", "mixed-integer-float", "decimal"), np.dtype(np.float64)),
+    **dict.fromkeys(("datetime64", "datetime", "date"), DATE),
+}
+_TRUTH = {True: True, False: False, "true": True, "false": False, "1": True, "0": False}
+
+
+@dataclass(frozen=True)
+class Field:
+    """name: None where columns go by position. dtype: `ANY` leaves the values as they are.
+    gaps: whether a gap reaches the model as one.
+    """
+
+    name: str | int | None
+    dtype: np.dtype[Any]
+    gaps: bool = True
+
+
+class Column(NamedTuple):
+    """`values` are ready for JSON, with None for a gap."""
+
+    name: str | int
+    dtype: np.dtype[Any]
+    values: list[Any]
+
+
+@dataclass(frozen=True)
+class Signature:
+    """fields: one for each column, or none if the endpoint does not list them.
+    otherwise: what holds for every column in that case.
+    """
+
+    fields: tuple[Field, ...] = ()
+    otherwise: Field = Field(None, ANY)
+
+    @property
+    def inputs(self) -> Inputs:
+        if not self.fields or any(field.name is None for field in self.fields):
+            return Inputs(count=len(self.fields) or None)
+        kinds = {str(field.name): field.dtype.kind for field in self.fields}
+        text = frozenset(name for name, kind in kinds.items() if kind == "U")
+        numeric = frozenset(name for name, kind in kinds.items() if kind in "fiu")
+        return Inputs(tuple(kinds), len(kinds), text, text, numeric)
+
+    @property
+    def check(self) -> EndpointInputs:
+        whole = [
+            f"column {at}" if field.name is None else str(field.name)
+            for at, field in enumerate(self.fields, 1)
+            if field.dtype.kind in "iu"
+        ]
+        return EndpointInputs(bool(self.fields) or self.otherwise.dtype != ANY, whole)
+
+    def paired(self, frame: pd.DataFrame) -> list[tuple[pd.Series, Field]]:
+        """Each column that is sent, in the endpoint's order, with its field."""
+        if names := self.inputs.names:
+            named = zip(names, self.fields, strict=True)
+            return [(frame[name], field) for name, field in named if name in frame]
+        fields = self.fields or [self.otherwise] * frame.shape[1]
+        return [(frame[name], field) for name, field in zip(frame, fields, strict=True)]
+
+    def columns(self, frame: pd.DataFrame) -> list[Column]:
+        return [typed(values, field) for values, field in self.paired(frame)]
+
+
+def typed(values: pd.Series, field: Field) -> Column:
+    """Servers cast without a word: 2.9 to 2, and "no" to true. So we cast, or refuse."""
+    name, gaps = str(values.name), values.isna().to_numpy()
+    present = values[~gaps]
+    if isinstance(present.dtype, pd.CategoricalDtype):
+        present = present.astype(present.dtype.categories.dtype)
+    own = _OWN_TYPES.get(infer_dtype(present), TEXT)
+    dtype = own if field.dtype == ANY else field.dtype
+    if gaps.any() and not field.gaps:
+        raise InputError(
+            f'"{name}" has gaps, but the endpoint takes it as {dtype.name}, which cannot hold one. '
+            "Declare it as a float in the model's signature, or fill the gaps as production does."
+        )
+    cells = np.full(len(values), None, dtype=object)
+    if len(present):
+        cells[~gaps] = np.array(_cast(present, own, dtype), dtype=object)
+    return Column(name if field.name is None else field.name, dtype, cells.tolist())
+
+
+def _cast(values: pd.Series, own: np.dtype[Any], dtype: np.dtype[Any]) -> list[Any]:
+    if dtype.kind in "UM":
+        written = {value: _written(value) for value in values.unique().tolist()}
+        return [written[value] for value in values.tolist()]
+    if dtype.kind == "b":
+        truths = [_TRUTH.get(v.lower() if isinstance(v, str) else v) for v in values.tolist()]
+        if None in truths:
+            raise _mismatch(values, truths.index(None), "true or false")
+        return truths
+    numbers = pd.to_numeric(values, errors="coerce")
+    if own == DATE or numbers.hasnans:
+        raise _mismatch(values, int(numbers.isna().argmax()), "a number")
+    floats = numbers.to_numpy(dtype=np.float64)
+    if np.isinf(floats).any():
+        raise InputError(
+            f'"{values.name}" holds an infinity, which JSON cannot carry to an endpoint. Replace '
+            "it with what production sends for such a row."
+        )
+    if dtype.kind == "f":
+        return list(floats.tolist())
+    # LIME draws fractions for whole numbers. Large ids would lose digits as floats.
+    whole = numbers.tolist() if own.kind == "i" else [*map(round, floats.tolist())]
+    for extreme in (min(whole), max(whole)):
+        if not np.iinfo(dtype).min <= extreme <= np.iinfo(dtype).max:
+            raise _mismatch(values, whole.index(extreme), dtype.name)
+    return list(whole)
+
+
+def _written(value: Any) -> str:
+    if hasattr(value, "isoformat"):
+        return str(value.isoformat())
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
+def _mismatch(values: pd.Series, at: int, wanted: str) -> InputError:
+    return InputError(
+        f'"{values.name}" holds "{values.iloc[at]}", but the endpoint takes it as {wanted}. Give '
+        "the data as production sends it, or correct the model's signature."
+    )
