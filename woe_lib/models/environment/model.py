@@ -1,0 +1,186 @@
+"""Models whose every prediction is made by a worker."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cached_property, partial
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from woe_lib.arrays import Floats, Ints
+from woe_lib.errors import InputError
+from woe_lib.models.calls import as_outputs, predicting, several_targets
+from woe_lib.models.environment.evaluate import ensemble_outputs, linear_outputs
+from woe_lib.models.environment.likeness import library, original
+from woe_lib.models.environment.process import Stopped, Worker
+from woe_lib.models.estimators import BOOSTER_LIBRARIES, library_of
+from woe_lib.models.estimators.base import as_floats, both_classes
+from woe_lib.models.extras import needing_libraries
+from woe_lib.models.model import Columnwise, Linear, Model, Trees
+from woe_lib.models.pipeline import PipelineModel
+from woe_lib.models.wrappers import unwrap
+from woe_lib.time_limit import allowing
+
+_WHOLE = 0
+_PROBE_ROWS = 250
+
+T = TypeVar("T")
+
+
+class InEnvironment(Model):
+    worker: Worker
+
+    def runs_outside_code(self) -> bool:
+        """Whether it holds code that neither its file nor the environment's versions pin down."""
+        return bool(self.worker.call("runs_outside_code"))
+
+
+class RemoteFunction(InEnvironment):
+    """`function`, which is a model that calls `worker` and shows no structure."""
+
+    def __init__(self, function: Model, worker: Worker) -> None:
+        self._function, self.worker = function, worker
+        self._follow()
+
+    def predict(self, frame: pd.DataFrame) -> Floats:
+        with allowing(None):
+            outputs = self._function.predict(frame)
+        self._follow()
+        return outputs
+
+    def _follow(self) -> None:
+        """A function shows its classes and precision only by being called."""
+        vars(self).update({k: v for k, v in vars(self._function).items() if not k.startswith("_")})
+
+
+class RemotePipeline(PipelineModel, InEnvironment):
+    """Its structure is read from a likeness, and used only where it gives the worker's numbers."""
+
+    def __init__(self, likeness: Any, worker: Worker) -> None:
+        super().__init__(likeness)
+        self.worker = worker
+        steps, final = unwrap(likeness)
+        self._step_handles = [original(step)["handle"] for step in steps]
+        self._last = original(final)
+        self._booster_here = library_of(final) in BOOSTER_LIBRARIES
+        self.float32 |= library(self._last) == "xgboost"
+
+    def prepare(self, training: pd.DataFrame) -> None:
+        with allowing(None):
+            super().prepare(training)
+        self._probe = training.iloc[:: -(-len(training) // _PROBE_ROWS)].reset_index(drop=True)
+        vars(self).pop("_checked", None)
+
+    def predict(self, frame: pd.DataFrame) -> Floats:
+        return self._scores(_WHOLE, self.fitting_input(frame))
+
+    def columnwise(self, training: pd.DataFrame) -> Columnwise | None:
+        return self._checked
+
+    def linear(self) -> Linear | None:
+        return self._checked.linear if self._checked else None
+
+    def trees(self) -> Trees | None:
+        """Only for a booster whose trees are not in `columnwise`. Our copy of it is a real one."""
+        if (name := library(self._last)) in BOOSTER_LIBRARIES and not self._booster_here:
+            with needing_libraries("Reading the model's trees, in any version,"):
+                __import__(name)
+        readable = self._booster_here and self._checked and not self._checked.ensemble
+        return self.final.trees() if readable else None
+
+    def native_importances(self, training: pd.DataFrame) -> Floats | None:
+        if self._booster_here or (owner := self._owner()) is None:
+            return super().native_importances(training) if self._booster_here else None
+        with _calling():
+            found = self.worker.call("importances", self._last["handle"])
+        if found is None or len(found) != len(owner):
+            return None
+        return np.bincount(owner, as_floats(found), training.shape[1]).astype(np.float64)
+
+    def unused_features(self, training: pd.DataFrame) -> list[str] | None:
+        if self._owner() is not None and self._checked is None:
+            return None
+        return _attempt(partial(super().unused_features, training))
+
+    @cached_property
+    def _checked(self) -> Columnwise | None:
+        if (owner := self._owner()) is None or (
+            mixed := _attempt(partial(self._mixed, owner))
+        ) is None:
+            return None
+        frame, matrix = mixed
+        expected = self.predict(frame)
+        allowed = (1e-5 if self.float32 else 1e-9) * np.abs(expected).max()
+
+        def agrees(predict: Callable[[Floats], Floats]) -> bool:
+            found = _attempt(partial(predict, matrix))
+            same_shape = found is not None and found.shape == expected.shape
+            return same_shape and bool(np.abs(found - expected).max() <= allowed)
+
+        ensemble, linear = _attempt(self.final.ensemble), _attempt(self.final.linear)
+        if ensemble and agrees(predict := partial(ensemble_outputs, ensemble)):
+            return Columnwise(self._numbers, owner, predict, ensemble, None)
+        if linear and agrees(predict := partial(linear_outputs, linear)):
+            return Columnwise(self._numbers, owner, predict, None, linear)
+        if agrees(self._on_numbers):
+            return Columnwise(self._numbers, owner, self._on_numbers, None, None)
+        return None
+
+    def _mixed(self, owner: Ints) -> tuple[pd.DataFrame, Floats] | None:
+        """Training rows and mixtures of them, with their columns. None if `owner` is belied."""
+        first, rng = self._ordered(self._probe), np.random.default_rng(0)
+        lines = np.arange(len(first))[:, None]
+        source = np.where(rng.random(first.shape) < 0.5, lines, rng.permutation(lines))
+        source = np.vstack([np.broadcast_to(lines, first.shape), source])
+        columns = [first.iloc[rows, j].reset_index(drop=True) for j, rows in enumerate(source.T)]
+        frame = pd.concat(columns, axis=1)
+        matrix = self._numbers(frame)
+        if matrix.shape[1] != len(owner):
+            return None
+        foretold = np.take_along_axis(matrix, source[:, owner], axis=0)
+        return (frame, matrix) if np.allclose(matrix, foretold, 1e-12, 0, equal_nan=True) else None
+
+    def _transformed(self, frame: pd.DataFrame) -> Any:
+        data = self.fitting_input(frame)
+        return self.worker.call("transform", self._step_handles, data) if self._steps else data
+
+    def _numbers(self, frame: pd.DataFrame) -> Floats:
+        with _calling():
+            return self.final.numbers(self._transformed(frame))
+
+    def _on_numbers(self, matrix: Floats) -> Floats:
+        if self._booster_here:  # Only our copy knows what our codes for categories stand for.
+            return super()._on_numbers(matrix)
+        names = self.final.names
+        data = pd.DataFrame(matrix, columns=names, copy=False) if names else matrix
+        return self._scores(self._last["handle"], data)
+
+    def _scores(self, handle: int, data: Any) -> Floats:
+        with _calling():
+            returned = self.worker.call("scores", handle, library(self._last), self.scale, data)
+        outputs = as_outputs(returned, len(data))
+        if self.classes is None or len(self.classes) > 1:
+            outputs = both_classes(outputs, self.scale)
+        if self.classes is None and self.scale == "probability":
+            self.classes = tuple(range(outputs.shape[1]))
+        if outputs.shape[1] != (len(self.classes) if self.classes else 1):
+            raise several_targets()
+        return outputs
+
+
+@contextmanager
+def _calling() -> Iterator[None]:
+    """The worker keeps the time itself, so that it can tell what the model last printed."""
+    with allowing(None), predicting():
+        yield
+
+
+def _attempt(read: Callable[[], T]) -> T | None:
+    """None where a likeness from another version lacks what is read, or the model refuses it."""
+    try:
+        return read()
+    except Stopped:
+        raise
+    except (InputError, AttributeError, LookupError, TypeError, ValueError):
+        return None

@@ -1,0 +1,137 @@
+"""Starting a worker on a model, and choosing the `Model` that stands for it."""
+
+import re
+from contextlib import suppress
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+from ruamel.yaml import YAML
+from sklearn.pipeline import Pipeline
+
+from woe_lib.checks.check import Check
+from woe_lib.checks.models import SavedVersion
+from woe_lib.errors import InputError, located
+from woe_lib.models.calls import quoted
+from woe_lib.models.environment.likeness import library, likeness, original, outline
+from woe_lib.models.environment.model import InEnvironment, RemoteFunction, RemotePipeline
+from woe_lib.models.environment.process import Raised, Worker
+from woe_lib.models.environment.resolve import Environment
+from woe_lib.models.estimators import BOOSTER_LIBRARIES
+from woe_lib.models.extras import needing_libraries
+from woe_lib.models.formats import EXTENSIONS, reader_for
+from woe_lib.models.function import FunctionModel
+from woe_lib.models.loading import Loaded
+from woe_lib.models.wrappers import unwrap
+from woe_lib.spec.model import ModelOptions
+
+_PYFUNC = "mlflow.pyfunc"
+_SAVED_BY = re.compile(r"unpickle estimator \w+ from version (\S+) when using version (\S+?)\. ")
+
+
+def open_model(
+    environment: Environment, options: ModelOptions, file: Path | None, folder: Path
+) -> Loaded:
+    form, source, code = _source(file) if file else ("python", str(options.python), [])
+    subject = file.name if file else f'model.python "{source}"'
+    folders = [str(path.absolute()) for path in (*code, folder)]
+    try:
+        worker = Worker(environment, options.timeout, form, source, folders)
+    except Raised as error:
+        raise InputError(
+            f"{subject} cannot be loaded by {environment.python} ({quoted(error)}). That "
+            "environment must hold the libraries that saved the model, in the same versions. "
+            f"Your own modules go there too, or in {folder}."
+        ) from error
+    with located(f"{subject}: "):
+        model = _pyfunc(worker, source) if form == _PYFUNC else model_in(worker)
+    return Loaded(model, _mismatches(worker, file), model)
+
+
+def _source(file: Path) -> tuple[str, str, list[Path]]:
+    """The form in which the worker reads the model, where from, and the code saved with it."""
+    reader_for(file)  # It refuses a file of no known format.
+    if file.is_dir():
+        return _mlflow_source(file.absolute())
+    suffix = file.suffix.lower()
+    form = next((name for name, own in EXTENSIONS.items() if suffix in own), "pickled")
+    if form == "onnx":
+        raise _onnx_refusal(file)
+    return form, str(file.absolute()), []
+
+
+def _mlflow_source(folder: Path) -> tuple[str, str, list[Path]]:
+    flavors = YAML(typ="safe").load(folder / "MLmodel")["flavors"]
+    if "onnx" in flavors:
+        raise _onnx_refusal(folder)
+    scikit = flavors.get("sklearn", {})
+    if "pickle" in scikit.get("serialization_format", ""):  # Then MLflow need not be there.
+        code = [folder / scikit["code"]] if scikit.get("code") else []
+        return "pickled", str(folder / scikit["pickled_model"]), code
+    flavor = next((own for own in ("sklearn", *BOOSTER_LIBRARIES) if own in flavors), "pyfunc")
+    return f"mlflow.{flavor}", str(folder), []
+
+
+def _onnx_refusal(file: Path) -> InputError:
+    return InputError(
+        f"{file.name} is an ONNX model, which holds no Python. Remove `model.environment`."
+    )
+
+
+def model_in(worker: Worker) -> InEnvironment:
+    described, function = worker.opened["model"], worker.opened["function"]
+    if isinstance(described, dict) and described.get("methods"):
+        return _pipeline(described, worker)
+    if function is None:
+        raise InputError(
+            f"model is a {worker.opened['type']}, which cannot predict. Give a fitted estimator, "
+            "a Pipeline that ends in one, or a predict function."
+        )
+    call = partial(worker.call, "call", "__call__")
+    arrays = "pandas" not in worker.environment.versions
+    return RemoteFunction(FunctionModel(call, f"function {function}", arrays=arrays), worker)
+
+
+def _pipeline(described: dict[str, Any], worker: Worker) -> RemotePipeline:
+    """With as much of its structure as our readers can make out."""
+    if described["saved"] and library(described) in BOOSTER_LIBRARIES:
+        # With no steps before it, only the booster can say what its input must look like.
+        with needing_libraries("reading its columns and trees, in any version,"):
+            import_module(library(described))
+    whole = likeness(described)
+    with suppress(AttributeError, LookupError, TypeError):
+        return RemotePipeline(whole, worker)
+    with suppress(AttributeError, LookupError, TypeError):
+        steps, final = unwrap(whole)
+        named = [(str(at), step) for at, step in enumerate([*steps, outline(original(final))])]
+        return RemotePipeline(Pipeline(named), worker)
+    return RemotePipeline(outline(described), worker)
+
+
+def _pyfunc(worker: Worker, folder: str) -> InEnvironment:
+    from woe_lib.models.formats.mlflow import PyfuncModel
+
+    with needing_libraries("reading its signature, in any version,"):
+        metadata = import_module("mlflow.models").Model.load(folder)
+    pyfunc = SimpleNamespace(metadata=metadata, predict=partial(worker.call, "call", "predict"))
+    return RemoteFunction(PyfuncModel(pyfunc), worker)
+
+
+def _mismatches(worker: Worker, file: Path | None) -> list[Check]:
+    """Where even this environment does not have the versions that saved the model."""
+    saved = {}
+    if file is not None and file.is_dir():
+        from woe_lib.models.formats.mlflow import library_versions
+
+        saved = library_versions(file)
+    for found in filter(None, map(_SAVED_BY.search, worker.opened["warnings"])):
+        saved["scikit-learn"] = found[1]
+    versions = worker.environment.versions
+    there = {name: versions.get(name) or versions.get(f"{name}-cpu") for name in saved}
+    return [
+        SavedVersion(name, saved[name], own)
+        for name, own in there.items()
+        if own and own != saved[name]
+    ]

@@ -1,0 +1,131 @@
+"""The requests that a worker answers."""
+
+from __future__ import annotations
+
+import socket
+import sys
+import traceback
+import warnings
+from contextlib import nullcontext
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+
+from . import load, wire
+from .describe import describe, library_of
+
+_METHODS = {"probability": "predict_proba", "margin": "decision_function", "value": "predict"}
+_RAW = {"xgboost": {"output_margin": True}, "lightgbm": {"raw_score": True}}
+
+
+def serve(channel: socket.socket) -> None:
+    session = Session()
+    while True:
+        try:
+            request, arguments = wire.receive(channel)
+        except EOFError:
+            return
+        try:
+            with _one_process():
+                wire.send(channel, (None, getattr(session, request)(*arguments)))
+        except (Exception, SystemExit) as error:
+            traceback.print_exc()
+            kinds = [kind.__name__ for kind in type(error).__mro__]
+            wire.send(channel, (kinds, str(error)))
+
+
+def _one_process() -> Any:
+    joblib = sys.modules.get("joblib")
+    return joblib.parallel_backend("sequential") if joblib else nullcontext()
+
+
+class Session:
+    """One model. A handle is the position of one of its objects in `parts`, the whole being 0."""
+
+    def __init__(self) -> None:
+        self.parts: list[Any] = []
+
+    def open(self, form: str, source: str, folders: list[str]) -> dict[str, Any]:
+        load.import_from(folders)
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
+            model = load.read(form, source)
+        warnings.simplefilter("ignore")
+        name, owner = getattr(model, "__name__", None), getattr(model, "__self__", None)
+        if name and name == next((own for own in _METHODS.values() if hasattr(owner, own)), None):
+            model = owner
+        if isinstance(model, type):
+            raise TypeError(f"it is the class {name}, not a fitted instance of it")
+        self.parts = []
+        described = describe(model, self.parts)
+        for part in self.parts:
+            if library_of(part) in _RAW and hasattr(part, "n_jobs"):
+                part.set_params(n_jobs=1)
+            if getattr(part, "decision_function_shape", None) == "ovo":
+                part.decision_function_shape = "ovr"  # A margin per class, not per pair.
+        return {
+            "model": described,
+            "function": (name or type(model).__name__) if callable(model) else None,
+            "type": type(model).__name__,
+            "warnings": [str(warning.message) for warning in caught],
+        }
+
+    def runs_outside_code(self) -> bool:
+        return library_of(self.parts[0]) == "mlflow" or load.runs_outside_code(self.parts[0])
+
+    def call(self, method: str, data: Any) -> Any:
+        return _array(getattr(self.parts[0], method)(data))
+
+    def scores(self, handle: int, library: str, scale: str, data: Any) -> Any:
+        """The output on `scale` of a model or of its last step, which is one of `library`."""
+        obj = self.parts[handle]
+        if type(obj).__name__ == "Booster" and library == "xgboost":
+            return _xgboost_scores(obj, scale, data)
+        if type(obj).__name__ == "CatBoost" and scale == "probability":
+            return obj.predict(data, prediction_type="Probability")
+        if scale == "margin" and library in _RAW:
+            return obj.predict(data, **_RAW[library])
+        return _array(
+            getattr(obj, _METHODS[scale] if hasattr(obj, _METHODS[scale]) else "predict")(data)
+        )
+
+    def transform(self, handles: list[int], data: Any) -> Any:
+        for handle in handles:
+            data = self.parts[handle].transform(data)
+        return data
+
+    def importances(self, handle: int) -> Any:
+        return getattr(self.parts[handle], "feature_importances_", None)
+
+    def explain(self, reference: str, rows: Any, seed: int) -> Any:
+        index = rows.index
+        return wire.in_order(load.named(reference)(rows, seed), index)
+
+    def refit(self, data: Any, target: Any, seed: int, path: str) -> None:
+        clone = import_module("sklearn.base").clone(self.parts[0])
+        seeds = [key for key in clone.get_params() if key.split("__")[-1] == "random_state"]
+        np.random.seed(seed)
+        load.save(clone.set_params(**dict.fromkeys(seeds, seed)).fit(data, target), path)
+
+
+def _xgboost_scores(booster: Any, scale: str, data: Any) -> Any:
+    named = booster.feature_names if not hasattr(data, "columns") else None
+    matrix = import_module("xgboost").DMatrix(
+        data, feature_names=named, enable_categorical=True, nthread=1
+    )
+    # A file that one of the wrappers saved predicts as they do, with the best round.
+    best = booster.attr("best_iteration") if booster.attr("scikit_learn") else None
+    rounds = {} if best is None else {"iteration_range": (0, int(best) + 1)}
+    margins = booster.predict(matrix, output_margin=True, validate_features=False, **rounds)
+    if scale == "margin":
+        return margins
+    outputs = booster.predict(matrix, validate_features=False, **rounds)
+    if outputs.shape == margins.shape:
+        return outputs
+    odds = np.exp(margins - margins.max(axis=1, keepdims=True))  # multi:softmax gives labels.
+    return odds / odds.sum(axis=1, keepdims=True)
+
+
+def _array(returned: Any) -> Any:
+    return returned if isinstance(returned, (list, tuple, dict)) else np.asarray(returned)
