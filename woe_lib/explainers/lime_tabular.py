@@ -14,6 +14,7 @@ from woe_lib.explainers.run import Run
 from woe_lib.spec.explainers import LimeOptions
 
 if TYPE_CHECKING:
+    from woe_lib.explainers.engines.bins import Bins
     from woe_lib.explainers.engines.neighbourhoods import Neighbourhoods
 
 
@@ -73,7 +74,7 @@ class Lime(Explainer[LimeOptions]):
         if self.slopes:
             return []
         features = self.problem.predictor.encoding.features
-        faults = misplaced_values(self._library)
+        faults = misplaced_values(self._bins)
         return [ImpossibleValues({features[column]: fault for column, fault in faults.items()})]
 
     def _predict(self, matrix: Floats) -> Floats:
@@ -82,13 +83,17 @@ class Lime(Explainer[LimeOptions]):
 
     @property
     def _kept(self) -> int:
-        width = self.problem.training.shape[1]
-        return int(min(self.options.num_features or width, width))
+        return self.options.kept(self.problem.training.shape[1])
 
     @property
     def _width(self) -> float:
-        width = self.problem.training.shape[1]
-        return float(self.options.kernel_width_factor * 0.75 * np.sqrt(width))
+        return self.options.kernel_width(self.problem.training.shape[1])
+
+    @cached_property
+    def _bins(self) -> list["Bins"]:
+        from woe_lib.explainers.engines.bins import feature_bins
+
+        return feature_bins(self._library.discretizer, self.problem.training)
 
     @cached_property
     def _library(self) -> Any:

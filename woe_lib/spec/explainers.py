@@ -18,18 +18,33 @@ class CoalitionalOptions(BackgroundOptions):
     """The number of training rows that stand in for absent features."""
 
 
-class LimeOptions(MethodOptions):
+class SurrogateOptions(MethodOptions):
+    kernel_width_factor: Real = Field(1, gt=0)
+    """Multiplies lime's kernel width of 0.75 * sqrt(d)."""
+    num_features: Whole | None = Field(None, ge=1)
+    """How many features get a value. Default: all."""
+
+    def kernel_width(self, features: int) -> float:
+        return self.kernel_width_factor * 0.75 * math.sqrt(features)
+
+    def kept(self, features: int) -> int:
+        return min(self.num_features or features, features)
+
+
+class ExactLimeOptions(SurrogateOptions):
+    method: Literal["exact_lime"] = "exact_lime"
+    discretizer: Literal["quartile", "decile"] = "quartile"
+    """How numbers are binned."""
+
+
+class LimeOptions(SurrogateOptions):
     method: Literal["lime"] = "lime"
     samples: Whole = Field(5000, ge=2, le=limits.SAMPLES)
     """The size of the neighbourhood."""
-    kernel_width_factor: Real = Field(1, gt=0)
-    """Multiplies lime's kernel width of 0.75 * sqrt(d)."""
     discretizer: Literal["quartile", "decile", "none"] = "quartile"
     """How numbers are binned. With `none`, attributions are slopes."""
     sample_around_instance: bool = False
     """With `discretizer: none`, centre the samples on the row."""
-    num_features: Whole | None = Field(None, ge=1)
-    """How many features get a value. Default: all."""
 
     @model_validator(mode="after")
     def _centred_needs_no_bins(self) -> Self:
@@ -77,6 +92,12 @@ class TreeShapOptions(BackgroundOptions):
     """The number of training rows that stand in for absent features. Default: the trees' counts."""
 
 
+class LinearShapOptions(BackgroundOptions):
+    method: Literal["linear_shap"] = "linear_shap"
+    background: Whole = Field(limits.BACKGROUND_ROWS, ge=1, le=limits.BACKGROUND_ROWS)
+    """The number of training rows whose mean is the baseline. Default: all, up to the limit."""
+
+
 class CustomOptions(MethodOptions):
     method: Literal["python"] = "python"
     function: str | SkipJsonSchema[Callable[..., Any]]
@@ -99,9 +120,11 @@ class ImportedOptions(MethodOptions):
 
 _ALL: list[type[MethodOptions]] = [
     LimeOptions,
+    ExactLimeOptions,
     KernelShapOptions,
     PermutationShapOptions,
     TreeShapOptions,
+    LinearShapOptions,
     CustomOptions,
     ImportedOptions,
 ]

@@ -1,14 +1,18 @@
 """lime's bins, with one more for missing numbers."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from lime.discretize import BaseDiscretizer, DecileDiscretizer, QuartileDiscretizer
+from scipy.special import erf
 
-from woe_lib.arrays import Floats, Ints
+from woe_lib.arrays import Bools, Floats, Ints
 from woe_lib.checks.explainers import Misplaced
 
 _LIBRARY = {"quartile": QuartileDiscretizer, "decile": DecileDiscretizer}
+# A normal has less than 1e-16 of its mass further out than this.
+_TAIL = 8.5
 
 
 class GapDiscretizer(BaseDiscretizer):  # type: ignore[misc]
@@ -44,20 +48,84 @@ class GapDiscretizer(BaseDiscretizer):  # type: ignore[misc]
         return numbers
 
 
-def misplaced_values(library: Any) -> dict[int, Misplaced]:
-    """The columns in which lime replaces a training value by another.
+@dataclass(frozen=True, eq=False)
+class Bins:
+    """How lime draws one feature: a bin by its share of the training rows, then a value in it.
 
-    For a bin of zero width lime hands the model the value's z-score within the bin, about 0,
-    instead of the value.
+    Arrays have a line per bin that holds a training row. A category is a bin.
+
+    edges: between the bins of a number. None for categories.
+    codes: the discretizer's number for the bin, or the category's code.
+    fixed: the one value that the model is sent, unless the bin is `spread`.
+    spread: whether the value is a normal of `mean` and `std`, cut to the bin's `low` and `high`.
     """
-    faults = {}
-    for column, one in library.discretizer.columns.items():
-        low, high = one.mins[0], one.maxs[0]
-        frequencies = library.feature_frequencies[column]
-        for code, share in zip(library.feature_values[column], frequencies, strict=True):
-            at = int(code)
-            if at < len(low) and low[at] == high[at]:
-                sent = (low[at] - one.means[0][at]) / one.stds[0][at]
-                if not np.isclose(sent, low[at]):
-                    faults[column] = Misplaced(float(low[at]), float(sent), float(share))
-    return faults
+
+    edges: Floats | None
+    codes: Ints
+    shares: Floats
+    fixed: Floats
+    spread: Bools
+    mean: Floats
+    std: Floats
+    low: Floats
+    high: Floats
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def of(self, values: Floats) -> Ints:
+        """Each value's line, or `len(self)` where no training row shares its bin."""
+        codes: Any = values
+        if self.edges is not None:
+            codes = np.where(np.isnan(values), len(self.edges) + 1, self.edges.searchsorted(values))
+        lines = self.codes.searchsorted(codes)
+        return np.where(self.codes.take(lines, mode="clip") == codes, lines, len(self))
+
+    def scores(self, lines: Ints) -> tuple[Floats, Floats]:
+        """The ends of spread bins, in standard deviations from their means."""
+        mean, std = self.mean[lines], self.std[lines]
+        low, high = (self.low[lines] - mean) / std, (self.high[lines] - mean) / std
+        return low.clip(-_TAIL, _TAIL), high.clip(-_TAIL, _TAIL)
+
+    def value(self, lines: Ints, scores: Floats) -> Floats:
+        """What the model is sent for a draw at these scores."""
+        drawn = (scores * self.std[lines] + self.mean[lines]).clip(
+            self.low[lines], self.high[lines]
+        )
+        return np.where(self.spread[lines], drawn, self.fixed[lines])
+
+    def below(self, lines: Ints, scores: Floats) -> Floats:
+        """The probability of a lower score, within spread bins."""
+        low, high, at = (erf(z / np.sqrt(2)) for z in (*self.scores(lines), scores))
+        return np.asarray((at - low) / (high - low))
+
+
+def feature_bins(discretizer: GapDiscretizer, training: Floats) -> list[Bins]:
+    return [_bins(discretizer, j, values) for j, values in enumerate(training.T)]
+
+
+def _bins(discretizer: GapDiscretizer, column: int, values: Floats) -> Bins:
+    one = discretizer.columns.get(column)
+    binned = values if one is None else discretizer.lambdas[column](values)
+    codes, counts = np.unique(binned.astype(np.int64), return_counts=True)
+    shares = counts / len(values)
+    if one is None:
+        level, ones = codes.astype(np.float64), np.ones(len(codes))
+        return Bins(None, codes, shares, level, ones == 0, level, ones, level, level)
+    mean, std, low, high = (
+        np.array([*by_bin[0], np.nan])[codes]
+        for by_bin in (one.means, one.stds, one.mins, one.maxs)
+    )
+    # For a bin of zero width lime hands the model the value's z-score, about 0, not the value.
+    fixed = (low - mean) / std
+    spread = fixed < (high - mean) / std
+    return Bins(np.array(one.maxs[0][:-1]), codes, shares, fixed, spread, mean, std, low, high)
+
+
+def misplaced_values(features: list[Bins]) -> dict[int, Misplaced]:
+    """The columns in which lime replaces a training value by another."""
+    return {
+        column: Misplaced(float(bins.low[at]), float(bins.fixed[at]), float(bins.shares[at]))
+        for column, bins in enumerate(features)
+        for at in np.flatnonzero((bins.low == bins.high) & ~np.isclose(bins.fixed, bins.low))
+    }

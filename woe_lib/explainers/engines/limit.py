@@ -1,0 +1,84 @@
+"""What LIME's limit needs for any model: the distribution of its weighted samples."""
+
+from collections.abc import Callable
+from typing import Protocol
+
+import numpy as np
+
+from woe_lib.arrays import Floats, Ints
+from woe_lib.explainers.engines.bins import Bins
+
+_PROBE_CELLS = 4_000_000
+# Far below what changes a result, and far enough above zero to divide by its square.
+_LEAST_DISCOUNT = 1e-100
+
+
+class Kernel:
+    """lime's bins under its kernel, which discounts a sample once for each bin that differs.
+
+    Flat arrays have a slot for each bin of each feature, then one for a row in none of them.
+    A feature's slots begin at `starts`.
+
+    inside, outside: the weighted probability of the row's own bin, and of all the others.
+    """
+
+    def __init__(self, features: list[Bins], width: float) -> None:
+        self.features = features
+        self.discount = max(float(np.exp(-0.5 / width / width)), _LEAST_DISCOUNT)
+        self.starts: Ints = np.cumsum([0, *(len(bins) + 1 for bins in features)])
+        self.shares: Floats = np.concatenate([[*bins.shares, 0.0] for bins in features])
+        others = self.discount * (1 - self.shares)
+        self.inside = self.shares / (self.shares + others)
+        self.outside = others / (self.shares + others)
+
+    def own(self, rows: Floats) -> Ints:
+        """(row, feature): each value's line among its feature's bins."""
+        return np.stack([bins.of(rows[:, j]) for j, bins in enumerate(self.features)], axis=1)
+
+    def masses(self, own: Ints) -> tuple[Floats, Floats]:
+        """(row, feature): `inside` and `outside`."""
+        slots = own + self.starts[:-1]
+        return self.inside[slots], self.outside[slots]
+
+    def distribution(self, own: Ints) -> list[Floats]:
+        """For one row, the weighted probability of each bin of each feature."""
+        weights = [
+            bins.shares * np.where(np.arange(len(bins)) == line, 1, self.discount)
+            for bins, line in zip(self.features, own, strict=True)
+        ]
+        return [each / each.sum() for each in weights]
+
+
+class Limit(Protocol):
+    """A model whose mean over lime's samples is known."""
+
+    def expectation(self, shares: list[Floats], margin: int) -> float:
+        """The mean margin when each feature's bin is drawn by its `shares`."""
+
+    def effects(self, own: Ints, margin: int) -> tuple[Floats, Floats]:
+        """Under the kernel, the mean margin inside the row's bin less that outside it, as
+        (row, feature), and the mean margin (row,). With no bin on either side it is 0."""
+
+
+class Probe:
+    """Sends values of every feature through the model's preprocessing, in shared calls."""
+
+    def __init__(self, transform: Callable[[Floats], Floats], owner: Ints, filler: Floats) -> None:
+        self._transform, self._filler = transform, filler
+        self.owner = owner
+        self.owned = [np.flatnonzero(owner == j) for j in range(len(filler))]
+
+    def __call__(self, values: dict[int, Floats]) -> dict[int, Floats]:
+        """For each feature given, (value, column): the columns that it owns."""
+        found = {j: np.empty((len(own), len(self.owned[j]))) for j, own in values.items()}
+        longest = max(map(len, values.values()), default=0)
+        step = max(1, _PROBE_CELLS // max(len(self.owner), len(self._filler)))
+        for start in range(0, longest, step):
+            rows = np.tile(self._filler, (min(step, longest - start), 1))
+            parts = {j: own[start : start + step] for j, own in values.items()}
+            for j, part in parts.items():
+                rows[: len(part), j] = part
+            columns = self._transform(rows)
+            for j, part in parts.items():
+                found[j][start : start + step] = columns[: len(part), self.owned[j]]
+        return found

@@ -1,0 +1,109 @@
+"""A model's margins, computed from its trees or weights with no call of its estimator."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+from scipy.special import expit, softmax
+
+from woe_lib.arrays import Floats, Ints
+from woe_lib.explainers.base import Problem
+from woe_lib.models.estimators.base import margin_scale
+from woe_lib.models.model import Columnwise, Linear
+from woe_lib.models.predictor import Predictor, finite
+from woe_lib.models.trees.ensemble import Ensemble
+
+if TYPE_CHECKING:
+    from woe_lib.explainers.engines.tree_sums import TreeSums
+
+_PROBE_ROWS = 200
+# Margins closer than this may be ranked either way by the model's own rounding.
+_LEVEL = 1e-4
+
+
+@dataclass(frozen=True, eq=False)
+class Margins:
+    """The sums of trees or weighted columns that a model's link turns into its outputs.
+
+    Rows are encoded. A binary classifier with one margin has that of its second class.
+    """
+
+    predictor: Predictor
+    columnwise: Columnwise
+    form: Linear | Ensemble
+
+    @classmethod
+    def read(cls, problem: Problem) -> Self | None:
+        """None unless the trees or weights can be read, and give the model's own predictions."""
+        columnwise = problem.predictor.model.columnwise(problem.training_frame)
+        form = columnwise and (columnwise.linear or columnwise.ensemble)
+        if columnwise is None or form is None:
+            return None
+        margins = cls(problem.predictor, columnwise, form)
+        probe = problem.training[:: -(-len(problem.training) // _PROBE_ROWS)]
+        return margins if margins.agrees(probe) else None
+
+    @property
+    def scale(self) -> str:
+        link = self.form.link
+        return self.predictor.model.scale if link == "identity" else margin_scale(link)
+
+    def columns(self, rows: Floats) -> Floats:
+        """(row, column): the rows as the estimator takes them."""
+        return self.columnwise.transform(self.predictor.encoding.decode(rows))
+
+    def __call__(self, rows: Floats) -> Floats:
+        """(row, margin)"""
+        columns = self.columns(rows)
+        if isinstance(self.form, Linear):
+            return finite(columns @ self.form.weights.T + self.form.base)
+        return self._trees(columns)
+
+    def outputs(self, rows: Floats) -> Floats:
+        """(row, output): what the model predicts."""
+        margins, link = self._by_output(self(rows)), self.form.link
+        if link == "logistic":
+            return np.asarray(expit(margins))
+        if link == "softmax":
+            return np.asarray(softmax(margins, axis=1))
+        return np.exp(margins) if link == "exp" else margins
+
+    def agrees(self, rows: Floats) -> bool:
+        """Whether `outputs` are the model's own for these rows, but for rounding."""
+        ours, own = self.outputs(rows), self.predictor(rows)
+        allowed = (1e-5 if self.predictor.model.float32 else 1e-9) * np.abs(own).max()
+        return ours.shape == own.shape and bool(np.abs(ours - own).max() <= allowed)
+
+    def explained(self, rows: Floats, outputs: Ints) -> Floats:
+        """(row,): the margin of each row's output."""
+        return self._by_output(self(rows))[np.arange(len(rows)), outputs]
+
+    def predicted(self, rows: Floats) -> Ints:
+        """(row,): the largest output. The model itself settles a near tie."""
+        margins = self._by_output(self(rows))
+        best = margins.argmax(axis=1)
+        level = (margins > margins.max(axis=1, keepdims=True) - _LEVEL).sum(axis=1) > 1
+        if level.any():
+            best[level] = self.predictor(rows[level]).argmax(axis=1)
+        return np.asarray(best)
+
+    def of(self, outputs: Ints) -> tuple[Ints, Floats]:
+        """The margin that each output is read from, and its sign."""
+        if self._mirrored:
+            return np.zeros_like(outputs), 2.0 * outputs - 1
+        return outputs, np.ones(len(outputs))
+
+    @property
+    def _mirrored(self) -> bool:
+        return len(self.form.base) == 1 and len(self.predictor.model.classes or ()) == 2
+
+    def _by_output(self, margins: Floats) -> Floats:
+        return np.hstack([-margins, margins]) if self._mirrored else margins
+
+    @cached_property
+    def _trees(self) -> "TreeSums":
+        from woe_lib.explainers.engines.tree_sums import TreeSums
+
+        assert isinstance(self.form, Ensemble)
+        return TreeSums(self.form)
