@@ -2,6 +2,7 @@
 
 from woe_lib.errors import InputError
 from woe_lib.explainers.api import explain
+from woe_lib.explainers.reasoner import reasoner
 from woe_lib.hypotheses.api import weigh
 from woe_lib.runs import Runs
 from woe_lib.stats.bounds import agreement_tail
@@ -15,5 +16,6 @@ __all__ = [
     "connect",
     "explain",
     "feature_stability",
+    "reasoner",
     "weigh",
 ]

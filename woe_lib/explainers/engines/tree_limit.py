@@ -137,7 +137,8 @@ def _chances(
             out_left, out_right = elsewhere[b, 0] / rest, elsewhere[b, 1] / rest
             left = inside[slot] * passing[line, 0] + outside[slot] * out_left
             right = inside[slot] * passing[line, 1] + outside[slot] * out_right
-            if (both := left + right) > 0:
+            both = left + right
+            if both > 0:
                 slope = (passing[line, 0] * out_right - passing[line, 1] * out_left) / both / both
                 chances[line, 0], chances[line, 1] = left / both, right / both
                 chances[line, 2] = slope

@@ -1,0 +1,41 @@
+"""An encoding for rows that are not known when an explainer is prepared."""
+
+import numpy as np
+import pandas as pd
+
+from woe_lib.arrays import Floats
+from woe_lib.data.columns.encoding import Column, Encoding
+
+
+class OpenEncoding(Encoding):
+    """It has codes for the training data and for the latest rows that it admitted.
+
+    No training code ever changes, so whatever an explainer has prepared stays valid.
+    """
+
+    def __init__(self, encoding: Encoding, training: pd.DataFrame) -> None:
+        self._fitted = self._current = encoding.columns
+        self._seen = {
+            column.name: training[[column.name]].drop_duplicates()
+            for column in encoding.columns
+            if column.levels is not None
+        }
+
+    @property
+    def columns(self) -> tuple[Column, ...]:  # type: ignore[override]
+        return self._current
+
+    def admit(self, rows: pd.DataFrame) -> tuple[Floats, bool]:
+        """(row, feature) codes, and whether any category needed a new one."""
+        self._current = self._fitted
+        if not self._seen:
+            return rows.to_numpy(dtype=np.float64, na_value=np.nan), False
+        columns, matrix = list(self._fitted), np.empty(rows.shape)
+        for j, (name, values) in enumerate(rows.items()):
+            try:
+                matrix[:, j] = columns[j].encode(values)
+            except ValueError:
+                (columns[j],) = Encoding.fit(self._seen[name], rows, [name]).columns
+                matrix[:, j] = columns[j].encode(values)
+        self._current = tuple(columns)
+        return matrix, self._current != self._fitted
