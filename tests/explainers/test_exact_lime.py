@@ -76,15 +76,14 @@ def changes(predict, training):
     """Where the model's prediction steps along each number, found from predictions alone."""
     for name in training.columns[:3]:
         low, high = training[name].min(), training[name].max()
-        others = pd.concat([training[:40], training[:40].assign(stuck=0.0)])
 
-        def profile(points, name=name, others=others):
-            tiled = pd.concat([others] * len(points), ignore_index=True)
-            tiled[name] = np.repeat(points, len(others))
+        def profile(points, name=name):
+            tiled = training.iloc[np.tile(training.index, len(points))]
+            tiled[name] = np.repeat(points, len(training))
             return predict(tiled).reshape(len(points), -1)
 
-        points = np.linspace(low, high, 400)
-        for _ in range(12):
+        points = np.linspace(low, high, 40)
+        for _ in range(13):
             at = np.flatnonzero(np.diff(profile(points), axis=0).any(axis=1))
             points = np.unique(np.linspace(points[at], points[at + 1], 9))
             if not len(at):
@@ -194,13 +193,13 @@ def test_lime_s_gap_shrinks_with_the_root_of_its_samples(name, kept):
     options = {"categorical": [0], "num_features": kept}
     exact = woe_lib.explain(model, x, x[:8], "exact_lime", 1, output=1, **options).values
     gaps = []
-    for samples in (500, 32_000):
+    for samples in (2_000, 32_000):
         # The sampling engine gives lime's own numbers, and is held to lime on every call.
         sampled = woe_lib.explain(
             margins_of(model), x, x[:8], "lime", 3, samples=samples, **options
         )
         gaps.append(np.abs(sampled.values - exact)[np.broadcast_to(exact != 0, (8, 3, 9))])
-    assert 5 < np.median(gaps[0]) / np.median(gaps[1]) < 13
+    assert 2.8 < np.median(gaps[0]) / np.median(gaps[1]) < 5.7
 
 
 def test_forward_selection_weighs_a_coefficient_by_the_variance_of_its_bin():
@@ -241,7 +240,7 @@ def test_native_categories_and_several_classes_follow_lime(name):
         for label in (model.classes[0], model.classes[2])
     )
     options = {"samples": 30_000, "categorical": ["plan"]}
-    sampled = woe_lib.explain(contrast, training, training[:4], "lime", 1, **options).values
-    np.testing.assert_allclose(last - first, sampled, atol=0.04)
+    sampled = woe_lib.explain(contrast, training, training[:4], "lime", 4, **options).values
+    np.testing.assert_allclose((last - first)[:, 0], sampled.mean(axis=1), atol=0.04)
     assert trees.nodes.category_count.any()
     assert not last[..., list(training).index("constant")].any()

@@ -50,7 +50,7 @@ class ExactLime(Explainer[ExactLimeOptions]):
 
     def stock(self, row: Floats, output: int, run: Run) -> Floats:
         (margin,), _ = self._margins.of(np.array([output]))
-        own = self._kernel.own(row[None])
+        own = self._own(row[None])
         shares = self._kernel.distribution(own[0])
         effects = np.zeros(len(row))
         for j, line in enumerate(own[0]):
@@ -73,7 +73,7 @@ class ExactLime(Explainer[ExactLimeOptions]):
 
     def fast(self, rows: Floats, outputs: Ints, runs: list[Run]) -> Floats:
         margins, _ = self._margins.of(outputs)
-        own = self._kernel.own(rows)
+        own = self._own(rows)
         effects, means = np.empty(rows.shape), np.empty(len(rows))
         for margin in np.unique(margins).tolist():
             which = margins == margin
@@ -125,6 +125,11 @@ class ExactLime(Explainer[ExactLimeOptions]):
             )
             chosen = select(to_shares(merit), top_k=kept).selected
         return ridge(chosen, _PENALTY)
+
+    def _own(self, rows: Floats) -> Ints:
+        from woe_lib.explainers.engines.bins import lines_of
+
+        return lines_of(self._bins, rows)
 
     @cached_property
     def _bins(self) -> list["Bins"]:

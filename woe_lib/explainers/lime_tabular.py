@@ -1,5 +1,6 @@
 """LIME for tables, as `lime.lime_tabular` computes it."""
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -10,15 +11,21 @@ from woe_lib.checks.check import Check
 from woe_lib.checks.explainers import ImpossibleValues
 from woe_lib.errors import InputError, listed
 from woe_lib.explainers.base import Explainer, check_call_size
+from woe_lib.explainers.margins import Margins
 from woe_lib.explainers.run import Run
+from woe_lib.models.trees.ensemble import Ensemble
 from woe_lib.spec.explainers import LimeOptions
 
 if TYPE_CHECKING:
     from woe_lib.explainers.engines.bins import Bins
     from woe_lib.explainers.engines.neighbourhoods import Neighbourhoods
 
+_TRIAL_SAMPLES = 2000
+_LAST_DIGITS = 1e-13
+
 
 class Lime(Explainer[LimeOptions]):
+    version = 2
     libraries = ("lime", "numba", "scipy", "scikit-learn")
 
     def validate(self, rows: Floats) -> None:
@@ -123,4 +130,16 @@ class Lime(Explainer[LimeOptions]):
     def _neighbourhoods(self) -> "Neighbourhoods":
         from woe_lib.explainers.engines.neighbourhoods import Neighbourhoods
 
-        return Neighbourhoods(self._library, self.problem.predictor, self.options.samples)
+        bins = None if self.slopes else self._bins
+        return Neighbourhoods(self._library, bins, self._quickest_predict(), self.options.samples)
+
+    def _quickest_predict(self) -> Callable[[Floats], Floats]:
+        """Our own walk of the trees, if it gives the model's last digits on a trial of samples."""
+        from woe_lib.explainers.engines.bins import draw
+
+        predictor = self.problem.predictor
+        margins = None if self.slopes or predictor.model.float32 else Margins.read(self.problem)
+        if margins is None or not isinstance(margins.form, Ensemble):
+            return predictor
+        _, trial = draw(self._bins, _TRIAL_SAMPLES, np.random.RandomState(0))
+        return margins.outputs if margins.agrees(trial.T, _LAST_DIGITS) else predictor

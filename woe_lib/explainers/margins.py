@@ -42,7 +42,8 @@ class Margins:
             return None
         margins = cls(problem.predictor, columnwise, form)
         probe = problem.training[:: -(-len(problem.training) // _PROBE_ROWS)]
-        return margins if margins.agrees(probe) else None
+        tolerance = 1e-5 if problem.predictor.model.float32 else 1e-9
+        return margins if margins.agrees(probe, tolerance) else None
 
     @property
     def scale(self) -> str:
@@ -69,10 +70,10 @@ class Margins:
             return np.asarray(softmax(margins, axis=1))
         return np.exp(margins) if link == "exp" else margins
 
-    def agrees(self, rows: Floats) -> bool:
-        """Whether `outputs` are the model's own for these rows, but for rounding."""
+    def agrees(self, rows: Floats, tolerance: float) -> bool:
+        """Whether `outputs` are the model's own for these rows, to a share of the largest."""
         ours, own = self.outputs(rows), self.predictor(rows)
-        allowed = (1e-5 if self.predictor.model.float32 else 1e-9) * np.abs(own).max()
+        allowed = tolerance * np.abs(own).max()
         return ours.shape == own.shape and bool(np.abs(ours - own).max() <= allowed)
 
     def explained(self, rows: Floats, outputs: Ints) -> Floats:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from lime.discretize import BaseDiscretizer, DecileDiscretizer, QuartileDiscretizer
-from scipy.special import erf
+from scipy.special import erf, ndtr, ndtri
 
 from woe_lib.arrays import Bools, Floats, Ints
 from woe_lib.checks.explainers import Misplaced
@@ -98,6 +98,30 @@ class Bins:
         """The probability of a lower score, within spread bins."""
         low, high, at = (erf(z / np.sqrt(2)) for z in (*self.scores(lines), scores))
         return np.asarray((at - low) / (high - low))
+
+
+def draw(features: list[Bins], size: int, generator: np.random.RandomState) -> tuple[Ints, Floats]:
+    """(feature, sample): the bins' lines and the values of lime's samples after the first.
+
+    It takes the same numbers from `generator` as lime does, and in the same order.
+    """
+    lines = np.empty((len(features), size - 1), dtype=np.int64)
+    for j, bins in enumerate(features):
+        ends = bins.shares.cumsum()
+        lines[j] = (ends / ends[-1]).searchsorted(generator.random_sample(size)[1:], side="right")
+    values = np.empty(lines.shape)
+    for j, bins in enumerate(features):
+        values[j] = bins.fixed[lines[j]]
+        spread = bins.spread[lines[j]]
+        drawn, (low, high) = lines[j][spread], ndtr(bins.scores(np.arange(len(bins))))
+        scores = ndtri(low[drawn] + generator.random_sample(len(drawn)) * (high - low)[drawn])
+        values[j][spread] = scores * bins.std[drawn] + bins.mean[drawn]
+    return lines, values
+
+
+def lines_of(features: list[Bins], rows: Floats) -> Ints:
+    """(row, feature): each value's line among its feature's bins."""
+    return np.stack([bins.of(rows[:, j]) for j, bins in enumerate(features)], axis=1)
 
 
 def feature_bins(discretizer: GapDiscretizer, training: Floats) -> list[Bins]:

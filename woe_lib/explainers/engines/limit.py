@@ -31,10 +31,6 @@ class Kernel:
         self.inside = self.shares / (self.shares + others)
         self.outside = others / (self.shares + others)
 
-    def own(self, rows: Floats) -> Ints:
-        """(row, feature): each value's line among its feature's bins."""
-        return np.stack([bins.of(rows[:, j]) for j, bins in enumerate(self.features)], axis=1)
-
     def masses(self, own: Ints) -> tuple[Floats, Floats]:
         """(row, feature): `inside` and `outside`."""
         slots = own + self.starts[:-1]

@@ -10,7 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from woe_lib.arrays import Floats, Ints
-from woe_lib.explainers.engines.ridge import fit_binned, select_and_fit
+from woe_lib.explainers.engines.binned_fit import fit_binned
+from woe_lib.explainers.engines.bins import Bins, draw, lines_of
+from woe_lib.explainers.engines.ridge import select_and_fit
 
 _KEPT_BYTES = 256 * 2**20
 
@@ -18,15 +20,17 @@ _KEPT_BYTES = 256 * 2**20
 class Neighbourhood(NamedTuple):
     """Every sample but the first, a line per feature or output and a column per sample."""
 
-    samples: Any  # bins and category codes, or with no discretizer codes and numbers
+    samples: Any  # the bins' lines, or with no discretizer codes and numbers
     outputs: Floats
 
 
 class Neighbourhoods:
     """Draws from a `LimeTabularExplainer`'s statistics in the order in which lime draws."""
 
-    def __init__(self, library: Any, predict: Callable[[Floats], Floats], size: int) -> None:
-        self._library, self._predict, self._size = library, predict, size
+    def __init__(
+        self, library: Any, bins: list[Bins] | None, predict: Callable[[Floats], Floats], size: int
+    ) -> None:
+        self._library, self._bins, self._predict, self._size = library, bins, predict, size
         self._kept: dict[int, Neighbourhood] = {}
 
     def fit(
@@ -40,14 +44,14 @@ class Neighbourhoods:
     ) -> Floats:
         """(row, run, feature). `width` is the kernel's, and `kept` is lime's `num_features`."""
         values = np.empty((len(rows), len(seeds), rows.shape[1]))
-        if self._library.discretizer is None:
+        if self._bins is None:
             for run, seed in enumerate(seeds):
                 near = self._neighbourhood(seed)
                 for i, row in enumerate(rows):
                     change = near.outputs[outputs[i]] - predictions[i]
                     values[i, run] = self._fit_slopes(row, near.samples, change, width, kept)
             return values
-        bins = np.ascontiguousarray(self._library.discretizer.discretize(rows), dtype=np.int32)
+        bins = self._narrow(lines_of(self._bins, rows))
         # The squared distance is the number of bins that differ.
         weights = np.sqrt(np.exp(-np.arange(rows.shape[1] + 1) / width**2))
         for run, seed in enumerate(seeds):
@@ -64,22 +68,28 @@ class Neighbourhoods:
         return drawn
 
     def _draw(self, seed: int) -> Neighbourhood:
-        library, generator = self._library, self._library.random_state
-        shape = (self._size, len(library.feature_names))
-        generator.seed(seed)
-        if library.discretizer is None:
-            samples = generator.normal(0, 1, shape) * library.scaler.scale_ + library.scaler.mean_
+        generator = np.random.RandomState(seed)
+        if self._bins is None:
+            samples = numbers = self._draw_without_bins(generator)
         else:
-            samples = np.empty(shape)
+            lines, numbers = draw(self._bins, self._size, generator)
+            samples = self._narrow(lines)
+        outputs = self._predict(np.ascontiguousarray(numbers.T))
+        return Neighbourhood(samples, np.ascontiguousarray(outputs.T))
+
+    def _draw_without_bins(self, generator: np.random.RandomState) -> Floats:
+        library = self._library
+        shape = (self._size, len(library.feature_names))
+        samples = generator.normal(0, 1, shape) * library.scaler.scale_ + library.scaler.mean_
         for column in library.categorical_features:
             samples[:, column] = generator.choice(
                 library.feature_values[column], self._size, p=library.feature_frequencies[column]
             )
-        numbers = samples = samples[1:]
-        if library.discretizer is not None:
-            numbers, samples = library.discretizer.undiscretize(samples), samples.astype(np.int32)
-        outputs = self._predict(numbers)
-        return Neighbourhood(np.ascontiguousarray(samples.T), np.ascontiguousarray(outputs.T))
+        return np.ascontiguousarray(samples[1:].T)
+
+    def _narrow(self, lines: Ints) -> Any:
+        """The same lines in the smallest type, of which the processor compares most at once."""
+        return lines.astype(np.min_scalar_type(max(map(len, self._bins or ()))))
 
     def _fit_slopes(
         self, row: Floats, samples: Floats, change: Floats, width: float, kept: int

@@ -12,6 +12,8 @@ from woe_lib.models.trees.ensemble import Ensemble, Nodes
 _BLOCK = 128
 # Steps between looks for the rows that have reached a leaf.
 _STRIDE = 4
+# A gap that goes right is read as infinity, which must be above every threshold.
+_LARGEST = float(np.finfo(np.float64).max)
 
 
 class TreeSums:
@@ -21,14 +23,14 @@ class TreeSums:
         order, leaf = self._order, left < 0
         # A leaf leads to itself, as nothing is above its threshold.
         self._left = np.where(leaf, np.arange(len(left)), left).astype(np.uint32)
-        self._threshold = np.where(leaf, np.inf, nodes.threshold[order])
+        self._threshold = np.where(leaf, np.inf, np.minimum(nodes.threshold[order], _LARGEST))
         self._value = nodes.value[order]
         # A split reads a copy of its column in which a comparison alone gives the side: one for
         # each way of treating gaps. Splits on categories have no such copy.
         kinds = 4 * nodes.column + 2 * nodes.zero_is_missing + nodes.missing_left
         self._kinds, copy = np.unique(np.where(leaf, 0, kinds[order]), return_inverse=True)
         self._copy = copy.astype(np.uint32)
-        self._plain = not nodes.category_count.any() and np.isfinite(self._threshold[~leaf]).all()
+        self._plain = not nodes.category_count.any()
 
     def __call__(self, columns: Floats) -> Floats:
         """(row, column) -> (row, margin)"""
@@ -110,7 +112,7 @@ def _add_in_step(
             for k, kind in enumerate(kinds):
                 given = columns[start + i, kind >> 2]
                 gap = np.isnan(given) or (kind & 2 and given == 0)
-                copies[i, k] = (-np.inf if kind & 1 else np.inf) if gap else given
+                copies[i, k] = (-np.inf if kind & 1 else np.inf) if gap else min(given, _LARGEST)
         for tree in range(len(depths)):
             for i in range(size):
                 at[i], row[i], reached[i] = ends[tree], i, ends[tree]
