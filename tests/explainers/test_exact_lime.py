@@ -196,9 +196,9 @@ def test_lime_s_gap_shrinks_with_the_root_of_its_samples(name, kept):
     for samples in (2_000, 32_000):
         # The sampling engine gives lime's own numbers, and is held to lime on every call.
         sampled = woe_lib.explain(
-            margins_of(model), x, x[:8], "lime", 3, samples=samples, **options
+            margins_of(model), x, x[:8], "lime", 8, samples=samples, **options
         )
-        gaps.append(np.abs(sampled.values - exact)[np.broadcast_to(exact != 0, (8, 3, 9))])
+        gaps.append(np.abs(sampled.values - exact)[np.broadcast_to(exact != 0, (8, 8, 9))])
     assert 2.8 < np.median(gaps[0]) / np.median(gaps[1]) < 5.7
 
 

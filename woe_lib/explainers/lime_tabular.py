@@ -30,12 +30,12 @@ class Lime(Explainer[LimeOptions]):
 
     def validate(self, rows: Floats) -> None:
         check_call_size(self.options.samples, rows.shape[1])
-        gaps = np.isnan(rows).any(axis=0) | np.isnan(self.problem.training).any(axis=0)
+        gaps = ~(np.isfinite(rows).all(axis=0) & np.isfinite(self.problem.training).all(axis=0))
         if self.slopes and gaps.any():
             names = np.array(self.problem.predictor.encoding.features)[gaps]
             raise InputError(
-                f"discretizer is `none`, but {listed(names)} has missing numbers, which LIME can "
-                "place only in a bin. Use `discretizer: quartile`, or fill the gaps."
+                f"discretizer is `none`, but {listed(names)} has missing numbers or infinities, "
+                "which LIME can place only in a bin. Use `discretizer: quartile`, or replace them."
             )
 
     @property
@@ -116,7 +116,7 @@ class Lime(Explainer[LimeOptions]):
             None if self.slopes else GapDiscretizer(training, categorical, name, generator)
         )
         return LimeTabularExplainer(
-            training,
+            training if discretizer is None else discretizer.finite(training),
             mode="regression" if predictor(training[:1]).shape[1] == 1 else "classification",
             categorical_features=categorical,
             kernel_width=self._width,

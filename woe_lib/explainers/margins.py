@@ -47,6 +47,8 @@ class Margins:
 
     @property
     def scale(self) -> str:
+        if isinstance(self.form, Ensemble):
+            return self.form.scale
         link = self.form.link
         return self.predictor.model.scale if link == "identity" else margin_scale(link)
 

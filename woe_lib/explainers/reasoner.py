@@ -58,7 +58,7 @@ class Reasoner:
         self._predictor = Predictor(problem.predictor.model, self._encoding)
         problem = replace(problem, predictor=self._predictor)
         self._explainer, self._margins = build(problem, options), Margins.read(problem)
-        self._complete = ~np.isnan(problem.training).any(axis=0)
+        self._complete = np.isfinite(problem.training).all(axis=0)
         self._runs, self._turn = plan_runs(options, problem.seed, [0]), threading.Lock()
         check_explainer(
             hypothesis,
@@ -104,7 +104,7 @@ class Reasoner:
         if any(column.levels is None and dtype.kind not in "fiu" for column, dtype in kinds):
             _, frame = feature_frames(self._predictor.model, self._examples, frame)
         matrix, widened = self._encoding.admit(frame)
-        if widened or np.isnan(matrix[:, self._complete]).any():
+        if widened or not np.isfinite(matrix[:, self._complete]).all():
             # Training had no such values, so the model or the method may refuse them.
             check_round_trip(self._predictor, frame)
             self._explainer.validate(matrix)

@@ -1,5 +1,6 @@
 """lime's bins, with one more for missing numbers."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,7 +19,8 @@ _TAIL = 8.5
 class GapDiscretizer(BaseDiscretizer):  # type: ignore[misc]
     """Bins each column as lime bins its present values. A gap goes in, and comes out of, the last.
 
-    On data with no gaps it draws the same numbers as lime's own discretizer.
+    An infinity counts as the column's largest or smallest number. On finite data it draws
+    the same numbers as lime's own discretizer.
     """
 
     def __init__(
@@ -28,7 +30,7 @@ class GapDiscretizer(BaseDiscretizer):  # type: ignore[misc]
         self.columns: dict[int, Any] = {}
         for column in sorted(set(range(training.shape[1])) - set(categorical)):
             values = training[:, column]
-            present = values[~np.isnan(values), None]
+            present = values[np.isfinite(values), None]
             self.columns[column] = _LIBRARY[name](present, [], [""], random_state=generator)
         self.names = {j: [*one.names[0], "missing"] for j, one in self.columns.items()}
         self.lambdas = {j: self._binner(j) for j in self.columns}
@@ -38,8 +40,22 @@ class GapDiscretizer(BaseDiscretizer):  # type: ignore[misc]
         return len(self.means[column])
 
     def _binner(self, column: int) -> Any:
-        present = self.columns[column].lambdas[0]
-        return lambda values: np.where(np.isnan(values), self.gap_bin(column), present(values))
+        one, gap = self.columns[column], self.gap_bin(column)
+        present = one.lambdas[0]
+        highest = present(one.maxs[0][-1])
+
+        def binner(values: Floats) -> Ints:
+            bins = np.where(values == np.inf, highest, present(values))
+            return np.where(np.isnan(values), gap, bins)
+
+        return binner
+
+    def finite(self, training: Floats) -> Floats:
+        """`training` with each infinity as the number that it counts as. lime takes no others."""
+        bounded = training.copy()
+        for j, one in self.columns.items():
+            bounded[:, j] = training[:, j].clip(one.mins[0][0], one.maxs[0][-1])
+        return bounded
 
     def get_undiscretize_values(self, feature: int, values: Ints) -> Floats:
         numbers = np.full(values.shape, np.nan)
@@ -54,13 +70,13 @@ class Bins:
 
     Arrays have a line per bin that holds a training row. A category is a bin.
 
-    edges: between the bins of a number. None for categories.
+    binner: from values to codes.
     codes: the discretizer's number for the bin, or the category's code.
     fixed: the one value that the model is sent, unless the bin is `spread`.
     spread: whether the value is a normal of `mean` and `std`, cut to the bin's `low` and `high`.
     """
 
-    edges: Floats | None
+    binner: Callable[[Floats], Any]
     codes: Ints
     shares: Floats
     fixed: Floats
@@ -75,9 +91,7 @@ class Bins:
 
     def of(self, values: Floats) -> Ints:
         """Each value's line, or `len(self)` where no training row shares its bin."""
-        codes: Any = values
-        if self.edges is not None:
-            codes = np.where(np.isnan(values), len(self.edges) + 1, self.edges.searchsorted(values))
+        codes = self.binner(values)
         lines = self.codes.searchsorted(codes)
         return np.where(self.codes.take(lines, mode="clip") == codes, lines, len(self))
 
@@ -130,12 +144,12 @@ def feature_bins(discretizer: GapDiscretizer, training: Floats) -> list[Bins]:
 
 def _bins(discretizer: GapDiscretizer, column: int, values: Floats) -> Bins:
     one = discretizer.columns.get(column)
-    binned = values if one is None else discretizer.lambdas[column](values)
-    codes, counts = np.unique(binned.astype(np.int64), return_counts=True)
+    binner = discretizer.lambdas.get(column, np.asarray)
+    codes, counts = np.unique(binner(values).astype(np.int64), return_counts=True)
     shares = counts / len(values)
     if one is None:
         level, ones = codes.astype(np.float64), np.ones(len(codes))
-        return Bins(None, codes, shares, level, ones == 0, level, ones, level, level)
+        return Bins(binner, codes, shares, level, ones == 0, level, ones, level, level)
     mean, std, low, high = (
         np.array([*by_bin[0], np.nan])[codes]
         for by_bin in (one.means, one.stds, one.mins, one.maxs)
@@ -143,7 +157,7 @@ def _bins(discretizer: GapDiscretizer, column: int, values: Floats) -> Bins:
     # For a bin of zero width lime hands the model the value's z-score, about 0, not the value.
     fixed = (low - mean) / std
     spread = fixed < (high - mean) / std
-    return Bins(np.array(one.maxs[0][:-1]), codes, shares, fixed, spread, mean, std, low, high)
+    return Bins(binner, codes, shares, fixed, spread, mean, std, low, high)
 
 
 def misplaced_values(features: list[Bins]) -> dict[int, Misplaced]:
