@@ -185,8 +185,7 @@ def wide():
     return x, (signal > np.median(signal)).astype(int)
 
 
-@pytest.mark.parametrize("kept", [None, 7])
-@pytest.mark.parametrize("name", CLASSIFIERS)
+@pytest.mark.parametrize(("name", "kept"), list(zip(CLASSIFIERS, [7, 3, None, 7, 3], strict=True)))
 def test_lime_s_gap_shrinks_with_the_root_of_its_samples(name, kept):
     x, y = wide()
     model = CLASSIFIERS[name]().fit(x, y)

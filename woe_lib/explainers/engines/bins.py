@@ -33,8 +33,8 @@ class GapDiscretizer(BaseDiscretizer):  # type: ignore[misc]
             present = values[np.isfinite(values), None]
             self.columns[column] = _LIBRARY[name](present, [], [""], random_state=generator)
         self.names = {j: [*one.names[0], "missing"] for j, one in self.columns.items()}
-        self.lambdas = {j: self._binner(j) for j in self.columns}
         self.means = {j: one.means[0] for j, one in self.columns.items()}
+        self.lambdas = {j: self._binner(j) for j in self.columns}
 
     def gap_bin(self, column: int) -> int:
         return len(self.means[column])
