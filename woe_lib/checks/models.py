@@ -1,6 +1,7 @@
 """Checks on the model itself."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 from woe_lib.checks.check import Check
 from woe_lib.checks.finding import Finding
@@ -23,10 +24,17 @@ class SavedVersion(Check):
                 "warn",
                 f"The model was saved with {self.library} {self.saved} and loaded with "
                 f"{self.installed}, so its predictions may differ from those in production.",
-                f"Run the audit with {self.library} {self.saved}, or save the model again with "
-                f"{self.installed}.",
+                environment_advice([self]),
             )
         ]
+
+
+def environment_advice(saved: Sequence[SavedVersion], file: str = "model.joblib") -> str:
+    pins = " and ".join(f"`{own.library}=={own.saved}`" for own in saved)
+    return (
+        f"Run it under its own version: put {pins} in a requirements.txt beside the spec, and "
+        f"write `model: {{path: {file}, environment: requirements.txt}}`."
+    )
 
 
 @dataclass(frozen=True)
@@ -72,3 +80,134 @@ class OutputIgnored(Check):
                 gate=False,
             )
         ]
+
+
+@dataclass(frozen=True)
+class ColumnsByPosition(Check):
+    """The order in which a model that records no names is given the features."""
+
+    code = "columns_by_position"
+    features: list[str]
+
+    def findings(self) -> list[Finding]:
+        return [
+            Finding(
+                self.code,
+                "warn",
+                "The model does not name its columns, so they are passed by position, in this "
+                f"order: {listed(self.features, most=12)}.",
+                "Check that it was fitted in that order. `data.score` can prove it.",
+                gate=False,
+            )
+        ]
+
+
+@dataclass(frozen=True)
+class ColumnsConverted(Check):
+    """The columns that trial showed the model to need otherwise than they were read."""
+
+    code = "columns_converted"
+    respelled: list[str]
+    dates: list[str]
+
+    def findings(self) -> list[Finding]:
+        needs = {"spelled as in the file, spaces included": self.respelled, "as dates": self.dates}
+        found = " and ".join(f"{listed(names)} {how}" for how, names in needs.items() if names)
+        message = f"Trial predictions showed that the model needs {found}. That is what it gets."
+        return [Finding(self.code, "pass", message)]
+
+
+@dataclass(frozen=True)
+class ColumnEffects(Check):
+    """Of the columns `tried`, those that changed no output in `rows` trials each.
+
+    A column of fractions holds no levels to be misspelled, so it does not count to the verdict.
+    """
+
+    code = "column_has_no_effect"
+    tried: int
+    idle: list[str]
+    rows: int
+    may_be_levels: bool = False
+    obstacle: str | None = None
+
+    def findings(self) -> list[Finding]:
+        if self.obstacle:
+            message = f"The columns' effects could not be tried on changed rows: {self.obstacle}"
+            return [Finding(self.code, "skipped", message, "Have the model score any such row.")]
+        if not self.idle:
+            message = "Each column that we cannot follow into the model changes its output."
+            return [Finding(self.code, "pass", message)] if self.tried else []
+        return [
+            Finding(
+                self.code,
+                "warn",
+                f"Changing {listed(self.idle, most=12)} never changed the model's output, in "
+                f"{self.rows:,} trials each, and we cannot see that the model ignores "
+                f"{'it' if len(self.idle) == 1 else 'them'}.",
+                "Check that the values are spelled and typed as they were in fitting. `data.score` "
+                "can prove it. List a column that the model does not need under `data.drop`.",
+                gate=self.may_be_levels,
+            )
+        ]
+
+
+@dataclass(frozen=True)
+class ScoreMiss:
+    row_id: str
+    logged: str
+    computed: float
+
+
+@dataclass(frozen=True)
+class ProductionScore(Check):
+    """How the model's outputs compare with production's log. With no `rows`, there is no log.
+
+    reading: which output the log was taken to hold. fits_instead: another, that matches every row.
+    """
+
+    code = "production_score"
+    rows: int = 0
+    unlogged: int = 0
+    reading: str = ""
+    missed: int = 0
+    worst: list[ScoreMiss] = field(default_factory=list)
+    fits_instead: str | None = None
+
+    def findings(self) -> list[Finding]:
+        if not self.rows:
+            message = "The model's outputs were not compared with production's."
+            advice = "Name the column with the score that production logged under `data.score`."
+            return [Finding(self.code, "skipped", message, advice)]
+        compared = self.rows - self.unlogged
+        if self.missed:
+            return [self._failure(compared)]
+        matched = (
+            f"The model's {self.reading} matches the logged score on all {compared:,} audited rows"
+            f"{' that have one' * bool(self.unlogged)}, to the digits logged."
+        )
+        if not self.unlogged:
+            return [Finding(self.code, "pass", matched)]
+        message = f"{self.unlogged:,} of {self.rows:,} audited rows have no number in `data.score`."
+        advice = "Audit the rows that production scored, or check the column."
+        return [Finding(self.code, "warn", message + f" {matched}" * bool(compared), advice)]
+
+    def _failure(self, compared: int) -> Finding:
+        worst = "; ".join(
+            f'row "{miss.row_id}" logged {miss.logged}, model {miss.computed:.9g}'
+            for miss in self.worst
+        )
+        advice = (
+            "The explanations are not of what production ran. Check the model's version, the "
+            "columns' order and types, and any step before or after the model."
+        )
+        if self.fits_instead:
+            advice = (
+                f"The log matches its {self.fits_instead} on every row. Check which class "
+                "`output` should name, and that the model's labels are production's."
+            )
+        message = (
+            f"The model's {self.reading} differs from the logged score on {self.missed:,} of "
+            f"{compared:,} audited rows, beyond the digits logged. The worst: {worst}."
+        )
+        return Finding(self.code, "fail", message, advice)

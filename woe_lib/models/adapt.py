@@ -3,7 +3,7 @@
 from typing import Any
 
 from woe_lib.errors import InputError
-from woe_lib.models.function import FunctionModel
+from woe_lib.models.function import FunctionModel, MethodModel
 from woe_lib.models.model import Model
 
 
@@ -24,6 +24,8 @@ def adapt(obj: Any, *, arrays: bool = False) -> Model:
         from woe_lib.models.pipeline import PipelineModel
 
         return PipelineModel(obj, arrays=arrays)
+    if method and _output_method(owner) is not None:
+        return MethodModel(obj, arrays=arrays)
     if callable(obj):
         return FunctionModel(obj, f"function {method or type(obj).__name__}", arrays=arrays)
     raise InputError(

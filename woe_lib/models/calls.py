@@ -12,6 +12,14 @@ from woe_lib.errors import InputError
 from woe_lib.time_limit import time_limit
 
 
+class ModelError(InputError):
+    """The model's own failure. Its advice gives way where the cause is better known."""
+
+    def __init__(self, fault: str, advice: str = "") -> None:
+        super().__init__(f"{fault} {advice}".rstrip())
+        self.fault = fault
+
+
 def quoted(error: BaseException) -> str:
     """An exception's type and message, on one line of bounded length."""
     text = " ".join(str(error).split())
@@ -32,9 +40,10 @@ def predicting() -> Iterator[None]:
     except (InputError, OSError, MemoryError):
         raise
     except Exception as error:
-        raise InputError(
-            f"model failed to predict ({quoted(error)}). Check that the data has the columns, "
-            "types and categories that the model was fitted on."
+        raise ModelError(
+            f"model failed to predict ({quoted(error)}).",
+            "Check that the data has the columns, types and categories that the model was fitted "
+            "on.",
         ) from error
 
 

@@ -1,23 +1,57 @@
 """Checks on a model before anything is explained."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
 from woe_lib.checks.check import Check
-from woe_lib.checks.models import ModelCategories, OutputIgnored
+from woe_lib.checks.models import (
+    ColumnsByPosition,
+    ColumnsConverted,
+    ModelCategories,
+    OutputIgnored,
+    ProductionScore,
+)
 from woe_lib.errors import InputError, listed
-from woe_lib.models.predictor import Predictor, finite
+from woe_lib.models.effects import check_effects
+from woe_lib.models.predictor import Predictor
+from woe_lib.models.preparation import Converting
+from woe_lib.models.scores import check_scores
 
 _ROWS = 2_000
+_CELLS_PER_CALL = 2_000_000
 
 
 def examine(
-    predictor: Predictor, training: pd.DataFrame, rows: pd.DataFrame, output: object
+    predictor: Predictor,
+    training: pd.DataFrame,
+    rows: pd.DataFrame,
+    output: object,
+    *,
+    scores: Sequence[str | None] | None = None,
+    row_ids: Sequence[str] | None = None,
 ) -> list[Check]:
-    """Refuse a model whose explanations of `rows` would not be its own, and check the others."""
+    """Refuse a model whose explanations of `rows` would not be its own, and check the others.
+
+    `scores` are those that production logged for `rows`, as they were written.
+    """
     model = predictor.model
     check_round_trip(predictor, rows)
-    checks: list[Check] = []
+    checks: list[Check] = [check_effects(predictor, training)]
+    if scores is None:
+        checks.append(ProductionScore())
+    else:
+        matrix = predictor.encoding.encode(rows)
+        parts = np.array_split(matrix, -(-matrix.size // _CELLS_PER_CALL))
+        outputs = np.concatenate([predictor(part) for part in parts])
+        ids = [*map(str, range(len(rows)))] if row_ids is None else row_ids
+        checks.append(check_scores(predictor, outputs, scores, ids, output))
+    if model.by_position():
+        checks.append(ColumnsByPosition(predictor.encoding.features))
+    if isinstance(model, Converting):
+        respelled = [name for name in model.conversions if name not in model.dates]
+        checks.append(ColumnsConverted(respelled, model.dates))
     if (unseen := model.unseen_levels(training)) is not None:
         checks.append(ModelCategories({name: [*map(str, new)] for name, new in unseen.items()}))
     if model.classes is None and output != "predicted":
@@ -33,11 +67,11 @@ def check_round_trip(predictor: Predictor, frame: pd.DataFrame) -> None:
     model, encoding = predictor.model, predictor.encoding
     frame = frame[encoding.features].iloc[:: -(-len(frame) // _ROWS)].reset_index(drop=True)
     decoded = encoding.decode(encoding.encode(frame))
-    direct = finite(model.predict(frame))
+    direct = predictor.on_frame(frame)
     tolerance = (1e-5 if model.float32 else 1e-9) * np.abs(direct).max()
 
     def gap(changed: pd.DataFrame) -> float:
-        return float(np.abs(finite(model.predict(changed)) - direct).max())
+        return float(np.abs(predictor.on_frame(changed) - direct).max())
 
     if (difference := gap(decoded)) <= tolerance:
         return

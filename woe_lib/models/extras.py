@@ -5,14 +5,16 @@ from contextlib import contextmanager
 
 from woe_lib.errors import InputError
 
-# By module: our extra, and what to install.
+# By module: our extra if there is one, and what to install.
 _EXTRAS = {
     "catboost": ("catboost", "catboost"),
+    "imblearn": (None, "imbalanced-learn"),
     "lightgbm": ("lightgbm", "lightgbm"),
     "mlflow": ("mlflow", "mlflow"),
     "onnx": ("onnx", "onnx onnxruntime"),
     "onnxruntime": ("onnx", "onnx onnxruntime"),
     "skops": ("skops", "skops"),
+    "statsmodels": (None, "statsmodels"),
     "xgboost": ("xgboost", "xgboost"),
 }
 
@@ -26,7 +28,8 @@ def needing_libraries(subject: str) -> Iterator[None]:
         module = (error.name or "").partition(".")[0]
         if module in _EXTRAS:
             extra, packages = _EXTRAS[module]
-            fix = f"Run `pip install {packages}`, or install woe-audit with its `{extra}` extra."
+            ours = f", or install woe-audit with its `{extra}` extra" if extra else ""
+            fix = f"Run `pip install {packages}`{ours}."
         else:
             fix = "Install it in the version that saved the model, or put its file beside the spec."
         raise InputError(f"{subject} needs {error.name}, which is not installed. {fix}") from error

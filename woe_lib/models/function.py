@@ -9,8 +9,9 @@ import pandas as pd
 from woe_lib.arrays import Floats
 from woe_lib.data.columns.inputs import Inputs
 from woe_lib.errors import InputError
-from woe_lib.models.calls import as_outputs, predicting
+from woe_lib.models.calls import as_outputs, labels, predicting
 from woe_lib.models.model import Model
+from woe_lib.models.outputs import probabilities
 
 
 class FunctionModel(Model):
@@ -32,6 +33,8 @@ class FunctionModel(Model):
 
     def predict(self, frame: pd.DataFrame) -> Floats:
         with predicting():
+            if self.inputs.names is not None:
+                frame = frame[[name for name in self.inputs.names if name in frame]]
             # A copy, since the frame can share memory with samples that are used again.
             returned = self._function(frame.to_numpy(copy=True) if self._arrays else frame.copy())
         outputs = as_outputs(returned, len(frame))
@@ -46,4 +49,24 @@ class FunctionModel(Model):
                 f"model returned {self._width} outputs per row in one call and {width} in another. "
                 "It must return a column for every class each time."
             )
+        if self.scale == "probability":
+            probabilities(outputs, columns=getattr(returned, "columns", ()))
         return outputs
+
+    def by_position(self) -> bool:
+        return self._arrays and self.inputs.names is None
+
+
+class MethodModel(FunctionModel):
+    """A method other than the estimator's usual one. It goes by the estimator's column names."""
+
+    def __init__(self, method: Any, *, arrays: bool = False) -> None:
+        owner = method.__self__
+        super().__init__(method, f"function {method.__name__}", arrays=arrays)
+        self.inputs = Inputs(count=getattr(owner, "n_features_in_", None))
+        if (names := getattr(owner, "feature_names_in_", None)) is not None:
+            self.name_inputs(tuple(map(str, names)))
+        classes = labels(getattr(owner, "classes_", ()))
+        margins = {"decision_function": len(classes) > 2, "predict_log_proba": len(classes) > 1}
+        if margins.get(method.__name__):
+            self.classes, self.scale, self._width = classes, "margin", len(classes)

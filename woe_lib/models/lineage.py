@@ -11,10 +11,11 @@ from sklearn.compose import ColumnTransformer
 from sklearn.feature_selection import SelectorMixin
 from sklearn.frozen import FrozenEstimator
 from sklearn.impute import MissingIndicator, SimpleImputer
-from sklearn.pipeline import FeatureUnion, Pipeline
+from sklearn.pipeline import FeatureUnion
 
 from woe_lib.models.estimators import library_of
 from woe_lib.models.levels import Levels
+from woe_lib.models.subclasses import pipeline_steps
 
 _SCALERS = (
     pre.Binarizer,
@@ -57,8 +58,8 @@ class Lineage:
             return []
         if kind is FrozenEstimator:
             return self.follow(step.estimator, columns)
-        if kind is Pipeline:
-            for _, inner in step.steps:
+        if (running := pipeline_steps(step)) is not None:
+            for inner in running:
                 columns = self.follow(inner, columns)
             return columns
         if kind is FeatureUnion:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from woe_lib.checks.check import Check
+from woe_lib.checks.models import SavedVersion
 from woe_lib.errors import InputError, located
 from woe_lib.importing import import_object, importable
 from woe_lib.models.adapt import adapt
@@ -13,7 +14,8 @@ from woe_lib.models.calls import quoted
 from woe_lib.models.extras import needing_libraries
 from woe_lib.models.formats import reader_for
 from woe_lib.models.model import Model
-from woe_lib.models.versions import mismatches
+from woe_lib.models.versions import mismatches, stamped, version_refusal
+from woe_lib.time_limit import time_limit
 
 
 class Loaded(NamedTuple):
@@ -31,28 +33,57 @@ def load(path: Path, folder: Path | None = None) -> Loaded:
     ):
         warnings.simplefilter("always")
         try:
-            with needing_libraries(path.name), located(f"{path.name}: "):
+            with time_limit(), needing_libraries(path.name), located(f"{path.name}: "):
                 obj = read(path)
                 model = adapt(obj)
-        except (InputError, MemoryError):
+                _name_from_signature(model, path)
+        except MemoryError:
             raise
-        except Exception as error:
-            known = [f"{old.library} {old.saved}" for old in mismatches(caught, path)]
-            raise InputError(
-                f"{path.name} cannot be loaded as a model ({quoted(error)}). Check that it is "
-                "whole, that its extension matches its format, and that the libraries here are "
-                f"the versions that saved it{': ' * bool(known)}{', '.join(known)}."
-            ) from error
-    return Loaded(model, [*mismatches(caught, path)], obj)
+        except (Exception, SystemExit) as error:
+            raise _refusal(error, path, mismatches(caught, path) or stamped(path)) from error
+    return _loaded(model, mismatches(caught, path), obj)
 
 
 def load_python(reference: str, folder: Path) -> Loaded:
     """The model or predict function that `module:name` names."""
-    with warnings.catch_warnings(record=True) as caught, located("model.python: "):
+    with warnings.catch_warnings(record=True) as caught, located("model.python: "), time_limit():
         warnings.simplefilter("always")
         obj = import_object(reference, folder)
         model = adapt(obj)
-    return Loaded(model, [*mismatches(caught)], obj)
+    return _loaded(model, mismatches(caught), obj)
+
+
+def _loaded(model: Model, saved: list[SavedVersion], original: object) -> Loaded:
+    model.saved_versions = tuple(saved)
+    return Loaded(model, [*saved], original)
+
+
+def _name_from_signature(model: Model, path: Path) -> None:
+    if path.is_dir() and model.inputs.names is None:
+        from woe_lib.models.formats.mlflow import signature_names
+
+        if (names := signature_names(path)) and model.inputs.count in (None, len(names)):
+            model.name_inputs(names)
+
+
+def _refusal(error: BaseException, path: Path, saved: list[SavedVersion]) -> InputError:
+    if isinstance(error, SystemExit):
+        return InputError(
+            f"{path.name} called sys.exit({error.code!r}) while it was loaded. Check the code "
+            "that it runs or imports."
+        )
+    if isinstance(error, InputError):
+        # A module that scikit-learn has since moved cannot be installed.
+        if not (saved and str(getattr(error.__cause__, "name", "")).startswith("sklearn.")):
+            return InputError(str(error))
+        error = error.__cause__ or error
+    fault = f"{path.name} cannot be loaded as a model ({quoted(error)})."
+    if saved:
+        return version_refusal(fault, saved, path.name)
+    return InputError(
+        f"{fault} Check that it is whole, that its extension matches its format, and that the "
+        "libraries here are the versions that saved it."
+    )
 
 
 def fetch_mlflow(uri: str, destination: Path) -> Path:

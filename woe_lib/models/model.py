@@ -2,12 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import pandas as pd
 
 from woe_lib.arrays import Floats, Ints
+from woe_lib.checks.models import SavedVersion
 from woe_lib.data.columns.inputs import Inputs
 from woe_lib.models.trees.ensemble import Ensemble, Link
 
@@ -66,6 +67,8 @@ class Model(ABC):
     classes: its labels in output order, or None for regression.
     scale: "probability", "margin" (a classifier with no probabilities) or "value".
     float32: whether it computes in single precision.
+    one_vs_all: whether each class has a model of its own, so that probabilities need not sum to 1.
+    saved_versions: the libraries of which another version saved it.
     description: a few words for the report, such as "Pipeline ending in XGBClassifier".
     """
 
@@ -73,6 +76,8 @@ class Model(ABC):
     classes: tuple[object, ...] | None
     scale: str
     float32: bool = False
+    one_vs_all: bool = False
+    saved_versions: tuple[SavedVersion, ...] = ()
     description: str
 
     def prepare(self, training: pd.DataFrame) -> None:
@@ -97,6 +102,18 @@ class Model(ABC):
     def unused_features(self, training: pd.DataFrame) -> list[str] | None:
         """The features that cannot affect the output, or None where the structure is opaque."""
         return None
+
+    def traced_features(self, training: pd.DataFrame) -> set[str]:
+        """The features that are seen to arrive as they did in fitting, past no hidden code."""
+        return set()
+
+    def by_position(self) -> bool:
+        """Whether only their order tells it which column is which."""
+        return self.inputs.names is None and self.inputs.count is not None
+
+    def name_inputs(self, names: tuple[str, ...]) -> None:
+        """Take the names of its unnamed columns from elsewhere, such as a signature."""
+        self.inputs = replace(self.inputs, names=names, count=len(names))
 
     def trees(self) -> Trees | None:
         """The final estimator, if it is made of trees. It takes the columns of `columnwise`."""

@@ -21,6 +21,7 @@ from woe_lib.models.estimators.base import Estimator
 from woe_lib.models.levels import Levels, as_words
 from woe_lib.models.lineage import Columns, Lineage, Origin, branches
 from woe_lib.models.model import Columnwise, Linear, Model, Trees
+from woe_lib.models.outputs import probabilities
 from woe_lib.models.wrappers import members, single_threaded, unwrap
 
 _PROBE_ROWS = 64
@@ -31,8 +32,9 @@ class PipelineModel(Model):
         self._steps, final = unwrap(obj)
         self._final = wrap(single_threaded(final))
         self.classes, self.scale = self._final.classes, self._final.scale
-        self.float32 = self._final.float32
+        self.float32, self.one_vs_all = self._final.float32, self._final.one_vs_all
         self.description = "Pipeline ending in " * bool(self._steps) + type(final).__name__
+        self.description += self._final.remark
         if type(final).__name__ == "Booster":
             self.description = f"{library_of(final)} Booster"
 
@@ -110,6 +112,17 @@ class PipelineModel(Model):
             return None
         names = self.inputs.names or training.columns
         return [str(name) for j, name in enumerate(names) if j not in reached]
+
+    def traced_features(self, training: pd.DataFrame) -> set[str]:
+        names = self.inputs.names or training.columns
+        traced = self._levels.keys() | self._lineage.numeric
+        if self._library in ("sklearn", "imblearn") and self.columnwise(training) is not None:
+            traced |= set(range(len(names))) - self._categorical
+        return {str(names[j]) for j in traced}
+
+    def name_inputs(self, names: tuple[str, ...]) -> None:
+        super().name_inputs(names)
+        self._survey(names)
 
     def unseen_levels(self, training: pd.DataFrame) -> dict[str, list[object]] | None:
         if not self._levels:
@@ -196,14 +209,16 @@ class PipelineModel(Model):
             raise InputError(f"model needs the columns {listed(absent)}. Add them to the data.")
         return frame[list(names)]
 
-    def _transformed(self, frame: pd.DataFrame) -> Any:
+    def _restored(self, frame: pd.DataFrame) -> Any:
         data = self._ordered(frame)
         if self._steps or not self._final.numeric:
             data = data.copy()  # Transformers may work in place.
         for j, restore in self._restore.items():
             data.isetitem(j, restore(data.iloc[:, j]))
-        if self._arrays:
-            data = data.to_numpy(copy=bool(self._steps))
+        return data.to_numpy(copy=bool(self._steps)) if self._arrays else data
+
+    def _transformed(self, frame: pd.DataFrame) -> Any:
+        data = self._restored(frame)
         for step in self._steps:
             data = step.transform(data)
         return data
@@ -214,7 +229,10 @@ class PipelineModel(Model):
 
     def _on_numbers(self, matrix: Floats) -> Floats:
         with _calling():
-            return self._final.on_numbers(matrix)
+            outputs = self._final.on_numbers(matrix)
+        if self.scale == "probability":
+            probabilities(outputs, one_vs_all=self.one_vs_all)
+        return outputs
 
 
 @contextmanager

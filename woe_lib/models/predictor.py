@@ -3,11 +3,15 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from woe_lib.arrays import Floats, Ints
 from woe_lib.data.columns.encoding import Encoding
 from woe_lib.errors import InputError, suggest
 from woe_lib.models.model import Model
+from woe_lib.models.outputs import finite as finite
+from woe_lib.models.outputs import probabilities
+from woe_lib.models.versions import blaming_versions
 
 
 @dataclass(frozen=True)
@@ -17,7 +21,16 @@ class Predictor:
 
     def __call__(self, matrix: Floats) -> Floats:
         """(row, feature) codes -> (row, output)."""
-        return finite(self.model.predict(self.encoding.decode(matrix)))
+        return self.on_frame(self.encoding.decode(matrix))
+
+    def on_frame(self, frame: pd.DataFrame) -> Floats:
+        """(row, output), refused unless they are numbers of the model's scale."""
+        model = self.model
+        with blaming_versions(model.saved_versions):
+            outputs = finite(model.predict(frame))
+            if model.scale == "probability":
+                probabilities(outputs, one_vs_all=model.one_vs_all)
+        return outputs
 
     def labels(self, outputs: Ints) -> list[object]:
         """The class that each output column stands for, or None in regression."""
@@ -37,15 +50,3 @@ class Predictor:
             f'output is "{output}", which is not one of the model\'s classes. '
             + suggest(str(output), [*labels, "predicted"])
         )
-
-
-def finite(outputs: Floats) -> Floats:
-    """`outputs`, or a refusal if any of them is NaN or infinite."""
-    bad = int((~np.isfinite(outputs)).any(axis=1).sum())
-    if bad:
-        raise InputError(
-            f"model returned NaN or infinity for {bad:,} of {len(outputs):,} rows. Explainers mix "
-            "and perturb rows, so the model must give a number for any combination of the "
-            "training data's values. Check how it treats missing values."
-        )
-    return outputs

@@ -17,6 +17,7 @@ from woe_lib.models.calls import quoted
 from woe_lib.models.estimators import library_of
 from woe_lib.models.levels import Levels
 from woe_lib.models.pipeline import PipelineModel, one_thread
+from woe_lib.models.preparation import Converting, Spellings, prepare
 from woe_lib.models.wrappers import members
 from woe_lib.time_limit import time_limit
 
@@ -31,7 +32,12 @@ def check_refittable(original: Any) -> None:
 
 
 def refit(
-    original: Any, training: pd.DataFrame, target: pd.Series | None, seed: int, bootstrap: bool
+    original: Any,
+    training: pd.DataFrame,
+    target: pd.Series | None,
+    seed: int,
+    bootstrap: bool,
+    spellings: Spellings | None = None,
 ) -> Any:
     """A fitted clone of `original`, which is left as it is. Rows with no label are left out.
 
@@ -41,18 +47,9 @@ def refit(
     estimator = _unfitted(original)
     _set_seeds(estimator, seed)
     model = PipelineModel(_chosen(original))
-    model.prepare(training)
-    labels = None
-    if target is not None:
-        known = target.notna().to_numpy()
-        training, labels = training[known], _own_labels(model, training[known], target[known])
-    if bootstrap:
-        kept = [training[name].to_numpy() for name in sorted(model.inputs.categorical)]
-        if labels is not None and model.classes is not None:
-            kept.append(labels)
-        drawn = _resample(len(training), kept, seed)
-        training, labels = training.iloc[drawn], None if labels is None else labels[drawn]
-    data = model.fitting_input(training.reset_index(drop=True))
+    if isinstance(prepared := prepare(model, training, spellings), Converting):
+        training = prepared.converted(training)
+    data, labels = fitting_data(model, training, target, seed, bootstrap)
     try:
         with time_limit(), one_thread(), warnings.catch_warnings():
             warnings.simplefilter("ignore")  # The report says how closely the refits follow.
@@ -64,6 +61,27 @@ def refit(
             f"vary.model: the model failed to fit again ({quoted(error)}). {_ALTERNATIVE}"
         ) from error
     return estimator
+
+
+def fitting_data(
+    model: PipelineModel,
+    training: pd.DataFrame,
+    target: pd.Series | None,
+    seed: int,
+    bootstrap: bool,
+) -> tuple[Any, np.ndarray | None]:
+    """The two arguments of `fit` for one refit of the prepared `model`."""
+    labels = None
+    if target is not None:
+        known = target.notna().to_numpy()
+        training, labels = training[known], _own_labels(model, training[known], target[known])
+    if bootstrap:
+        kept = [training[name].to_numpy() for name in sorted(model.inputs.categorical)]
+        if labels is not None and model.classes is not None:
+            kept.append(labels)
+        drawn = _resample(len(training), kept, seed)
+        training, labels = training.iloc[drawn], None if labels is None else labels[drawn]
+    return model.fitting_input(training.reset_index(drop=True)), labels
 
 
 def _chosen(obj: Any) -> Any:

@@ -42,7 +42,12 @@ def train(
     categorical: list[str],
     seed: int,
 ) -> Any:
-    """A fitted estimator, behind per-column preprocessing where the data or the kind needs it."""
+    """A fitted estimator, behind per-column preprocessing where the data or the kind needs it.
+
+    Rows with no label are left out.
+    """
+    labelled = target.notna().to_numpy()
+    training, target = training[labelled], target[labelled]
     classify = _is_classification(_checked(target))
     estimator = _estimator(_ESTIMATORS[kind][0 if classify else 1], params, seed)
     if not classify and kind in ("mlp", "svm"):  # Their defaults assume a target of unit scale.
@@ -77,8 +82,6 @@ def held_out_score(model: Model, frame: pd.DataFrame, target: pd.Series) -> tupl
 
 def _checked(target: pd.Series) -> pd.Series:
     subject = f'data.target "{target.name}"'
-    if gaps := int(target.isna().sum()):
-        raise InputError(f"{subject} is missing in {gaps:,} training rows. Fill or remove them.")
     distinct = target.nunique()
     if distinct < 2:
         raise InputError(f"{subject} has one value only. Name a column that varies.")

@@ -9,11 +9,11 @@ from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
 from sklearn.model_selection._search import BaseSearchCV
-from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from woe_lib.errors import InputError
 from woe_lib.models.estimators import BOOSTER_LIBRARIES, library_of
+from woe_lib.models.subclasses import pipeline_steps
 
 _THRESHOLDS = (FixedThresholdClassifier, TunedThresholdClassifierCV)
 # These hand all of their input, as it came, to fitted estimators under the attribute given.
@@ -30,13 +30,17 @@ _MEMBERS = {
 
 def unwrap(obj: Any) -> tuple[list[Any], Any]:
     """The transformers and the final estimator, without wrappers that leave scores unchanged."""
-    if type(obj) is Pipeline:
-        *steps, last = (step for _, step in obj.steps)
+    if running := pipeline_steps(obj):
+        *steps, last = running
         inner, final = unwrap(last)
         return [step for step in steps if step not in (None, "passthrough")] + inner, final
     if type(obj) is FrozenEstimator:
         return unwrap(obj.estimator)
-    if isinstance(obj, BaseEstimator) and library_of(obj) in ("sklearn", *BOOSTER_LIBRARIES):
+    if isinstance(obj, BaseEstimator) and library_of(obj) in (
+        "sklearn",
+        "imblearn",
+        *BOOSTER_LIBRARIES,
+    ):
         try:
             check_is_fitted(obj)
         except NotFittedError:

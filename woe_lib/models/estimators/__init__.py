@@ -13,7 +13,7 @@ def library_of(obj: Any) -> str:
 
 
 def wrap(obj: Any) -> Estimator:
-    """`obj` behind its library's module. Whatever is not a booster is called as scikit-learn is."""
-    name = library_of(obj) if library_of(obj) in BOOSTER_LIBRARIES else "scikit"
+    """`obj` behind its library's module. Any other library's is called as scikit-learn is."""
+    name = library_of(obj) if library_of(obj) in (*BOOSTER_LIBRARIES, "statsmodels") else "scikit"
     estimator: Estimator = import_module(f"{__name__}.{name}").wrap(obj)
     return estimator

@@ -20,6 +20,7 @@ class Estimator(ABC):
     categorical: positions of the columns that it treats as categories.
     levels: by position, the columns that it turns into codes itself.
     numeric: whether every other column is known to need numbers.
+    remark: what the model's description says after the estimator's name.
     classes, scale, float32, one_vs_all: as for `Model`.
     """
 
@@ -31,6 +32,7 @@ class Estimator(ABC):
     scale = "value"
     float32 = False
     one_vs_all = False
+    remark = ""
 
     def __init__(self) -> None:
         self.levels: dict[int, Levels] = {}

@@ -6,7 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn import linear_model
-from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+from sklearn.base import ClusterMixin
+from sklearn.ensemble import (
+    HistGradientBoostingClassifier,
+    HistGradientBoostingRegressor,
+    IsolationForest,
+)
 
 from woe_lib.arrays import Bools, Floats
 from woe_lib.errors import InputError
@@ -14,6 +19,7 @@ from woe_lib.models.calls import as_outputs, labels, several_targets
 from woe_lib.models.estimators.base import Estimator, as_floats, both_classes, margin_scale, single
 from woe_lib.models.levels import Levels
 from woe_lib.models.model import Linear, Trees
+from woe_lib.models.subclasses import known_base
 from woe_lib.models.trees import scikit
 from woe_lib.models.trees.ensemble import Ensemble
 
@@ -29,7 +35,14 @@ _LEAST_SQUARES = (
 def wrap(obj: Any) -> Estimator:
     if type(obj) in (HistGradientBoostingClassifier, HistGradientBoostingRegressor):
         return HistBoosting(obj)
-    return TreeEstimator(obj) if type(obj) in scikit.EXACT_TREES else Scikit(obj)
+    if type(obj) is IsolationForest:
+        return Isolation(obj)
+    if (base := known_base(obj, scikit.EXACT_TREES)) is None:
+        return Scikit(obj)
+    if base is not type(obj):  # Such as a balanced forest, which differs only in how it is fitted.
+        obj = copy.copy(obj)
+        obj.__class__ = base
+    return TreeEstimator(obj)
 
 
 class Scikit(Estimator):
@@ -60,6 +73,13 @@ class Scikit(Estimator):
                     "`predict_proba` or `decision_function` method, as with soft voting."
                 )
             self._method, self.scale = "decision_function", "margin"
+        elif hasattr(obj, "decision_function"):  # An outlier detector's `predict` is a label.
+            self._method, self.remark = "decision_function", " (its decision_function)"
+        elif isinstance(obj, ClusterMixin):
+            raise InputError(
+                f"model is a {type(obj).__name__}, which gives the number of a cluster but no "
+                "score. Wrap it in a function that returns one, such as a distance."
+            )
 
     def predict(self, data: Any) -> Floats:
         outputs = as_outputs(getattr(self._obj, self._method)(data), np.shape(data)[0])
@@ -139,6 +159,27 @@ class TreeEstimator(Scikit):
             return None
         split = np.concatenate([tree.feature for tree in scikit.fitted_trees(self._obj)])
         return np.isin(np.arange(self._obj.n_features_in_), split)
+
+
+class Isolation(Scikit):
+    """An isolation forest. Its trees add up to the mean path length, which its score rises with."""
+
+    def __init__(self, obj: Any) -> None:
+        super().__init__(obj)
+        self.numeric = True
+
+    def numbers(self, data: Any) -> Floats:
+        return single(super().numbers(data))
+
+    def trees(self) -> Trees | None:
+        rows = self._obj.max_samples_
+        usual = 2 * (np.log(rows - 1) + np.euler_gamma - (rows - 1) / rows) if rows > 2 else 1
+
+        def path_lengths(matrix: Floats) -> Floats:
+            scores = self._obj.score_samples(self._named(matrix))
+            return as_outputs(-usual * np.log2(-scores), len(matrix))
+
+        return Trees(self._obj, np.asarray, path_lengths, "margin")
 
 
 class HistBoosting(Scikit):

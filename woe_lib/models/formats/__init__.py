@@ -1,11 +1,13 @@
 """One module per model file format. Each has `read(path)`, which returns what `adapt` takes."""
 
+import re
 from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from woe_lib.errors import InputError
+from woe_lib.errors import InputError, located
+from woe_lib.models.extras import needing_libraries
 
 EXTENSIONS = {
     "pickled": (".joblib", ".pkl", ".pickle", ".sav"),
@@ -16,12 +18,23 @@ EXTENSIONS = {
     "catboost": (".cbm",),
 }
 _COMPRESSED = (".gz", ".bz2", ".xz", ".z")
+_CATBOOST_KEY = re.compile(rb'"features_info"\s*:')
 
 
 def reader_for(path: Path) -> Callable[[Path], Any]:
-    """The reader of the file's format, by its extension. Its library is imported when it is run."""
+    """The reader of the file's format, whose library is imported only when it is run."""
     module = f"{__name__}.{_format(path)}"
     return lambda path: import_module(module).read(path)
+
+
+def self_contained(path: Path, scratch: Path) -> Path:
+    """`path`, or a copy in `scratch` that also holds the weights that it keeps in other files."""
+    if path.suffix.lower() not in EXTENSIONS["onnx"] or not path.is_file():
+        return path
+    with needing_libraries(path.name), located(f"{path.name}: "):
+        from woe_lib.models.formats.onnx import with_weights
+
+        return with_weights(path, scratch)
 
 
 def _format(path: Path) -> str:
@@ -34,6 +47,8 @@ def _format(path: Path) -> str:
     suffix = path.suffix.lower()
     if suffix in _COMPRESSED and path.with_suffix("").suffix.lower() in EXTENSIONS["pickled"]:
         return "pickled"
+    if suffix == ".json" and _CATBOOST_KEY.search(path.read_bytes()):
+        return "catboost"
     for name, extensions in EXTENSIONS.items():
         if suffix in extensions:
             return name

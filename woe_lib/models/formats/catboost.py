@@ -1,4 +1,4 @@
-"""CatBoost's binary files."""
+"""CatBoost's binary and JSON files."""
 
 from pathlib import Path
 from typing import Any
@@ -7,4 +7,4 @@ import catboost
 
 
 def read(path: Path) -> Any:
-    return catboost.CatBoost().load_model(str(path))
+    return catboost.CatBoost().load_model(str(path), format=path.suffix.lower().removeprefix("."))

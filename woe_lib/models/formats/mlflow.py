@@ -1,5 +1,6 @@
 """MLflow model folders, and fetching one from a tracking server or registry."""
 
+import json
 import logging
 import os
 from collections.abc import Iterator
@@ -41,16 +42,22 @@ class PyfuncModel(FunctionModel):
             text = frozenset(name for name, dtype in self._types.items() if dtype.kind in "OU")
             numeric = frozenset(name for name, dtype in self._types.items() if dtype.kind in "fi")
             self.inputs = Inputs(tuple(self._types), len(self._types), text, text, numeric)
+        self._unnamed = schema is not None and self.inputs.names is None
+
+    def by_position(self) -> bool:
+        return self._unnamed
 
     def predict(self, frame: pd.DataFrame) -> Floats:
         if self._tensor is not None:
             return super().predict(frame.astype(self._tensor))
         frame = frame.copy()
-        for name in self.inputs.numeric:
+        for name in self._types.keys() & set(frame.columns):
             dtype, column = self._types[name], frame[name]
-            if not is_integer_dtype(dtype):
+            if dtype.kind == "M":
+                frame[name] = pd.to_datetime(column).astype(dtype)
+            elif dtype.kind == "f":
                 frame[name] = column.astype(dtype)
-            elif not column.hasnans:
+            elif is_integer_dtype(dtype) and not column.hasnans:
                 frame[name] = column.round().astype(dtype)
         return super().predict(frame)
 
@@ -65,6 +72,14 @@ def read(path: Path) -> Any:
             if flavor in flavors:
                 return import_module(f"mlflow.{flavor}").load_model(str(path))
         return PyfuncModel(import_module("mlflow.pyfunc").load_model(str(path)))
+
+
+def signature_names(path: Path) -> tuple[str, ...]:
+    """The columns that the signature names, in its order. Empty unless it names them all."""
+    signature = YAML(typ="safe").load(path / "MLmodel").get("signature") or {}
+    columns = json.loads(signature.get("inputs") or "[]")
+    names = tuple(column.get("name") for column in columns if column["type"] != "tensor")
+    return names if all(isinstance(name, str) for name in names) else ()
 
 
 def library_versions(path: Path) -> dict[str, str]:

@@ -8,73 +8,114 @@ import numpy as np
 import onnx
 import onnxruntime
 import pandas as pd
+from google.protobuf.message import DecodeError
 
 from woe_lib.arrays import Floats
 from woe_lib.data.columns.inputs import Inputs
 from woe_lib.errors import InputError
-from woe_lib.models.calls import as_outputs, predicting, several_targets
+from woe_lib.models.calls import as_outputs, predicting, quoted, several_targets
 from woe_lib.models.estimators.base import as_floats, both_classes
+from woe_lib.models.formats import onnx_graph
 from woe_lib.models.levels import Levels
 from woe_lib.models.model import Model
+from woe_lib.models.outputs import probability_fault
 
-_LABELS = ("classlabels_strings", "classlabels_int64s", "classlabels_ints")
-_ENCODERS = ("OneHotEncoder", "LabelEncoder")
-_MOVERS = ("ArrayFeatureExtractor", "Cast", "Concat", "Gather", "Identity", "Reshape", "Slice")
-_WORDS = ("cats_strings", "keys_strings")
+_SURVEY_ROWS = 200
+# The share of rows whose largest score must be their label's. An SVM's votes can tie.
+_AGREEMENT = 0.9
 
 
 class OnnxModel(Model):
     description = "ONNX model"
 
-    def __init__(self, graph: Any) -> None:
-        nodes = graph.graph.node
-        self.classes = next((tuple(own) for own in _attributes(nodes[::-1], _LABELS)), None)
-        self._words = Levels(word for own in _attributes(nodes, _WORDS) for word in own)
-        self._encoded = _encoded_tensors(nodes)
-        self._output = _score_tensor(graph.graph)
+    def __init__(self, model: Any) -> None:
+        graph = model.graph
+        self.classes = onnx_graph.classes(graph)
+        self._words = Levels(onnx_graph.words(graph))
+        self._encoded = onnx_graph.encoded_tensors(graph)
+        self._label = onnx_graph.label_tensor(graph)
+        self._output = onnx_graph.score_tensor(graph)
+        self._regressor = onnx_graph.is_regressor(graph)
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         options.log_severity_level = 4
         onnxruntime.disable_telemetry_events()
         self._session = onnxruntime.InferenceSession(
-            graph.SerializeToString(), options, providers=["CPUExecutionProvider"]
+            model.SerializeToString(), options, providers=["CPUExecutionProvider"]
         )
         self._feeds = self._session.get_inputs()
-        self._types = {given.name: _dtype(given) for given in graph.graph.input}
+        self._types = {given.name: onnx_graph.dtype_of(given) for given in graph.input}
         self.float32 = np.dtype(np.float64) not in self._types.values() or any(
-            node.domain == "ai.onnx.ml" for node in nodes
+            node.domain == "ai.onnx.ml" for node in graph.node
         )
         self.inputs = self._read_inputs()
+        fixed = (size for given in self._feeds for size in given.shape[:1] if isinstance(size, int))
+        self._batch = next((size for size in fixed if size > 0), None)
         self.scale = "value" if self.classes is None else "probability"
-        self._surveyed = False
+        self._surveyed = self._reversed = False
+
+    def prepare(self, training: pd.DataFrame) -> None:
+        self._survey(training)
 
     def predict(self, frame: pd.DataFrame) -> Floats:
+        if not self._surveyed:
+            self._survey(frame)
+        outputs = as_outputs(self._run(self._output, frame), len(frame))
+        outputs = both_classes(outputs, self.scale)
+        return outputs[:, ::-1].copy() if self._reversed else outputs
+
+    def by_position(self) -> bool:
+        return self.inputs.names is None
+
+    def traced_features(self, training: pd.DataFrame) -> set[str]:
+        """Numbers that meet no encoder, and text that an encoder knows."""
+        known = (
+            name for name, own in training.items() if np.isfinite(self._words.codes(own)).any()
+        )
+        plain = self.inputs.numeric if self._encoded else training.columns
+        return {*plain, *(map(str, known) if self._words.values else ())}
+
+    def _run(self, output: str, frame: pd.DataFrame) -> np.ndarray:
+        rows, batch = len(frame), self._batch or len(frame)
         with predicting():
-            if self.inputs.names is None:
-                blocks = [frame]
-            else:
-                blocks = [frame[[name]] for name in self.inputs.names]
+            if self.inputs.names is not None:
+                frame = frame[list(self.inputs.names)]
+            if rows % batch:  # Fill the last batch with rows that are then dropped.
+                frame = frame.iloc[np.arange(rows + -rows % batch) % rows]
+            blocks = [frame] if len(self._feeds) == 1 else [frame[[name]] for name in frame]
             feed = {
                 given.name: self._tensor(given, block)
                 for given, block in zip(self._feeds, blocks, strict=True)
             }
-            outputs = as_outputs(self._session.run([self._output], feed)[0], len(frame))
-        if not self._surveyed:
-            self._survey(outputs)
-        return both_classes(outputs, self.scale)
+            parts = [
+                self._session.run([output], {n: own[at : at + batch] for n, own in feed.items()})
+                for at in range(0, rows, batch)
+            ]
+            return np.concatenate([part.reshape(batch, -1) for (part,) in parts])[:rows]
 
-    def _survey(self, outputs: Floats) -> None:
-        """The graph does not say whether its scores are probabilities, so look at some."""
-        width = outputs.shape[1]
-        shares = bool((outputs >= -1e-5).all() and (outputs <= 1 + 1e-5).all())
-        shares = shares and (width == 1 or np.allclose(outputs.sum(axis=1), 1, atol=1e-3))
-        if self.classes is None and width > 1:
-            self.classes = tuple(range(width))
-        if self.classes is not None:
-            if max(2, width) != len(self.classes):
+    def _survey(self, frame: pd.DataFrame) -> None:
+        """The graph does not say what its scores are, so look at some, and at their labels."""
+        frame = frame.iloc[:: -(-len(frame) // _SURVEY_ROWS)]
+        outputs = as_outputs(self._run(self._output, frame), len(frame))
+        width, shares = outputs.shape[1], probability_fault(outputs) is None
+        numbered = self.classes is None and width > 1
+        if numbered:
+            scored = self._label or shares or re.search("logit|score", self._output, re.IGNORECASE)
+            if not scored or (self._regressor and not self._label):
                 raise several_targets()
+        classes = tuple(range(width)) if numbered else self.classes
+        if classes is not None:
+            if max(2, width) != len(classes):
+                raise _not_by_class() if self._label else several_targets()
             self.scale = "probability" if shares else "margin"
-        self._surveyed = True
+            if self._label and (numbered or not shares):
+                given = Levels(classes).codes(pd.Series(self._run(self._label, frame)[:, 0]))
+                top = both_classes(outputs, self.scale).argmax(axis=1)
+                # A two-class SVM's margins come in the reverse order of its classes.
+                self._reversed = len(classes) == 2 and np.mean(given == 1 - top) > _AGREEMENT
+                if not self._reversed and np.mean(given == top) < _AGREEMENT:
+                    raise _not_by_class()
+        self.classes, self._surveyed = classes, True
 
     def _read_inputs(self) -> Inputs:
         widths = [given.shape[1] if len(given.shape) > 1 else 1 for given in self._feeds]
@@ -116,31 +157,27 @@ def read(path: Path) -> Model:
     return OnnxModel(onnx.load(path))
 
 
-def _dtype(value: Any) -> np.dtype[Any]:
-    return np.dtype(onnx.helper.tensor_dtype_to_np_dtype(value.type.tensor_type.elem_type))
+def with_weights(path: Path, scratch: Path) -> Path:
+    """`path`, or a copy in `scratch` with its external data inside."""
+    try:
+        bare = onnx.load(path, load_external_data=False)
+    except DecodeError:
+        return path  # Loading it says so.
+    try:
+        whole = onnx.load(path)
+    except (onnx.checker.ValidationError, OSError, ValueError) as error:
+        raise InputError(
+            f"its external data cannot be read ({quoted(error)}). Keep that file beside it."
+        ) from error
+    if whole == bare:
+        return path
+    scratch.mkdir(parents=True, exist_ok=True)
+    onnx.save(whole, scratch / path.name)
+    return scratch / path.name
 
 
-def _attributes(nodes: Any, names: tuple[str, ...]) -> list[list[Any]]:
-    found = [own for node in nodes for own in node.attribute if own.name in names]
-    return [[word.decode() for word in own.strings] or list(own.ints) for own in found]
-
-
-def _encoded_tensors(nodes: Any) -> set[str]:
-    """The tensors whose values reach a category encoder unchanged."""
-    found: set[str] = set()
-    for node in reversed(nodes):
-        if node.op_type in _ENCODERS or (node.op_type in _MOVERS and found & set(node.output)):
-            found.update(node.input)
-    return found
-
-
-def _score_tensor(graph: Any) -> str:
-    """The name of the scores. A ZipMap's input is made an output, as its dicts are slow."""
-    for node in graph.node:
-        if node.op_type == "ZipMap":
-            graph.output.append(onnx.ValueInfoProto(name=node.input[0]))
-            return str(node.input[0])
-    scores = [str(output.name) for output in graph.output if _dtype(output).kind == "f"]
-    if not scores:
-        raise InputError("it gives labels but no scores. Export it with its probabilities.")
-    return next((name for name in scores if re.search("prob", name, re.IGNORECASE)), scores[-1])
+def _not_by_class() -> InputError:
+    return InputError(
+        "model's scores do not follow its labels, so they are not one for each class. Export it "
+        'with probabilities, or an SVM with `decision_function_shape="ovr"`.'
+    )
