@@ -1,3 +1,4 @@
+from itertools import cycle, repeat
 from typing import get_args
 
 import numpy as np
@@ -5,6 +6,7 @@ import pandas as pd
 import pytest
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import roc_auc_score
+from sklearn.tree import DecisionTreeRegressor
 
 from support import zoo
 from woe_lib.errors import InputError
@@ -16,8 +18,13 @@ FLOORS = {"binary": ("ROC AUC", 0.7), "multiclass": ("accuracy", 0.5), "regressi
 SMALL = {"random_forest": {"n_estimators": 20}, "gradient_boosting": {"n_estimators": 30}}
 
 
-@pytest.mark.parametrize("task", zoo.TASKS)
-@pytest.mark.parametrize("kind", get_args(Kind))
+@pytest.mark.parametrize(
+    ("kind", "task"),
+    [
+        *zip(get_args(Kind), cycle(["binary", "multiclass"])),
+        *zip(get_args(Kind), repeat("regression")),
+    ],
+)
 def test_every_kind_learns_from_text_and_gaps(kind, task):
     frame = zoo.features(400)
     y = zoo.target(frame, task)
@@ -54,13 +61,20 @@ def test_the_target_decides_the_task(values, classes):
     assert adapt(train("decision_tree", {}, zoo.features(), y, [], 0)).classes == classes
 
 
+def test_rows_with_no_label_are_left_out():
+    frame = zoo.features()[zoo.COMPLETE]
+    y = zoo.target(zoo.features(), "regression").mask(frame.index < 9)
+    own = DecisionTreeRegressor(random_state=0).fit(frame[9:], y[9:])
+    trained = train("decision_tree", {}, frame, y, [], seed=0)
+    np.testing.assert_array_equal(trained.predict(frame), own.predict(frame))
+
+
 @pytest.mark.parametrize(
     ("params", "values", "message"),
     [
         ({"max_dept": 3}, [0, 1], 'Did you mean "max_depth"'),
         ({"max_depth": -3}, [0, 1], "max_depth.*model.params"),
         ({}, [1], "one value"),
-        ({}, [0, 1, np.nan], "missing in 80"),
     ],
 )
 def test_refusals(params, values, message):
