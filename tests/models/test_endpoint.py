@@ -242,6 +242,13 @@ def test_a_signature_is_read_whole_or_not_at_all(serve, signature, names, count)
     assert (inputs.names, inputs.count) == (names, count)
 
 
+def test_an_optional_column_may_be_absent(serve):
+    signature = "['note': string (optional), 'x': double (required)]"
+    model = opened(serve(scoring(lambda frame: frame.sum(axis=1), signature)))
+    assert model.inputs.taken_from(TABLE) == ["x"]
+    np.testing.assert_array_equal(model.predict(TABLE), TABLE)
+
+
 def test_probabilities_are_picked_from_several_open_inference_outputs(serve):
     def tensor(name, datatype, shape, data=()):
         return {"name": name, "datatype": datatype, "shape": shape, "data": list(data)}

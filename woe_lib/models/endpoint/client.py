@@ -34,6 +34,7 @@ _PATIENCE_SECONDS = 600
 _REQUEST_SECONDS = 120
 _CONNECT_SECONDS = 10
 _IN_FLIGHT = 4
+_CRASHED = " Its log may say why. A model that is sent the wrong columns fails like this too."
 
 Part = TypeVar("Part")
 Result = TypeVar("Result")
@@ -126,7 +127,7 @@ class Client:
             down = EndpointDown(
                 f"The endpoint {self.name} {failed}"
                 + (f", on the last of {tries} tries." if tries > 1 else ".")
-                + (" Its own log may say why." if failed.status == 500 else "")
+                + (_CRASHED if failed.status == 500 else "")
             )
             down.status = failed.status
             raise down from None

@@ -92,5 +92,6 @@ def _parsed(text: str) -> Signature:
         if entry["tensor"] and not entry["name"]:
             each = Field(None, dtype, gaps)
             return Signature((each,) * int(entry["width"] or 1), each)
-        fields.append(Field(entry["name"] and ast.literal_eval(entry["name"]), dtype, gaps))
+        name = entry["name"] and ast.literal_eval(entry["name"])
+        fields.append(Field(name, dtype, gaps, optional=entry["need"] == "optional"))
     return Signature(tuple(fields))

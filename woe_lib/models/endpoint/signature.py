@@ -31,6 +31,7 @@ class Field:
     name: str | int | None
     dtype: np.dtype[Any]
     gaps: bool = True
+    optional: bool = False
 
 
 class Column(NamedTuple):
@@ -57,7 +58,8 @@ class Signature:
         kinds = {str(field.name): field.dtype.kind for field in self.fields}
         text = frozenset(name for name, kind in kinds.items() if kind == "U")
         numeric = frozenset(name for name, kind in kinds.items() if kind in "fiu")
-        return Inputs(tuple(kinds), len(kinds), text, text, numeric)
+        optional = frozenset(str(field.name) for field in self.fields if field.optional)
+        return Inputs(tuple(kinds), len(kinds), text, text, numeric, optional=optional)
 
     @property
     def check(self) -> EndpointInputs:
