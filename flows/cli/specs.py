@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -10,41 +10,71 @@ from woe_lib.errors import InputError
 from woe_lib.flows.cli.common import StoreOption, say
 
 
+def _option(metavar: str, meaning: str) -> Any:
+    return typer.Option(metavar=metavar, help=meaning)
+
+
 def init(
-    data: Annotated[Path, typer.Argument(metavar="DATA", help="The training data.")],
+    data: Annotated[
+        str,
+        typer.Argument(
+            metavar="DATA",
+            help="The training data: a path, a bucket's address or, with --database-env, a query.",
+        ),
+    ],
     model: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="A model file. Default: train a forest.")
+        str | None,
+        _option(
+            "FILE", "A model file, its address, or an endpoint's URL. Default: train a forest."
+        ),
     ] = None,
-    target: Annotated[
-        str | None, typer.Option(metavar="COLUMN", help="The column that is predicted.")
+    target: Annotated[str | None, _option("COLUMN", "The column that is predicted.")] = None,
+    database_env: Annotated[
+        str | None, _option("NAME", "The variable that holds the database's SQLAlchemy URL.")
     ] = None,
-    out: Annotated[Path, typer.Option(metavar="FILE", help="Where to write the spec.")] = Path(
-        "audit.yaml"
-    ),
+    environment: Annotated[
+        str | None,
+        _option("PATH", "Where the model runs: an environment, a requirements file or `recorded`."),
+    ] = None,
+    protocol: Annotated[
+        str | None, _option("NAME", "What the endpoint speaks: `mlflow` or `open_inference`.")
+    ] = None,
+    token_env: Annotated[
+        str | None, _option("NAME", "The variable that holds the endpoint's token.")
+    ] = None,
+    out: Annotated[Path, _option("FILE", "Where to write the spec.")] = Path("audit.yaml"),
     store: StoreOption = None,
 ) -> None:
-    """Write a commented spec for a data file."""
-    from woe_lib.data.columns.inputs import Inputs
-    from woe_lib.models.loading import load
-    from woe_lib.starter import starter_spec
+    """Write a commented spec for your data and model."""
+    from woe_lib.spec.data import DataOptions
+    from woe_lib.spec.model import RECORDED, ModelOptions
+    from woe_lib.starter.model import FOREST, look_at
+    from woe_lib.starter.spec import relative, starter_spec
 
     if out.exists():
         raise InputError(f"{out} already exists. Move it, or name another file with --out.")
     folder = out.absolute().parent
     if not folder.is_dir():
         raise InputError(f"--out names the folder {folder}, which does not exist. Create it.")
-    if model and not model.exists():
-        raise InputError(f"--model names {model}, which does not exist. Check the path.")
-    loaded = load(model, folder).model if model else None
-    text = starter_spec(
-        data,
-        folder,
-        model_path=model,
-        inputs=loaded.inputs if loaded else Inputs(),
-        target=target,
-        fast=loaded is None or bool(loaded.trees() or loaded.linear()),
-    )
-    out.write_text(text, encoding="utf-8")
+
+    def in_spec(option: str, given: str) -> str:
+        if not Path(given).exists():
+            raise InputError(f"{option} names {given}, which does not exist. Check the path.")
+        return relative(Path(given), folder)
+
+    source = {"database_env": database_env, "query": data} if database_env else data
+    training: Any = DataOptions.parse({"training": source}, "DATA").training
+    if environment and environment != RECORDED:
+        environment = in_spec("--environment", environment)
+    keys = {"environment": environment, "protocol": protocol, "token_env": token_env}
+    if model and model.startswith(("http://", "https://")):
+        keys["url"] = model
+    elif model:
+        keys["path"] = model if "://" in model else in_spec("--model", model)
+    elif any(keys.values()):
+        raise InputError("--environment, --protocol and --token-env need a model. Add --model.")
+    subject = look_at(ModelOptions.parse(keys, "--model"), folder) if model else FOREST
+    out.write_text(starter_spec(training, folder, subject, target), encoding="utf-8")
     say("Wrote a spec. Read it over, then run it with `woe audit`:")
     print(out)
 

@@ -2,6 +2,7 @@
 
 import datetime
 import os
+import pickle
 import traceback
 from decimal import Decimal
 
@@ -11,6 +12,7 @@ import pandas as pd
 import pytest
 import sqlalchemy
 from pandas.testing import assert_frame_equal
+from sklearn.linear_model import LogisticRegression
 
 from support import data_servers
 from support.data_servers import PASSWORD
@@ -20,6 +22,7 @@ from woe_lib.data.read.buckets import fetch
 from woe_lib.data.read.sources import fingerprint
 from woe_lib.errors import InputError
 from woe_lib.spec.data import Database
+from woe_lib.spec.file import read_spec
 
 pytestmark = pytest.mark.slow
 LOANS = loans()
@@ -150,3 +153,12 @@ def test_a_model_file_or_folder_is_fetched_whole(bucket, tmp_path):
 def test_what_a_bucket_lacks_is_named(bucket, tmp_path, address):
     with pytest.raises(InputError, match=r"^s3://\S+ does not exist"):
         read(tmp_path, address)
+
+
+def test_init_takes_data_and_a_model_in_a_bucket(bucket, project):
+    model = LogisticRegression().fit(LOANS[["income", "debt"]], LOANS["repaid"])
+    bucket.pipe("risk/m.pkl", pickle.dumps(model))
+    ran = project.woe("init", "s3://risk/loans.parquet", "--model", "s3://risk/m.pkl")
+    assert ran.code == 0, ran.err
+    spec = read_spec(project.folder / "audit.yaml").spec
+    assert (spec.data.training, spec.model.path) == ("s3://risk/loans.parquet", "s3://risk/m.pkl")

@@ -1,14 +1,26 @@
+import os
+import sys
+
+import joblib
 import numpy as np
 import pandas as pd
 import pytest
 from ruamel.yaml import YAML
+from sklearn.linear_model import LogisticRegression
 
+from support.endpoints import scoring
+from support.http import serving
+from support.project import loans
 from support.tables import customers, load
 from woe_lib.checks.check import findings_of
 from woe_lib.data.columns.inputs import Inputs
 from woe_lib.errors import InputError
 from woe_lib.spec.audit import Spec
-from woe_lib.starter import starter_spec
+from woe_lib.spec.data import Database
+from woe_lib.spec.file import read_spec
+from woe_lib.spec.model import ModelOptions
+from woe_lib.starter.model import FOREST, Subject
+from woe_lib.starter.spec import starter_spec
 
 DATA = customers()
 FEATURES = ["age", "income", "home city", "member"]
@@ -17,17 +29,10 @@ FEATURES = ["age", "income", "home city", "member"]
 def start(folder, frame, *, inputs=None, target=None, name="t.csv", **written):
     """The spec's text, the spec, and the data as an audit would load it."""
     frame.to_csv(folder / name, index=False, **written)
-    model = folder / "m.joblib" if inputs else None
-    text = starter_spec(
-        folder / name,
-        folder,
-        model_path=model,
-        inputs=inputs or Inputs(),
-        target=target,
-        fast=not model,
-    )
+    model = Subject(ModelOptions(path="m.joblib"), inputs) if inputs else FOREST
+    text = starter_spec(str(folder / name), folder, model, target)
     spec = Spec.parse(YAML(typ="safe").load(text), "the spec")
-    return text, spec, load(folder, inputs=inputs, trains=not model, **spec.data.model_dump())
+    return text, spec, load(folder, inputs=inputs, trains=not inputs, **spec.data.model_dump())
 
 
 def test_it_finds_ids_dates_markers_and_mixed_codes(tmp_path):
@@ -74,6 +79,54 @@ def test_what_an_audit_would_refuse_is_refused_now(tmp_path):
         start(tmp_path, DATA, target="lefy")
     DATA.assign(age=[*range(199), "old"]).to_csv(tmp_path / "t.csv")
     with pytest.raises(InputError, match='line 201, column "age"'):
-        starter_spec(
-            tmp_path / "t.csv", tmp_path, model_path=None, inputs=Inputs(), target=None, fast=True
-        )
+        starter_spec(str(tmp_path / "t.csv"), tmp_path, FOREST, None)
+
+
+@pytest.mark.parametrize("inputs", [Inputs(("age", "bureau_score")), Inputs(count=2)])
+@pytest.mark.parametrize("others", [[], ["left"], ["logged_pd"], ["logged_pd", "left"]])
+def test_a_logged_score_is_suggested_and_a_bureaus_is_not(tmp_path, inputs, others):
+    data = DATA.assign(bureau_score=DATA["age"] * 9, logged_pd=DATA["age"] / 100)
+    text, spec, got = start(tmp_path, data[["age", "bureau_score", *others]], inputs=inputs)
+    assert got.training.columns.tolist() == ["age", "bureau_score"]
+    assert spec.data.target == ("left" if "left" in others else None)
+    taken_up = YAML(typ="safe").load(text.replace("# score:", "score:"))["data"]
+    assert taken_up.get("score") == ("logged_pd" if "logged_pd" in others else None)
+
+
+def written(project, *arguments):
+    ran = project.woe("init", *arguments)
+    assert ran.code == 0, ran.err
+    return read_spec(project.folder / ran.out.strip()).spec
+
+
+def test_it_takes_a_database(project, monkeypatch):
+    url, query = f"sqlite:///{project.folder / 'loans.db'}", "select *\nfrom loans -- {all}: 'x'"
+    loans().to_sql("loans", url, index=False)
+    monkeypatch.setenv("LOANS_DB", url)
+    spec = written(project, query, "--database-env", "LOANS_DB")
+    assert spec.data.training == Database(database_env="LOANS_DB", query=query)
+    assert (spec.name, spec.data.id, spec.data.target) == ("loans_db", "id", "repaid")
+
+
+def test_it_takes_an_environment_and_names_paths_from_the_spec(project):
+    data = loans()
+    model = LogisticRegression().fit(data[["income", "debt"]], data["repaid"])
+    joblib.dump(model, project.folder / "m.joblib")
+    (project.folder / "specs").mkdir()
+    options = ("--model", "m.joblib", "--environment", sys.executable, "--out", "specs/a.yaml")
+    spec = written(project, "loans.csv", *options)
+    assert (spec.data.training, spec.model.path) == ("../loans.csv", "../m.joblib")
+    assert os.path.normpath(project.folder / "specs" / spec.model.environment) == sys.executable
+    assert "Add --model" in project.woe("init", "loans.csv", "--environment", "recorded").err
+
+
+def test_it_takes_an_endpoint_and_stores_no_token(project, monkeypatch):
+    monkeypatch.setenv("TOKEN", "hunter2")
+    signature = "['income': double (required), 'debt': double (required)]"
+    with serving(scoring(lambda rows: rows["debt"], signature)) as server:
+        url = f"{server.url}/invocations"
+        spec = written(project, "loans.csv", "--model", url, "--token-env", "TOKEN")
+    assert spec.model == ModelOptions(url=url, token_env="TOKEN")
+    text = (project.folder / "audit.yaml").read_text()
+    assert "top_k: 2" in text
+    assert "hunter2" not in text
