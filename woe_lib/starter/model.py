@@ -19,7 +19,7 @@ class Subject:
     exact: str | None = None
 
 
-FOREST = Subject(ModelOptions(train="random_forest"), exact="tree_shap")
+FOREST = Subject(ModelOptions.parse({"train": "random_forest"}, "model"), exact="tree_shap")
 
 
 def look_at(options: ModelOptions, folder: Path) -> Subject:

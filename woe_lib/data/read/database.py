@@ -90,14 +90,14 @@ def _select(url: sqlalchemy.URL, query: str, label: str) -> pa.Table:
         with connection.exec_driver_sql(query, execution_options=options) as result:
             names = list(result.keys())
             known = _POSTGRESQL_TYPES if engine.dialect.name == "postgresql" else {}
-            kinds = [known and known.get(column[1]) for column in result.cursor.description]
+            codes: list[Any] = [column[1] for column in result.cursor.description]
             chunks: list[list[pa.Table]] = [[] for _ in names]
             count = 0
             for rows in result.partitions(_BATCH_ROWS):
                 count += len(rows)
                 check_size(label, count * len(names))
                 for j, values in enumerate(zip(*rows, strict=True)):
-                    chunks[j].append(_chunk(values, kinds[j] or None))
+                    chunks[j].append(_chunk(values, known.get(codes[j]) if known else None))
     columns = [_joined(parts) for parts in chunks]
     fields = [column.field(0).with_name(name) for name, column in zip(names, columns, strict=True)]
     return pa.Table.from_arrays([column[0] for column in columns], schema=pa.schema(fields))
