@@ -44,6 +44,11 @@ for name, final in finals.items():
     model = make_pipeline(columns(), final).fit(x, y)
     joblib.dump(model, name + ".joblib")
     np.save(name + ".npy", model.predict_proba(x))
+
+native = x.astype({"region": pd.CategoricalDtype(["west", "north", "south"])})
+bare = LGBMClassifier(n_estimators=30, n_jobs=1, verbose=-1, min_data_per_group=5).fit(native, y)
+bare.booster_.save_model("bare.txt")
+np.save("bare.npy", bare.predict_proba(native))
 """
 
 

@@ -54,9 +54,12 @@ class Custom(Explainer[CustomOptions]):
         """(row, feature), from one call. The function runs where the model does."""
         from woe_lib.models.environment.model import InEnvironment
         from woe_lib.models.pipeline import PipelineModel
+        from woe_lib.models.preparation import Converting
 
         predictor, function = self.problem.predictor, self.options.function
         frame, model = predictor.encoding.decode(rows).copy(), predictor.model
+        if isinstance(model, Converting):
+            frame, model = model.converted(frame), model.model
         if isinstance(model, PipelineModel):
             # With the spellings and types of fitting, so that the model can be called on it.
             fitted = model.fitting_input(frame)

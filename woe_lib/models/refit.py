@@ -1,34 +1,36 @@
 """Fitting a model again with another seed, and perhaps on a resample of its training rows."""
 
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.optimize import linear_sum_assignment
-from sklearn.base import clone
-from sklearn.frozen import FrozenEstimator
-from sklearn.model_selection._search import BaseSearchCV
-from sklearn.pipeline import Pipeline
 
 from woe_lib.arrays import Ints
 from woe_lib.errors import InputError, listed
 from woe_lib.models.calls import quoted
-from woe_lib.models.estimators import library_of
+from woe_lib.models.environment.model import InEnvironment, RemotePipeline
+from woe_lib.models.environment.worker.recipe import NoRecipe, chosen, fit_arguments, unfitted
 from woe_lib.models.levels import Levels
+from woe_lib.models.model import Model
 from woe_lib.models.pipeline import PipelineModel, one_thread
 from woe_lib.models.preparation import Converting, Spellings, prepare
-from woe_lib.models.wrappers import members
 from woe_lib.time_limit import time_limit
 
 _ALTERNATIVE = "Refit it yourself, and list the files: `vary: {model: [a.joblib, b.joblib]}`."
-_SEEDS = ("random_state", "random_seed", "seed")
-_SEED_RANGE = 2**31 - 1  # LightGBM's seeds are signed 32-bit numbers.
 
 
 def check_refittable(original: Any) -> None:
     """Refuse a model that does not hold the recipe for fitting it."""
-    _unfitted(original)
+    with _refitting():
+        if isinstance(original, InEnvironment):
+            original.worker.call("check_refittable")
+        else:
+            unfitted(original, 0)
 
 
 def refit(
@@ -44,33 +46,65 @@ def refit(
     Its random states, in the order of `get_params`, are `seed`, `seed + 1` and so on, so that
     the members of an ensemble still differ. A parameter search keeps the parameters that it chose.
     """
-    estimator = _unfitted(original)
-    _set_seeds(estimator, seed)
-    model = PipelineModel(_chosen(original))
-    if isinstance(prepared := prepare(model, training, spellings), Converting):
-        training = prepared.converted(training)
-    data, labels = fitting_data(model, training, target, seed, bootstrap)
-    try:
-        with time_limit(), one_thread(), warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # The report says how closely the refits follow.
-            estimator.fit(data, labels, **_fit_arguments(original, model))
-    except (OSError, MemoryError):
-        raise
-    except (Exception, SystemExit) as error:
-        raise InputError(
-            f"vary.model: the model failed to fit again ({quoted(error)}). {_ALTERNATIVE}"
-        ) from error
+    with _refitting():
+        estimator = unfitted(original, seed)
+    model = PipelineModel(chosen(original))
+    data, labels = _fitting_data(model, training, target, seed, bootstrap, spellings)
+    with _refitting(), time_limit(), one_thread(), warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # The report says how closely the refits follow.
+        estimator.fit(data, labels, **fit_arguments(original, sorted(model.final.categorical)))
     return estimator
 
 
-def fitting_data(
+def refit_in_environment(
+    model: Model,
+    training: pd.DataFrame,
+    target: pd.Series | None,
+    seed: int,
+    bootstrap: bool,
+    out: Path,
+    spellings: Spellings | None = None,
+) -> None:
+    """As `refit`, in the model's worker, which saves the result as the pickle `out`."""
+    model = model.model if isinstance(model, Converting) else model
+    check_refittable(model)
+    if not isinstance(model, RemotePipeline):
+        raise _refusal("it is one method of an estimator")
+    data, labels = _fitting_data(model, training, target, seed, bootstrap, spellings)
+    categorical = sorted(model.final.categorical)
+    with _refitting():
+        model.worker.call("refit", data, labels, categorical, seed, str(out.absolute()))
+
+
+@contextmanager
+def _refitting() -> Iterator[None]:
+    try:
+        yield
+    except (InputError, OSError, MemoryError):
+        raise
+    except (Exception, SystemExit) as error:
+        if type(error).__name__ == NoRecipe.__name__:  # A worker's is another class.
+            raise _refusal(str(error)) from error
+        raise InputError(
+            f"vary.model: the model failed to fit again ({quoted(error)}). {_ALTERNATIVE}"
+        ) from error
+
+
+def _refusal(reason: str) -> InputError:
+    return InputError(f"vary.model cannot refit this model: {reason}. {_ALTERNATIVE}")
+
+
+def _fitting_data(
     model: PipelineModel,
     training: pd.DataFrame,
     target: pd.Series | None,
     seed: int,
     bootstrap: bool,
+    spellings: Spellings | None,
 ) -> tuple[Any, np.ndarray | None]:
-    """The two arguments of `fit` for one refit of the prepared `model`."""
+    """The two arguments of `fit` for one refit of `model`."""
+    if isinstance(prepared := prepare(model, training, spellings), Converting):
+        training = prepared.converted(training)
     labels = None
     if target is not None:
         known = target.notna().to_numpy()
@@ -82,109 +116,6 @@ def fitting_data(
         drawn = _resample(len(training), kept, seed)
         training, labels = training.iloc[drawn], None if labels is None else labels[drawn]
     return model.fitting_input(training.reset_index(drop=True)), labels
-
-
-def _chosen(obj: Any) -> Any:
-    """The estimator itself, given its bound method, a frozen one or the search that chose it."""
-    if hasattr(obj, "__self__") and obj.__name__ in ("predict", "predict_proba"):
-        return _chosen(obj.__self__)
-    if isinstance(obj, FrozenEstimator):
-        return _chosen(obj.estimator)
-    return _chosen(obj.best_estimator_) if isinstance(obj, BaseSearchCV) else obj
-
-
-def _unfitted(original: Any) -> Any:
-    fitted = _chosen(original)
-    if not (hasattr(fitted, "fit") and hasattr(fitted, "get_params")):
-        raise _refusal("it is a function, a raw booster or an export, with no way to fit it")
-    if library_of(fitted) == "catboost" and not hasattr(fitted, "score"):
-        raise _refusal("a CatBoost file does not hold the estimator that fitted it")
-    try:
-        # scikit-learn cannot clone a CatBoost model that was given a list of categories.
-        catboost = library_of(fitted) == "catboost"
-        estimator = type(fitted)(**fitted.get_params()) if catboost else clone(fitted)
-    except Exception as error:
-        raise _refusal(f"it cannot be cloned ({quoted(error)})") from error
-    if _frozen(fitted):
-        raise _refusal("its estimator is frozen, so fitting would leave it as it is")
-    _as_fitted(_last(estimator), _last(fitted))
-    return estimator
-
-
-def _refusal(reason: str) -> InputError:
-    return InputError(f"vary.model cannot refit this model: {reason}. {_ALTERNATIVE}")
-
-
-def _last(obj: Any) -> Any:
-    return _last(obj.steps[-1][1]) if isinstance(obj, Pipeline) else obj
-
-
-def _frozen(obj: Any) -> bool:
-    last = _last(obj)
-    return isinstance(last, FrozenEstimator) or any(map(_frozen, members(last)))
-
-
-def _as_fitted(estimator: Any, fitted: Any) -> None:
-    """Give a booster what its `fit` was told. Early stopping becomes the rounds that it kept."""
-    library = library_of(fitted)
-    if library == "xgboost":
-        estimator.set_params(n_jobs=1)
-        if (best := fitted.get_booster().attr("best_iteration")) is not None:
-            estimator.set_params(
-                n_estimators=int(best) + 1, early_stopping_rounds=None, callbacks=None
-            )
-    elif library == "lightgbm":
-        estimator.set_params(n_jobs=1, verbose=-1)
-        if fitted.best_iteration_:
-            stops = {name: 0 for name in fitted.get_params() if name.startswith("early_stopping")}
-            estimator.set_params(n_estimators=fitted.best_iteration_, **stops)
-    elif library == "catboost":
-        given = fitted.get_params()
-        rounds = ("n_estimators", "num_boost_round", "num_trees")
-        estimator.set_params(
-            **{next((name for name in rounds if name in given), "iterations"): fitted.tree_count_},
-            **{"random_state" if "random_state" in given else "random_seed": 0},
-            learning_rate=fitted.learning_rate_,  # Its default depends on the number of rounds.
-            cat_features=fitted.get_cat_feature_indices(),
-            use_best_model=False,
-            allow_writing_files=False,
-            thread_count=1,
-        )
-
-
-def _fit_arguments(original: Any, model: PipelineModel) -> dict[str, Any]:
-    """LightGBM takes columns of category codes as an argument of `fit`."""
-    fitted, prefix = _chosen(original), ""
-    while isinstance(fitted, Pipeline):
-        name, fitted = fitted.steps[-1]
-        prefix += f"{name}__"
-    if library_of(fitted) == "lightgbm" and model.final.categorical:
-        return {f"{prefix}categorical_feature": sorted(model.final.categorical)}
-    return {}
-
-
-def _set_seeds(estimator: Any, seed: int) -> None:
-    params = estimator.get_params()
-    names = [name for name in params if _is_seed(name) and not _inside_frozen(name, params)]
-    splitters = [own for own in params.values() if hasattr(own, "split") and _shuffles(own)]
-    seeds = ((seed + offset) % _SEED_RANGE for offset in range(len(names) + len(splitters)))
-    estimator.set_params(**{name: next(seeds) for name in names})
-    for splitter in splitters:
-        splitter.random_state = next(seeds)
-
-
-def _is_seed(name: str) -> bool:
-    own = name.rpartition("__")[2]
-    return own in _SEEDS or own.endswith("_seed")
-
-
-def _inside_frozen(name: str, params: dict[str, Any]) -> bool:
-    owners = (own for own, value in params.items() if isinstance(value, FrozenEstimator))
-    return any(name.startswith(f"{owner}__") for owner in owners)
-
-
-def _shuffles(splitter: Any) -> bool:
-    return hasattr(splitter, "random_state") and getattr(splitter, "shuffle", True)
 
 
 def _own_labels(model: PipelineModel, training: pd.DataFrame, target: pd.Series) -> np.ndarray:

@@ -74,8 +74,7 @@ def _record(described: dict[str, Any], state: dict[str, Any]) -> Any:
 def _scikit(described: dict[str, Any], state: dict[str, Any]) -> Any:
     if library(described) != "sklearn":
         return _record(described, state)
-    package = import_module(".".join(described["module"].split(".")[:2]))
-    kind = getattr(package, described["name"])
+    kind = getattr(import_module(described["module"]), described["name"])
     if not issubclass(kind, BaseEstimator):
         return _record(described, state)
     # Made with its defaults, it has the options that were added since the original's version.

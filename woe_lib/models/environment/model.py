@@ -17,6 +17,8 @@ from woe_lib.models.environment.process import Stopped, Worker
 from woe_lib.models.estimators import BOOSTER_LIBRARIES, library_of
 from woe_lib.models.estimators.base import as_floats, both_classes
 from woe_lib.models.extras import needing_libraries
+from woe_lib.models.formats.mlflow import PyfuncModel
+from woe_lib.models.function import FunctionModel, MethodModel
 from woe_lib.models.model import Columnwise, Linear, Model, Trees
 from woe_lib.models.pipeline import PipelineModel
 from woe_lib.models.wrappers import unwrap
@@ -36,26 +38,33 @@ class InEnvironment(Model):
         return bool(self.worker.call("runs_outside_code"))
 
 
-class RemoteFunction(InEnvironment):
-    """`function`, which is a model that calls `worker` and shows no structure."""
+class RemoteFunction(InEnvironment, FunctionModel):
+    """The function that it was given calls `worker`, which keeps the time itself."""
 
-    def __init__(self, function: Model, worker: Worker) -> None:
-        self._function, self.worker = function, worker
-        self._follow()
+    def __init__(self, worker: Worker, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self.worker = worker
 
     def predict(self, frame: pd.DataFrame) -> Floats:
         with allowing(None):
-            outputs = self._function.predict(frame)
-        self._follow()
-        return outputs
+            return super().predict(frame)
 
-    def _follow(self) -> None:
-        """A function shows its classes and precision only by being called."""
-        vars(self).update({k: v for k, v in vars(self._function).items() if not k.startswith("_")})
+
+class RemoteMethod(RemoteFunction, MethodModel):
+    pass
+
+
+class RemotePyfunc(RemoteFunction, PyfuncModel):
+    pass
 
 
 class RemotePipeline(PipelineModel, InEnvironment):
-    """Its structure is read from a likeness, and used only where it gives the worker's numbers."""
+    """Its structure is read from a likeness, and used only where it gives the worker's numbers.
+
+    gaps_declared: whether the spec makes gaps of values that the booster would not take for gaps.
+    """
+
+    gaps_declared = False
 
     def __init__(self, likeness: Any, worker: Worker) -> None:
         super().__init__(likeness)
@@ -73,6 +82,10 @@ class RemotePipeline(PipelineModel, InEnvironment):
         vars(self).pop("_checked", None)
 
     def predict(self, frame: pd.DataFrame) -> Floats:
+        if self.gaps_declared:
+            return self._scores(self._last["handle"], self._numbers(frame))
+        if spelled := self.final.categorical and getattr(self.final, "spelled", None):
+            return self._scores(self._last["handle"], spelled(self._numbers(frame)))
         return self._scores(_WHOLE, self.fitting_input(frame))
 
     def columnwise(self, training: pd.DataFrame) -> Columnwise | None:
@@ -90,8 +103,10 @@ class RemotePipeline(PipelineModel, InEnvironment):
         return self.final.trees() if readable else None
 
     def native_importances(self, training: pd.DataFrame) -> Floats | None:
-        if self._booster_here or (owner := self._owner()) is None:
-            return super().native_importances(training) if self._booster_here else None
+        if self._booster_here:
+            return super().native_importances(training)
+        if (owner := self._owner()) is None:
+            return None
         with _calling():
             found = self.worker.call("importances", self._last["handle"])
         if found is None or len(found) != len(owner):

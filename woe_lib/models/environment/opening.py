@@ -16,13 +16,19 @@ from woe_lib.checks.models import SavedVersion
 from woe_lib.errors import InputError, located
 from woe_lib.models.calls import quoted
 from woe_lib.models.environment.likeness import library, likeness, original, outline
-from woe_lib.models.environment.model import InEnvironment, RemoteFunction, RemotePipeline
+from woe_lib.models.environment.model import (
+    InEnvironment,
+    RemoteFunction,
+    RemoteMethod,
+    RemotePipeline,
+    RemotePyfunc,
+)
 from woe_lib.models.environment.process import Raised, Worker
 from woe_lib.models.environment.resolve import Environment
 from woe_lib.models.estimators import BOOSTER_LIBRARIES
 from woe_lib.models.extras import needing_libraries
-from woe_lib.models.formats import EXTENSIONS, reader_for
-from woe_lib.models.function import FunctionModel
+from woe_lib.models.formats import _format
+from woe_lib.models.formats.mlflow import library_versions, signature_names
 from woe_lib.models.loading import Loaded
 from woe_lib.models.wrappers import unwrap
 from woe_lib.spec.model import ModelOptions
@@ -47,16 +53,19 @@ def open_model(
         ) from error
     with located(f"{subject}: "):
         model = _pyfunc(worker, source) if form == _PYFUNC else model_in(worker)
+    names = signature_names(file) if file is not None and file.is_dir() else ()
+    if names and model.inputs.names is None and model.inputs.count in (None, len(names)):
+        model.name_inputs(names)
+    if isinstance(model, RemotePipeline):
+        model.gaps_declared = options.missing is not None or bool(options.sparse)
     return Loaded(model, _mismatches(worker, file), model)
 
 
 def _source(file: Path) -> tuple[str, str, list[Path]]:
     """The form in which the worker reads the model, where from, and the code saved with it."""
-    reader_for(file)  # It refuses a file of no known format.
-    if file.is_dir():
+    form = _format(file)
+    if form == "mlflow":
         return _mlflow_source(file.absolute())
-    suffix = file.suffix.lower()
-    form = next((name for name, own in EXTENSIONS.items() if suffix in own), "pickled")
     if form == "onnx":
         raise _onnx_refusal(file)
     return form, str(file.absolute()), []
@@ -81,7 +90,7 @@ def _onnx_refusal(file: Path) -> InputError:
 
 
 def model_in(worker: Worker) -> InEnvironment:
-    described, function = worker.opened["model"], worker.opened["function"]
+    described, function, owner = (worker.opened[key] for key in ("model", "function", "owner"))
     if isinstance(described, dict) and described.get("methods"):
         return _pipeline(described, worker)
     if function is None:
@@ -91,7 +100,10 @@ def model_in(worker: Worker) -> InEnvironment:
         )
     call = partial(worker.call, "call", "__call__")
     arrays = "pandas" not in worker.environment.versions
-    return RemoteFunction(FunctionModel(call, f"function {function}", arrays=arrays), worker)
+    if owner is None:
+        return RemoteFunction(worker, call, f"function {function}", arrays=arrays)
+    vars(call).update(__name__=function, __self__=outline(owner))
+    return RemoteMethod(worker, call, arrays=arrays)
 
 
 def _pipeline(described: dict[str, Any], worker: Worker) -> RemotePipeline:
@@ -111,21 +123,15 @@ def _pipeline(described: dict[str, Any], worker: Worker) -> RemotePipeline:
 
 
 def _pyfunc(worker: Worker, folder: str) -> InEnvironment:
-    from woe_lib.models.formats.mlflow import PyfuncModel
-
     with needing_libraries("reading its signature, in any version,"):
         metadata = import_module("mlflow.models").Model.load(folder)
     pyfunc = SimpleNamespace(metadata=metadata, predict=partial(worker.call, "call", "predict"))
-    return RemoteFunction(PyfuncModel(pyfunc), worker)
+    return RemotePyfunc(worker, pyfunc)
 
 
 def _mismatches(worker: Worker, file: Path | None) -> list[Check]:
     """Where even this environment does not have the versions that saved the model."""
-    saved = {}
-    if file is not None and file.is_dir():
-        from woe_lib.models.formats.mlflow import library_versions
-
-        saved = library_versions(file)
+    saved = library_versions(file) if file is not None and file.is_dir() else {}
     for found in filter(None, map(_SAVED_BY.search, worker.opened["warnings"])):
         saved["scikit-learn"] = found[1]
     versions = worker.environment.versions

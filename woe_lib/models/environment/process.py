@@ -43,12 +43,12 @@ class Worker:
         self._lock = threading.Lock()
         self.opened: dict[str, Any] = self._start()
 
-    def call(self, request: str, *arguments: Any, limited: bool = True) -> Any:
+    def call(self, request: str, *arguments: Any) -> Any:
         """What that method of the worker's `Session` returns."""
         with self._lock:
             if not self.close.alive:
                 self._start()
-            return self._exchange(request, arguments, self._timeout if limited else None)
+            return self._exchange(request, arguments, self._timeout)
 
     def _start(self) -> Any:
         self._output = tempfile.TemporaryFile()  # noqa: SIM115
@@ -79,7 +79,7 @@ class Worker:
             self.close()
             raise
 
-    def _exchange(self, request: str, arguments: tuple[Any, ...], seconds: float | None) -> Any:
+    def _exchange(self, request: str, arguments: tuple[Any, ...], seconds: float) -> Any:
         if self._output.tell() > _KEPT_BYTES:
             self._output.seek(0)
             self._output.truncate()

@@ -6,8 +6,10 @@ Each object becomes a dict with its `module` and `name`, its `handle` for later 
 
 from __future__ import annotations
 
+import datetime
 import tempfile
 from contextlib import suppress
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
@@ -16,13 +18,22 @@ import numpy as np
 from .wire import object_array
 
 MARK = "described object"
-_METHODS = ("predict_proba", "decision_function", "predict")
+METHODS = ("predict_proba", "decision_function", "predict")
 _BOOSTERS = ("xgboost", "lightgbm", "catboost")
 _PUBLIC = ("feature_names_in_", "n_features_in_", "classes_")
 _TREE = (
     *("children_left", "children_right", "feature", "threshold", "value", "missing_go_to_left"),
     *("n_node_samples", "weighted_n_node_samples", "node_count", "split_kind"),
 )
+_SAMPLING_PIPELINE = ("imblearn.pipeline", "Pipeline")
+# These differ from scikit-learn's only in how they are fitted.
+_SAME_AS = {
+    _SAMPLING_PIPELINE: ("sklearn.pipeline", "Pipeline"),
+    ("imblearn.ensemble", "BalancedRandomForestClassifier"): (
+        "sklearn.ensemble",
+        "RandomForestClassifier",
+    ),
+}
 _QUESTIONS = {
     "get_support": lambda obj: obj.get_support(),
     "_raw_predict_init": lambda obj: obj._raw_predict_init(np.zeros((1, obj.n_features_in_))),
@@ -54,29 +65,33 @@ def describe(value: Any, handles: list[Any], within: tuple[int, ...] = ()) -> An
         if not value.dtype.hasobject:
             return value
         return object_array([*map(inner, value.ravel())], value.shape)
-    if type(value).__module__ in ("datetime", "decimal") and type(value).__name__ in _WRITTEN:
+    if type(value) in (datetime.date, datetime.datetime, Decimal):
         return value
     if isinstance(value, np.ufunc):
         return {MARK: "ufunc", "name": value.__name__}
     handles.append(value)
+    module, name = _SAME_AS.get(_kind(value), _kind(value))
     return {
         MARK: "object",
         "handle": len(handles) - 1,
-        "module": type(value).__module__,
-        "name": type(value).__name__,
-        "methods": [name for name in _METHODS if hasattr(value, name)],
+        "module": module,
+        "name": name,
+        "methods": [method for method in METHODS if hasattr(value, method)],
         "state": inner(_state(value)),
         "answers": _answers(value),
         "saved": _saved(value),
     }
 
 
-_WRITTEN = ("date", "datetime", "Decimal")
+def _kind(obj: Any) -> tuple[str, str]:
+    return ".".join(type(obj).__module__.split(".")[:2]), type(obj).__name__
 
 
 def _state(obj: Any) -> dict[str, Any]:
     """All that scikit-learn's objects hold, and of any other only what its conventions name."""
-    if library_of(obj) != "sklearn":
+    if _kind(obj) == _SAMPLING_PIPELINE:
+        return {"steps": [step for step in obj.steps if not hasattr(step[1], "fit_resample")]}
+    if library_of(obj) != "sklearn" and _kind(obj) not in _SAME_AS:
         return _attributes(obj, (*_PUBLIC, "missing", "importance_type"))
     if type(obj).__name__ == "Tree":
         return {**_attributes(obj, _TREE), "nodes": obj.__getstate__()["nodes"]}

@@ -54,7 +54,11 @@ def read(form: str, source: str) -> Any:
         skops = import_module("skops.io")
         return skops.load(source, trusted=skops.get_untrusted_types(file=source))
     if form == "catboost":
-        return import_module(form).CatBoost().load_model(source)
+        return (
+            import_module(form)
+            .CatBoost()
+            .load_model(source, "json" if source.lower().endswith(".json") else "cbm")
+        )
     if form in ("xgboost", "lightgbm"):
         return import_module(form).Booster(model_file=source)
     return import_module(form).load_model(source)
@@ -82,5 +86,5 @@ def runs_outside_code(obj: Any) -> bool:
 
 
 def save(obj: Any, path: str) -> None:
-    with Path(path).open("wb") as file:
-        pickle.dump(obj, file)
+    """A model that cloudpickle loaded may hold functions that only it can save."""
+    Path(path).write_bytes(sys.modules.get("cloudpickle", pickle).dumps(obj))

@@ -12,10 +12,9 @@ from typing import Any
 
 import numpy as np
 
-from . import load, wire
-from .describe import describe, library_of
+from . import load, recipe, wire
+from .describe import METHODS, describe, library_of
 
-_METHODS = {"probability": "predict_proba", "margin": "decision_function", "value": "predict"}
 _RAW = {"xgboost": {"output_margin": True}, "lightgbm": {"raw_score": True}}
 
 
@@ -33,6 +32,10 @@ def serve(channel: socket.socket) -> None:
             traceback.print_exc()
             kinds = [kind.__name__ for kind in type(error).__mro__]
             wire.send(channel, (kinds, str(error)))
+
+
+def _output_method(obj: Any) -> str:
+    return next((name for name in METHODS if hasattr(obj, name)), "")
 
 
 def _one_process() -> Any:
@@ -53,8 +56,8 @@ class Session:
             model = load.read(form, source)
         warnings.simplefilter("ignore")
         name, owner = getattr(model, "__name__", None), getattr(model, "__self__", None)
-        if name and name == next((own for own in _METHODS.values() if hasattr(owner, own)), None):
-            model = owner
+        if name and name == _output_method(owner):
+            model, owner = owner, None
         if isinstance(model, type):
             raise TypeError(f"it is the class {name}, not a fitted instance of it")
         self.parts = []
@@ -67,6 +70,7 @@ class Session:
         return {
             "model": described,
             "function": (name or type(model).__name__) if callable(model) else None,
+            "owner": describe(owner, []) if hasattr(owner, "predict") else None,
             "type": type(model).__name__,
             "warnings": [str(warning.message) for warning in caught],
         }
@@ -86,9 +90,7 @@ class Session:
             return obj.predict(data, prediction_type="Probability")
         if scale == "margin" and library in _RAW:
             return obj.predict(data, **_RAW[library])
-        return _array(
-            getattr(obj, _METHODS[scale] if hasattr(obj, _METHODS[scale]) else "predict")(data)
-        )
+        return _array(getattr(obj, _output_method(obj))(data))
 
     def transform(self, handles: list[int], data: Any) -> Any:
         for handle in handles:
@@ -102,11 +104,13 @@ class Session:
         index = rows.index
         return wire.in_order(load.named(reference)(rows, seed), index)
 
-    def refit(self, data: Any, target: Any, seed: int, path: str) -> None:
-        clone = import_module("sklearn.base").clone(self.parts[0])
-        seeds = [key for key in clone.get_params() if key.split("__")[-1] == "random_state"]
-        np.random.seed(seed)
-        load.save(clone.set_params(**dict.fromkeys(seeds, seed)).fit(data, target), path)
+    def check_refittable(self) -> None:
+        recipe.unfitted(self.parts[0], 0)
+
+    def refit(self, data: Any, labels: Any, categorical: list[int], seed: int, path: str) -> None:
+        estimator = recipe.unfitted(self.parts[0], seed)
+        estimator.fit(data, labels, **recipe.fit_arguments(self.parts[0], categorical))
+        load.save(estimator, path)
 
 
 def _xgboost_scores(booster: Any, scale: str, data: Any) -> Any:
