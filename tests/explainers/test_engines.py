@@ -5,6 +5,7 @@ from itertools import combinations
 from math import factorial
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -13,7 +14,11 @@ from sklearn import ensemble, linear_model, tree
 from xgboost import XGBClassifier, XGBRegressor
 
 import woe_lib
+from support import zoo
 from support.libraries import kernel_run, lime_run, permutation_run
+from woe_lib.explainers.kernel_shap import KernelShap
+from woe_lib.explainers.run import Run
+from woe_lib.spec.explainers import KernelShapOptions
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -189,6 +194,19 @@ def test_exhaustive_kernel_shap_is_the_shapley_value_computed_once():
     assert runs.deterministic.all()
     assert not case.explain("kernel_shap", samples=20).deterministic.any()
     assert not case.explain("kernel_shap", resample_background=True).deterministic.any()
+
+
+@pytest.mark.parametrize(("weight", "found"), [(1, {"x1": 4}), (0, {})])
+def test_a_column_of_dates_that_shap_takes_for_constant_is_a_finding(weight, found):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"x0": rng.normal(size=50), "x1": 20240301 + rng.integers(0, 31, 50)})
+    member = zoo.Member(lambda f: f["x0"] + weight * (f["x1"] - 20240316), frame, None, None)
+    method = KernelShap(member.problem(), KernelShapOptions(method="kernel_shap"))
+    rows, outputs = method.problem.training[:4], np.zeros(4, dtype=int)
+    assert not method.fast(rows, outputs, [Run(0)])[:, 0, 1].any()
+    (check,) = method.checks(rows, outputs)
+    assert check.features == found
+    assert [f.code for f in check.findings()] == ["shap_close_values"] * weight
 
 
 def test_no_mixed_row_reaches_the_model_twice():

@@ -1,49 +1,208 @@
+from dataclasses import replace
+from itertools import combinations
+from math import comb
+
 import numpy as np
+import pandas as pd
 import pytest
 import shap
+from sklearn.ensemble import RandomForestRegressor
+from sklearn.tree import DecisionTreeRegressor
 
 from support import zoo
 from woe_lib.checks.check import findings_of
 from woe_lib.errors import InputError
+from woe_lib.explainers.engines import tree_groups
 from woe_lib.explainers.run import Run
 from woe_lib.explainers.tree_shap import TreeShap
 from woe_lib.spec.explainers import TreeShapOptions
 
+OUTPUTS = {"binary": [0, 1], "multiclass": [2, 0, 1], "regression": [0]}
+WITH_TREES = [
+    "forest",
+    "extra_trees_on_array",
+    "forest_pipeline",
+    "searched_tree",
+    "boosting_pipeline",
+    "histogram_boosting",
+    "histogram_boosting_categories",
+    "xgboost",
+    "xgboost_booster",
+    "xgboost_sparse_pipeline",
+    "lightgbm",
+    "lightgbm_booster",
+    "lightgbm_numbers",
+    "catboost_numbers",
+]
 
-def explainer(member, **options):
-    return TreeShap(member.problem(), TreeShapOptions(method="tree_shap", **options))
+
+def explainer(member, problem=None, **options):
+    return TreeShap(problem or member.problem(), TreeShapOptions(method="tree_shap", **options))
 
 
-@pytest.mark.parametrize("background", [None, 10])
-@pytest.mark.parametrize("task", zoo.TASKS)
-@pytest.mark.parametrize("name", zoo.NAMES)
-def test_values_add_up_to_the_prediction_or_are_refused(name, task, background):
+def regressor(estimator, frame, y):
+    return zoo.Member(estimator.fit(frame, y), frame, y, estimator.predict)
+
+
+def assert_equals_shap(method, task, count=6):
+    rows, outputs = method.problem.training[:count], np.resize(OUTPUTS[task], count)
+    values = method.fast(rows, outputs, [Run(1), Run(2)])[:, 1]
+    expected = [method.stock(row, int(o), Run(2)) for row, o in zip(rows, outputs, strict=True)]
+    assert method.fast_engine == "tree_tables"
+    np.testing.assert_allclose(values, expected, rtol=0, atol=method.rounding(rows))
+    assert np.abs(values).max() > 1000 * method.rounding(rows)
+    return rows, outputs, values
+
+
+def codes(method, rows, outputs):
+    return [found.code for found in findings_of(method.checks(rows, outputs))]
+
+
+@pytest.mark.parametrize(
+    ("name", "task", "background"),
+    [
+        (name, task, (None, 10)[(n + t) % 2])
+        for n, name in enumerate(WITH_TREES)
+        for t, task in enumerate(zoo.TASKS)
+    ],
+)
+def test_the_engine_equals_shap_and_adds_up(name, task, background):
     member = zoo.member(name, task)
-    if not member.trees or (background and member.no_background):
-        with pytest.raises(InputError, match="kernel_shap"):
-            explainer(member, background=background)
-        return
     method = explainer(member, background=background)
-    rows = method.problem.training[:20]
-    outputs = np.full(20, {"binary": 0, "multiclass": 2, "regression": 0}[task])
-    values = method.fast(rows, outputs, [Run(1), Run(2)])
-    np.testing.assert_allclose(values[3, 1], method.stock(rows[3], outputs[3], Run(2)), atol=1e-9)
-    assert not values[:, :, member.training.columns.get_loc("constant")].any()
+    rows, outputs, values = assert_equals_shap(method, task)
+    assert not values[:, member.training.columns.get_loc("constant")].any()
     assert method.deterministic(rows).all()
-    spread = np.ptp(method.predictions(rows, outputs) - values[:, 0].sum(axis=1))
-    assert spread < 1e-4
-    assert findings_of(method.checks(rows, outputs)) == []
+    assert codes(method, rows, outputs) == []
+
+
+@pytest.mark.parametrize("name", ["svm_margins", "pca_pipeline", "function", "catboost"])
+def test_what_has_no_readable_trees_is_refused(name):
+    with pytest.raises(InputError, match="kernel_shap"):
+        explainer(zoo.member(name), background=10)
+
+
+def one_hot_catboost(task, **params):
+    estimator = zoo.cat(task, cat_features=zoo.CATEGORIES, one_hot_max_size=9, **params)
+    return zoo.fit(estimator, task, zoo.filled)
+
+
+def on_numbers(estimator, task):
+    return zoo.fit(estimator, task, columns=["débit", "visits", "active"], coded=True)
+
+
+@pytest.mark.parametrize(
+    ("task", "build"),
+    [
+        ("binary", one_hot_catboost),
+        ("multiclass", lambda task: one_hot_catboost(task, grow_policy="Depthwise")),
+        # Given a background for this one, shap would write out of bounds.
+        ("binary", lambda task: on_numbers(zoo.cat(task, loss_function="MultiClass"), task)),
+        ("binary", lambda task: on_numbers(zoo.lgbm(task, sigmoid=0.7), task)),
+        ("regression", lambda task: on_numbers(zoo.xgb(task, tree_method="exact", gamma=9), task)),
+    ],
+)
+def test_other_settings(task, build):
+    member = build(task)
+    for background in (None, 5):
+        method = explainer(member, background=background)
+        assert codes(method, *assert_equals_shap(method, task)[:2]) == []
+
+
+@pytest.mark.parametrize(("background", "cells"), [(None, 10**7), (70, 10**7), (None, 0), (70, 99)])
+def test_leaves_too_deep_for_tables(background, cells, monkeypatch):
+    monkeypatch.setattr(tree_groups, "_MOST_CELLS", cells)
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(400, 70))).add_prefix("x")
+    member = regressor(RandomForestRegressor(2, max_features=5, random_state=0), frame, frame.x69)
+    assert_equals_shap(explainer(member, background=background), "regression", 3)
+
+
+def test_native_categories_against_a_background_give_the_shapley_values():
+    member = zoo.member("lightgbm", "regression")
+    method = explainer(member, background=5)
+    row, pool, predict = (
+        method.problem.training[0],
+        method.background(Run(0)),
+        method.problem.predictor,
+    )
+    sets = [s for size in range(8) for s in combinations(range(7), size)]
+    mixed = np.concatenate([np.where(np.isin(range(7), s), row, pool) for s in sets])
+    worth = dict(zip(sets, predict(mixed).reshape(len(sets), -1).mean(axis=1), strict=True))
+    expected = [
+        sum(
+            (worth[tuple(sorted({j, *s}))] - worth[s]) / (7 * comb(6, len(s)))
+            for s in sets
+            if j not in s
+        )
+        for j in range(7)
+    ]
+    values = method.fast(row[None], np.array([0]), [Run(0)])[0, 0]
+    np.testing.assert_allclose(values, expected, atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("name", "task", "background"),
+    [("xgboost", "binary", None), ("forest", "multiclass", 10), ("lightgbm", "regression", None)],
+)
+def test_a_model_that_hands_over_only_its_ensemble(name, task, background):
+    member = zoo.member(name, task)
+    problem = member.problem()
+    problem.predictor.model.trees = lambda: None
+    method, whole = (explainer(member, p, background=background) for p in (problem, None))
+    rows, outputs, values = assert_equals_shap(method, task)
+    np.testing.assert_allclose(values, whole.fast(rows, outputs, [Run(0)])[:, 0], atol=1e-6)
+    expected = whole.predictions(rows, outputs)
+    np.testing.assert_allclose(method.predictions(rows, outputs), expected, atol=1e-5)
+    assert method.scale == whole.scale
 
 
 def test_a_model_that_shap_misreads_is_a_finding():
     # With a background, shap does not know that this model takes zeros for gaps.
-    fitted = zoo.lgbm("regression", zero_as_missing=True)
     frame = zoo.features()[["visits"]]
     y = (frame["visits"] % 7 == 0).astype(float)
-    member = zoo.Member(fitted.fit(frame, y), frame, y, fitted.predict)
-    method = explainer(member, background=10)
-    checks = method.checks(method.problem.training, np.zeros(len(frame), dtype=int))
-    assert [found.code for found in findings_of(checks)] == ["tree_shap_sum"]
+    method = explainer(
+        regressor(zoo.lgbm("regression", zero_as_missing=True), frame, y), background=9
+    )
+    assert_equals_shap(method, "regression", 20)
+    assert codes(method, method.problem.training, np.zeros(240, dtype=int)) == ["tree_shap_sum"]
+
+
+@pytest.mark.parametrize(("background", "missed"), [(None, 0), (3, 1)])
+def test_one_audited_row_on_a_rounded_threshold_is_found(background, missed):
+    frame = pd.DataFrame({"rate": [0.1, 0.3, 0.4]})
+    member = regressor(DecisionTreeRegressor(), frame, [0, 1, 1])
+    member.obj.tree_.threshold[0] = 0.2  # In single precision, 0.2 is a little more than that.
+    rows = np.r_[np.linspace(0.21, 0.3, 300), 0.2][:, None]
+    (check,) = explainer(member, background=background).checks(rows, np.zeros(301, dtype=int))
+    assert (check.missed, check.rows) == (missed, 301)
+
+
+def test_margins_that_are_not_the_models_are_refused():
+    member = zoo.member("lightgbm_numbers")
+    problem = member.problem()
+    trees = problem.predictor.model.trees()
+    off = replace(trees, margins=lambda x: trees.margins(x) + (np.arange(len(x)) == 99)[:, None])
+    problem.predictor.model.trees = lambda: off
+    with pytest.raises(InputError, match="on 1 of 240 rows"):
+        explainer(member, problem).predictions(problem.training, np.ones(240, dtype=int))
+
+
+def test_an_early_stopped_raw_booster_is_explained_with_all_the_trees_it_predicts_with():
+    import xgboost
+
+    frame = zoo.features()[["débit", "visits"]]
+    y = zoo.target(zoo.features(), "regression")
+    fitted, held = (
+        xgboost.DMatrix(frame[part], y[part]) for part in (slice(150), slice(150, None))
+    )
+    booster = xgboost.train(
+        {"nthread": 1}, fitted, 99, evals=[(held, "")], early_stopping_rounds=5, verbose_eval=False
+    )
+    assert booster.best_iteration + 1 < booster.num_boosted_rounds()
+    method = explainer(zoo.Member(booster, frame, y, None))
+    values = assert_equals_shap(method, "regression")[2]
+    np.testing.assert_allclose(
+        values, booster.predict(fitted, pred_contribs=True)[:6, :2], atol=1e-5
+    )
 
 
 def test_one_hot_columns_are_summed_and_the_whole_background_is_used():
@@ -85,4 +244,4 @@ def test_a_resampled_background_varies_by_run():
     values = method.fast(rows, np.array([1, 1]), [Run(5, 5), Run(6, 6)])
     assert not method.deterministic(rows).any()
     assert not np.allclose(values[:, 0], values[:, 1])
-    np.testing.assert_array_equal(values[1, 1], method.stock(rows[1], 1, Run(6, 6)))
+    np.testing.assert_allclose(values[1, 1], method.stock(rows[1], 1, Run(6, 6)), atol=1e-7)

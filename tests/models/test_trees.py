@@ -8,6 +8,7 @@ from sklearn.linear_model import LinearRegression
 
 from support import zoo
 from woe_lib.models.adapt import adapt
+from woe_lib.models.trees import scikit
 
 READABLE = [
     "forest",
@@ -196,3 +197,35 @@ def test_what_cannot_be_read_still_predicts(build):
     assert form.ensemble is None
     predicted = form.predict(form.transform(member.training))
     np.testing.assert_allclose(predicted, member.expected(member.training), rtol=1e-5)
+
+
+@pytest.mark.skipif(
+    "categorical_features" not in ensemble.RandomForestRegressor().get_params(),
+    reason="forests take categories from scikit-learn 1.10 on",
+)
+@pytest.mark.parametrize("gap", [np.nan, None])
+def test_forests_with_categories(gap):
+    def view(frame):
+        towns = frame["home town"].astype(object)
+        return frame.assign(**{"home town": towns.where(towns.notna(), gap)})
+
+    def fitted(stem):
+        forest = zoo.forest("binary", stem).set_params(categorical_features=zoo.CATEGORIES)
+        return zoo.fit(forest, "binary", view)
+
+    member = fitted("RandomForest")
+    assert_read_exactly(member)
+    assert_read_exactly(member, member.training.assign(plan=40))
+    hashed = fitted("ExtraTrees")
+    assert form_of(hashed).ensemble is None
+    rows = hashed.training
+    np.testing.assert_array_equal(hashed.model().predict(rows), hashed.expected(rows))
+
+
+@pytest.mark.parametrize("name", ["forest", "histogram_boosting"])
+def test_nodes_with_a_field_that_we_do_not_know_are_not_read(name, monkeypatch):
+    monkeypatch.setattr(scikit, "_NODE_FIELDS", scikit._NODE_FIELDS - {"impurity"})
+    monkeypatch.setattr(scikit, "_HISTOGRAM_FIELDS", scikit._HISTOGRAM_FIELDS - {"gain"})
+    member = zoo.member(name)
+    assert form_of(member).ensemble is None
+    assert member.model().trees() is None

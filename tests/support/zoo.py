@@ -240,7 +240,7 @@ _BUILDERS = {
         pick(ensemble, "HistGradientBoosting", task, max_iter=8), task, columns=NUMBERS, trees=True
     ),
     "histogram_boosting_categories": lambda task: fit(
-        pick(ensemble, "HistGradientBoosting", task, max_iter=8), task, categories
+        pick(ensemble, "HistGradientBoosting", task, max_iter=8), task, categories, trees=True
     ),
     "linear_pipeline": lambda task: fit(make_pipeline(one_hot(True), linear(task)), task, padded),
     "svm_margins": lambda task: fit(

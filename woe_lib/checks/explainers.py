@@ -1,8 +1,9 @@
 """Checks on the explainers themselves."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
+from woe_lib.arrays import Floats
 from woe_lib.checks.check import Check
 from woe_lib.checks.finding import Finding
 from woe_lib.errors import listed
@@ -76,24 +77,59 @@ class SpotCheck(Check):
 
 @dataclass(frozen=True)
 class TreeShapSum(Check):
-    """TreeSHAP's values miss the model's output by `gap`, where that output reaches `largest`."""
+    """TreeSHAP's values miss the model's output on `missed` of `rows`, by up to `gap`."""
 
     code = "tree_shap_sum"
+    missed: int
+    rows: int
     gap: float
-    largest: float
     scale: str
 
+    @classmethod
+    def of(cls, gaps: Floats, largest: float, scale: str) -> Self:
+        """`gaps` has one for each row, and `largest` is how far the output reaches."""
+        return cls(int((gaps > 1e-3 * largest).sum()), len(gaps), float(gaps.max()), scale)
+
     def findings(self) -> list[Finding]:
-        if self.gap <= 1e-3 * self.largest:
+        if not self.missed:
             return []
         return [
             Finding(
                 self.code,
                 "warn",
-                "shap's TreeExplainer does not read this model exactly: on training rows, its "
-                f"values miss the model's output by up to {self.gap:.3g} ({self.scale}), where "
-                "they should add up to it.",
-                "Use `kernel_shap`, which calls the model itself.",
+                f"shap's TreeExplainer does not read this model exactly: on {self.missed:,} of "
+                f"{self.rows:,} audited rows, its values miss the model's output by up to "
+                f"{self.gap:.3g} ({self.scale}), where they should add up to it. The audit keeps "
+                "shap's numbers.",
+                "Remove `background` if there is one, since shap then rounds thresholds and has "
+                "one rule for gaps. Otherwise use `kernel_shap`, which calls the model itself.",
+            )
+        ]
+
+
+@dataclass(frozen=True)
+class TakenForConstant(Check):
+    """`features`: for each, the rows in which shap took it for constant though it matters."""
+
+    code = "shap_close_values"
+    features: dict[str, int]
+    rows: int
+
+    def findings(self) -> list[Finding]:
+        if not self.features:
+            return []
+        most = sorted(self.features.items(), key=lambda item: -item[1])[:5]
+        cases = ", ".join(f'"{name}" in {n:,} of {self.rows:,} rows' for name, n in most)
+        return [
+            Finding(
+                self.code,
+                "warn",
+                "shap takes values within 1 part in 100,000 of each other, or within 1e-8, for "
+                f"equal. So it gives exactly 0 to {cases}, although the differences change the "
+                "model's output, and their effect goes to other features. The audit keeps shap's "
+                "numbers.",
+                "Give the model such a column as a distance from a nearby origin, such as days "
+                "since a date, or in larger units. For a tree model, use `tree_shap`.",
             )
         ]
 

@@ -72,6 +72,10 @@ class Explainer(ABC, Generic[OptionsT]):
         """(row, run, feature): what `stock` returns for every row and run."""
         raise NotImplementedError
 
+    def rounding(self, rows: Floats) -> float | None:
+        """How far rounding may part `fast` from `stock`, where the model's output does not tell."""
+        return None
+
     def deterministic(self, rows: Floats) -> Bools:
         """(row,): true where the method's construction makes every run equal."""
         return np.zeros(len(rows), dtype=bool)

@@ -14,6 +14,8 @@ from typing import NamedTuple, Protocol, TypeVar
 import numpy as np
 
 from woe_lib.arrays import Bools, Floats, Ints
+from woe_lib.checks.check import Check
+from woe_lib.checks.explainers import TakenForConstant
 from woe_lib.explainers.background import BackgroundExplainer
 from woe_lib.explainers.engines.coalitions import Coalitions, Game
 from woe_lib.explainers.run import Run
@@ -73,6 +75,25 @@ class CoalitionalExplainer(BackgroundExplainer[OptionsT]):
         if self.fixed_background:
             return self._on_one_background(rows, outputs, runs)
         return np.hstack([self._on_one_background(rows, outputs, [run]) for run in runs])
+
+    def checks(self, rows: Floats, outputs: Ints) -> list[Check]:
+        """shap leaves out a feature whose value is close to every background row's."""
+        background, found = self.background(self.fixed_run), {}
+        for j, name in enumerate(self.problem.predictor.encoding.features):
+            ends = np.array([background[:, j].min(), background[:, j].max()])
+            own = rows[:, [j]]
+            close = np.flatnonzero(np.isclose(own, ends).all(axis=1) & (own != ends).any(axis=1))
+            if len(close):
+                before = self.predictions(rows[close], outputs[close])
+                moved = np.zeros(len(close), dtype=bool)
+                for end in ends:
+                    changed = rows[close]
+                    changed[:, j] = end
+                    shift = np.abs(self.predictions(changed, outputs[close]) - before)
+                    moved |= shift > 1e-6 * np.abs(before).max()
+                if moved.any():
+                    found[name] = int(moved.sum())
+        return [TakenForConstant(found, len(rows))]
 
     def _on_one_background(self, rows: Floats, outputs: Ints, runs: list[Run]) -> Floats:
         background = self.background(runs[0])

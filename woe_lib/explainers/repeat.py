@@ -34,6 +34,8 @@ def choose_engine(
 
 def tolerance(explainer: Explainer[Any], rows: Floats) -> float:
     """How far rounding alone may part two ways of computing one attribution."""
+    if (own := explainer.rounding(rows)) is not None:
+        return own
     predictor = explainer.problem.predictor
     largest = np.abs(predictor(np.concatenate([rows, explainer.problem.training[:200]]))).max()
     return float((1e-5 if predictor.model.float32 else 1e-9) * largest)

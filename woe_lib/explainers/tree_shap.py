@@ -1,149 +1,228 @@
-"""shap's TreeExplainer, summed back to the user's columns."""
+"""TreeSHAP, as shap's TreeExplainer computes it, summed back to the user's columns."""
 
-import warnings
-from functools import cached_property
-from typing import Any
+from collections.abc import Callable
+from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING
 
 import numpy as np
+from scipy.special import expit, softmax
 
 from woe_lib.arrays import Bools, Floats, Ints
 from woe_lib.checks.check import Check
 from woe_lib.checks.explainers import TreeShapSum
-from woe_lib.errors import InputError
 from woe_lib.explainers.background import BackgroundExplainer
 from woe_lib.explainers.base import Problem
+from woe_lib.explainers.repeat import choose_engine, repeat
 from woe_lib.explainers.run import Run
-from woe_lib.models.calls import quoted
+from woe_lib.explainers.shap_trees import OnEnsemble, OnEstimator, refusal
+from woe_lib.models.trees.ensemble import Ensemble
 from woe_lib.spec.explainers import TreeShapOptions
 
+if TYPE_CHECKING:
+    from woe_lib.explainers.engines.tree_shapley import TreeShapley
+
 _PROBE_ROWS = 20
-# With a background, shap numbers a tree's nodes in 16 bits and reads out of bounds past that.
-_MOST_NODES = 2**15 - 1
+_CHUNK_CELLS = 4_000_000
 
 
 class TreeShap(BackgroundExplainer[TreeShapOptions]):
     """It explains the sum of the trees, which for a boosted classifier is in log-odds."""
 
-    libraries = ("shap",)
+    version = 2
+    libraries = ("shap", "numba")
 
     def __init__(self, problem: Problem, options: TreeShapOptions) -> None:
         super().__init__(problem, options)
         model = problem.predictor.model
-        trees = model.trees()
-        if trees is None:
-            raise _refusal(f"shap cannot read the trees of a {model.description}, if it has any")
-        columnwise = model.columnwise(problem.training_frame)
+        trees, columnwise = model.trees(), model.columnwise(problem.training_frame)
+        unread = trees is None or trees.estimator is None
+        if unread and (columnwise is None or columnwise.ensemble is None):
+            raise refusal(f"shap cannot read the trees of a {model.description}, if it has any")
         if columnwise is None:
-            raise _refusal("the model's preprocessing is not known to work column by column")
-        if trees.obstacle and options.background is not None:
-            raise _refusal(
+            raise refusal("the model's preprocessing is not known to work column by column")
+        blocked = trees is not None and trees.obstacle and options.background is not None
+        if trees is not None and blocked and columnwise.ensemble is None:
+            raise refusal(
                 f"shap takes no background for this {model.description}, with {trees.obstacle}",
                 "Remove `background`, or use",
             )
         self._trees, self._columnwise = trees, columnwise
-        try:
-            self._fixed = self._explainer(self.fixed_run)
-            self._raw(self._fixed, problem.training[:1])
-        except (InputError, MemoryError):
-            raise
-        except Exception as error:
-            raise _refusal(f"shap fails on this model ({quoted(error)})") from error
+        self._read_by_shap = None if blocked or unread else trees
+        if options.background is not None or columnwise.ensemble is None:
+            self._shap(self.fixed_run.background)
 
     def stock(self, row: Floats, output: int, run: Run) -> Floats:
-        return np.asarray(self._explain(row[None], np.array([output]), run)[0])
+        by_column = self._by_shap(self._columns(row[None]), np.array([output]), self._seed(run))
+        return np.asarray(self._by_feature(by_column)[0])
 
     @property
     def fast_engine(self) -> str:
-        return "batched"
+        return "batched" if self._ensemble is None else "tree_tables"
+
+    @property
+    def fast_block_rows(self) -> int:
+        if self._ensemble is None:
+            return 50
+        return int(np.clip(2e7 // len(self._ensemble.nodes.left), 50, 2000))
 
     def fast(self, rows: Floats, outputs: Ints, runs: list[Run]) -> Floats:
         if self.fixed_background:
             return np.repeat(self._explain(rows, outputs, runs[0])[:, None], len(runs), axis=1)
         return np.stack([self._explain(rows, outputs, run) for run in runs], axis=1)
 
+    def rounding(self, rows: Floats) -> float:
+        """shap works in single precision wherever it has a background."""
+        probe = np.concatenate([rows, self.problem.training[:200]])
+        single = self.problem.predictor.model.float32 or self.options.background is not None
+        return float((1e-5 if single else 1e-9) * np.abs(self._margins(self._columns(probe))).max())
+
     def deterministic(self, rows: Floats) -> Bools:
         return np.full(len(rows), self.fixed_background)
 
     @property
     def scale(self) -> str:
-        return self._trees.scale
+        if self._trees is not None:
+            return self._trees.scale
+        return self._own.scale if self._own.stretch == 1 else "margin"
 
     def predictions(self, rows: Floats, outputs: Ints) -> Floats:
-        return self._pick(self._trees.margins(self._columns(rows)), outputs)
+        """Refuses margins that do not lead to the model's own output."""
+        margins, own = self._margins(self._columns(rows)), self.problem.predictor(rows)
+        single = self.problem.predictor.model.float32
+        allowed = (1e-4 if single else 1e-7) * np.abs(own).max(initial=0)
+        gap = min(
+            (np.abs(linked - own).max(axis=1) for linked in self._linked(margins, rows)),
+            key=lambda gaps: gaps.max(initial=0),
+        )
+        if wrong := int((~(gap <= allowed)).sum()):
+            raise refusal(
+                f"on {wrong:,} of {len(rows):,} rows, the sum of the trees misses the model's own "
+                f"output, by up to {gap.max():.3g}"
+            )
+        return self._pick(margins, outputs)
 
     def checks(self, rows: Floats, outputs: Ints) -> list[Check]:
         """shap reads some models wrongly. We keep its numbers, as they are what people get."""
-        rows = self.problem.training[:_PROBE_ROWS]
-        margins = self._trees.margins(self._columns(rows))
-        # What the values leave over must be the same for every row.
-        gap = float(np.ptp(margins - self._raw(self._fixed, rows).sum(axis=1), axis=0).max())
-        return [TreeShapSum(gap, float(np.abs(margins).max()), self.scale)]
+        runs, probe = [self.fixed_run], self.problem.training[:_PROBE_ROWS]
+        engine, _ = choose_engine(self, rows, outputs, runs)
+        gaps, largest = np.zeros(len(rows)), 0.0
+        for output in np.unique(outputs):
+            together = np.concatenate([probe, rows[outputs == output]])
+            same = np.full(len(together), output)
+            margins = self.predictions(together, same)
+            # What the values leave over is the base value, which must be the same for every row.
+            rest = margins - repeat(self, engine, together, same, runs)[0].sum(axis=(1, 2))
+            gaps[outputs == output] = np.abs(rest - np.median(rest))[len(probe) :]
+            largest = max(largest, float(np.abs(margins).max()))
+        return [TreeShapSum.of(gaps, largest, self.scale)]
+
+    @property
+    def _own(self) -> Ensemble:
+        assert self._columnwise.ensemble is not None
+        return self._columnwise.ensemble
 
     @cached_property
-    def _readable(self) -> Any:
-        """The estimator, or its trees where shap has no reader for it."""
-        estimator = self._trees.estimator
-        if type(estimator).__name__ != "GradientBoostingClassifier" or estimator.n_classes_ == 2:
-            return estimator
-        ensemble, classes = self._columnwise.ensemble, np.eye(estimator.n_classes_)
-        if ensemble is None:
-            return estimator
-        trees = [
-            {
-                "children_left": tree.children_left,
-                "children_right": tree.children_right,
-                "children_default": tree.children_left,
-                "features": tree.feature,
-                "thresholds": tree.threshold,
-                "values": estimator.learning_rate * tree.value[:, 0] * classes[t % len(classes)],
-                "node_sample_weight": tree.weighted_n_node_samples.copy(),
-            }
-            for t, tree in enumerate(member.tree_ for member in estimator.estimators_.ravel())
-        ]
-        return {"trees": trees, "base_offset": ensemble.base.copy()}
-
-    def _explainer(self, run: Run) -> Any:
-        import shap
-
-        masker = None
+    def _ensemble(self) -> Ensemble | None:
+        """The trees that the engine explains: those that shap does."""
         if self.options.background is not None:
-            # Given a plain array, shap would keep only 100 of its rows.
-            background = self._columns(self.background(run))
-            masker = shap.maskers.Independent(background, max_samples=len(background))
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            explainer = shap.TreeExplainer(self._readable, masker)
-        if masker is not None and explainer.model.values.shape[1] > _MOST_NODES:
-            raise _refusal(
-                f"shap takes no background for trees of more than {_MOST_NODES:,} nodes",
-                "Remove `background`, or use",
-            )
-        return explainer
+            shap = self._shap(self.fixed_run.background)
+            if isinstance(shap, OnEstimator):
+                return shap.as_read()
+        return self._columnwise.ensemble
+
+    def _seed(self, run: Run) -> int:
+        return (self.fixed_run if self.fixed_background else run).background
+
+    def _background_columns(self, seed: int) -> Floats | None:
+        if self.options.background is None:
+            return None
+        return self._columns(self.background(Run(0, background=seed)))
+
+    @cached_property
+    def _shap(self) -> Callable[[int], OnEstimator | OnEnsemble]:
+        @lru_cache(maxsize=1)
+        def shap(seed: int) -> OnEstimator | OnEnsemble:
+            background = self._background_columns(seed)
+            if self._read_by_shap is not None:
+                return OnEstimator(self._read_by_shap, background)
+            return OnEnsemble(self._own, background, len(self._columnwise.owner))
+
+        return shap
+
+    @cached_property
+    def _engines(self) -> Callable[[int], dict[int, "TreeShapley"]]:
+        """By margin, for the latest background."""
+        return lru_cache(maxsize=1)(lambda _: {})
+
+    def _explain(self, rows: Floats, outputs: Ints, run: Run) -> Floats:
+        """(row, feature)"""
+        by = self._by_shap if self._ensemble is None else self._by_engine
+        values, step = np.empty(rows.shape), max(1, _CHUNK_CELLS // len(self._columnwise.owner))
+        for start in range(0, len(rows), step):
+            part = slice(start, start + step)
+            by_column = by(self._columns(rows[part]), outputs[part], self._seed(run))
+            values[part] = self._by_feature(by_column)
+        return values
+
+    def _by_shap(self, columns: Floats, outputs: Ints, seed: int) -> Floats:
+        return self._pick(self._shap(seed).values(columns), outputs)
+
+    def _by_engine(self, columns: Floats, outputs: Ints, seed: int) -> Floats:
+        from woe_lib.explainers.engines.tree_shapley import TreeShapley
+
+        ensemble, engines = self._ensemble, self._engines(seed)
+        assert ensemble is not None
+        # Both classes of a binary model share one margin, or two that add up to 1.
+        classes = len(self.problem.predictor.model.classes or ())
+        mirrored = classes == 2 and (len(ensemble.base) == 1 or self.scale == "probability")
+        margins = np.full(len(outputs), len(ensemble.base) - 1) if mirrored else outputs
+        values = np.empty(columns.shape)
+        for margin in np.unique(margins).tolist():
+            if margin not in engines:
+                engines[margin] = TreeShapley(ensemble, margin, self._background_columns(seed))
+            values[margins == margin] = engines[margin].values(columns[margins == margin])
+        signs = 2 * outputs - 1 if mirrored else np.ones(len(outputs))
+        return np.asarray(values * (signs / ensemble.stretch)[:, None])
+
+    def _by_feature(self, by_column: Floats) -> Floats:
+        values = np.zeros((self.problem.training.shape[1], len(by_column)))
+        for feature, column in zip(self._columnwise.owner, by_column.T, strict=True):
+            values[feature] += column
+        return values.T
 
     def _columns(self, rows: Floats) -> Floats:
         return self._columnwise.transform(self.problem.predictor.encoding.decode(rows))
 
-    def _raw(self, explainer: Any, rows: Floats) -> Floats:
-        """(row, column, margin)"""
-        columns = self._columns(rows)
-        data = self._trees.native(columns) if self.options.background is None else columns
-        values = explainer.shap_values(data, check_additivity=False, from_call=True)
-        return np.asarray(values, dtype=np.float64).reshape(*columns.shape, -1)
+    def _margins(self, columns: Floats) -> Floats:
+        """(row, margin)"""
+        if self._trees is not None:
+            return self._trees.margins(columns)
+        return self._sums(columns) / self._own.stretch
 
-    def _explain(self, rows: Floats, outputs: Ints, run: Run) -> Floats:
-        """(row, feature)"""
-        explainer = self._fixed if self.fixed_background else self._explainer(run)
-        by_column = self._pick(self._raw(explainer, rows), outputs)
-        values = np.zeros(rows.shape)
-        np.add.at(values.T, self._columnwise.owner, by_column.T)
+    @cached_property
+    def _sums(self) -> Callable[[Floats], Floats]:
+        from woe_lib.explainers.engines.tree_sums import TreeSums
+
+        return TreeSums(self._own)
+
+    def _linked(self, margins: Floats, rows: Floats) -> list[Floats]:
+        """The outputs that `margins` stand for, under each link that their scale allows."""
+        scale, ensemble = self.scale, self._columnwise.ensemble
+        if ensemble is not None:
+            scale, margins = ensemble.scale, margins * ensemble.stretch
+        if scale == "margin":  # No link is known, but the estimator must still be the model.
+            return [self._columnwise.predict(self._columns(rows))]
+        if scale == "log_odds":
+            margins = self._by_class(margins)
+            return [expit(margins), softmax(margins, axis=1)]
+        return [np.exp(margins) if scale == "log_value" else margins]
+
+    def _by_class(self, values: Floats) -> Floats:
+        """A boosted binary classifier has only its second class's margin, on the last axis."""
+        if values.shape[-1] == 1 and self.problem.predictor.model.classes is not None:
+            return np.concatenate([-values, values], axis=-1)
         return values
 
     def _pick(self, values: Floats, outputs: Ints) -> Floats:
         """Each row's own output, from the last axis."""
-        if values.shape[-1] == 1 and self.problem.predictor.model.classes is not None:
-            values = np.concatenate([-values, values], axis=-1)
-        return values[np.arange(len(values)), ..., outputs]
-
-
-def _refusal(reason: str, fix: str = "Use") -> InputError:
-    return InputError(f"tree_shap does not apply: {reason}. {fix} `method: kernel_shap`.")
+        return self._by_class(values)[np.arange(len(values)), ..., outputs]

@@ -46,6 +46,7 @@ class Columnwise:
 class Trees:
     """A tree estimator in its own library's form, for tools that read that form.
 
+    estimator: None where such tools have no reader for it.
     native: (row, column) -> what the library takes as input.
     margins: (row, column) -> (row, margin), the sum of the trees. A boosted binary classifier has
         one margin, that of its second class.

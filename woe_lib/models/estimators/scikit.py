@@ -131,20 +131,35 @@ class TreeEstimator(Scikit):
         self._obj = unnamed
         self._obj.verbose = 0
         self.numeric = True
+        self._gap_codes: dict[int, int] = {}
+        if getattr(obj, "is_categorical_", None) is not None:  # We code them, once, for it.
+            fitted = obj._preprocessor.named_transformers_["categorical"].categories_
+            for j, own in zip(np.flatnonzero(obj.is_categorical_).tolist(), fitted, strict=True):
+                self.levels[j] = Levels(own)
+                if None in list(own):  # To its encoder, None is a category and NaN a gap.
+                    self._gap_codes[j] = list(own).index(None)
+            self.categorical, self._obj.is_categorical_ = frozenset(self.levels), None
 
     def numbers(self, data: Any) -> Floats:
-        return single(super().numbers(data))
+        matrix = single(super().numbers(data))
+        for j, code in self._gap_codes.items():
+            matrix[pd.DataFrame(data).iloc[:, j].isna(), j] = code
+        return matrix
 
     def predict(self, data: Any) -> Floats:
+        if self.levels:
+            return self.on_numbers(self.numbers(data))
         return super().predict(as_floats(data) if isinstance(data, pd.DataFrame) else data)
 
     def on_numbers(self, matrix: Floats) -> Floats:
-        return self.predict(matrix)
+        return super().predict(matrix)
 
     def ensemble(self) -> Ensemble | None:
         return scikit.read(self._obj)
 
     def trees(self) -> Trees | None:
+        if self.levels or not scikit.known_layout(self._obj):
+            return None  # Readers of its trees take every split for a threshold.
         if self.classes is None or type(self._obj) not in scikit.BOOSTING:
             return Trees(self._obj, np.asarray, self.on_numbers, self.scale)
 
@@ -152,7 +167,7 @@ class TreeEstimator(Scikit):
             return as_outputs(self._obj.decision_function(matrix), len(matrix))
 
         scale = "log_odds" if self._obj.loss == "log_loss" else "margin"
-        return Trees(self._obj, np.asarray, margins, scale)
+        return Trees(self._obj if len(self.classes) == 2 else None, np.asarray, margins, scale)
 
     def used(self) -> Bools | None:
         if type(self._obj) in scikit.BOOSTING and scikit.boosting_start(self._obj) is None:
@@ -208,7 +223,7 @@ class HistBoosting(Scikit):
         return scikit.read_histogram(self._obj, self._order)
 
     def trees(self) -> Trees | None:
-        if self.levels:
+        if self.levels or not scikit.known_layout(self._obj):
             return None  # Readers of its trees take category splits for thresholds.
         scale = margin_scale(scikit.histogram_link(self._obj))
         return Trees(self._obj, np.asarray, self._obj._raw_predict, scale)

@@ -1,6 +1,7 @@
 """XGBoost's scikit-learn wrappers and its raw booster."""
 
 import json
+from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
@@ -40,6 +41,7 @@ class XGBoost(Estimator):
             if (levels := _readable(self._recorded[j])) is not None:
                 self.levels[j] = Levels(levels)
         self._missing = np.float32(getattr(wrapper, "missing", np.nan))
+        self._sparse: bool | None = None
 
         # The wrappers predict with the best round of early stopping, and a raw booster with all.
         self._linear = learner["gradient_booster"]["name"] == "gblinear"
@@ -47,6 +49,7 @@ class XGBoost(Estimator):
         stops = best is not None and (wrapper is not None or booster.attr("scikit_learn"))
         self._booster = booster[: int(best) + 1] if stops and not self._linear else booster.copy()
         self._booster.set_param({"nthread": 1, "device": "cpu"})
+        self._booster.set_attr(best_iteration=None)  # shap would stop there.
 
         family = self._objective.partition(":")[0]
         if hasattr(wrapper, "classes_"):
@@ -56,6 +59,31 @@ class XGBoost(Estimator):
         if self.classes is not None:
             margin = self._objective in ("binary:logitraw", "binary:hinge")
             self.scale = "margin" if margin else "probability"
+
+    def declare(self, missing: float | None, fitted_on_sparse: bool | None) -> None:
+        """Take the user's word for which values are gaps."""
+        self._missing = self._missing if missing is None else np.float32(missing)
+        self._sparse = fitted_on_sparse
+
+    def zeros_like_gaps(self, matrix: Floats) -> list[int]:
+        """The columns of the training `matrix` whose zeros seem to have been gaps in fitting.
+
+        There are two signs. Every leaf was made for some training rows, so the right reading of
+        zeros reaches leaves that the wrong one leaves empty. And splits that met no gaps in
+        fitting all send them the same way.
+        """
+        zeros = (matrix == 0) & ~np.isnan(matrix).any(axis=0)
+        if self._sparse is not None or not zeros.any() or self._read is None:
+            return []
+        nodes = self._read.nodes
+        splits = (nodes.left >= 0) & (nodes.category_count == 0) & zeros.any(axis=0)[nodes.column]
+        if not splits.any():
+            return []
+        as_zeros, as_gaps = self._leaves(matrix), self._leaves(np.where(zeros, np.nan, matrix))
+        gained, lost = len(as_gaps - as_zeros), len(as_zeros - as_gaps)
+        learned = 0.1 < nodes.missing_left[splits].mean() < 0.9
+        suspected = gained >= lost if learned else gained > 1 + 10 * lost
+        return np.unique(nodes.column[splits]).tolist() if suspected else []
 
     @property
     def unprepared(self) -> bool:
@@ -81,10 +109,12 @@ class XGBoost(Estimator):
         matrix = single(super().numbers(data))
         if not np.isnan(self._missing):
             matrix[matrix == self._missing] = np.nan
+        if self._sparse:
+            matrix[matrix == 0] = np.nan
         return matrix
 
     def predict(self, data: Any) -> Floats:
-        if sparse.issparse(data) and np.isnan(self._missing):
+        if sparse.issparse(data) and np.isnan(self._missing) and not self._sparse:
             return self.on_numbers(data.tocsr())
         return super().predict(data)
 
@@ -94,7 +124,7 @@ class XGBoost(Estimator):
         return both_classes(self._call(matrix, margin=self.scale == "margin"), self.scale)
 
     def ensemble(self) -> Ensemble | None:
-        found = reader.read(_learner(self._booster))
+        found = self._read
         classifies = found is not None and found.link in ("logistic", "softmax")
         return found if classifies == (self.classes is not None) else None
 
@@ -120,6 +150,16 @@ class XGBoost(Estimator):
     def used(self) -> Bools | None:
         columns = reader.split_columns(_learner(self._booster))
         return None if columns is None else np.isin(np.arange(self.count or 0), columns)
+
+    @cached_property
+    def _read(self) -> Ensemble | None:
+        return reader.read(_learner(self._booster))
+
+    def _leaves(self, matrix: Floats) -> set[int]:
+        """A number for each leaf that some row reaches."""
+        found = self._booster.predict(self._matrix(matrix), pred_leaf=True, validate_features=False)
+        leaves = found.reshape(len(matrix), -1).astype(np.int64)
+        return set(pd.unique((leaves * leaves.shape[1] + np.arange(leaves.shape[1])).ravel()))
 
     def _matrix(self, matrix: Floats) -> Any:
         return xgboost.DMatrix(

@@ -30,6 +30,23 @@ _LINKS: dict[str, Link] = {
     "MultinomialLogit": "softmax",
     "LogLink": "exp",
 }
+# Every field of a node that we know the meaning of. Any other could change where rows go.
+_NODE_FIELDS = {
+    *("left_child", "right_child", "feature", "threshold", "missing_go_to_left", "impurity"),
+    *("n_node_samples", "weighted_n_node_samples", "left_cat_bitset", "split_kind"),
+}
+_HISTOGRAM_FIELDS = {
+    *("value", "count", "feature_idx", "num_threshold", "missing_go_to_left", "left", "right"),
+    *("gain", "depth", "is_leaf", "bin_threshold", "is_categorical", "bitset_idx"),
+}
+_BY_THRESHOLD, _BY_SET = 0, 1
+
+
+def known_layout(estimator: Any) -> bool:
+    """Whether the nodes of one of `EXACT_TREES`, or of histogram boosting, are of a known form."""
+    if hasattr(estimator, "_predictors"):
+        return set(estimator._predictors[0][0].nodes.dtype.names) <= _HISTOGRAM_FIELDS
+    return set(_nodes(fitted_trees(estimator)[0]).dtype.names) <= _NODE_FIELDS
 
 
 def fitted_trees(estimator: Any) -> list[Any]:
@@ -42,6 +59,8 @@ def fitted_trees(estimator: Any) -> list[Any]:
 def read(estimator: Any) -> Ensemble | None:
     """One of `EXACT_TREES`, for input that is rounded to single precision."""
     fitted = fitted_trees(estimator)
+    if not known_layout(estimator) or not all(map(_known_splits, fitted)):
+        return None
     if not isinstance(estimator, BOOSTING):
         trees = [_tree(one, 1 / len(fitted), 0) for one in fitted]
         scale = "probability" if is_classifier(estimator) else "value"
@@ -69,7 +88,22 @@ def boosting_start(estimator: Any) -> Floats | None:
     return np.asarray(estimator._raw_predict_init(anywhere)[0])
 
 
+def _nodes(fitted: Any) -> Any:
+    return fitted.__getstate__()["nodes"]
+
+
+def _kinds(fitted: Any) -> Ints:
+    """(node,): how each splits. Before version 1.10 there were only thresholds."""
+    return np.where(fitted.children_left < 0, _BY_THRESHOLD, getattr(fitted, "split_kind", 0))
+
+
+def _known_splits(fitted: Any) -> bool:
+    """False for extra trees with categories, which split on a hash of the code."""
+    return bool(np.isin(_kinds(fitted), (_BY_THRESHOLD, _BY_SET)).all())
+
+
 def _tree(fitted: Any, weight: float, margin: int) -> Tree:
+    by_set, nodes = np.flatnonzero(_kinds(fitted) == _BY_SET), _nodes(fitted)
     return Tree(
         left=fitted.children_left,
         right=fitted.children_right,
@@ -79,6 +113,7 @@ def _tree(fitted: Any, weight: float, margin: int) -> Tree:
         value=fitted.value[:, 0, :] * weight,
         cover=fitted.weighted_n_node_samples,
         first_margin=margin,
+        categories={int(n): bits(nodes["left_cat_bitset"][n]) for n in by_set},
     )
 
 
@@ -90,7 +125,7 @@ def histogram_link(estimator: Any) -> Link | None:
 def read_histogram(estimator: Any, order: Ints) -> Ensemble | None:
     """Histogram boosting, whose own column j is the input's column `order[j]`."""
     link = histogram_link(estimator)
-    if link is None:
+    if link is None or not known_layout(estimator):
         return None
     known, line = estimator._bin_mapper.make_known_categories_bitsets()
     trees = []

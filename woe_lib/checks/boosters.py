@@ -1,0 +1,28 @@
+"""Checks on what a booster's file leaves out."""
+
+from dataclasses import dataclass
+
+from woe_lib.checks.check import Check
+from woe_lib.checks.finding import Finding
+from woe_lib.errors import listed
+
+
+@dataclass(frozen=True)
+class SparseFitting(Check):
+    """The trees fit the training data better with the zeros of `features` read as gaps."""
+
+    code = "sparse_fitting"
+    features: list[str]
+
+    def findings(self) -> list[Finding]:
+        return [
+            Finding(
+                self.code,
+                "warn",
+                f"XGBoost's trees were fitted with gaps in {listed(self.features)}, it seems, where "
+                "the training data has zeros and no gaps. The model may have been fitted on a "
+                "sparse matrix, where a zero is a gap. The audit sent the zeros as zeros.",
+                "Set `model.sparse: true` if production scores sparse matrices, and "
+                "`model.sparse: false` if it does not.",
+            )
+        ]

@@ -1,0 +1,201 @@
+"""Cutting trees into groups of leaves whose TreeSHAP values depend on a few bits of a row.
+
+A group is a subtree. Its *bits* are one for each column on the path above it, set where the row
+meets all of that path's conditions on the column, and one for each distinct split inside it, set
+where the row goes left. Its *lines* are the columns that those bits come from.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from woe_lib.arrays import Bools, Floats, Ints
+from woe_lib.explainers.engines.compiled import compiled
+from woe_lib.models.trees.ensemble import Nodes
+
+MOST_BITS = 8
+_MOST_CELLS = 12_000_000
+
+
+class Shape(NamedTuple):
+    """By node: its parent, its tree's root, and the first node of that tree with the same split."""
+
+    parent: Ints
+    root: Ints
+    same: Ints
+    depth: int
+
+
+class Layout(NamedTuple):
+    """Room for one group. A bit is set where the row takes all of that bit's edges."""
+
+    edge_split: Ints
+    edge_left: Bools
+    edge_bit: Ints
+    line_of_bit: Ints
+    column: Ints  # by line
+    share: Floats  # by line: the share of the cover that the path above lets through
+    members: Ints  # the subtree's nodes
+
+
+class Groups(NamedTuple):
+    """tops: the groups' top nodes. starts: where each one's table begins, and the last one ends.
+
+    untabled: the leaves that need too many bits. beyond: by node, whether it leads to one.
+    """
+
+    tops: Ints
+    starts: Ints
+    untabled: Ints
+    beyond: Bools
+
+
+def shape_of(nodes: Nodes) -> tuple[Shape, Ints]:
+    """Also the nodes that a root reaches, parents first."""
+    parent, root, same, depth, order = _trace(nodes)
+    return Shape(parent, root, same, depth), order
+
+
+def layout_for(nodes: Nodes, shape: Shape) -> Layout:
+    size = shape.depth + MOST_BITS + 1
+    split, bit, line, column = np.zeros((4, size), dtype=np.int64)
+    largest = np.diff(nodes.roots, append=len(nodes.left)).max()
+    members = np.zeros(largest, dtype=np.int64)
+    return Layout(split, np.zeros(size, dtype=bool), bit, line, column, np.ones(size), members)
+
+
+def group(nodes: Nodes, shape: Shape, order: Ints, value: Floats) -> Groups:
+    """The largest groups whose tables fit in memory. Leaves whose `value` is 0 are left out."""
+    bits, lines, live = _measure(nodes, shape, order, value, layout_for(nodes, shape))
+    above = np.where(shape.parent < 0, MOST_BITS + 1, bits[shape.parent])
+    for limit in range(MOST_BITS, -1, -1):
+        tops = np.flatnonzero(live & (bits <= limit) & (above > limit))
+        starts = np.cumsum(np.r_[0, lines[tops] << bits[tops]])
+        if starts[-1] <= _MOST_CELLS:
+            break
+    beyond = live & (bits > limit) & (nodes.left < 0)
+    untabled = np.flatnonzero(beyond)
+    _mark_ancestors(shape.parent, order, beyond)
+    return Groups(tops, starts, untabled, beyond)
+
+
+@compiled
+def lay_out(nodes: Nodes, shape: Shape, top: int, into: Layout) -> tuple[int, int, int, int]:
+    """Fill `into`, and return how many edges, bits, lines and members the group has.
+
+    It stops early at a split that would take it past `MOST_BITS`.
+    """
+    edges, lines, node = 0, 0, top
+    while shape.parent[node] >= 0:
+        split = shape.parent[node]
+        line = _position(into.column, 0, lines, nodes.column[split])
+        if line == lines:
+            into.column[line], into.share[line], into.line_of_bit[line] = (
+                nodes.column[split],
+                1,
+                line,
+            )
+            lines += 1
+        into.share[line] *= cover_share(nodes.cover, node, split)
+        into.edge_split[edges], into.edge_bit[edges] = shape.same[split], line
+        into.edge_left[edges] = nodes.left[split] == node
+        edges, node = edges + 1, split
+    outer, bits, done, members = edges, lines, 0, 1
+    into.members[0] = top
+    while done < members and bits <= MOST_BITS:
+        split = into.members[done]
+        done += 1
+        if nodes.left[split] < 0:
+            continue
+        into.members[members], into.members[members + 1] = nodes.left[split], nodes.right[split]
+        members += 2
+        if _position(into.edge_split, outer, edges, shape.same[split]) < edges:
+            continue
+        line = _position(into.column, 0, lines, nodes.column[split])
+        if line == lines:
+            into.column[line], into.share[line] = nodes.column[split], 1
+            lines += 1
+        into.edge_split[edges], into.edge_bit[edges] = shape.same[split], bits
+        into.edge_left[edges], into.line_of_bit[bits] = True, line
+        edges, bits = edges + 1, bits + 1
+    return edges, bits, lines, members
+
+
+@compiled
+def cover_share(cover: Floats, node: int, parent: int) -> float:
+    return float(cover[node] / cover[parent]) if cover[parent] > 0 else 0.0
+
+
+@compiled
+def _position(items: Ints, start: int, stop: int, item: int) -> int:
+    """Where `item` is in `items[start:stop]`, or `stop`."""
+    while start < stop and items[start] != item:
+        start += 1
+    return start
+
+
+@compiled
+def _trace(nodes: Nodes) -> tuple[Ints, Ints, Ints, int, Ints]:
+    count = len(nodes.left)
+    parent, root, same = np.full(count, -1), np.zeros(count, np.int64), np.arange(count)
+    depth, order, done, reached = np.zeros(count, np.int64), np.empty(count, np.int64), 0, 0
+    for top in nodes.roots:
+        order[reached], previous = top, -1
+        reached += 1
+        while done < reached:
+            node = order[done]
+            root[node] = top
+            done += 1
+            if nodes.left[node] < 0:
+                continue
+            # Breadth first, the repeated splits of a symmetric tree come one after the other.
+            if previous >= 0 and _same_split(nodes, previous, node):
+                same[node] = same[previous]
+            previous = node
+            for child in (nodes.left[node], nodes.right[node]):
+                parent[child], depth[child], order[reached] = node, depth[node] + 1, child
+                reached += 1
+    return parent, root, same, int(depth.max()), order[:reached]
+
+
+@compiled
+def _same_split(nodes: Nodes, a: int, b: int) -> bool:
+    count = nodes.category_count[a]
+    same = (
+        nodes.column[a] == nodes.column[b]
+        and nodes.threshold[a] == nodes.threshold[b]
+        and nodes.missing_left[a] == nodes.missing_left[b]
+        and nodes.zero_is_missing[a] == nodes.zero_is_missing[b]
+        and nodes.unknown_left[a] == nodes.unknown_left[b]
+        and count == nodes.category_count[b]
+    )
+    first, second = nodes.category_start[a], nodes.category_start[b]
+    for code in range(count if same else 0):
+        same &= nodes.category_left[first + code] == nodes.category_left[second + code]
+    return bool(same)
+
+
+@compiled
+def _measure(
+    nodes: Nodes, shape: Shape, order: Ints, value: Floats, layout: Layout
+) -> tuple[Ints, Ints, Any]:
+    """By node: the bits and lines of the group under it, and whether it holds any value."""
+    bits, lines = np.zeros(len(value), np.int64), np.zeros(len(value), np.int64)
+    live = np.zeros(len(value), np.bool_)
+    for node in order[::-1]:
+        left, right = nodes.left[node], nodes.right[node]
+        if left < 0:
+            live[node] = value[node] != 0
+        else:
+            live[node], bits[node] = live[left] or live[right], max(bits[left], bits[right])
+        if live[node] and bits[node] <= MOST_BITS:
+            _, own, lines[node], _ = lay_out(nodes, shape, node, layout)
+            bits[node] = max(bits[node], own)
+    return bits, lines, live
+
+
+@compiled
+def _mark_ancestors(parent: Ints, order: Ints, marked: Bools) -> None:
+    for node in order[::-1]:
+        if marked[node] and parent[node] >= 0:
+            marked[parent[node]] = True

@@ -1,0 +1,149 @@
+"""The two ways in which we have shap's TreeExplainer explain a model's trees."""
+
+import threading
+import warnings
+from typing import Any
+
+import numpy as np
+
+from woe_lib.arrays import Floats
+from woe_lib.errors import InputError
+from woe_lib.models.calls import quoted
+from woe_lib.models.model import Trees
+from woe_lib.models.trees.assembly import Tree, assemble
+from woe_lib.models.trees.ensemble import Ensemble
+
+# With a background, shap numbers a tree's nodes in 16 bits and reads out of bounds past that.
+_MOST_NODES = 2**15 - 1
+# shap refuses a node that no training row reached.
+_LEAST_COVER = 1e-30
+
+
+class OnEstimator:
+    """shap reads the estimator itself, as it does for its users."""
+
+    def __init__(self, trees: Trees, background: Floats | None) -> None:
+        self._native = trees.native if background is None else np.asarray
+        self._explainer = _explainer(trees.estimator, background)
+
+    def values(self, rows: Floats) -> Floats:
+        """(row, column, margin)"""
+        return _values(self._explainer, self._native(rows), rows.shape)
+
+    def as_read(self) -> Ensemble:
+        """The trees as shap walks them against a background, with thresholds in single precision.
+
+        They part from the model's own on a value that lies between a threshold and its rounding,
+        and wherever shap does not know the library's rule for gaps.
+        """
+        model = self._explainer.model
+        with np.errstate(over="ignore"):
+            thresholds = model.thresholds.astype(np.float32)
+        trees = [
+            Tree(
+                left=model.children_left[t, :size],
+                right=model.children_right[t, :size],
+                column=model.features[t, :size],
+                threshold=thresholds[t, :size],
+                missing_left=model.children_default[t, :size] == model.children_left[t, :size],
+                value=model.values[t, :size],
+                cover=0,
+            )
+            for t, size in enumerate(model.num_nodes)
+        ]
+        return assemble(trees, model.base_offset, "identity")
+
+
+class OnEnsemble:
+    """shap is given trees that we read, for a model that it cannot read or that is elsewhere.
+
+    Its form for them has no category sets, so each node is told which way the rows go: the
+    explained row as a gap, which takes a node's default, and a background row by the threshold.
+    """
+
+    def __init__(self, ensemble: Ensemble, background: Floats | None, columns: int) -> None:
+        self._nodes, self._background = ensemble.nodes, background
+        nodes, self._lock = ensemble.nodes, threading.Lock()
+        sizes = np.diff(nodes.roots, append=len(nodes.left))
+        self._held = np.arange(sizes.max()) < sizes[:, None]
+        trees = []
+        for root, size, first in zip(nodes.roots, sizes, ensemble.first_margin, strict=True):
+            own, values = slice(root, root + size), np.zeros((size, len(ensemble.base)))
+            values[:, first : first + nodes.value.shape[1]] = nodes.value[own] / ensemble.stretch
+            leaf = nodes.left[own] < 0
+            left = np.where(leaf, -1, nodes.left[own] - root)
+            trees.append(
+                {
+                    "children_left": left,
+                    "children_right": np.where(leaf, -1, nodes.right[own] - root),
+                    "children_default": left,
+                    "features": np.where(leaf, -1, nodes.column[own]),
+                    "thresholds": np.zeros(size),
+                    "values": values,
+                    "node_sample_weight": np.maximum(nodes.cover[own], _LEAST_COVER),
+                }
+            )
+        zeros = None if background is None else np.zeros((1, columns))
+        self._explainer = _explainer({"trees": trees}, zeros)
+
+    def values(self, rows: Floats) -> Floats:
+        """(row, column, margin)"""
+        with self._lock:
+            return np.stack([self._one(row) for row in rows])
+
+    def _one(self, row: Floats) -> Floats:
+        model, gaps = self._explainer.model, np.full((1, len(row)), np.nan)
+        model.children_default[:] = np.where(
+            self._left(row), model.children_left, model.children_right
+        )
+        if self._background is None:
+            return np.asarray(_values(self._explainer, gaps, gaps.shape)[0])
+        found = []
+        for other in self._background:
+            model.thresholds[:] = np.where(self._left(other), 1, -1)
+            found.append(_values(self._explainer, gaps, gaps.shape)[0])
+        return np.asarray(np.mean(found, axis=0))
+
+    def _left(self, row: Floats) -> Any:
+        from woe_lib.explainers.engines.tree_walk import row_directions
+
+        left = np.zeros_like(self._held)
+        left[self._held] = row_directions(self._nodes, np.array(row, dtype=np.float64))
+        return left
+
+
+def refusal(reason: str, fix: str = "Use") -> InputError:
+    return InputError(f"tree_shap does not apply: {reason}. {fix} `method: kernel_shap`.")
+
+
+def _explainer(model: Any, background: Floats | None) -> Any:
+    import shap
+
+    masker = None
+    if background is not None:
+        # Given a plain array, shap would keep only 100 of its rows.
+        masker = shap.maskers.Independent(background, max_samples=len(background))
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            explainer = shap.TreeExplainer(model, masker)
+    except MemoryError:
+        raise
+    except Exception as error:
+        raise refusal(f"shap fails on this model ({quoted(error)})") from error
+    if masker is not None and explainer.model.values.shape[1] > _MOST_NODES:
+        raise refusal(
+            f"shap takes no background for trees of more than {_MOST_NODES:,} nodes",
+            "Remove `background`, or use",
+        )
+    return explainer
+
+
+def _values(explainer: Any, data: Any, shape: tuple[int, ...]) -> Floats:
+    try:
+        values = explainer.shap_values(data, check_additivity=False, from_call=True)
+    except MemoryError:
+        raise
+    except Exception as error:
+        raise refusal(f"shap fails on this model ({quoted(error)})") from error
+    return np.asarray(values, dtype=np.float64).reshape(*shape, -1)

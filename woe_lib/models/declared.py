@@ -1,0 +1,50 @@
+"""What a spec says about a model because the model's file does not: XGBoost's kinds of gap."""
+
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from woe_lib.checks.boosters import SparseFitting
+from woe_lib.checks.check import Check
+from woe_lib.errors import InputError
+from woe_lib.models.loading import Loaded
+from woe_lib.models.model import Model
+
+if TYPE_CHECKING:
+    from woe_lib.spec.model import ModelOptions
+
+_PROBE_ROWS = 10_000
+
+
+def as_declared(loaded: Loaded, options: "ModelOptions") -> Loaded:
+    """`loaded`, reading as gaps the values that `model.missing` and `model.sparse` say are."""
+    if options.missing is None and options.sparse is None:
+        return loaded
+    booster = _xgboost_in(loaded.model)
+    if booster is not None:
+        booster.declare(options.missing, options.sparse)
+    elif options.missing is not None or options.sparse:
+        key = "sparse" if options.missing is None else "missing"
+        raise InputError(
+            f"model.{key} is only for XGBoost, whose files do not record it, and this model is a "
+            f"{loaded.model.description}. Remove it."
+        )
+    return loaded
+
+
+def sparse_fitting(model: Model, training: pd.DataFrame) -> list[Check]:
+    """A warning where XGBoost's trees look as if they were fitted on a sparse matrix."""
+    booster = _xgboost_in(model)
+    form = model.columnwise(training) if booster is not None else None
+    if form is None:
+        return []
+    rows = training.iloc[:: max(1, len(training) // _PROBE_ROWS)]
+    columns = booster.zeros_like_gaps(form.transform(rows))
+    names = model.inputs.names or list(training.columns)
+    features = list(dict.fromkeys(str(names[form.owner[column]]) for column in columns))
+    return [SparseFitting(features)] if features else []
+
+
+def _xgboost_in(model: Model) -> Any:
+    final = getattr(model, "final", None)
+    return final if hasattr(final, "declare") else None
