@@ -19,8 +19,8 @@ class SparseFitting(Check):
             Finding(
                 self.code,
                 "warn",
-                f"XGBoost's trees were fitted with gaps in {listed(self.features)}, it seems, where "
-                "the training data has zeros and no gaps. The model may have been fitted on a "
+                f"XGBoost seems to have been fitted with gaps in {listed(self.features)}, where "
+                "the training data has zeros and no gaps. That happens with a "
                 "sparse matrix, where a zero is a gap. The audit sent the zeros as zeros.",
                 "Set `model.sparse: true` if production scores sparse matrices, and "
                 "`model.sparse: false` if it does not.",

@@ -43,7 +43,7 @@ def exact_methods(model: Model, training: pd.DataFrame) -> list[str]:
     """The methods without sampling noise that can read this prepared model, SHAP's first."""
     columnwise = model.columnwise(training)
     applies = {
-        "tree_shap": columnwise is not None and model.trees() is not None,
+        "tree_shap": TreeShap.applies(model.trees(), columnwise),
         "linear_shap": LinearShap.applies(columnwise),
         "exact_lime": ExactLime.applies(columnwise),
     }

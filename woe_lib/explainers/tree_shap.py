@@ -15,6 +15,7 @@ from woe_lib.explainers.base import Problem
 from woe_lib.explainers.repeat import choose_engine, repeat
 from woe_lib.explainers.run import Run
 from woe_lib.explainers.shap_trees import OnEnsemble, OnEstimator, refusal
+from woe_lib.models.model import Columnwise, Trees
 from woe_lib.models.trees.ensemble import Ensemble
 from woe_lib.spec.explainers import TreeShapOptions
 
@@ -50,6 +51,12 @@ class TreeShap(BackgroundExplainer[TreeShapOptions]):
         self._read_by_shap = None if blocked or unread else trees
         if options.background is not None or columnwise.ensemble is None:
             self._shap(self.fixed_run.background)
+
+    @staticmethod
+    def applies(trees: Trees | None, columnwise: Columnwise | None) -> bool:
+        """Whether a model with these can be explained, at least with no background."""
+        read_by_shap = trees is not None and trees.estimator is not None
+        return columnwise is not None and (read_by_shap or columnwise.ensemble is not None)
 
     def stock(self, row: Floats, output: int, run: Run) -> Floats:
         by_column = self._by_shap(self._columns(row[None]), np.array([output]), self._seed(run))

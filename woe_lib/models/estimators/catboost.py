@@ -118,6 +118,14 @@ class CatBoost(Estimator):
                 matrix[:, j] = single(as_floats(column))
         return matrix
 
+    def spelled(self, matrix: Floats) -> pd.DataFrame:
+        """The result of `numbers` with the words that were fitted, under the model's names."""
+        columns: dict[Any, Any] = dict(enumerate(matrix.T))
+        for j, known in self._words.items():
+            words = pd.Categorical.from_codes(matrix[:, j].astype(np.intp), known)
+            columns[j] = words if j in self._cats else np.asarray(words)
+        return pd.DataFrame(columns).set_axis(self._obj.feature_names_, axis=1)
+
     def on_numbers(self, matrix: Floats) -> Floats:
         return both_classes(self._call(matrix, self._kind), self.scale)
 
@@ -196,11 +204,7 @@ class CatBoost(Estimator):
     def _pool(self, matrix: Floats) -> Any:
         if not self.categorical:
             return catboost.Pool(matrix.astype(np.float32), thread_count=1)
-        columns: dict[Any, Any] = dict(enumerate(matrix.T))
-        for j, known in self._words.items():
-            words = pd.Categorical.from_codes(matrix[:, j].astype(np.intp), known)
-            columns[j] = words if j in self._cats else np.asarray(words)
-        frame = pd.DataFrame(columns).set_axis(self._obj.feature_names_, axis=1)
+        frame = self.spelled(matrix)
         return catboost.Pool(
             frame, cat_features=self._cats, text_features=self._texts or None, thread_count=1
         )
