@@ -18,6 +18,7 @@ from woe_lib.checks.check import Check
 from woe_lib.checks.explainers import TakenForConstant
 from woe_lib.explainers.background import BackgroundExplainer
 from woe_lib.explainers.engines.coalitions import Coalitions, Game
+from woe_lib.explainers.engines.games import game_for
 from woe_lib.explainers.run import Run
 from woe_lib.models.model import Columnwise
 from woe_lib.spec.explainers import CoalitionalOptions
@@ -139,31 +140,15 @@ class CoalitionalExplainer(BackgroundExplainer[OptionsT]):
         @lru_cache(maxsize=1)
         def game_and_base(seed: int) -> tuple[Game, Floats]:
             background = self.background(Run(0, background=seed))
-            return self._game(background), self.problem.predictor(background).mean(axis=0)
+            predictor = self.problem.predictor
+            game = game_for(predictor, self._columnwise, background)
+            return game, predictor(background).mean(axis=0)
 
         return game_and_base
 
     @cached_property
     def _columnwise(self) -> Columnwise | None:
         return self.problem.predictor.model.columnwise(self.problem.training_frame)
-
-    def _game(self, background: Floats) -> Game:
-        from woe_lib.explainers.engines.linear_game import LinearGame
-        from woe_lib.explainers.engines.model_game import ModelGame
-        from woe_lib.explainers.engines.tree_game import TreeGame
-
-        predictor, split = self.problem.predictor, self._columnwise
-        if split is None:
-            return ModelGame(background, np.asarray, np.arange(background.shape[1]), predictor)
-
-        def transform(matrix: Floats) -> Floats:
-            return split.transform(predictor.encoding.decode(matrix))
-
-        if split.linear is not None:
-            return LinearGame(background, transform, split.owner, split.linear)
-        if split.ensemble is None:
-            return ModelGame(background, transform, split.owner, split.predict)
-        return TreeGame(background, transform, split.owner, split.ensemble)
 
 
 @contextmanager

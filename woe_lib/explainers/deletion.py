@@ -1,0 +1,101 @@
+"""The deletion test: do a row's reasons move the output more than other features would?
+
+A set's effect is the prediction less the mean output with that set taken from the background.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import combinations
+from math import comb
+from typing import NamedTuple
+
+import numpy as np
+
+from woe_lib.arrays import Bools, Floats, Ints
+from woe_lib.explainers.base import Problem
+from woe_lib.explainers.engines.coalitions import Coalitions, Game
+from woe_lib.explainers.engines.games import game_for
+
+_MOST_SETS = 5000
+_RANDOM_SETS = 200
+_DIRECTIONS = {"positive": (1,), "negative": (-1,), "absolute": (1, -1)}
+
+
+class Deletion(NamedTuple):
+    """Each field is (row,). Effects are on the scale of the model's own output.
+
+    random_effect: the mean over all sets of the same size, or over a seeded sample of them.
+    best_effect: the largest of any such set where `exhaustive`, and otherwise the largest found.
+    """
+
+    effect: Floats
+    random_effect: Floats
+    best_effect: Floats
+    exhaustive: Bools
+
+
+def deletion(
+    problem: Problem,
+    background: Floats,
+    rows: Floats,
+    outputs: Ints,
+    members: Sequence[Sequence[int]],
+    sets: Bools,
+    sign: str,
+    seed: int,
+) -> Deletion:
+    """`members` has each group's feature positions, and `sets` (row, group) each row's reasons."""
+    predictor, directions = problem.predictor, _DIRECTIONS[sign]
+    game = game_for(predictor, predictor.model.columnwise(problem.training_frame), background)
+    holds = np.array([np.isin(np.arange(rows.shape[1]), own) for own in members])
+    found, sizes = np.zeros((3, len(rows))), sets.sum(axis=1)
+    exhaustive = np.array([comb(len(members), size) <= _MOST_SETS for size in sizes], dtype=bool)
+    for size in np.unique(sizes[sizes > 0]).tolist():
+        rivals = _rivals(len(members), size, seed)
+        kept = ~(rivals @ holds)
+        for i in np.flatnonzero(sizes == size):
+            falls = partial(_falls, game, rows[i], int(outputs[i]))
+            tried = falls(np.vstack([~(sets[i] @ holds), kept]))
+            effects = np.max([direction * tried for direction in directions], axis=0)
+            greedy = [] if exhaustive[i] else [_greedy(falls, holds, size, d) for d in directions]
+            found[:, i] = effects[0], effects[1:].mean(), max([effects.max(), *greedy])
+    return Deletion(found[0], found[1], found[2], exhaustive)
+
+
+def model_rows(problem: Problem, background_rows: int, groups: int, size: int) -> int:
+    """At most how many rows one audited row sends to the model. 0 where we read its structure."""
+    split = problem.predictor.model.columnwise(problem.training_frame)
+    if split is not None and (split.ensemble is not None or split.linear is not None):
+        return 0
+    every = comb(groups, size)
+    sets = every if every <= _MOST_SETS else _RANDOM_SETS + 2 * size * (groups + 1)
+    return (sets + 2) * background_rows
+
+
+def _rivals(groups: int, size: int, seed: int) -> Bools:
+    """(set, group): every set of that size, or a sample that is the same for all rows."""
+    if comb(groups, size) <= _MOST_SETS:
+        chosen = np.array(list(combinations(range(groups), size)))
+    else:
+        orders = np.random.default_rng([seed, size]).random((_RANDOM_SETS, groups)).argsort(axis=1)
+        chosen = orders[:, :size]
+    rivals = np.zeros((len(chosen), groups), dtype=bool)
+    np.put_along_axis(rivals, chosen, True, axis=1)
+    return rivals
+
+
+def _falls(game: Game, row: Floats, output: int, kept: Bools) -> Floats:
+    """How far the output falls when only the features of each line of `kept` are the row's."""
+    coalitions, (whole, parts) = Coalitions.merge([np.ones((1, len(row)), dtype=bool), kept])
+    values = game.values(row, output, np.arange(len(row)), coalitions)
+    return values[whole] - values[parts]
+
+
+def _greedy(falls: Callable[[Bools], Floats], holds: Bools, size: int, direction: int) -> float:
+    """The effect of a set that is grown by whichever group adds most."""
+    kept, left = np.ones(holds.shape[1], dtype=bool), holds
+    for _ in range(size):
+        effects = direction * falls(kept & ~left)
+        best = effects.argmax()
+        kept, left = kept & ~left[best], np.delete(left, best, axis=0)
+    return float(effects.max())
