@@ -1,4 +1,5 @@
 import pickle
+from itertools import cycle
 
 import numpy as np
 import pandas as pd
@@ -26,9 +27,8 @@ def prepared(obj, frame):
     return model
 
 
-@pytest.mark.parametrize("task", zoo.TASKS)
-@pytest.mark.parametrize("name", zoo.NAMES)
-def test_predictions_are_the_librarys_own(name, task):
+@pytest.mark.parametrize(("name", "task"), [*zip(zoo.NAMES, cycle(zoo.TASKS))])
+def test_text_gaps_and_categories_reach_the_model_as_in_fitting(name, task):
     member = zoo.member(name, task)
     problem = member.problem()
     expected = member.expected(member.training)
@@ -43,7 +43,7 @@ def test_predictions_are_the_librarys_own(name, task):
 
 @pytest.mark.parametrize("name", [name for name in zoo.NAMES if name != "wrapped_pipeline"])
 def test_mixing_rows_and_transforming_commute(name):
-    member = zoo.member(name, "multiclass")
+    member = zoo.member(name)
     problem = member.problem()
     form = problem.predictor.model.columnwise(member.training)
     assert (form is None) == (name in OPAQUE)

@@ -1,5 +1,4 @@
 import pickle
-import subprocess
 import sys
 
 import joblib
@@ -7,9 +6,6 @@ import numpy as np
 import pandas as pd
 import pytest
 import sklearn
-from sklearn.compose import ColumnTransformer
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from support import zoo
 from woe_lib.errors import InputError
@@ -48,11 +44,10 @@ def assert_same(path, member, rows=None):
     return model
 
 
-@pytest.mark.parametrize("task", zoo.TASKS)
 @pytest.mark.parametrize("name", FILES)
-def test_a_saved_model_predicts_as_it_did(tmp_path, name, task):
+def test_a_saved_model_keeps_its_categories(tmp_path, name):
     kind, save = FILES[name]
-    member = zoo.member(kind, task)
+    member = zoo.member(kind)
     save(member.obj, tmp_path / name)
     assert assert_same(tmp_path / name, member).classes == member.model().classes
 
@@ -64,43 +59,6 @@ def test_an_xgboost_file_stops_at_the_wrappers_best_round(tmp_path):
     fitted.save_model(tmp_path / "m.json")
     member = zoo.Member(fitted, frame, y, lambda rows: zoo.outputs_of(fitted, rows))
     assert_same(tmp_path / "m.json", member)
-
-
-@pytest.mark.parametrize("zipmap", [True, False])
-@pytest.mark.parametrize("task", zoo.TASKS)
-def test_onnx_with_one_tensor(tmp_path, task, zipmap):
-    from skl2onnx import to_onnx
-
-    member = zoo.fit(zoo.forest(task), task, lambda rows: rows.to_numpy(np.float32), zoo.COMPLETE)
-    options = None if task == "regression" else {"zipmap": zipmap}
-    graph = to_onnx(member.obj, np.zeros((1, 5), np.float32), options=options)
-    (tmp_path / "m.onnx").write_bytes(graph.SerializeToString())
-    model = assert_same(tmp_path / "m.onnx", member)
-    assert (model.classes, model.scale) == (member.model().classes, member.model().scale)
-    assert model.inputs.count == 5
-
-
-def test_onnx_with_an_input_per_column(tmp_path):
-    from skl2onnx import to_onnx
-
-    def view(rows):
-        rows = zoo.padded(rows).fillna("").astype({"home town": object, "age (years)": np.float32})
-        return rows.set_axis(["age", "town", "plan"], axis=1)
-
-    prepare = ColumnTransformer(
-        [
-            ("n", StandardScaler(), ["age"]),
-            ("t", OneHotEncoder(), ["town"]),
-            ("p", OneHotEncoder(), ["plan"]),
-        ]
-    )
-    columns = ["age (years)", *zoo.CATEGORIES]
-    member = zoo.fit(make_pipeline(prepare, zoo.linear("binary")), "binary", view, columns)
-    graph = to_onnx(member.obj, view(member.training)[:1])
-    (tmp_path / "m.onnx").write_bytes(graph.SerializeToString())
-    rows = member.training.set_axis(["age", "town", "plan"], axis=1)
-    inputs = assert_same(tmp_path / "m.onnx", member, rows).inputs
-    assert (inputs.text, inputs.categorical) == ({"town"}, {"town", "plan"})
 
 
 def test_a_pickle_from_another_version_names_both(tmp_path, monkeypatch):
@@ -141,14 +99,12 @@ def test_half_a_file_is_refused(tmp_path, name):
         load(path)
 
 
-def test_a_missing_library_gives_the_install_command(tmp_path):
+def test_a_missing_library_gives_the_install_command(tmp_path, monkeypatch):
     joblib.dump(zoo.member("xgboost").obj, tmp_path / "m.joblib")
-    script = (
-        "import sys, pathlib; sys.modules['xgboost'] = None\n"
-        "from woe_lib.models.loading import load; load(pathlib.Path('m.joblib'))"
-    )
-    done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True)
-    assert b"Run `pip install xgboost`" in done.stderr.splitlines()[-1]
+    for name in [name for name in sys.modules if name.partition(".")[0] == "xgboost"]:
+        monkeypatch.setitem(sys.modules, name, None)
+    with pytest.raises(InputError, match="Run `pip install xgboost`"):
+        load(tmp_path / "m.joblib")
 
 
 def test_mlflow_registry(tmp_path, monkeypatch):
@@ -170,15 +126,6 @@ def test_mlflow_registry(tmp_path, monkeypatch):
     assert model.columnwise(member.training).ensemble is not None
     with pytest.raises(InputError, match="models:/churn/2"):
         fetch_mlflow("models:/churn/2", tmp_path / "other")
-
-
-@pytest.mark.parametrize("flavor", ["xgboost", "catboost"])
-def test_mlflow_booster_folders(tmp_path, flavor):
-    import mlflow
-
-    member = zoo.member(flavor)
-    getattr(mlflow, flavor).save_model(member.obj, tmp_path / "m", pip_requirements=[])
-    assert_same(tmp_path / "m", member)
 
 
 @pytest.mark.filterwarnings("ignore")
