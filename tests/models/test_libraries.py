@@ -72,6 +72,15 @@ def test_tree_shap_explains_an_isolation_forests_path_length():
     np.testing.assert_allclose(runs.predictions, own.values.sum(axis=1) + own.base_values.ravel())
 
 
+def test_infinities_reach_a_model_that_takes_them():
+    frame = X.assign(visits=X["age (years)"] / X["visits"])
+    fitted = zoo.lgbm("binary").fit(frame.to_numpy(), Y)
+    assert not adapt(fitted).inputs.finite
+    np.testing.assert_allclose(adapt(fitted).predict(frame), fitted.predict_proba(frame.to_numpy()))
+    with pytest.raises(InputError, match='infinity in "visits"'):
+        woe_lib.explain(LogisticRegression().fit(X, Y), frame, frame)
+
+
 def test_cluster_numbers_are_refused():
     with pytest.raises(InputError, match="number of a cluster"):
         adapt(KMeans(2, n_init=1).fit(X))

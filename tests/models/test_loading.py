@@ -9,6 +9,7 @@ import sklearn
 
 from support import zoo
 from woe_lib.errors import InputError
+from woe_lib.explainers.frames import feature_frames
 from woe_lib.importing import import_object
 from woe_lib.models.loading import fetch_mlflow, load
 
@@ -129,18 +130,24 @@ def test_mlflow_registry(tmp_path, monkeypatch):
 
 
 @pytest.mark.filterwarnings("ignore")
-def test_mlflow_pyfunc_gets_the_types_of_its_signature(tmp_path):
+def test_mlflow_pyfunc_gets_its_signatures_types_and_may_lack_optional_columns(tmp_path):
     import mlflow
 
     class Doubler(mlflow.pyfunc.PythonModel):
         def predict(self, context, model_input):
-            return 2 * model_input["count"] + model_input["size"]
+            return 2 * model_input["count"] + model_input["size"] + model_input.get("bonus", 0)
 
-    fitted = pd.DataFrame({"count": np.int32([1]), "size": np.float32([1])})
-    signature = mlflow.models.infer_signature(fitted)
+    column = mlflow.types.ColSpec
+    columns = [
+        column("integer", "count"),
+        column("float", "size"),
+        column("double", "bonus", required=False),
+    ]
+    signature = mlflow.models.ModelSignature(mlflow.types.Schema(columns))
     mlflow.pyfunc.save_model(
         tmp_path / "m", python_model=Doubler(), signature=signature, pip_requirements=[]
     )
     model = load(tmp_path / "m").model
-    assert model.inputs.names == ("count", "size")
-    assert model.predict(pd.DataFrame({"count": [2.8], "size": [0.5]})).tolist() == [[6.5]]
+    data = pd.DataFrame({"size": [0.5], "count": [2.8]})
+    for given, expected in ((data, 6.5), (data.assign(bonus=1), 7.5)):
+        assert model.predict(feature_frames(model, given, given)[0]).tolist() == [[expected]]

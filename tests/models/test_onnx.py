@@ -11,9 +11,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import SVC
 
-import woe_lib
 from support import zoo
 from woe_lib.errors import InputError
+from woe_lib.explainers.frames import feature_frames
 from woe_lib.models.formats import self_contained
 from woe_lib.models.loading import load
 
@@ -83,7 +83,5 @@ def test_an_input_per_column_under_the_names_that_the_converter_changed(tmp_path
     model = loaded(to_onnx(pipeline, view(member.training)[:1]), tmp_path)
     assert (model.inputs.text, model.inputs.categorical) == ({"home_town"}, {"home_town", "plan"})
     data = member.training.iloc[:, ::-1]
-    runs = woe_lib.explain(model, data, data[:20], runs=1, output="Yes", samples=20)
-    np.testing.assert_allclose(
-        runs.predictions, member.expected(member.training)[:20, 1], atol=2e-5
-    )
+    rows, _ = feature_frames(model, data, data)
+    np.testing.assert_allclose(model.predict(rows), member.expected(member.training), atol=2e-5)

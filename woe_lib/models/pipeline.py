@@ -42,7 +42,8 @@ class PipelineModel(Model):
         if self._steps:
             names = getattr(self._steps[0], "feature_names_in_", None)
             count = getattr(self._steps[0], "n_features_in_", None)
-        self.inputs = Inputs(None if names is None else tuple(map(str, names)), count)
+        names = None if names is None else tuple(map(str, names))
+        self.inputs = Inputs(names, count, finite=self._final.finite and not self._steps)
         # An estimator that counted its inputs but took no names was fitted on an array.
         self._arrays = names is None and (arrays or count is not None)
         if not self._steps and library_of(final) in BOOSTER_LIBRARIES:

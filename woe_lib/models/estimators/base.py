@@ -20,6 +20,7 @@ class Estimator(ABC):
     categorical: positions of the columns that it treats as categories.
     levels: by position, the columns that it turns into codes itself.
     numeric: whether every other column is known to need numbers.
+    finite: whether it is known to refuse infinities.
     remark: what the model's description says after the estimator's name.
     classes, scale, float32, one_vs_all: as for `Model`.
     """
@@ -28,6 +29,7 @@ class Estimator(ABC):
     count: int | None = None
     categorical: frozenset[int] = frozenset()
     numeric = True
+    finite = False
     classes: tuple[object, ...] | None = None
     scale = "value"
     float32 = False

@@ -59,6 +59,7 @@ class Scikit(Estimator):
         self.numeric = self._linear or type(obj).__module__.startswith(
             ("sklearn.neural_network.", "sklearn.neighbors.", "sklearn.naive_bayes")
         )
+        self.finite = self.numeric
         self._method = "predict"
         if (classes := getattr(obj, "classes_", None)) is not None:
             if np.ndim(classes[0]):
@@ -130,7 +131,7 @@ class TreeEstimator(Scikit):
             raise several_targets()
         self._obj = unnamed
         self._obj.verbose = 0
-        self.numeric = True
+        self.numeric = self.finite = True
         self._gap_codes: dict[int, int] = {}
         if getattr(obj, "is_categorical_", None) is not None:  # We code them, once, for it.
             fitted = obj._preprocessor.named_transformers_["categorical"].categories_

@@ -83,10 +83,10 @@ class Results(Estimator):
             self._constant = int(at)
             del names[self._constant]
         self.count = len(names)
-        unnamed = type(model.data).__name__ != "PandasData" or not isinstance(
-            model.data.orig_exog, pd.DataFrame | pd.Series | None
-        )
-        self.names = None if unnamed else tuple(names)
+        # It calls an array's columns x1, x2 and so on. Without the data, that is the only sign.
+        fitted_on = model.data.orig_exog
+        numbered = fitted_on is None and names == [f"x{j + 1}" for j in range(len(names))]
+        self.names = None if numbered or isinstance(fitted_on, np.ndarray) else tuple(names)
 
     def _read_formula(self, frame: Any) -> None:
         """Its inputs are the columns of the fitted table that the formula's right side names."""
@@ -112,6 +112,9 @@ def _classes(model: Any) -> tuple[object, ...] | None:
     if isinstance(model, OrderedModel):
         return labels(model.labels)
     if isinstance(model, MultinomialModel):
-        return labels(model._ynames_map.values())
+        written = labels(model._ynames_map.values())  # It keeps numbers as text.
+        return tuple(
+            int(own) if re.fullmatch(r"-?\d+", str(own)) else own for own in map(str, written)
+        )
     binary = isinstance(model, BinaryModel) or isinstance(getattr(model, "family", None), Binomial)
     return (0, 1) if binary else None

@@ -23,7 +23,7 @@ _CATBOOST_KEY = re.compile(rb'"features_info"\s*:')
 
 def reader_for(path: Path) -> Callable[[Path], Any]:
     """The reader of the file's format, whose library is imported only when it is run."""
-    module = f"{__name__}.{_format(path)}"
+    module = f"{__name__}.{format_of(path)}"
     return lambda path: import_module(module).read(path)
 
 
@@ -37,7 +37,7 @@ def self_contained(path: Path, scratch: Path) -> Path:
         return with_weights(path, scratch)
 
 
-def _format(path: Path) -> str:
+def format_of(path: Path) -> str:
     if not path.exists():
         raise InputError(f"{path} does not exist. Check model.path.")
     if path.is_dir():

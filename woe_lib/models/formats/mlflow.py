@@ -41,7 +41,9 @@ class PyfuncModel(FunctionModel):
             self._types = dict(zip(schema.input_names(), schema.numpy_types(), strict=True))
             text = frozenset(name for name, dtype in self._types.items() if dtype.kind in "OU")
             numeric = frozenset(name for name, dtype in self._types.items() if dtype.kind in "fi")
-            self.inputs = Inputs(tuple(self._types), len(self._types), text, text, numeric)
+            optional = frozenset(schema.optional_input_names())
+            count = None if optional else len(self._types)
+            self.inputs = Inputs(tuple(self._types), count, text, text, numeric, optional=optional)
         self._unnamed = schema is not None and self.inputs.names is None
 
     def by_position(self) -> bool:
