@@ -116,6 +116,17 @@ def test_an_idle_column_of_fractions_is_shown_but_does_not_count():
     assert (finding.status, finding.gate) == ("warn", False)
 
 
+def test_an_idle_column_does_not_count_where_production_is_reproduced():
+    found = findings(two_classes, scores=FRAME["a"].astype(str))
+    assert not found["column_has_no_effect"].gate
+
+
+def test_a_column_of_mostly_gaps_may_matter_by_its_gaps_alone():
+    frame = FRAME.assign(home=FRAME["home"].mask(FRAME.index > 5))
+    found = findings(lambda f: f["a"] + f["home"].isna(), frame)
+    assert found["column_has_no_effect"].status == "pass"
+
+
 def test_a_rare_effect_is_an_effect():
     frame = pd.DataFrame({"a": np.arange(5000.0), "b": np.arange(5000) % 50})
     found = findings(lambda f: 1.0 * ((f["a"] == 4999) & (f["b"] > 40)) + f["b"], frame)

@@ -121,14 +121,15 @@ class ColumnsConverted(Check):
 class ColumnEffects(Check):
     """Of the columns `tried`, those that changed no output in `rows` trials each.
 
-    A column of fractions holds no levels to be misspelled, so it does not count to the verdict.
+    counts: toward the verdict. Not where the columns hold fractions, which cannot be misspelled
+        levels, nor where the model reproduces production's scores all the same.
     """
 
     code = "column_has_no_effect"
     tried: int
     idle: list[str]
     rows: int
-    may_be_levels: bool = False
+    counts: bool = False
     obstacle: str | None = None
 
     def findings(self) -> list[Finding]:
@@ -147,7 +148,7 @@ class ColumnEffects(Check):
                 f"{'it' if len(self.idle) == 1 else 'them'}.",
                 "Check that the values are spelled and typed as they were in fitting. `data.score` "
                 "can prove it. List a column that the model does not need under `data.drop`.",
-                gate=self.may_be_levels,
+                gate=self.counts,
             )
         ]
 
@@ -173,6 +174,10 @@ class ProductionScore(Check):
     missed: int = 0
     worst: list[ScoreMiss] = field(default_factory=list)
     fits_instead: str | None = None
+
+    @property
+    def reproduced(self) -> bool:
+        return bool(self.rows) and not self.unlogged and not self.missed
 
     def findings(self) -> list[Finding]:
         if not self.rows:

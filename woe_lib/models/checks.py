@@ -1,6 +1,7 @@
 """Checks on a model before anything is explained."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -38,15 +39,14 @@ def examine(
     """
     model = predictor.model
     check_round_trip(predictor, rows)
-    checks: list[Check] = [check_effects(predictor, training)]
-    if scores is None:
-        checks.append(ProductionScore())
-    else:
+    effects, logged = check_effects(predictor, training), ProductionScore()
+    if scores is not None:
         matrix = predictor.encoding.encode(rows)
         parts = np.array_split(matrix, -(-matrix.size // _CELLS_PER_CALL))
         outputs = np.concatenate([predictor(part) for part in parts])
         ids = [*map(str, range(len(rows)))] if row_ids is None else row_ids
-        checks.append(check_scores(predictor, outputs, scores, ids, output))
+        logged = check_scores(predictor, outputs, scores, ids, output)
+    checks: list[Check] = [logged, replace(effects, counts=False) if logged.reproduced else effects]
     if model.by_position():
         checks.append(ColumnsByPosition(predictor.encoding.features))
     if isinstance(model, Converting):

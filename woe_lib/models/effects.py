@@ -17,13 +17,12 @@ _CELLS_PER_CALL = 2_000_000
 def check_effects(predictor: Predictor, training: pd.DataFrame) -> ColumnEffects:
     """Try the columns of which we can see neither that they arrive nor that they are ignored.
 
-    A trial scores one training row with two of a column's values. Gaps are not among those: an
-    encoder that knows none of the levels still knows a gap.
+    A trial scores one training row with two of a column's values.
     """
     model, encoding = predictor.model, predictor.encoding
     seen = {*(model.unused_features(training) or ()), *model.traced_features(training)}
     values = {
-        j: np.sort(column.encode(training[column.name].dropna().drop_duplicates()))
+        j: np.sort(column.encode(_distinct(training[column.name])))
         for j, column in enumerate(encoding.columns)
         if column.name not in seen
     }
@@ -46,7 +45,12 @@ def check_effects(predictor: Predictor, training: pd.DataFrame) -> ColumnEffects
             return ColumnEffects(tried, [], rows, obstacle=str(refusal))
     names = [encoding.features[j] for j in idle]
     codes = any(j in encoding.categorical or (np.rint(values[j]) == values[j]).all() for j in idle)
-    return ColumnEffects(tried, names, rows, may_be_levels=codes)
+    return ColumnEffects(tried, names, rows, counts=codes)
+
+
+def _distinct(column: pd.Series) -> pd.Series:
+    """An encoder that knows no level still knows a gap, so one counts only if most rows have it."""
+    return (column if column.isna().mean() > 0.5 else column.dropna()).drop_duplicates()
 
 
 def _idle(

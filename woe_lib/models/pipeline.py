@@ -25,6 +25,7 @@ from woe_lib.models.outputs import probabilities
 from woe_lib.models.wrappers import members, single_threaded, unwrap
 
 _PROBE_ROWS = 64
+_BARELY_USED = 0.01
 
 
 class PipelineModel(Model):
@@ -119,6 +120,9 @@ class PipelineModel(Model):
         traced = self._levels.keys() | self._lineage.numeric
         if self._library in ("sklearn", "imblearn") and self.columnwise(training) is not None:
             traced |= set(range(len(names))) - self._categorical
+        # CatBoost's levels are hidden, but a column that it barely uses need show no effect.
+        if self._library == "catboost" and (own := self.native_importances(training)) is not None:
+            traced |= set(np.flatnonzero(own < _BARELY_USED * own.sum()).tolist())
         return {str(names[j]) for j in traced}
 
     def name_inputs(self, names: tuple[str, ...]) -> None:

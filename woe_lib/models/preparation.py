@@ -39,7 +39,7 @@ def prepare(model: Model, training: pd.DataFrame, spellings: Spellings | None = 
             model.prepare(training)
             return model
         probe = _probe(training, spellings)
-        chosen = _first_that_works(model, training, probe, doubtful, set(dates))
+        chosen = first = _first_that_works(model, training, probe, doubtful, set(dates))
     for name in doubtful:
         plain = {other: own for other, own in chosen.items() if other != name}
         rest = convert(probe, plain)
@@ -50,7 +50,8 @@ def prepare(model: Model, training: pd.DataFrame, spellings: Spellings | None = 
         chosen = {**plain, name: doubtful[name]} if needed else plain
     if chosen:
         model = Converting(model, chosen, dates=[name for name in chosen if name in dates])
-    model.prepare(training)
+    if chosen.keys() != first.keys():
+        model.prepare(training)
     return model
 
 

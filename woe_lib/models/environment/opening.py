@@ -27,7 +27,7 @@ from woe_lib.models.environment.process import Raised, Worker
 from woe_lib.models.environment.resolve import Environment
 from woe_lib.models.estimators import BOOSTER_LIBRARIES
 from woe_lib.models.extras import needing_libraries
-from woe_lib.models.formats import _format
+from woe_lib.models.formats import format_of
 from woe_lib.models.formats.mlflow import library_versions, signature_names
 from woe_lib.models.loading import Loaded
 from woe_lib.models.wrappers import unwrap
@@ -63,7 +63,7 @@ def open_model(
 
 def _source(file: Path) -> tuple[str, str, list[Path]]:
     """The form in which the worker reads the model, where from, and the code saved with it."""
-    form = _format(file)
+    form = format_of(file)
     if form == "mlflow":
         return _mlflow_source(file.absolute())
     if form == "onnx":
