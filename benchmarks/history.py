@@ -10,12 +10,13 @@ from pathlib import Path
 from commands import measure, write_spec
 
 import woe_lib
-from woe_lib.audit.jobs import Progress
 from woe_lib.flows.auditing import run_audit
 from woe_lib.spec.file import read_spec
 from woe_lib.store.layout import Store
 from woe_lib.store.views import queries
-from woe_lib.tasks.execution.pool import LocalRunner, Pool
+from woe_lib.tasks.execution.pool import Pool
+from woe_lib.tasks.execution.progress import Progress
+from woe_lib.tasks.execution.session import Session
 
 AUDITS = 365
 
@@ -37,7 +38,7 @@ def main() -> None:
         spec, store = write_spec(Path(scratch), 50), Store.open(Path(scratch, "store"))
         for count in (2, AUDITS):
             while len(store.folders()) < count - 1:
-                run_audit(read_spec(spec), store, LocalRunner(pool), Progress())
+                run_audit(Session(pool, Progress()), read_spec(spec), store)
             line(spec, store)
 
 

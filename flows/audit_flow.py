@@ -1,6 +1,8 @@
 """The audit as a Prefect flow."""
 
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from datetime import datetime
 from pathlib import Path
 from typing import Any, cast
@@ -14,13 +16,26 @@ from prefect.states import Completed, Failed
 
 from woe_lib.audit.publish import Outcome
 from woe_lib.errors import InputError
-from woe_lib.flows.runners import flow_runner
-from woe_lib.flows.serving.alerts import audit_and_notify, errors_announced, notify_crash
+from woe_lib.flows.auditing import run_audit
+from woe_lib.flows.serving.alerts import errors_announced, notify_crash
 from woe_lib.flows.serving.artifacts import emit_error, emit_verdict, publish_artifacts
+from woe_lib.flows.sessions import open_session
 from woe_lib.report import words
 from woe_lib.report.results import load_results
 from woe_lib.spec.file import SpecFile, read_spec
 from woe_lib.store.layout import Store
+
+_PARSED: ContextVar[SpecFile | None] = ContextVar("parsed", default=None)
+
+
+@contextmanager
+def parsed(source: SpecFile) -> Iterator[None]:
+    """Have the flow take a spec that its caller has already read."""
+    token = _PARSED.set(source)
+    try:
+        yield
+    finally:
+        _PARSED.reset(token)
 
 
 def _notify_of_death(flow: Flow[..., Any], flow_run: FlowRun, state: State[Any]) -> None:
@@ -61,15 +76,15 @@ def audit(
     """
     name = spec.stem
     try:
-        source, opened = read_spec(spec), Store.open(store)
+        source, opened = _PARSED.get() or read_spec(spec), Store.open(store)
         name = source.spec.name
         with errors_announced(source.spec, opened, get_run_logger().warning):
             source = _changed(source, data, rows=rows, runs=runs, seed=seed)
         started = datetime.now(ZoneInfo(source.spec.timezone))
         title = f"{words.one_line(name, 60)} {started:%Y-%m-%d %H:%M}"
         _rename(title)
-        with flow_runner() as (runner, progress):
-            outcome = audit_and_notify(source, opened, runner, progress)
+        with open_session() as session:
+            outcome = run_audit(session, source, opened)
     except Exception as error:
         emit_error(name, error)
         if not isinstance(error, InputError):

@@ -1,39 +1,47 @@
-"""One audit from start to finish, on whichever runner it is given."""
+"""One audit from start to finish. Prefect's flow and `--no-prefect` both run this."""
 
 import json
-from functools import partial
 
-from woe_lib.audit.drift import check_baseline
-from woe_lib.audit.jobs import Progress, Runner, Session
-from woe_lib.audit.publish import Outcome, publish
+from woe_lib.audit.drift import check_baseline, last_completed
+from woe_lib.audit.publish import Outcome
 from woe_lib.errors import located
+from woe_lib.flows.measuring import measure, read_inputs
+from woe_lib.flows.serving.alerts import announce, errors_announced
 from woe_lib.spec.file import SpecFile
-from woe_lib.store.attempts import attempting, claim
+from woe_lib.spec.stored import as_json
+from woe_lib.store.attempts import attempting
 from woe_lib.store.files import digest
 from woe_lib.store.layout import Store
-from woe_lib.tasks.pipeline import gather, measure
+from woe_lib.tasks.execution.session import Session
+from woe_lib.tasks.report import report
 from woe_lib.versions import versions
 
 
-def run_audit(
-    source: SpecFile, store: Store, runner: Runner, progress: Progress, *, page: bool = True
-) -> Outcome:
+def run_audit(session: Session, source: SpecFile, store: Store, *, page: bool = True) -> Outcome:
     """Without `page`, the HTML report is left for `woe report` to write."""
-    spec = source.spec
+    spec, warn = source.spec, session.progress.note
     with (
-        attempting(
-            store,
-            name=spec.name,
-            seed=spec.seed,
-            spec=spec.model_dump_json(),
-            spec_hash=digest(spec),
-            spec_path=str(source.path),
-            versions=json.dumps(versions()),
-        ) as attempt,
+        errors_announced(spec, store, warn),
+        attempting(store, **_record(source)) as attempt,
         located(f"{source.path.name}: "),
     ):
+        session = session.working_in(store, attempt.folder, epoch=last_completed(store, spec.name))
         check_baseline(spec, store)
-        session = Session(store.cache, runner, progress, partial(claim, store, attempt.folder))
-        gathered = gather(spec, source.folder, session)
-        measured = measure(spec, gathered, session)
-        return runner.call("report", publish, attempt, spec, gathered, measured, page)
+        inputs = read_inputs(session, spec, source.folder)
+        measured, totals = measure(session, spec, inputs)
+        outcome = session.run(report, attempt, spec, inputs, measured, totals, page)
+    announce(outcome, spec, store, warn)
+    return outcome
+
+
+def _record(source: SpecFile) -> dict[str, object]:
+    """The columns of `audits` that are known from the start."""
+    spec = source.spec
+    return {
+        "name": spec.name,
+        "seed": spec.seed,
+        "spec": as_json(spec.stored()),
+        "spec_hash": digest(spec.stored()),
+        "spec_path": str(source.path),
+        "versions": json.dumps(versions()),
+    }

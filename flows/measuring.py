@@ -1,75 +1,141 @@
-"""The stages of an audit, wired once. Who executes a step is the session's business."""
+"""The stages from a spec to its totals, which audit, tune and replay share."""
 
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
 
-from woe_lib.audit.aggregate import Aggregate, aggregate
-from woe_lib.audit.explain import Explained, explain, plan
-from woe_lib.audit.extract import Extracted, extract, grouping_of
-from woe_lib.audit.hypotheses import check_claims, state_claims, with_model_references
-from woe_lib.audit.jobs import Session
-from woe_lib.audit.load import ModelSource, keep_model
-from woe_lib.audit.model import ModelAbout, check_model, subject_of, train
-from woe_lib.audit.validate import Data, named_sources, source_fingerprint, validate
-from woe_lib.hypotheses.groups import Grouping
+import numpy as np
+
+from woe_lib.audit.aggregate import Totals
+from woe_lib.audit.data import Data
+from woe_lib.audit.examine import Examined
+from woe_lib.audit.explain import forecast_of_work
+from woe_lib.audit.extract import row_ranges
+from woe_lib.audit.hypotheses import Hypotheses, check_explainers, state_hypotheses
+from woe_lib.audit.measured import Inputs, Measured
+from woe_lib.audit.plan import Planned, plan_import
+from woe_lib.audit.series import Series, run_counts, runs_by_role
+from woe_lib.audit.source import ModelSource
+from woe_lib.audit.tiling import Tile, cover
+from woe_lib.audit.validate import DataRequest
+from woe_lib.checks.check import Check
+from woe_lib.errors import located
+from woe_lib.explainers.run import plan_runs
 from woe_lib.spec.audit import Spec
+from woe_lib.tasks.aggregate import aggregate
+from woe_lib.tasks.execution.session import Session
+from woe_lib.tasks.explain import explain, plan
+from woe_lib.tasks.extract import extract
+from woe_lib.tasks.train import compare_refits, examine, rank_features, refit, train
+from woe_lib.tasks.validate import load, validate
 
 
-@dataclass(frozen=True)
-class Gathered:
-    """The user's files, now in the cache. `model` is None if there is none, or none yet.
-
-    `sources` has a hash of each file as it was found, by its key in the spec.
-    """
-
-    folder: Path
-    data: Data
-    model: ModelSource | None
-    sources: dict[str, str]
-
-
-@dataclass(frozen=True)
-class Measured:
-    """All that does not depend on earlier audits. `tables` is the folder of `aggregate`."""
-
-    model: ModelAbout | None
-    grouping: Grouping
-    explained: dict[str, Explained]
-    extracted: Extracted
-    tables: Path
-    aggregate: Aggregate
+def read_inputs(session: Session, spec: Spec, folder: Path) -> Inputs:
+    """The only stages that read the user's files."""
+    models = {}
+    for key, options in spec.models.items():
+        if not options.train:
+            with located("" if key == "model" else f"{key}: "):
+                models[key] = session.run(load, key, options, folder)
+    data = session.run(validate, DataRequest.of(spec, folder), models.get("model"))
+    files = {f"{key}.path": model.digest for key, model in models.items() if model.options.path}
+    return Inputs(folder, data, models, data.sources | files)
 
 
-def gather(spec: Spec, folder: Path, session: Session) -> Gathered:
-    """The only stage that reads the user's files."""
-    named, model = named_sources(spec), None
-    sources = {key: source_fingerprint(key, source, folder) for key, source in named.items()}
-    if spec.model and not spec.model.train:
-        model = keep_model(spec.model, folder, session)
-    data = validate(spec, folder, model, sources, session)
-    if model and spec.model and spec.model.path:
-        sources = sources | {"model.path": model.key}
-    return Gathered(folder, data, model, sources)
-
-
-def measure(spec: Spec, gathered: Gathered, session: Session, first_run: int = 0) -> Measured:
+def measure(
+    session: Session, spec: Spec, inputs: Inputs, first_run: int = 0
+) -> tuple[Measured, Totals]:
     """Train, explain, extract and aggregate. A later `first_run` gives fresh seeds."""
-    data, source = gathered.data, gathered.model
-    claims = state_claims(spec, data)
-    if spec.model and spec.model.train:
-        source = train(spec.model, data, spec.seed, gathered.folder, session)
-    subject = model = None
-    if source:
-        subject = subject_of(data, source, spec.output, spec.seed, session)
-        model = check_model(subject, session)
-        claims = with_model_references(claims, subject, session)
+    data = inputs.data
+    hypotheses = state_hypotheses(spec.hypotheses, data)
+    model = _examine(session, spec, inputs, "model")
+    hypotheses = _with_importances(session, hypotheses, model)
+    planned = _plan(session, spec, inputs, model, first_run)
+    check_explainers(hypotheses, planned, spec.output)
 
-    planned, twins = plan(spec, data, subject, first_run, session)
-    classifier = model is not None and model.classifier
-    check_claims(claims, planned, classifier=classifier, fixed_output=spec.output != "predicted")
-    explained = explain(planned, twins, data, subject, session)
-    extracted = extract(explained, claims, data.about().rows, session)
+    series = [
+        _with_refits(session, own, inputs)
+        for each in planned
+        for own in runs_by_role(each, data, spec.seed, run_counts(spec, each.name), first_run)
+    ]
+    tiles = _explain(session, series, data)
     budgets = {each.name: each.plan.samples for each in planned}
-    unused = model.unused_features if model else None
-    tables, totals = aggregate(extracted, budgets, claims, data, unused, session)
-    return Measured(model, grouping_of(claims), explained, extracted, tables, totals)
+    extracted = session.map(extract, list(row_ranges(tiles, hypotheses, budgets, data)))
+    totals = session.run(aggregate, extracted, planned, hypotheses, data)
+
+    counted = {each.planned.name: each for each in series if each.role == "counted"}
+    checks = {name: _check_refits(session, each) for name, each in counted.items()}
+    return Measured(data, model, hypotheses, counted, tiles, extracted, checks), totals
+
+
+def _examine(
+    session: Session, spec: Spec, inputs: Inputs, key: str, audited: Examined | None = None
+) -> Examined | None:
+    """The model under `key` in the spec, if there is one, trained if need be and checked."""
+    if (options := spec.models.get(key)) is None:
+        return None
+    model = inputs.models.get(key) or session.run(train, options, inputs.data, spec.seed)
+    return session.run(examine, model, inputs.data, spec.output, spec.seed, audited)
+
+
+def _with_importances(
+    session: Session, hypotheses: Hypotheses, model: Examined | None
+) -> Hypotheses:
+    for name, hypothesis in hypotheses.needing_importances.items():
+        assert model is not None
+        with located(f"hypotheses.{name}."):
+            kind, grouping = hypothesis.options.importance, hypothesis.grouping
+            importances = session.run(rank_features, model, kind, grouping)
+        hypotheses = hypotheses.with_importances(name, importances)
+    return hypotheses
+
+
+def _plan(
+    session: Session, spec: Spec, inputs: Inputs, model: Examined | None, first_run: int
+) -> list[Planned]:
+    planned = {name: plan_import(name, each, inputs.data) for name, each in spec.imported.items()}
+    calls = []
+    for name, options in spec.explainers.items():
+        if name not in planned:
+            with located(f"explainers.{name}."):
+                own = _examine(session, spec, inputs, f"explainers.{name}.model", model)
+            numbers = range(first_run, first_run + run_counts(spec, name)["counted"])
+            runs = plan_runs(options, spec.seed, numbers)
+            calls.append((name, options, own or model, runs, inputs.folder))
+    planned |= {each.name: each for each in session.map(plan, calls)}
+    return [planned[name] for name in spec.explainers]
+
+
+def _with_refits(session: Session, series: Series, inputs: Inputs) -> Series:
+    """With the model of each run that names one."""
+    planned, names = series.planned, [run.model for run in series.runs if run.model]
+    key = f"explainers.{planned.name}.vary.model: "
+    if not (names and (vary := planned.options.vary)):
+        return series
+    if vary.files:
+        models: list[ModelSource] = [inputs.models[key + name] for name in names]
+    else:
+        with located(key):
+            calls = [(planned.model, series.data, vary.model, run.seed) for run in series.runs]
+            models = session.map(refit, calls)
+    return replace(series, models=dict(zip(names, models, strict=True)))
+
+
+def _check_refits(session: Session, series: Series) -> list[Check]:
+    planned = series.planned
+    if not (series.models and planned.model and (vary := planned.options.vary)):
+        return []
+    how = "files" if vary.files else str(vary.model)
+    with located(f"explainers.{planned.name}."):
+        return session.run(compare_refits, planned.model, list(series.models.values()), how)
+
+
+def _explain(session: Session, series: list[Series], data: Data) -> list[Tile]:
+    """Every row with all the runs of each series."""
+    work: list[tuple[Series, Tile]] = []
+    for each in series:
+        wanted = np.full(data.summary().rows, len(each.runs))
+        work += [(each, tile) for tile in cover(each, wanted, session.cache, session.claim)]
+    for note in forecast_of_work(work, session.explainers.workers):
+        session.progress.note(note)
+    calls = [(tile, each, each.made_from(tile.cells)) for each, tile in work]
+    return session.map(explain, calls, sizes=[tile.size for _, tile in work])

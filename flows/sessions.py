@@ -1,45 +1,54 @@
-"""The runner and the progress of a flow run."""
+"""Opening the session that a flow works in, with Prefect or without."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
+from typing import TYPE_CHECKING
 
-from prefect.runtime import deployment
-
-from woe_lib.audit.jobs import Progress, Runner
 from woe_lib.flows.progress import TerminalProgress
-from woe_lib.flows.serving.artifacts import RunProgress
 from woe_lib.tasks.execution.cluster import Cluster
-from woe_lib.tasks.execution.pool import Pool, default_workers
-from woe_lib.tasks.prefect_runner import PrefectRunner
+from woe_lib.tasks.execution.pool import Pool
+from woe_lib.tasks.execution.progress import Progress
+
+if TYPE_CHECKING:
+    from woe_lib.tasks.execution.session import Session
 
 # Not flow parameters, which would put them on the run form.
 _MACHINES: ContextVar[tuple[Pool, Cluster | None] | None] = ContextVar("machines", default=None)
 
 
 @contextmanager
-def working_on(pool: Pool, cluster: Cluster | None) -> Iterator[None]:
-    """Have the flows that run in this block use these. The caller closes them."""
-    token = _MACHINES.set((pool, cluster))
-    try:
-        yield
-    finally:
-        _MACHINES.reset(token)
+def working_on(workers: int | None, cluster: Cluster | None = None) -> Iterator[Pool]:
+    """Have the sessions that open in this block share one pool, and explain on `cluster`."""
+    with Pool(workers) as pool:
+        token = _MACHINES.set((pool, cluster))
+        try:
+            yield pool
+        finally:
+            _MACHINES.reset(token)
 
 
 @contextmanager
-def flow_runner(workers: int | None = None) -> Iterator[tuple[Runner, Progress]]:
-    """What `local_runner` gives, but each step is a Prefect task. Use it inside a flow."""
-    lent = _MACHINES.get()
-    pool, cluster = lent or (Pool(workers or default_workers()), None)
-    here = PrefectRunner(pool)
+def open_session() -> Iterator["Session"]:
+    """Inside a flow run its tasks are task runs. Anywhere else they are plain calls."""
+    from prefect.runtime import deployment, flow_run
+
+    from woe_lib.tasks.execution.session import Session
+
     with ExitStack() as stack:
-        stack.callback(here.wait_until_recorded)
-        # A lent pool may serve another flow. After an error, closing it is what ends the steps.
-        stack.push(lambda error, *_: pool.close() if error or not lent else None)
-        runner = stack.enter_context(here.explaining_on(cluster)) if cluster else here
+        pool, cluster = _MACHINES.get() or (stack.enter_context(Pool()), None)
         # Deployed runs share a terminal, where Prefect's log already shows each task.
-        terminal = Progress() if deployment.id else stack.enter_context(TerminalProgress())
-        progress = RunProgress(terminal)
-        yield runner, progress
+        shared = flow_run.id and deployment.id
+        terminal = Progress() if shared else stack.enter_context(TerminalProgress())
+        if not flow_run.id:
+            yield Session(pool, terminal, cluster)
+            return
+        from woe_lib.flows.serving.artifacts import RunProgress
+        from woe_lib.tasks.execution.prefect_session import PrefectSession
+
+        session = PrefectSession(pool, progress := RunProgress(terminal), cluster)
+        stack.callback(session.wait_until_recorded)
+        # After an error, closing the pool is what ends the other tasks.
+        stack.push(lambda error, *_: pool.close() if error else None)
+        yield session
         progress.finish()

@@ -4,18 +4,23 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import takewhile
+from pathlib import Path
+
+from prefect import flow
 
 from woe_lib import limits
-from woe_lib.audit.jobs import Progress, Runner, Session
+from woe_lib.audit.measured import Inputs
 from woe_lib.errors import InputError, located
+from woe_lib.flows.measuring import measure, read_inputs
+from woe_lib.flows.sessions import open_session
 from woe_lib.hypotheses.summary import Summary
 from woe_lib.spec.audit import Spec
-from woe_lib.spec.file import SpecFile
+from woe_lib.spec.file import SpecFile, read_spec
 from woe_lib.spec.hypotheses import ExplainerReference
 from woe_lib.spec.method import BackgroundOptions, MethodOptions
-from woe_lib.store.attempts import claim, leasing
+from woe_lib.store.attempts import leasing
 from woe_lib.store.layout import Store
-from woe_lib.tasks.pipeline import Gathered, gather, measure
+from woe_lib.tasks.execution.session import Session
 
 _LOWER = (1 / 2, 1 / 4, 1 / 8)
 _HIGHER = (2, 4, 8, 16)
@@ -65,22 +70,27 @@ class Tuned:
         return bool(_keys(self.trials[0]))
 
 
-def tune_spec(source: SpecFile, store: Store, runner: Runner, progress: Progress) -> list[Tuned]:
-    spec = source.spec
-    with leasing(store) as lease, located(f"{source.path.name}: "):
-        names = [name for name in spec.explainers if name not in spec.imported]
-        if not names:
-            raise InputError("explainers are all imported, so there is no budget to tune.")
-        session = Session(store.cache, runner, Progress(), partial(claim, store, lease))
-        gathered = gather(spec, source.folder, session)
+@flow(name="woe-tune", flow_run_name="tune {spec.name}", persist_result=False, retries=0)
+def tune(spec: Path, store: Path) -> list[Tuned]:
+    source, opened = read_spec(spec), Store.open(store)
+    with leasing(opened) as lease, open_session() as session, located(f"{spec.name}: "):
+        return _tune(session.working_in(opened, lease), source)
 
-        def attempt(name: str, options: MethodOptions, fresh: bool) -> Trial:
-            trial = _trial(spec, gathered, session, name, options, fresh)
-            seeds = " on fresh seeds" if fresh else ""
-            progress.note(f"{name}, {trial.budget}{seeds}: {'short' if trial.short else 'passes'}")
-            return trial
 
-        return [_search(name, spec.explainers[name], partial(attempt, name)) for name in names]
+def _tune(session: Session, source: SpecFile) -> list[Tuned]:
+    spec, progress, session = source.spec, session.progress, session.silent()
+    names = [name for name in spec.explainers if name not in spec.imported]
+    if not names:
+        raise InputError("explainers are all imported, so there is no budget to tune.")
+    inputs = read_inputs(session, spec, source.folder)
+
+    def attempt(name: str, options: MethodOptions, fresh: bool) -> Trial:
+        trial = _trial(spec, inputs, session, name, options, fresh)
+        seeds = " on fresh seeds" if fresh else ""
+        progress.note(f"{name}, {trial.budget}{seeds}: {'short' if trial.short else 'passes'}")
+        return trial
+
+    return [_search(name, spec.explainers[name], partial(attempt, name)) for name in names]
 
 
 def _search(
@@ -148,19 +158,20 @@ def _scaled(trial: Trial, keys: list[str], factor: float) -> MethodOptions | Non
 
 
 def _trial(
-    spec: Spec, gathered: Gathered, session: Session, name: str, options: MethodOptions, fresh: bool
+    spec: Spec, inputs: Inputs, session: Session, name: str, options: MethodOptions, fresh: bool
 ) -> Trial:
     references = (hypothesis.reference for hypothesis in spec.hypotheses.values())
     needed = {each.explainer for each in references if isinstance(each, ExplainerReference)}
     others = {k: v for k, v in spec.explainers.items() if k in needed or k in spec.imported}
     variant = spec.changed(explainers=others | {name: options})
-    measured = measure(variant, gathered, session, first_run=spec.runs * fresh)
+    measured, totals = measure(session, variant, inputs, first_run=spec.runs * fresh)
     counted = {
         finding.hypothesis: finding.next_step
-        for finding in measured.aggregate.findings
+        for finding in totals.findings(measured.hypotheses)
         if finding.explainer == name and finding.hypothesis and finding.gate
     }
     if not counted:
         raise InputError("hypotheses all have `gate: false`, so there is nothing to pass.")
-    plan, summaries = measured.explained[name].planned.plan, measured.aggregate.summaries[name]
-    return Trial(options, plan.samples, plan.seconds, {k: summaries[k] for k in counted}, counted)
+    plan, summaries = measured.series[name].planned.plan, totals.summaries[name]
+    seconds = plan.seconds * sum(tile.size for tile in measured.counted_tiles(name))
+    return Trial(options, plan.samples, seconds, {k: summaries[k] for k in counted}, counted)

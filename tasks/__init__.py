@@ -1,1 +1,1 @@
-"""The stages of an audit, and the runners that execute them."""
+"""The stages of an audit as Prefect tasks. What each does is in `woe_lib.audit`."""

@@ -39,6 +39,37 @@ def browser():
         launched.close()
 
 
+@pytest.fixture(scope="session", autouse=True)
+def warm_pool():
+    """Commands run in this process share one worker, which spares each of them its imports."""
+    from woe_lib.flows import sessions
+    from woe_lib.tasks.execution.pool import Pool
+
+    class Shared(Pool):
+        def close(self):
+            pass
+
+    with pytest.MonkeyPatch.context() as patch:
+        shared = Shared(1)
+        patch.setattr(
+            sessions, "Pool", lambda workers=None: shared if workers == 1 else Pool(workers)
+        )
+        yield
+        Pool.close(shared)
+
+
+@pytest.fixture
+def in_process(monkeypatch):
+    """Jobs run in this process, where they see what a test has patched."""
+    from woe_lib.audit.jobs import produce
+    from woe_lib.tasks.execution.pool import Pool
+
+    def execute(pool, job, output):
+        produce(output, job.function, job.arguments, None)
+
+    monkeypatch.setattr(Pool, "execute", execute)
+
+
 @pytest.fixture
 def project(tmp_path, monkeypatch):
     from support.project import Project

@@ -1,8 +1,6 @@
 """`woe audit` and `woe demo`."""
 
 import json
-import sys
-from contextlib import redirect_stdout
 from dataclasses import asdict
 from typing import Annotated
 
@@ -31,17 +29,14 @@ def audit(
     as_json: JsonOption = False,
 ) -> None:
     """Run the audit that a spec describes."""
-    from woe_lib.flows.cli.launch import audit_locally, audit_with_prefect
+    from woe_lib.flows.cli.launch import launch_audit
     from woe_lib.report.results import load_results
     from woe_lib.report.terminal import print_summary
     from woe_lib.spec.file import read_spec
     from woe_lib.store.layout import Store
 
     source, opened = read_spec(spec), Store.open(store)
-    # Whatever a model prints must not mix with the results.
-    with redirect_stdout(sys.stderr):
-        launch = audit_locally if no_prefect else audit_with_prefect
-        outcome = launch(source, opened, workers, dask)
+    outcome = launch_audit(source, opened, workers, dask, prefect=not no_prefect)
     if as_json:
         print(json.dumps(asdict(outcome)))
     else:

@@ -1,7 +1,5 @@
 """`woe replay`, `woe forget` and `woe prune`."""
 
-import sys
-from contextlib import redirect_stdout
 from typing import Annotated
 
 import typer
@@ -16,19 +14,19 @@ def replay(
     audit_id: AuditArgument, store: StoreOption = None, workers: WorkersOption = None
 ) -> None:
     """Recompute an audit without the cache, and say whether it is identical."""
-    from woe_lib.flows.local import local_runner
-    from woe_lib.flows.replay_flow import replay_audit
+    from woe_lib.flows.cli.launch import launch_flow
+    from woe_lib.flows.replay_flow import replay
     from woe_lib.store.layout import Store
 
     opened = Store.open(store)
-    folder = opened.folder(audit_id)
-    with redirect_stdout(sys.stderr), local_runner(workers) as (runner, progress):
-        replayed = replay_audit(opened, folder, runner, progress)
+    replayed = launch_flow(replay, opened, workers, audit_id, opened.root)
     if replayed.differences:
         print(f"Audit {audit_id} did not repeat.")
+    elif replayed.roundings:
+        print(f"Audit {audit_id} repeats: every set and verdict, and the numbers up to rounding.")
     else:
         print(f"Audit {audit_id} is identical: every attribution, weight and verdict.")
-    for line in (*replayed.differences, *replayed.changes):
+    for line in (*replayed.differences, *replayed.roundings, *replayed.changes):
         print(printable(line))
     if replayed.differences:
         raise typer.Exit(1)

@@ -1,68 +1,87 @@
-"""Starting one audit from the command line, with Prefect or without."""
+"""Starting work from the command line, with Prefect or without."""
 
+from collections.abc import Callable
 from contextlib import ExitStack
 from importlib import import_module
 from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from woe_lib.audit.publish import Outcome
-from woe_lib.audit.validate import named_sources, source_fingerprint
+from woe_lib.audit.validate import DataRequest
+from woe_lib.data.read.sources import is_local
 from woe_lib.errors import InputError
 from woe_lib.flows.cli.common import say
-from woe_lib.flows.local import local_runner
-from woe_lib.flows.serving.alerts import audit_and_notify, errors_announced
+from woe_lib.flows.serving.alerts import errors_announced
+from woe_lib.flows.sessions import open_session, working_on
 from woe_lib.spec.file import SpecFile
 from woe_lib.store.layout import Store
-from woe_lib.tasks.execution.cluster import ClusterRunner, connect_cluster
+from woe_lib.tasks.execution.cluster import connect_cluster
 from woe_lib.tasks.execution.environment import starting_up
-from woe_lib.tasks.execution.pool import Pool, default_workers
+
+if TYPE_CHECKING:
+    from prefect import Flow
+
+ResultT = TypeVar("ResultT")
 
 
-def audit_locally(source: SpecFile, store: Store, workers: int | None, dask: str | None) -> Outcome:
+def launch_audit(
+    source: SpecFile, store: Store, workers: int | None, dask: str | None, *, prefect: bool
+) -> Outcome:
     with ExitStack() as stack:
         with errors_announced(source.spec, store, say):
-            cluster = stack.enter_context(connect_cluster(dask, store)) if dask else None
-        runner, progress = stack.enter_context(local_runner(workers))
-        if cluster:
-            runner = ClusterRunner(runner, cluster.workers, cluster.perform)
-        return audit_and_notify(source, store, runner, progress)
+            cluster = stack.enter_context(connect_cluster(dask)) if dask else None
+            pool = stack.enter_context(working_on(workers, cluster))
+            prefect = prefect and _use_a_server(source, store, stack, pool.warm)
+        with starting_up():
+            from woe_lib.flows.auditing import run_audit
+        if prefect:
+            from woe_lib.flows.audit_flow import audit, parsed
+
+            with parsed(source):
+                return audit(source.path, store.root)
+        with open_session() as session:
+            return run_audit(session, source, store)
 
 
-def audit_with_prefect(
-    source: SpecFile, store: Store, workers: int | None, dask: str | None
-) -> Outcome:
+def launch_flow(
+    flow: "Flow[..., ResultT]", store: Store, workers: int | None, *arguments: Any
+) -> ResultT:
+    """As a flow run if a server is already running. It is not worth the wait for a new one."""
     from woe_lib.flows.serving.server import prefect_api, running_api
 
-    with errors_announced(source.spec, store, say):
-        doomed = _lacks_a_file(source) and not running_api(store)
-    if doomed:
-        # This refuses it, records that and sends the alert, without the wait for a server.
-        return audit_locally(source, store, 1, None)
+    with working_on(workers):
+        if not running_api(store):
+            return flow.fn(*arguments)
+        with prefect_api(store):
+            return flow(*arguments)
 
-    with ExitStack() as stack:
-        pool = stack.enter_context(Pool(workers or default_workers()))
 
-        def meanwhile() -> None:
-            say("Starting a temporary Prefect server")
-            pool.warm()
-            with starting_up():
-                import_module("woe_lib.flows.audit_flow")
+def _use_a_server(
+    source: SpecFile, store: Store, stack: ExitStack, warm: Callable[[], None]
+) -> bool:
+    from woe_lib.flows.serving.server import prefect_api, running_api
 
-        with errors_announced(source.spec, store, say):
-            cluster = stack.enter_context(connect_cluster(dask, store)) if dask else None
-            stack.enter_context(prefect_api(store, meanwhile))
-        from woe_lib.flows.audit_flow import audit
-        from woe_lib.flows.runners import working_on
+    # Such an audit is refused, recorded and announced without the wait for a server.
+    if _lacks_a_file(source) and not running_api(store):
+        return False
 
-        stack.enter_context(working_on(pool, cluster))
-        return audit(source.path, store.root)
+    def meanwhile() -> None:
+        say("Starting a temporary Prefect server")
+        warm()
+        with starting_up():
+            import_module("woe_lib.flows.audit_flow")
+
+    stack.enter_context(prefect_api(store, meanwhile))
+    return True
 
 
 def _lacks_a_file(source: SpecFile) -> bool:
+    request = DataRequest.of(source.spec, source.folder)
     try:
-        for key, named in named_sources(source.spec).items():
-            if isinstance(named, str):
-                source_fingerprint(key, named, source.folder)
+        for key, named in request.sources.items():
+            if is_local(named):
+                request.fingerprint(key)
     except InputError:
         return True
-    model = source.spec.model and source.spec.model.path
-    return bool(model and not (source.folder / Path(model).expanduser()).exists())
+    paths = (model.path for model in source.spec.models.values() if model.path)
+    return not all((source.folder / Path(p).expanduser()).exists() for p in paths if is_local(p))

@@ -6,20 +6,15 @@ from prefect.artifacts import create_table_artifact
 from woe_lib.flows.paper.design import Experiment, Setup
 from woe_lib.flows.paper.results import Result
 from woe_lib.flows.paper.running import run_experiment
-from woe_lib.flows.runners import flow_runner, working_on
 from woe_lib.flows.serving.server import prefect_api
+from woe_lib.flows.sessions import open_session, working_on
 from woe_lib.store.layout import Store
-from woe_lib.tasks.execution.pool import Pool, default_workers
 
 
 def run_as_flows(
     experiments: list[Experiment], setup: Setup, store: Store, workers: int | None
 ) -> list[Result]:
-    with (
-        Pool(workers or default_workers()) as pool,
-        prefect_api(store, meanwhile=pool.warm),
-        working_on(pool, None),
-    ):
+    with working_on(workers) as pool, prefect_api(store, meanwhile=pool.warm):
         return [_run_as_flow(experiment, setup, store) for experiment in experiments]
 
 
@@ -32,8 +27,8 @@ def _run_as_flow(experiment: Experiment, setup: Setup, store: Store) -> Result:
         retries=0,
     )
     def run() -> Result:
-        with flow_runner() as (runner, progress):
-            result = run_experiment(experiment, setup, store, runner, progress)
+        with open_session() as session:
+            result = run_experiment(experiment, setup, store, session)
         lines = [
             {
                 "claim": graded.claim.statement,

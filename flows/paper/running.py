@@ -2,48 +2,41 @@
 
 import json
 
-from woe_lib.audit.jobs import Progress, Runner
 from woe_lib.flows.auditing import run_audit
-from woe_lib.flows.local import local_runner
 from woe_lib.flows.paper.design import Case, Experiment, Setup
 from woe_lib.flows.paper.results import Audited, Result, read_result
+from woe_lib.flows.sessions import open_session, working_on
 from woe_lib.report.words import count
 from woe_lib.spec.file import SpecFile, read_spec
 from woe_lib.store.files import replacing
 from woe_lib.store.layout import Store
-from woe_lib.tasks.execution.pool import perform_all
+from woe_lib.tasks.execution.session import Session, in_threads
 
 
 def run_locally(
     experiments: list[Experiment], setup: Setup, store: Store, workers: int | None
 ) -> list[Result]:
-    with local_runner(workers) as (runner, progress):
-        return [run_experiment(each, setup, store, runner, progress) for each in experiments]
+    with working_on(workers), open_session() as session:
+        return [run_experiment(each, setup, store, session) for each in experiments]
 
 
-def run_experiment(
-    experiment: Experiment, setup: Setup, store: Store, runner: Runner, progress: Progress
-) -> Result:
+def run_experiment(experiment: Experiment, setup: Setup, store: Store, session: Session) -> Result:
     """Split s is seed s: of the held-out rows, the model, the runs and any generated data."""
 
     def audit(turn: tuple[int, Case]) -> Audited:
         split, case = turn
         source = _write_spec(experiment, case, split, setup)
-        outcome = run_audit(source, store, runner, Progress(), page=False)
-        progress.advance(1)
+        outcome = run_audit(session.silent(), source, store, page=False)
+        session.progress.advance(1)
         counts = outcome.explanations_computed, outcome.explanations_cached
         return Audited(outcome.audit_id, split, case.subject, case.level, *counts)
 
     setup.folder.mkdir(parents=True, exist_ok=True)
     turns = [(s, case) for s in range(setup.splits) for case in experiment.cases(setup, s)]
     if turns:
-        progress.start(f"{experiment.name}: {count(len(turns), 'audit')}", len(turns))
-    if runner.workers == 1:
-        # The work is then in this process, and only its main thread hears Ctrl-C.
-        audited = list(map(audit, turns))
-    else:
-        # An audit of 50 rows is mostly one step after another, so it takes several to fill a pool.
-        audited = perform_all(turns, audit, lambda _: None, runner.workers)
+        session.progress.start(f"{experiment.name}: {count(len(turns), 'audit')}", len(turns))
+    # An audit of 50 rows is mostly one step after another, so it takes several to fill a pool.
+    audited = in_threads(turns, audit, session.pool.workers)
     return read_result(experiment, audited, store)
 
 

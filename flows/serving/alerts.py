@@ -11,14 +11,11 @@ from pathlib import Path
 from filelock import FileLock
 from pydantic import BaseModel
 
-from woe_lib.audit.jobs import Progress, Runner
 from woe_lib.audit.publish import Outcome
 from woe_lib.checks.finding import Finding
-from woe_lib.flows.auditing import run_audit
 from woe_lib.flows.serving.webhook import deliver
 from woe_lib.report import words
 from woe_lib.spec.audit import Spec
-from woe_lib.spec.file import SpecFile
 from woe_lib.store.files import digest, replacing
 from woe_lib.store.layout import Store
 
@@ -34,15 +31,12 @@ class _Alerts(BaseModel):
     waiting: list[str] = []
 
 
-def audit_and_notify(source: SpecFile, store: Store, runner: Runner, progress: Progress) -> Outcome:
-    with errors_announced(source.spec, store, progress.note):
-        outcome = run_audit(source, store, runner, progress)
-    with _alerts(source.spec, store, progress.note) as alerts:
+def announce(outcome: Outcome, spec: Spec, store: Store, warn: Callable[[str], None]) -> None:
+    with _alerts(spec, store, warn) as alerts:
         now = {(found.code, found.explainer, found.hypothesis) for found in failing(outcome)}
         if now != alerts.failing:
             alerts.waiting.append(_change(outcome))
         alerts.failing, alerts.crash = now, None
-    return outcome
 
 
 @contextmanager

@@ -17,13 +17,13 @@ from prefect.artifacts import (
 )
 from prefect.events import emit_event
 
-from woe_lib.audit.jobs import Progress
 from woe_lib.audit.publish import Outcome
 from woe_lib.flows.serving.alerts import failing
 from woe_lib.report.charts import main_chart_png
 from woe_lib.report.markdown import findings_rows, summary_markdown
 from woe_lib.report.results import Results
 from woe_lib.store.files import digest
+from woe_lib.tasks.execution.progress import Progress
 
 _UPDATE_SECONDS = 2
 _MOST_EVENT_FINDINGS = 50

@@ -91,7 +91,7 @@ def using_api(url: str) -> Iterator[None]:
     """Point Prefect at `url`, and send it the last events and logs before leaving."""
     from prefect.settings import PREFECT_API_URL, temporary_settings
 
-    from woe_lib.tasks.prefect_runner import drain
+    from woe_lib.tasks.execution.prefect_session import drain
 
     if urlsplit(url).hostname == HOST and (proxies := getproxies()):
         # A company's proxy cannot reach this machine's loopback.

@@ -1,91 +1,36 @@
-"""Executing steps on this machine: a pool of processes, and the retrying of transient failures."""
+"""Doing jobs in processes on this machine."""
 
-import errno
-import logging
 import os
+import pickle
 import signal
+import subprocess
+import sys
 import threading
-import time
-import warnings
-from collections.abc import Callable, Sequence
-from concurrent.futures import BrokenExecutor, ThreadPoolExecutor, as_completed
-from contextvars import copy_context
+from contextlib import suppress
 from functools import partial
-from importlib import import_module
-from typing import Any, Self, TypeVar
+from pathlib import Path
+from typing import Any, Self
 
 from joblib import cpu_count
-from joblib.externals.loky import ProcessPoolExecutor, process_executor
 
-from woe_lib.audit.jobs import ResultT, Step, produce
-from woe_lib.store.cache import is_whole
-from woe_lib.tasks.execution.environment import ONE_THREAD, starting_up
+from woe_lib.audit.jobs import Job, produce
+from woe_lib.errors import InputError
+from woe_lib.tasks.execution.environment import ONE_THREAD
 
-RETRY_DELAYS = (1, 5)
 _MOST_DEFAULT_WORKERS = 8
-_LEAK_BYTES = 2 * 2**30
-_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS)
-_BAD_PATH = (PermissionError, FileNotFoundError, NotADirectoryError, IsADirectoryError)
-
-StepT = TypeVar("StepT")
-
-_log = logging.getLogger(__name__)
-
-
-def default_workers() -> int:
-    return int(min(cpu_count(), _MOST_DEFAULT_WORKERS))
-
-
-def is_transient(error: object) -> bool:
-    """Whether the same step may succeed if it is tried again."""
-    return isinstance(error, OSError) and not (
-        isinstance(error, _BAD_PATH) or error.errno in _NO_ROOM
-    )
-
-
-def perform(step: Step, execute: Callable[[Step], None] = produce) -> bool:
-    """Make the step's output unless it is whole. Returns whether it was."""
-    if is_whole(step.output):
-        return True
-    for delay in RETRY_DELAYS:
-        try:
-            execute(step)
-            return False
-        except Exception as error:
-            if not is_transient(error):
-                raise
-            _log.warning("Retrying %s in %d s: %s", step.job.label, delay, error)
-            time.sleep(delay)
-    execute(step)
-    return False
-
-
-def perform_all(
-    steps: Sequence[StepT],
-    do: Callable[[StepT], ResultT],
-    finished: Callable[[StepT], None],
-    width: int,
-) -> list[ResultT]:
-    """Do `width` steps at a time, on threads that wait for the workers. Stop at the first error."""
-    threads = ThreadPoolExecutor(width)
-    try:
-        futures = {threads.submit(copy_context().run, do, step): step for step in steps}
-        for future in as_completed(futures):
-            future.result()
-            finished(futures[future])
-        return [future.result() for future in futures]
-    finally:
-        threads.shutdown(wait=False, cancel_futures=True)
+_SLOW_IMPORTS = ("woe_lib.audit.explain", "sklearn.ensemble", "shap")
 
 
 class Pool:
     """Processes that start on first use, are replaced when one dies, and end with their parent."""
 
-    def __init__(self, workers: int) -> None:
-        self.workers = workers
-        self._executor: Any = None
-        self._closed = False
+    def __init__(self, workers: int | None = None) -> None:
+        self.workers = workers or int(min(cpu_count(), _MOST_DEFAULT_WORKERS))
+        self._places = threading.Semaphore(self.workers)
         self._lock = threading.Lock()
+        self._idle: list[_Worker] = []
+        self._busy: set[_Worker] = set()
+        self._closed = False
 
     def __enter__(self) -> Self:
         return self
@@ -94,83 +39,93 @@ class Pool:
         self.close()
 
     def close(self) -> None:
-        """Stop the workers now, even in the middle of a step."""
+        """Stop the workers now, even in the middle of a job."""
         with self._lock:
             self._closed = True
-            if self._executor is not None:
-                self._executor.shutdown(kill_workers=True)
+            for worker in (*self._idle, *self._busy):
+                worker.stop()
 
     def warm(self) -> None:
         """Start the workers on their slow imports, without waiting for them."""
-        for _ in range(self.workers):
-            self._current().submit(_import_libraries)
+        with self._lock:
+            while not self._closed and (count := len(self._idle) + len(self._busy)) < self.workers:
+                # The first is the one that validates.
+                first = () if count else ("great_expectations",)
+                self._idle.insert(0, _Worker(*_SLOW_IMPORTS, *first))
 
-    def execute(self, step: Step) -> None:
-        executor = self._current()
-        try:
-            executor.submit(produce, step).result()
-        except BrokenExecutor as error:
-            with self._lock:
-                if self._executor is executor:
-                    self._executor = None
-            raise ChildProcessError(
-                f'A worker died during "{step.job.label}". If memory ran out, use fewer --workers'
-            ) from error
+    def execute(self, job: Job[Any], output: Path) -> None:
+        """Make the folder `output`, or raise what the job raised."""
+        with self._places:
+            worker = self._take()
+            try:
+                error = worker.call(
+                    partial(produce, output, job.function, job.arguments, job.timeout)
+                )
+            except (EOFError, BrokenPipeError, pickle.UnpicklingError):
+                error = _death(job, worker.stop())
+            except BaseException:
+                worker.stop()
+                raise
+            finally:
+                with self._lock:
+                    self._busy.remove(worker)
+                    self._idle += [worker] * worker.alive
+        if error:
+            raise error
 
-    def _current(self) -> Any:
+    def _take(self) -> "_Worker":
         with self._lock:
             if self._closed:
                 raise RuntimeError("The workers were stopped.")
-            if self._executor is None:
-                self._executor = ProcessPoolExecutor(
-                    self.workers, initializer=_start_worker, initargs=(os.getpid(),), env=ONE_THREAD
-                )
-            return self._executor
+            self._busy.add(worker := self._idle.pop() if self._idle else _Worker())
+        # Where there is one job to do, the others will soon be needed.
+        self.warm()
+        return worker
 
 
-def _start_worker(parent: int) -> None:
-    from tqdm import tqdm
-
-    def end_with_parent() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.5)
-        os._exit(1)
-
-    threading.Thread(target=end_with_parent, daemon=True).start()
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    # Whatever a model prints must not mix with the results on standard output.
-    os.dup2(2, 1)
-    # tqdm's own lock is a named semaphore, which a stopped worker would be reported to have leaked.
-    tqdm.set_lock(threading.RLock())
-    # loky replaces a worker that has grown by 300 MB, which our libraries and caches alone can do.
-    process_executor._MAX_MEMORY_LEAK_SIZE = _LEAK_BYTES
-
-
-def _import_libraries() -> None:
-    with starting_up(), warnings.catch_warnings(action="ignore"):
-        for name in ("woe_lib.tasks.pipeline", "great_expectations", "sklearn.ensemble", "shap"):
-            import_module(name)
-
-
-class LocalRunner:
-    """Runs steps with no server: in this process for one worker, else in the pool."""
-
-    def __init__(self, pool: Pool) -> None:
-        self._pool = pool
+class _Worker:
+    def __init__(self, *preload: str) -> None:
+        module = "woe_lib.tasks.execution.worker"
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-m", module, str(os.getpid()), *preload],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=os.environ | ONE_THREAD,
+        )
+        self._send(sys.path)
 
     @property
-    def workers(self) -> int:
-        return self._pool.workers
+    def alive(self) -> bool:
+        return self._process.poll() is None
 
-    def call(self, stage: str, function: Callable[..., ResultT], *arguments: Any) -> ResultT:
-        return function(*arguments)
+    def call(self, function: partial[None]) -> Exception | None:
+        self._send((str(Path.cwd()), os.environ | ONE_THREAD, pickle.dumps(function)))
+        assert self._process.stdout is not None
+        error: Exception | None = pickle.load(self._process.stdout)
+        return error
 
-    def run(self, steps: Sequence[Step], finished: Callable[[Step], None]) -> list[bool]:
-        if self.workers == 1:
-            cached = []
-            for step in steps:
-                cached.append(perform(step))
-                finished(step)
-            return cached
-        do = partial(perform, execute=self._pool.execute)
-        return perform_all(steps, do, finished, self.workers)
+    def stop(self) -> int:
+        """Returns the exit code."""
+        self._process.kill()
+        assert self._process.stdin is not None
+        with suppress(OSError, ValueError):
+            self._process.stdin.close()
+        return self._process.wait()
+
+    def _send(self, message: object) -> None:
+        assert self._process.stdin is not None
+        pickle.dump(message, self._process.stdin)
+        self._process.stdin.flush()
+
+
+def _death(job: Job[Any], code: int) -> Exception:
+    if job.timeout and code == -getattr(signal, "SIGALRM", 0):
+        return InputError(
+            f'model.timeout is {job.timeout:g} s, and the model took longer during "{job.label}". '
+            "Raise it, or find out why the model hangs."
+        )
+    how = f"exit code {code}" if code >= 0 else signal.strsignal(-code)
+    return ChildProcessError(
+        f'A worker died during "{job.label}" ({how}). If memory ran out, use fewer --workers. '
+        "Otherwise the model may have crashed"
+    )

@@ -1,17 +1,10 @@
-"""Executing steps as Prefect tasks. The store is the cache, so Prefect keeps no results."""
+"""Calling tasks as task runs. The store is the cache, so Prefect keeps no results."""
 
-import asyncio
-import socket
 import time
-from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from functools import partial
-from typing import Any
-from urllib.parse import urlsplit
+from typing import Any, TypeVar, cast
 
 from prefect import Task, get_client
-from prefect.cache_policies import NO_CACHE
 from prefect.client.schemas.filters import (
     TaskRunFilter,
     TaskRunFilterFlowRunId,
@@ -22,63 +15,35 @@ from prefect.client.schemas.objects import TERMINAL_STATES, State
 from prefect.events.worker import EventsWorker
 from prefect.logging.handlers import APILogWorker
 from prefect.runtime import flow_run
-from prefect.settings import get_current_settings
 from prefect.states import Completed, Failed
+from prefect.utilities.annotations import quote
 
-from woe_lib.audit.jobs import ResultT, Runner, Step, produce
+from woe_lib.audit.jobs import Job
 from woe_lib.errors import InputError
-from woe_lib.store.cache import is_whole
-from woe_lib.tasks.execution.cluster import Cluster, ClusterRunner
-from woe_lib.tasks.execution.pool import RETRY_DELAYS, Pool, is_transient, perform_all
+from woe_lib.tasks.execution.progress import Progress
+from woe_lib.tasks.execution.session import Executor, Session
 
+ResultT = TypeVar("ResultT")
 _PATIENCE_SECONDS = 10
-_LOOPBACK = ("127.0.0.1", "localhost", "::1", "0.0.0.0", None)
 
 
-class PrefectRunner:
-    """Each step is a task run on a thread, which hands the work to the pool. Use it in a flow."""
+class PrefectSession(Session):
+    """Use it in a flow. A task returns a state where that says more, and callers get its data."""
 
-    def __init__(self, pool: Pool) -> None:
-        self._pool = pool
+    def __init__(self, pool: Executor, progress: Progress, cluster: Executor | None = None) -> None:
+        super().__init__(pool, progress, cluster)
         self._started: list[str] = []
+        self._made: dict[int, tuple[object, State[Any]]] = {}
 
-    @property
-    def workers(self) -> int:
-        return self._pool.workers
+    def make(self, job: Job[ResultT], on: Executor | None = None) -> ResultT:
+        try:
+            return super().make(job, on)
+        except InputError as error:
+            # Raised, it would put a traceback in the run's log.
+            return cast(ResultT, Failed(message=str(error), data=error))
 
-    def call(self, stage: str, function: Callable[..., ResultT], *arguments: Any) -> ResultT:
-        self._started.append(stage)
-        result: ResultT = _task(stage, stage, partial(function, *arguments))()
-        return result
-
-    def run(self, steps: Sequence[Step], finished: Callable[[Step], None]) -> list[bool]:
-        return perform_all(steps, self._perform, finished, self.workers)
-
-    @contextmanager
-    def explaining_on(self, cluster: Cluster) -> Iterator[Runner]:
-        """With the explain tasks on Dask's workers, through prefect-dask."""
-        from prefect_dask.task_runners import DaskTaskRunner
-
-        def perform_there(step: Step) -> bool:
-            if is_whole(step.output):
-                return self._perform(step)
-            self._started.append(step.job.label)
-            task = _step_task(step, produce)
-            return _was_cached(cluster.result(lambda: tasks.submit(task, {}).wrapped_future))
-
-        if not _workers_reach_api(cluster):
-            # A server on loopback cannot hear from other machines. The task runs then stay here,
-            # and only their work goes to the cluster.
-            yield ClusterRunner(self, cluster.workers, partial(self._perform, on=cluster))
-            return
-        with DaskTaskRunner(address=cluster.client.scheduler.address) as tasks:
-            # It connects on first use, which must not be on several threads at once.
-            client = tasks.client
-            try:
-                yield ClusterRunner(self, cluster.workers, perform_there)
-            finally:
-                if client.status == "running":
-                    client.run(_drain_dask_worker, on_error="ignore")
+    def cached(self, result: ResultT) -> ResultT:
+        return cast(ResultT, Completed(name="Cached", data=result))
 
     def wait_until_recorded(self) -> None:
         """The server hears of task runs by events. One that stopped now would lose the last."""
@@ -97,9 +62,23 @@ class PrefectRunner:
                     recorded, since = count, time.monotonic()
                 time.sleep(0.2)
 
-    def _perform(self, step: Step, on: Cluster | None = None) -> bool:
-        self._started.append(step.job.label)
-        return _was_cached(_step_task(step, (on or self._pool).execute)(return_state=True))
+    def _call(self, task: Task[..., Any], inputs: tuple[Any, ...], named: dict[str, Any]) -> Any:
+        self._started.append(task.name)
+        linked = {name: self._linked(value) for name, value in named.items()}
+        state = task(self, *map(self._linked, inputs), **linked, return_state=True)
+        result = state.result()
+        self._made[id(result)] = (result, state)
+        return result
+
+    def _linked(self, value: Any) -> Any:
+        """An earlier task's result goes in as its state, which draws the edge. The rest is quoted,
+        or Prefect would search it and draw edges from whatever strings it shares with a result."""
+        if isinstance(value, list):
+            return [self._linked(item) for item in value]
+        if isinstance(value, dict):
+            return {key: self._linked(item) for key, item in value.items()}
+        made = self._made.get(id(value))
+        return made[1] if made and value is not None else quote(value)
 
 
 def drain() -> None:
@@ -108,51 +87,3 @@ def drain() -> None:
     with ThreadPoolExecutor(1) as thread:
         for worker in (EventsWorker, APILogWorker):
             thread.submit(worker.drain_all, timeout=_PATIENCE_SECONDS, at_exit=False).result()
-
-
-async def _drain_dask_worker() -> None:
-    await asyncio.to_thread(drain)
-
-
-def _workers_reach_api(cluster: Cluster) -> bool:
-    if urlsplit(get_current_settings().api.url or "").hostname not in _LOOPBACK:
-        return True
-    return set(cluster.client.run(socket.gethostname).values()) == {socket.gethostname()}
-
-
-def _step_task(step: Step, execute: Callable[[Step], None]) -> Task[[], Any]:
-    def make() -> State[Any] | None:
-        if is_whole(step.output):
-            return Completed(name="Cached")
-        try:
-            execute(step)
-        except InputError as error:
-            # Raised, it would put a traceback in the run's log.
-            return Failed(message=str(error), data=error)
-        return None
-
-    return _task(step.job.stage, step.job.label, make).with_options(
-        retries=len(RETRY_DELAYS),
-        retry_delay_seconds=list(RETRY_DELAYS),
-        retry_condition_fn=lambda task, run, state: is_transient(state.data),
-    )
-
-
-def _was_cached(state: State[Any]) -> bool:
-    """Raises what the task raised."""
-    if not state.is_completed():
-        state.result()
-    return state.name == "Cached"
-
-
-def _task(stage: str, label: str, work: Callable[[], Any]) -> Task[[], Any]:
-    """With no parameters, since Prefect would search and copy every object in them."""
-    return Task(
-        lambda: work(),
-        name=stage,
-        # A function, since text would be read as a format string.
-        task_run_name=lambda: label,
-        cache_policy=NO_CACHE,
-        persist_result=False,
-        retries=0,
-    )

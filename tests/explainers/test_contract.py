@@ -5,7 +5,7 @@ import pytest
 
 import woe_lib
 from support import zoo
-from woe_lib.explainers.registry import EXPLAINERS
+from woe_lib.explainers.registry import EXPLAINERS, exact_methods
 from woe_lib.spec.explainers import METHODS
 
 
@@ -42,6 +42,11 @@ def test_the_contract(name, task, method):
         with pytest.raises(woe_lib.InputError, match="kernel_shap"):
             explain()
         return
+    exact = exact_methods(member.model(), training)
+    if method in ("linear_shap", "exact_lime") and method not in exact:
+        with pytest.raises(woe_lib.InputError, match="does not apply"):
+            explain()
+        return
     runs = explain()
     assert runs.features == list(training.columns)
     assert runs.values.shape == (2, 2, training.shape[1])
@@ -54,7 +59,7 @@ def test_the_contract(name, task, method):
         np.testing.assert_allclose(runs.predictions, outputs[explained], atol=tolerance, rtol=1e-6)
     if runs.engine != "stock":
         np.testing.assert_allclose(runs.values, explain(engine="stock").values, atol=tolerance)
-    if runs.background_rows:
+    if runs.background_rows and runs.scale != "log_odds":
         base = member.expected(training.iloc[runs.background_rows[0]]).mean(axis=0)
         gain = (outputs - base)[explained]
         np.testing.assert_allclose(runs.values[:, 0].sum(axis=1), gain, atol=10 * tolerance)

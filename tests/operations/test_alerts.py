@@ -7,7 +7,7 @@ import pytest
 
 from operations.harness import SECRET, audit, logged_spec, receiving
 from woe_lib import InputError
-from woe_lib.flows.cli.launch import audit_locally
+from woe_lib.flows.cli.launch import launch_audit
 from woe_lib.spec.file import read_spec
 from woe_lib.store.layout import Store
 
@@ -30,7 +30,9 @@ def weekly(tmp_path):
         spec = logged_spec(tmp_path, "weekly", top, notify=NOTIFY, **keys)
         if top is None:
             (tmp_path / "weekly.csv").unlink()
-        return audit_locally(read_spec(tmp_path / spec), Store.open(tmp_path / "store"), 1, None)
+        return launch_audit(
+            read_spec(tmp_path / spec), Store.open(tmp_path / "store"), 1, None, prefect=False
+        )
 
     return audit_week
 

@@ -119,12 +119,12 @@ def test_a_disk_that_fills_up_ends_the_audit_cleanly(project):
 def test_a_damaged_cache_file_is_recomputed(project):
     first = project.audit(explainers=NOISY)
     expected = project.values(first)[1]
-    flipped, removed, _ = sorted(project.store.glob("cache/explain-*/attributions.parquet"))
+    flipped, removed, _ = sorted(project.store.glob("cache/explain-*/tiles.parquet"))
     content = bytearray(flipped.read_bytes())
     content[len(content) // 4] ^= 1
     flipped.write_bytes(content)
     removed.unlink()
-    next(project.store.glob("cache/train-*/model.joblib")).write_bytes(b"")
+    next(project.store.glob("cache/train-*/model/model.joblib")).write_bytes(b"")
     assert project.sql("select count(*) from evidence") == [(6,)]
     assert project.audit(explainers=NOISY)["explanations_computed"] == 80
     np.testing.assert_array_equal(project.values(first)[1], expected)
@@ -140,7 +140,7 @@ def test_an_emptied_manifest_vouches_for_nothing(project):
 def test_a_query_names_a_lost_cache_file_and_the_remedy(project):
     audit_id = project.audit(explainers=NOISY)["audit_id"]
     # DuckDB opens the first files when it makes a view, and the rest only for a query.
-    files = list(project.store.glob("cache/explain-*/attributions.parquet"))
+    files = list(project.store.glob("cache/explain-*/tiles.parquet"))
     assert len(files) == 3
     for file in files:
         content = file.read_bytes()
@@ -206,7 +206,7 @@ def test_a_damaged_result_is_named_with_the_way_past_it(project):
 
 
 def test_a_worker_that_keeps_dying_is_one_message(project, monkeypatch):
-    monkeypatch.setattr("woe_lib.tasks.execution.pool.RETRY_DELAYS", ())
+    monkeypatch.setattr("woe_lib.tasks.execution.retries.RETRY_DELAYS", ())
     (project.folder / "die").touch()
     ran = project.woe(
         "audit", project.spec(explainers=NOISY, rows=12), "--no-prefect", "--workers", 2

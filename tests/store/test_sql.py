@@ -85,7 +85,7 @@ def test_a_store_moved_to_an_odd_place_opens_here_and_in_plain_duckdb(audited, t
 
 def test_a_store_of_a_newer_format_is_refused(project):
     project.store.mkdir()
-    (project.store / "format.json").write_text('{"format": 2}')
+    (project.store / "format.json").write_text('{"format": 3}')
     for command in (["sql", "history"], ["audit", project.spec(), "--no-prefect"], ["prune"]):
         ran = project.woe(*command)
         assert (ran.code, "Upgrade woe-audit" in ran.err) == (2, True)

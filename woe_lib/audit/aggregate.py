@@ -13,14 +13,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from woe_lib.arrays import Bools, Floats
-from woe_lib.audit.extract import Extracted, compared_reasons, grouping_of
-from woe_lib.audit.hypotheses import Claim
-from woe_lib.audit.jobs import Job, Session, read_about, write_about
-from woe_lib.audit.validate import Data
+from woe_lib.audit.data import Data
+from woe_lib.audit.extract import Extracted
+from woe_lib.audit.hypotheses import Hypotheses
+from woe_lib.audit.jobs import Job, cache_name, read_summary, write_summary
+from woe_lib.audit.plan import Planned
 from woe_lib.checks.explainers import UnusedReasons
 from woe_lib.checks.finding import Finding
 from woe_lib.checks.hypotheses import hypothesis_finding
 from woe_lib.data.columns.projection import principal_plane
+from woe_lib.hypotheses.groups import Grouping
 from woe_lib.hypotheses.hypothesis import Hypothesis
 from woe_lib.hypotheses.summary import SUMMARY_COLUMNS, Summary, summarise
 from woe_lib.stats.disagreement import MEASURES
@@ -29,6 +31,7 @@ from woe_lib.stats.stability import dispersion, stability_scores
 from woe_lib.stats.verdicts import SUPPORTED
 from woe_lib.store.schemas import matrix_of, read_table, table_of, write_lines, write_tables
 
+VERSION = 2
 _LINE_TABLES = (
     "verdicts",
     "segments",
@@ -44,29 +47,45 @@ _Line = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Aggregate:
-    """`summaries` is by explainer, then hypothesis."""
-
+class _Facts:
     summaries: dict[str, dict[str, Summary]]
-    findings: list[Finding]
+    unused: dict[str, UnusedReasons]
 
 
-def aggregate(
-    extracted: Extracted,
-    budgets: dict[str, int | None],
-    claims: dict[str, Claim],
-    data: Data,
-    unused: list[str] | None,
-    session: Session,
-) -> tuple[Path, Aggregate]:
-    """`budgets` holds each explainer's `samples`. The folder has a file for each of `TABLES`."""
-    rules = {name: Claim(claim.rule) for name, claim in claims.items()}
-    key = (extracted.series, data.folder.name, unused)
-    job = Job(
-        "aggregate", "aggregate WoE", key, _aggregate, (extracted, budgets, rules, data, unused)
+@dataclass(frozen=True)
+class Totals:
+    """`folder` has a file for each of `TABLES`. `summaries` go by explainer, then hypothesis."""
+
+    folder: Path
+    summaries: dict[str, dict[str, Summary]]
+    unused: dict[str, UnusedReasons]
+
+    def findings(self, hypotheses: Hypotheses) -> Iterator[Finding]:
+        for explainer, summaries in self.summaries.items():
+            for name, summary in summaries.items():
+                hypothesis = hypotheses.by_name[name]
+                yield hypothesis_finding(summary, hypothesis, explainer=explainer, name=name)
+            yield from (replace(f, explainer=explainer) for f in self.unused[explainer].findings())
+
+
+def aggregate_job(
+    extracted: list[Extracted], planned: list[Planned], hypotheses: Hypotheses, data: Data
+) -> Job[Totals]:
+    budgets = {each.name: each.plan.samples for each in planned}
+    # A refit may use a feature that the audited model does not.
+    unused = {
+        each.name: each.model.summary.unused_features
+        for each in planned
+        if each.model and not (each.options.vary and each.options.vary.model)
+    }
+    ranges = [each.folder.name for each in extracted]
+    return Job(
+        cache_name("aggregate", VERSION, ["scipy"], ranges, data.folder.name, unused),
+        "aggregate WoE",
+        _aggregate,
+        (extracted, budgets, replace(hypotheses, references={}), data, unused),
+        lambda folder: Totals(folder, **vars(read_summary(folder, _Facts))),
     )
-    output = session.one("Aggregating", job)
-    return output, read_about(output, Aggregate)
 
 
 def explainer_shares(files: list[Path], explainer: str) -> Floats:
@@ -76,50 +95,58 @@ def explainer_shares(files: list[Path], explainer: str) -> Floats:
 
 def _aggregate(
     output: Path,
-    extracted: Extracted,
+    extracted: list[Extracted],
     budgets: dict[str, int | None],
-    claims: dict[str, Claim],
+    hypotheses: Hypotheses,
     data: Data,
-    unused: list[str] | None,
+    unused: dict[str, list[str] | None],
 ) -> None:
     tables: dict[str, list[_Line]] = defaultdict(list)
     summaries: dict[str, dict[str, Summary]] = {name: {} for name in budgets}
-    findings, grouping, segments = [], grouping_of(claims), data.frame("segments")
-    evidence_files = [folder / "evidence.parquet" for folder in extracted.ranges]
+    idle, grouping, segments = {}, hypotheses.grouping, data.frame("segments")
+    evidence_files = [each.folder / "evidence.parquet" for each in extracted]
     for e, (explainer, samples) in enumerate(budgets.items()):
         ever_selected = np.zeros((1, len(grouping.features)), dtype=bool)
-        for h, (hypothesis, claim) in enumerate(claims.items()):
-            names, rule = {"explainer": explainer, "hypothesis": hypothesis}, claim.rule
+        for h, (name, hypothesis) in enumerate(hypotheses.by_name.items()):
+            names = {"explainer": explainer, "hypothesis": name}
             evidence = _lines_of(evidence_files, SUMMARY_COLUMNS, **names)
-            matched, frequency = (extracted.gather(kind, e, h) for kind in ("matched", "frequency"))
+            matched, frequency = (
+                _joined(extracted, kind, e, h) for kind in ("matched", "frequency")
+            )
             ever_selected = ever_selected | (frequency > 0)
-            summary = summaries[explainer][hypothesis] = summarise(evidence, matched, rule)
-            findings.append(hypothesis_finding(summary, rule, explainer=explainer, name=hypothesis))
+            summary = summaries[explainer][name] = summarise(evidence, matched, hypothesis)
             lines = {
-                "verdicts": [_terms(rule) | _counts(summary)],
-                "segments": _by_segment(segments, evidence, matched, rule),
+                "verdicts": [_terms(hypothesis) | _counts(summary)],
+                "segments": _by_segment(segments, evidence, matched, hypothesis),
                 "reasons": _by_feature(grouping.features, frequency=frequency.mean(axis=0)),
-                "forecast": _forecast(extracted.gather("forecast", e, h), samples, summary, rule)
+                "forecast": _forecast(
+                    _joined(extracted, "forecast", e, h), samples, summary, hypothesis
+                )
                 if samples
                 else [],
             }
             for table, found in lines.items():
                 tables[table] += [names | line for line in found]
 
-        shares = explainer_shares([r / "shares.parquet" for r in extracted.ranges], explainer)
+        shares = explainer_shares([r.folder / "shares.parquet" for r in extracted], explainer)
         spread = _by_feature(grouping.features, share=shares.mean(0), dispersion=dispersion(shares))
         tables["dispersion"] += [{"explainer": explainer} | line for line in spread]
         tables["feature_stability"].append({"explainer": explainer, **stability_scores(shares)})
-        (finding,) = UnusedReasons(
-            _rows_selecting(unused, rule, ever_selected), len(shares)
-        ).findings()
-        findings.append(replace(finding, explainer=explainer))
+        selecting = _rows_selecting(unused.get(explainer), grouping, ever_selected)
+        idle[explainer] = UnusedReasons(selecting, len(shares))
 
-    tables["disagreement"] = list(_disagreement(extracted, list(budgets), compared_reasons(claims)))
+    tables["disagreement"] = list(
+        _disagreement(extracted, list(budgets), hypotheses.compared_reasons)
+    )
     for name in _LINE_TABLES:
         write_lines(output / f"{name}.parquet", name, tables[name])
     write_tables(output / "audited_rows.parquet", "audited_rows", [_audited_rows(data, segments)])
-    write_about(output, Aggregate(summaries, findings))
+    write_summary(output, _Facts(summaries, idle))
+
+
+def _joined(extracted: list[Extracted], *name: str | int) -> Any:
+    """One array over all rows."""
+    return np.concatenate([each.array(*name) for each in extracted])
 
 
 def _lines_of(files: list[Path], columns: list[str], **wanted: str) -> pa.Table:
@@ -131,14 +158,14 @@ def _lines_of(files: list[Path], columns: list[str], **wanted: str) -> pa.Table:
     return pa.concat_tables(parts)
 
 
-def _terms(rule: Hypothesis) -> _Line:
+def _terms(hypothesis: Hypothesis) -> _Line:
     return {
-        "statement": rule.describe(),
-        "match": rule.options.match,
-        "gate": rule.gate,
-        "min_agreement": rule.min_agreement,
-        "tolerance": rule.tolerance,
-        "confidence": rule.confidence,
+        "statement": hypothesis.describe(),
+        "match": hypothesis.options.match,
+        "gate": hypothesis.gate,
+        "min_agreement": hypothesis.min_agreement,
+        "tolerance": hypothesis.tolerance,
+        "confidence": hypothesis.confidence,
     }
 
 
@@ -159,12 +186,12 @@ def _counts(summary: Summary) -> _Line:
 
 
 def _by_segment(
-    segments: pd.DataFrame, evidence: pa.Table, matched: Bools, rule: Hypothesis
+    segments: pd.DataFrame, evidence: pa.Table, matched: Bools, hypothesis: Hypothesis
 ) -> Iterator[_Line]:
     for segment, labels in segments.items():
         for value, group in labels.groupby(labels, dropna=False):
             rows = group.index.to_numpy()
-            summary = summarise(evidence.take(rows), matched[rows], rule)
+            summary = summarise(evidence.take(rows), matched[rows], hypothesis)
             yield {"segment": segment, "value": value} | _counts(summary)
 
 
@@ -173,12 +200,14 @@ def _by_feature(features: tuple[str, ...], **measures: Floats) -> Iterator[_Line
         yield {"feature": feature} | {name: values[at] for name, values in measures.items()}
 
 
-def _forecast(by_row: Floats, samples: int, summary: Summary, rule: Hypothesis) -> Iterator[_Line]:
+def _forecast(
+    by_row: Floats, samples: int, summary: Summary, hypothesis: Hypothesis
+) -> Iterator[_Line]:
     applies = by_row[~np.isnan(by_row[:, 0, 0])]
     for at, factor in enumerate(FACTORS if len(applies) else ()):
         # Runs that cannot vary show nothing of the noise that fewer samples would bring, and
         # permutation SHAP does not run on two samples a column.
-        too_few = samples * factor < 2 * len(rule.grouping.columns) + 1
+        too_few = samples * factor < 2 * len(hypothesis.grouping.columns) + 1
         if factor < 1 and (summary.deterministic or too_few):
             continue
         yield {
@@ -191,12 +220,12 @@ def _forecast(by_row: Floats, samples: int, summary: Summary, rule: Hypothesis) 
 
 
 def _rows_selecting(
-    unused: list[str] | None, rule: Hypothesis, selected: Bools
+    unused: list[str] | None, grouping: Grouping, selected: Bools
 ) -> dict[str, int] | None:
     """For each feature made only of unused columns, the number of rows that selected it."""
     if unused is None:
         return None
-    grouping, idle = rule.grouping, set(unused)
+    idle = set(unused)
     return {
         feature: int(selected[:, at].sum())
         for at, (feature, members) in enumerate(
@@ -206,9 +235,9 @@ def _rows_selecting(
     }
 
 
-def _disagreement(extracted: Extracted, explainers: list[str], top_k: int) -> Iterator[_Line]:
+def _disagreement(extracted: list[Extracted], explainers: list[str], top_k: int) -> Iterator[_Line]:
     for (a, first), (b, second) in combinations_with_replacement(enumerate(explainers), 2):
-        means = pd.DataFrame(extracted.gather("disagreement", a, b), columns=MEASURES).mean()
+        means = pd.DataFrame(_joined(extracted, "disagreement", a, b), columns=MEASURES).mean()
         yield {"explainer": first, "other": second, "top_k": top_k, **means.to_dict()}
 
 

@@ -50,6 +50,12 @@ def check_baseline(spec: Spec, store: Store) -> None:
         raise InputError(f"baseline names {spec.baseline}, which did not finish. Choose another.")
 
 
+def last_completed(store: Store, name: str) -> str:
+    """The id of the latest completed audit of this name, or "none"."""
+    own = (f for f in reversed(store.folders()) if f.completed and _name_of(f) == name)
+    return next((folder.audit_id for folder in own), "none")
+
+
 def compare_with_baseline(
     spec: Spec, store: Store, results: Path, audit: _Line
 ) -> tuple[list[_Line], list[Finding]]:

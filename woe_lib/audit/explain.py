@@ -1,137 +1,98 @@
-"""Explaining each row N times, in blocks of rows."""
+"""Explaining one tile of rows by runs."""
 
+import math
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from woe_lib.audit.jobs import Job, Session, name_of
-from woe_lib.audit.model import Subject, explained_outputs, open_subject
-from woe_lib.audit.plan import Plan, Planned, block_rows, open_explainer, plan_explainers, runs_of
-from woe_lib.audit.validate import Data
-from woe_lib.explainers.repeat import repeat
-from woe_lib.explainers.run import run_seed
-from woe_lib.spec.audit import Spec
-from woe_lib.spec.method import BackgroundOptions
-from woe_lib.store.blocks import Block, read_blocks, write_block
+from woe_lib.arrays import Ints
+from woe_lib.audit.data import Data
+from woe_lib.audit.examine import Examined, check_canary
+from woe_lib.audit.jobs import Job
+from woe_lib.audit.plan import Method, open_explainer
+from woe_lib.audit.series import Series
+from woe_lib.audit.source import ModelSource
+from woe_lib.audit.subject import open_refit, open_subject
+from woe_lib.audit.tiling import Tile, write_index
+from woe_lib.explainers.run import Run
+from woe_lib.explainers.varying import explain_runs
+from woe_lib.store.tiles import Block, write_tile
 
 _LONG_SECONDS = 30
 
 
 @dataclass(frozen=True)
-class Explained:
-    """One explainer's blocks, in row order. `fixed` is the same with its background held fixed."""
+class _Work:
+    """`rows` are positions among the audit's."""
 
-    planned: Planned
-    blocks: list[Path]
-    computed: int
-    fixed: "Explained | None" = None
-
-    def read(self, start: int, stop: int) -> Block:
-        size, runs = self.planned.plan.block_rows, self.planned.plan.runs
-        folders = self.blocks[start // size : (stop - 1) // size + 1]
-        return read_blocks(folders, runs, start % size, stop - start)
+    name: str
+    rows: Ints
+    runs: list[Run]
+    run_keys: list[str]
 
 
-def plan(
-    spec: Spec, data: Data, subject: Subject | None, first_run: int, session: Session
-) -> tuple[list[Planned], list[Planned]]:
-    """The spec's explainers, and a twin with a fixed background for each that resamples its own."""
-    about, planned, twins = data.about(), {}, []
-    for name, runs in about.imported_runs.items():
-        size = block_rows(about.rows, about.rows, runs, len(about.features))
-        series = name_of(data.folder.name, name)
-        planned[name] = Planned(
-            name, spec.imported[name], series, Plan("imported", "unknown", runs, size)
-        )
-    if live := {name: given for name, given in spec.explainers.items() if name not in planned}:
-        assert subject is not None
-        seeds = [run_seed(spec.seed, first_run + number) for number in range(spec.runs)]
-        planned |= {each.name: each for each in plan_explainers(subject, live, seeds, session)}
-        if fixed := {
-            name: options.model_copy(update={"resample_background": False})
-            for name, options in live.items()
-            if isinstance(options, BackgroundOptions) and options.resample_background
-        }:
-            twins = plan_explainers(subject, fixed, seeds, session)
-    return [planned[name] for name in spec.explainers], twins
+def tile_job(series: Series, tile: Tile) -> Job[Tile]:
+    cells, planned = tile.cells, series.planned
+    span = slice(int(cells.first[0]), int(cells.stop[0]))
+    work = _Work(cells.folder.name, cells.rows, series.runs[span], series.run_keys[span])
+    label = f"explain {tile.label}"
+    if (method := series.method) is None or planned.model is None:
+        logged = (work, series.data, planned.name, series.row_keys()[cells.rows])
+        return Job(work.name, label, _import, logged, lambda _: tile)
+    models = {run.model: series.models[run.model] for run in work.runs if run.model}
+    arguments = (work, method, planned.plan.engine, planned.model, models)
+    timeout = method.subject.model.options.timeout
+    return Job(work.name, label, _explain, arguments, lambda _: tile, timeout, method.libraries)
 
 
-def explain(
-    planned: list[Planned],
-    twins: list[Planned],
-    data: Data,
-    subject: Subject | None,
-    session: Session,
-) -> dict[str, Explained]:
-    about, everyone = data.about(), [*planned, *twins]
-    _announce(everyone, about.rows, len(about.features), session)
-    jobs = [_jobs(each, about.rows, data, subject) for each in everyone]
-    done = iter(session.run("Explaining", [job for own in jobs for job in own]))
-    results = []
-    for own in jobs:
-        ends = [(job, next(done)) for job in own]
-        computed = sum(job.size for job, end in ends if not end.cached)
-        results.append(([end.output for _, end in ends], computed))
-    fixed = {t.name: Explained(t, *r) for t, r in zip(twins, results[len(planned) :], strict=True)}
-    return {
-        each.name: Explained(each, *result, fixed.get(each.name))
-        for each, result in zip(planned, results, strict=False)
-    }
-
-
-def _jobs(planned: Planned, rows: int, data: Data, subject: Subject | None) -> list[Job]:
-    jobs, size, imported = [], planned.plan.block_rows, planned.plan.seeds is None
-    for start in range(0, rows, size):
-        stop = min(start + size, rows)
-        jobs.append(
-            Job(
-                stage="explain",
-                label=f"explain {planned.name}, rows {start + 1}-{stop}",
-                key=(planned.series, planned.plan.engine, start, stop),
-                function=_import_block if imported else _explain_block,
-                arguments=(data if imported else subject, planned, slice(start, stop)),
-                size=(stop - start) * planned.plan.runs,
-            )
-        )
-    return jobs
-
-
-def _announce(planned: list[Planned], rows: int, features: int, session: Session) -> None:
-    workers = session.runner.workers
-    seconds = sum(each.plan.seconds for each in planned) / workers
+def forecast_of_work(tiles: Iterable[tuple[Series, Tile]], workers: int) -> Iterator[str]:
+    """What to say before a long wait."""
+    new = [(series, tile.size) for series, tile in tiles if not tile.stored]
+    if sent := math.ceil(sum(series.planned.plan.sent_rows * size for series, size in new)):
+        yield f"Up to about {sent:,} rows will be sent to the endpoint."
+    seconds = sum(series.planned.plan.seconds * size for series, size in new) / workers
     if seconds < _LONG_SECONDS:
         return
-    explanations = rows * sum(each.plan.runs for each in planned)
-    megabytes = max(1, round(explanations * features * 9 / 1e6))
-    minutes = max(1, round(seconds / 60))
-    session.progress.note(
-        f"{explanations:,} explanations: up to about {minutes:,} min on {workers} "
-        f"worker{'s' * (workers != 1)} and {megabytes:,} MB of disk, less whatever is cached."
+    explanations = sum(size for _, size in new)
+    megabytes = max(1, round(explanations * len(new[0][0].data.summary().features) * 9 / 1e6))
+    yield (
+        f"{explanations:,} explanations to compute: up to about {max(1, round(seconds / 60)):,} "
+        f"min on {workers} worker{'s' * (workers != 1)}, and {megabytes:,} MB of disk."
     )
 
 
-def _explain_block(output: Path, subject: Subject, planned: Planned, part: slice) -> None:
-    opened, seeds = open_subject(subject), planned.plan.seeds or []
-    explainer = open_explainer(subject, planned.options, planned.series)
-    rows = opened.rows[part]
-    outputs = explained_outputs(subject, rows)
-    values, deterministic = repeat(
-        explainer, planned.plan.engine, rows, outputs, runs_of(subject, planned.options, seeds)
+def _explain(
+    output: Path,
+    work: _Work,
+    method: Method,
+    engine: str,
+    model: Examined,
+    refits: Mapping[str, ModelSource],
+) -> None:
+    explainer, subject = open_explainer(method), method.subject
+    problem = explainer.problem
+    rows, outputs = open_subject(subject).rows[work.rows], model.outputs()[work.rows]
+
+    def refit(run: Run) -> Any:
+        return open_refit(problem, refits[str(run.model)], subject.spellings)
+
+    values, deterministic, changed = explain_runs(
+        explainer, engine, rows, outputs, work.runs, refit
     )
-    labels = opened.problem.predictor.labels(outputs)
-    block = Block(
-        values=values,
-        row_ids=opened.row_ids[part],
-        class_labels=[None if label is None else str(label) for label in labels],
-        predictions=explainer.predictions(rows, outputs),
-        deterministic=deterministic,
-    )
-    write_block(output, block, planned.series, seeds)
+    labels = [None if label is None else str(label) for label in problem.predictor.labels(outputs)]
+    counts, predictions = np.full(len(rows), len(work.runs)), explainer.predictions(rows, outputs)
+    check_canary(problem, model.summary.canary)
+    block = Block(values, counts, labels, predictions, deterministic, changed)
+    write_tile(output, work.name, block, [run.seed for run in work.runs])
+    write_index(output, model.row_keys()[work.rows], work.run_keys)
 
 
-def _import_block(output: Path, data: Data, planned: Planned, part: slice) -> None:
-    values = np.array(data.imported(planned.name)[part])
-    rows, row_ids = len(values), data.row_ids()[part].tolist()
-    block = Block(values, row_ids, [None] * rows, np.full(rows, np.nan), np.zeros(rows, dtype=bool))
-    write_block(output, block, planned.series, None)
+def _import(output: Path, work: _Work, data: Data, explainer: str, keys: Any) -> None:
+    values = data.imported(explainer)[work.rows][:, [run.seed for run in work.runs]]
+    rows, runs, _ = values.shape
+    unknown = (np.full(rows, np.nan), np.zeros(rows, dtype=bool))
+    write_tile(output, work.name, Block(values, np.full(rows, runs), [None] * rows, *unknown), None)
+    write_index(output, keys, work.run_keys)

@@ -1,74 +1,84 @@
 """Checking the hypotheses against the data and the explainers, before anything is explained."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Self
 
-from woe_lib.arrays import Bools
-from woe_lib.audit.jobs import Session
-from woe_lib.audit.model import Subject, global_importances
+from woe_lib.arrays import Bools, Floats
+from woe_lib.audit.data import Data
 from woe_lib.audit.plan import Planned
-from woe_lib.audit.validate import Data
 from woe_lib.errors import located
+from woe_lib.hypotheses.groups import Grouping
 from woe_lib.hypotheses.hypothesis import Hypothesis, check_explainer, resolve
 from woe_lib.hypotheses.references import issued_reference, model_reference
 from woe_lib.names import Matcher
-from woe_lib.spec.audit import Spec
 from woe_lib.spec.hypotheses import ColumnsReference, HypothesisOptions
+
+_USUAL_REASONS = 4
 
 
 @dataclass(frozen=True, eq=False)
-class Claim:
-    """A rule, with its reference where that is fixed in advance: (feature,) or (row, feature)."""
+class Hypotheses:
+    """An audit's. `references` are those fixed in advance, as (feature,) or (row, feature)."""
 
-    rule: Hypothesis
-    reference: Bools | None = None
+    by_name: dict[str, Hypothesis]
+    references: dict[str, Bools]
 
-    def rows(self, part: slice) -> "Claim":
-        if self.reference is None or self.reference.ndim == 1:
-            return self
-        return Claim(self.rule, self.reference[part])
+    @property
+    def grouping(self) -> Grouping:
+        return next(iter(self.by_name.values())).grouping
+
+    @property
+    def compared_reasons(self) -> int:
+        """The k of the disagreement measures: the spec's first `top_k`, else the usual four."""
+        stated = (hypothesis.top_k for hypothesis in self.by_name.values() if hypothesis.top_k)
+        return next(stated, min(_USUAL_REASONS, max(1, len(self.grouping.features) - 1)))
+
+    @property
+    def needing_importances(self) -> dict[str, Hypothesis]:
+        return {name: each for name, each in self.by_name.items() if each.kind == "model"}
+
+    def with_importances(self, name: str, importances: Floats) -> Self:
+        reference = model_reference(importances, self.by_name[name])
+        return replace(self, references=self.references | {name: reference})
+
+    def for_rows(self, part: slice) -> Self:
+        own = {
+            name: sets[part] if sets.ndim == 2 else sets for name, sets in self.references.items()
+        }
+        return replace(self, references=own)
 
 
-def state_claims(spec: Spec, data: Data) -> dict[str, Claim]:
-    about, claims = data.about(), {}
-    known = Matcher(dict.fromkeys([*about.features, *about.groups]))
-    for name, hypothesis in spec.hypotheses.items():
+def state_hypotheses(stated: Mapping[str, HypothesisOptions], data: Data) -> Hypotheses:
+    summary, by_name, references = data.summary(), {}, {}
+    known = Matcher(dict.fromkeys([*summary.features, *summary.groups]))
+    for name, options in stated.items():
         with located(f"hypotheses.{name}."):
-            rule = resolve(_respelled(hypothesis, known), about.features, about.groups)
-            claims[name] = Claim(rule, _issued(rule, data))
-    return claims
+            by_name[name] = resolve(_respelled(options, known), summary.features, summary.groups)
+            if isinstance(options.reference, ColumnsReference):
+                references[name] = _issued(options.reference, by_name[name], data)
+    return Hypotheses(by_name, references)
 
 
-def with_model_references(
-    claims: dict[str, Claim], subject: Subject, session: Session
-) -> dict[str, Claim]:
-    completed = dict(claims)
-    for name, claim in claims.items():
-        if (rule := claim.rule).kind == "model":
-            kind, members = rule.options.importance, rule.grouping.members
-            with located(f"hypotheses.{name}."):
-                importances = global_importances(subject, kind, members, session)
-            completed[name] = Claim(rule, model_reference(importances, rule))
-    return completed
-
-
-def check_claims(
-    claims: dict[str, Claim], planned: list[Planned], *, classifier: bool, fixed_output: bool
-) -> None:
-    for name, claim in claims.items():
+def check_explainers(hypotheses: Hypotheses, planned: Iterable[Planned], output: object) -> None:
+    """Refuse a hypothesis that would misread an explainer's values."""
+    planned = list(planned)
+    classifier = any(each.model and each.model.summary.classes for each in planned)
+    for name, hypothesis in hypotheses.by_name.items():
         for each in planned:
             with located(f"hypotheses.{name}, for explainer {each.name}: "):
                 check_explainer(
-                    claim.rule,
+                    hypothesis,
                     slopes=each.plan.slopes,
-                    fixed_output=fixed_output,
+                    fixed_output=output != "predicted",
                     classifier=classifier,
                 )
 
 
-def _respelled(hypothesis: HypothesisOptions, known: Matcher) -> HypothesisOptions:
+def _respelled(options: HypothesisOptions, known: Matcher) -> HypothesisOptions:
     """With its features spelled as the data spells them."""
-    lists = {key: getattr(hypothesis, key) for key in ("reference", "against")}
-    return hypothesis.model_copy(
+    lists = {key: getattr(options, key) for key in ("reference", "against")}
+    return options.model_copy(
         update={
             key: [known.find(name) or name for name in names]
             for key, names in lists.items()
@@ -77,12 +87,8 @@ def _respelled(hypothesis: HypothesisOptions, known: Matcher) -> HypothesisOptio
     )
 
 
-def _issued(rule: Hypothesis, data: Data) -> Bools | None:
-    reference = rule.options.reference
-    if not isinstance(reference, ColumnsReference):
-        return None
+def _issued(reference: ColumnsReference, hypothesis: Hypothesis, data: Data) -> Bools:
     cells = data.frame("cells")
-    known = Matcher(cells.columns)
-    kind = "a column of the audit data"
+    known, kind = Matcher(cells.columns), "a column of the audit data"
     columns = [known.resolve(name, "reference.columns", kind) for name in reference.columns]
-    return issued_reference(cells[columns], data.row_ids(), rule)
+    return issued_reference(cells[columns], data.row_ids(), hypothesis)

@@ -1,144 +1,181 @@
 """Choosing each explainer's engine, by holding it to the stock library, and sizing its work."""
 
-import math
+import json
 import time
-import uuid
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from woe_lib.arrays import Floats, Ints
-from woe_lib.audit.jobs import Job, Session, name_of, read_about, write_about
-from woe_lib.audit.model import Subject, explained_outputs, open_subject
-from woe_lib.checks.check import findings_of
-from woe_lib.checks.finding import Finding
+from woe_lib.audit.data import Data
+from woe_lib.audit.examine import Examined
+from woe_lib.audit.jobs import Job, cache_name, read_summary, write_checks, write_summary
+from woe_lib.audit.source import UserCode
+from woe_lib.audit.subject import Subject, open_subject
+from woe_lib.checks.explainers import SpotCheck
 from woe_lib.errors import located
 from woe_lib.explainers.base import Explainer
-from woe_lib.explainers.registry import build
-from woe_lib.explainers.repeat import STOCK, choose_engine, repeat
+from woe_lib.explainers.model_rows import model_rows
+from woe_lib.explainers.registry import EXPLAINERS, build
+from woe_lib.explainers.repeat import STOCK, choose_engine, tolerance
 from woe_lib.explainers.run import Run
+from woe_lib.explainers.varying import explain_runs
 from woe_lib.spec.explainers import CustomOptions
 from woe_lib.spec.method import MethodOptions
 
-# The most attributions in one block, which bounds a worker's memory.
-BLOCK_VALUES = 2_000_000
-_MOST_BLOCKS = 500
-_STOCK_BLOCK_ROWS = 2
+VERSION = 2
+_STOCK_TILE_ROWS = 2
 _TIMED_RUNS = 8
 
 
 @dataclass(frozen=True)
 class Plan:
-    """`seconds` is a rough upper estimate of one worker's time for all rows."""
+    """tile_rows: about how many rows make a few seconds of work.
+    seconds: a rough upper estimate of one worker's time for one row and run.
+    tolerance: how far rounding alone may move an attribution.
+    sent_rows: at most how many rows an endpoint gets for one row and run.
+    """
 
     engine: str
     scale: str
-    runs: int
-    block_rows: int
+    tile_rows: int
     seconds: float = 0
+    tolerance: float = 0
+    sent_rows: float = 0
     samples: int | None = None
     slopes: bool = False
-    seeds: list[int] | None = None
-    background_rows: list[list[int]] | None = None
-    spot_checks: int = 0
-    spot_difference: float | None = None
-    spot_tolerance: float | None = None
-    findings: list[Finding] = field(default_factory=list)
+    spot: SpotCheck | None = None
+
+
+@dataclass(frozen=True)
+class Method:
+    """What a worker builds an explainer from. `fresh` is set where no other audit may reuse it."""
+
+    subject: Subject
+    options: MethodOptions
+    code: UserCode | None
+    fresh: str | None
+
+    @property
+    def libraries(self) -> tuple[str, ...]:
+        return (*EXPLAINERS[type(self.options)].libraries, *self.subject.model.libraries)
+
+    @property
+    def key(self) -> Any:
+        """Stands for the method in cache names. A run's record holds what varies."""
+        stated = self.options.model_dump(mode="json", exclude={"vary", "model"})
+        where = stated.get("background_where")
+        # The same `module:name` is other code in another folder.
+        own = (self.code, self.fresh, where and self.subject.backgrounds[where])
+        return (stated, EXPLAINERS[type(self.options)].version, *own)
 
 
 @dataclass(frozen=True)
 class Planned:
-    """One explainer, ready to run. `series` stands for all its results in cache names."""
+    """One explainer, ready to run. Imported runs have no `model`, `method` or `folder`."""
 
     name: str
     options: MethodOptions
-    series: str
     plan: Plan
+    model: Examined | None = None
+    method: Method | None = None
+    folder: Path | None = None
+
+    def background_rows(self) -> list[list[int]] | None:
+        """For each planned run, or once where all runs have the same."""
+        return json.loads((self.folder / "backgrounds.json").read_bytes()) if self.folder else None
 
 
-def plan_explainers(
-    subject: Subject, explainers: Mapping[str, MethodOptions], seeds: list[int], session: Session
-) -> list[Planned]:
-    jobs = []
-    for name, options in explainers.items():
-        # The same `module:name` is other code in another folder.
-        home = subject.model.folder if isinstance(options, CustomOptions) else None
-        series = name_of(subject.key, options, seeds, home, options.reusable or uuid.uuid4().hex)
-        arguments = (subject, name, options, series, seeds)
-        jobs.append(Job("plan", f"check engine of {name}", series, _plan, arguments))
-    done = session.run("Checking the engines", jobs)
-    return [
-        Planned(name, options, job.key, read_about(each.output, Plan))
-        for (name, options), job, each in zip(explainers.items(), jobs, done, strict=True)
-    ]
+def plan_job(
+    name: str, options: MethodOptions, model: Examined, runs: list[Run], folder: Path, fresh: str
+) -> Job[Planned]:
+    """A function of the user's is imported from `folder`."""
+    code = UserCode(folder) if isinstance(options, CustomOptions) else None
+    method = Method(model.subject, options, code, None if options.reusable else fresh)
+    inputs = (model.folder.name, method.key, options.vary, runs)
+    return Job(
+        cache_name("plan", VERSION, method.libraries, inputs),
+        f"check engine of {name}",
+        _plan,
+        (name, method, model, runs),
+        partial(_read, name, model, method),
+        model.subject.model.options.timeout,
+    )
 
 
-def block_rows(wanted: int, rows: int, runs: int, features: int) -> int:
-    """Depends on no timing and no number of workers, so that neither can change a result."""
-    most = max(1, BLOCK_VALUES // (runs * features))
-    return min(max(wanted, math.ceil(rows / _MOST_BLOCKS)), most)
+def plan_import(name: str, options: MethodOptions, data: Data) -> Planned:
+    return Planned(name, options, Plan("imported", "unknown", data.summary().rows))
+
+
+def open_explainer(method: Method) -> Explainer[Any]:
+    """Kept between tiles, with the samples and designs that it has drawn."""
+    plain = method.options.model_copy(update={"vary": None, "model": None})
+    return _open_explainer(replace(method, options=plain))
 
 
 @lru_cache(maxsize=2)
-def open_explainer(subject: Subject, options: MethodOptions, series: str) -> Explainer[Any]:
-    """Kept between blocks, with the samples and designs that it has drawn."""
-    return build(open_subject(subject).problem, options)
+def _open_explainer(method: Method) -> Explainer[Any]:
+    problem = open_subject(method.subject).problem
+    if method.code:
+        problem = replace(problem, folder=method.code.folder)
+    return build(problem, method.options)
 
 
-def _plan(
-    output: Path, subject: Subject, name: str, options: MethodOptions, series: str, seeds: list[int]
-) -> None:
-    rows = open_subject(subject).rows
-    outputs = explained_outputs(subject, rows)
+def _read(name: str, model: Examined, method: Method, folder: Path) -> Planned:
+    return Planned(name, method.options, read_summary(folder, Plan), model, method, folder)
+
+
+def _plan(output: Path, name: str, method: Method, model: Examined, runs: list[Run]) -> None:
+    rows, outputs = open_subject(method.subject).rows, model.outputs()
     with located(f"explainers.{name}: "):
-        explainer = open_explainer(subject, options, series)
+        explainer = open_explainer(method)
     with located(f"explainers.{name}."):
         explainer.validate(rows)
-    runs = runs_of(subject, options, seeds)
     engine, spot = choose_engine(explainer, rows, outputs, runs)
-    findings = findings_of([*explainer.checks(rows, outputs), *([spot] if spot else [])])
-    wanted = _STOCK_BLOCK_ROWS if engine == STOCK else explainer.fast_block_rows
-    backgrounds = explainer.backgrounds(runs)
-    if backgrounds and all(chosen == backgrounds[0] for chosen in backgrounds):
-        backgrounds = backgrounds[:1]
+    wanted = _STOCK_TILE_ROWS if engine == STOCK else explainer.fast_block_rows
+    with located(f"explainers.{name}." if method.options.vary else ""):
+        seconds = _seconds(explainer, engine, rows, outputs, runs, max(1, wanted // 10))
     plan = Plan(
         engine=engine,
         scale=explainer.scale,
-        runs=len(seeds),
-        block_rows=block_rows(wanted, len(rows), len(seeds), rows.shape[1]),
-        seconds=_seconds(explainer, engine, rows, outputs, runs, max(1, wanted // 10)),
+        tile_rows=wanted,
+        seconds=seconds,
+        tolerance=spot.tolerance if spot else tolerance(explainer, rows[:1]),
         samples=explainer.samples,
         slopes=explainer.slopes,
-        seeds=seeds,
-        background_rows=backgrounds,
-        findings=findings,
+        spot=spot,
+        sent_rows=_sent_rows(explainer, rows, runs, wanted)
+        if method.subject.model.options.url
+        else 0,
     )
-    if spot:
-        plan = replace(
-            plan,
-            spot_checks=spot.pairs,
-            spot_difference=spot.difference,
-            spot_tolerance=spot.tolerance,
-        )
-    write_about(output, plan)
+    write_summary(output, plan)
+    write_checks(output, [*explainer.checks(rows, outputs), *([spot] if spot else [])])
+    backgrounds = explainer.backgrounds(runs)
+    if backgrounds and all(chosen == backgrounds[0] for chosen in backgrounds):
+        backgrounds = backgrounds[:1]
+    (output / "backgrounds.json").write_text(json.dumps(backgrounds))
+
+
+def _sent_rows(explainer: Explainer[Any], rows: Floats, runs: list[Run], tile_rows: int) -> float:
+    tiles = (rows[at : at + tile_rows] for at in range(0, len(rows), tile_rows))
+    return sum(model_rows(explainer, tile, runs) for tile in tiles) / (len(rows) * len(runs))
 
 
 def _seconds(
-    explainer: Explainer[Any], engine: str, rows: Floats, outputs: Ints, seeds: list[Run], few: int
+    explainer: Explainer[Any], engine: str, rows: Floats, outputs: Ints, runs: list[Run], few: int
 ) -> float:
-    """Time a few rows and runs, and scale up. What all runs share makes this an overestimate."""
-    some, runs = slice(few), seeds[: 1 if engine == STOCK else _TIMED_RUNS]
+    """Time a few rows and runs. What all runs share makes this an overestimate."""
+    refitted = runs[0].model is not None
+    some = [replace(run, model=None) for run in runs[: 1 if engine == STOCK else _TIMED_RUNS]]
+    model = explainer.problem.predictor.model
     # The first pass pays for what later rows reuse. A slow one is not worth repeating.
     for _ in range(2):
         start = time.perf_counter()
-        once = repeat(explainer, engine, rows[some], outputs[some], runs)[1]
+        once = explain_runs(explainer, engine, rows[:few], outputs[:few], some, lambda _: model)[1]
         if (taken := time.perf_counter() - start) > 2 and few == 1:
             break
-    return taken / len(once) * len(rows) * (1 if once.all() else len(seeds) / len(runs))
-
-
-def runs_of(subject: Subject, options: MethodOptions, seeds: list[int]) -> list[Run]:
-    resampled = getattr(options, "resample_background", False)
-    return [Run(seed, seed if resampled else subject.seed) for seed in seeds]
+    shared = (1 if refitted else len(runs)) if np.all(once) else len(some)
+    return taken / len(once) / shared

@@ -12,14 +12,17 @@ import pyarrow as pa
 
 from woe_lib.audit import aggregate
 from woe_lib.audit.drift import compare_with_baseline
+from woe_lib.audit.jobs import read_checks
+from woe_lib.audit.measured import Inputs, Measured
+from woe_lib.checks.check import Check, findings_of
 from woe_lib.checks.finding import Finding, verdict_of
 from woe_lib.report.page import page_html
 from woe_lib.report.words import one_line
 from woe_lib.spec.audit import Spec
+from woe_lib.spec.stored import as_json, as_stored
 from woe_lib.store.attempts import Attempt
 from woe_lib.store.files import replacing
-from woe_lib.store.schemas import read_table, write_lines, write_tables
-from woe_lib.tasks.pipeline import Gathered, Measured
+from woe_lib.store.schemas import read_table, table_of, write_lines, write_tables
 
 _Line = dict[str, Any]
 
@@ -43,10 +46,17 @@ class Outcome:
 
 
 def publish(
-    attempt: Attempt, spec: Spec, gathered: Gathered, measured: Measured, page: bool
+    attempt: Attempt,
+    spec: Spec,
+    inputs: Inputs,
+    measured: Measured,
+    totals: aggregate.Totals,
+    made: set[str],
+    page: bool,
 ) -> Outcome:
+    """`made` names the cache folders that this audit computed."""
     audit_id = attempt.folder.audit_id
-    audit = attempt.line | _facts(gathered, measured)
+    audit = attempt.line | _facts(inputs, measured, made)
     with attempt.publishing() as results:
 
         def write(name: str, lines: Iterable[_Line]) -> None:
@@ -54,14 +64,15 @@ def publish(
             write_lines(results / f"{name}.parquet", name, stamped)
 
         for name in aggregate.TABLES:
-            _copy(name, [measured.tables], results, audit_id)
+            _copy(name, [totals.folder], results, audit_id)
         for name in ("evidence", "shares"):
-            _copy(name, measured.extracted.ranges, results, audit_id)
-        write("explainers", _explainers(spec, gathered, measured))
-        write("parts", _parts(gathered, measured))
+            _copy(name, [each.folder for each in measured.extracted], results, audit_id)
+        write("explainers", _explainers(spec, measured))
+        write("parts", _parts(inputs, measured))
+        write_tables(results / "tile_rows.parquet", "tile_rows", _tile_rows(audit_id, measured))
         drift, drift_findings = compare_with_baseline(spec, attempt.store, results, audit)
         write("drift", drift)
-        findings = [*measured.aggregate.findings, *drift_findings, *_checks(gathered, measured)]
+        findings = [*totals.findings(measured.hypotheses), *drift_findings, *_checks(measured)]
         write("findings", map(asdict, findings))
         verdict = verdict_of(findings)
         ending = {"status": "completed", "verdict": verdict, "finished_at": datetime.now(UTC)}
@@ -96,22 +107,16 @@ def _copy(name: str, folders: list[Path], results: Path, audit_id: str) -> None:
     write_tables(results / f"{name}.parquet", name, map(stamped, folders))
 
 
-def _facts(gathered: Gathered, measured: Measured) -> _Line:
-    data, model, explained = gathered.data.about(), measured.model, measured.explained.values()
-    computed = sum(each.computed for each in explained)
-    total = data.rows * sum(each.planned.plan.runs for each in explained)
-    facts = {
-        "training_hash": data.training_hash,
-        "audit_data_hash": data.audit_data_hash,
-        "training_data": data.training_data,
-        "audit_data": data.audit_data,
-        "sampling_rule": data.sampling_rule,
-        "sources": json.dumps(gathered.sources),
+def _facts(inputs: Inputs, measured: Measured, made: set[str]) -> _Line:
+    data, model = measured.data.summary(), measured.model and measured.model.summary
+    tiles = measured.counted_tiles()
+    computed = sum(tile.size for tile in tiles if tile.cells.folder.name in made)
+    copied = ("training_hash", "audit_data_hash", "training_data", "audit_data", "sampling_rule")
+    return {key: getattr(data, key) for key in copied} | {
+        "sources": json.dumps(inputs.sources),
         "row_count": data.rows,
         "explanations_computed": computed,
-        "explanations_cached": total - computed,
-    }
-    return facts | {
+        "explanations_cached": sum(tile.size for tile in tiles) - computed,
         "model": model and model.description,
         "model_hash": model and model.model_hash,
         "score_name": model and model.score_name,
@@ -119,44 +124,78 @@ def _facts(gathered: Gathered, measured: Measured) -> _Line:
     }
 
 
-def _explainers(spec: Spec, gathered: Gathered, measured: Measured) -> Iterator[_Line]:
-    grouping, unusual_rows = measured.grouping, gathered.data.about().unusual_rows
+def _explainers(spec: Spec, measured: Measured) -> Iterator[_Line]:
+    grouping, model = measured.hypotheses.grouping, measured.model
     feature_of = {
         column: feature
         for feature, members in zip(grouping.features, grouping.members, strict=True)
         for column in members
     }
-    copied = ["engine", "scale", "runs", "samples", "seeds", "background_rows", "slopes"]
-    copied += ["spot_checks", "spot_difference", "spot_tolerance"]
-    for name, each in measured.explained.items():
-        options, plan = each.planned.options, each.planned.plan
-        yield {key: getattr(plan, key) for key in copied} | {
+    for name, series in measured.series.items():
+        planned, runs = series.planned, measured.most_runs(name)
+        plan, backgrounds = planned.plan, planned.background_rows()
+        yield {key: getattr(plan, key) for key in ("engine", "scale", "samples", "slopes")} | {
             "explainer": name,
-            "method": options.method,
-            "options": options.model_dump_json(exclude={"method"}),
-            "output": str(spec.output) if measured.model and measured.model.classifier else None,
+            "method": planned.options.method,
+            "options": as_json(
+                {k: v for k, v in as_stored(planned.options).items() if k != "method"}
+            ),
+            "runs": runs,
+            "seeds": series.method and [run.seed for run in series.runs[:runs]],
+            "background_rows": backgrounds and backgrounds[:runs],
+            "spot_checks": plan.spot.pairs if plan.spot else 0,
+            "spot_difference": plan.spot and plan.spot.difference,
+            "spot_tolerance": plan.spot and plan.spot.tolerance,
+            "output": str(spec.output) if model and model.summary.classes else None,
             "input_columns": grouping.columns,
             "features": grouping.features,
             "column_features": [feature_of[column] for column in sorted(feature_of)],
-            "unusual_rows": unusual_rows,
+            "unusual_rows": measured.data.summary().unusual_rows,
         }
 
 
-def _parts(gathered: Gathered, measured: Measured) -> Iterator[_Line]:
+def _parts(inputs: Inputs, measured: Measured) -> Iterator[_Line]:
     """The cache folders that the views and `woe replay` read."""
-    yield {"kind": "data", "folder": gathered.data.folder.name}
-    if gathered.model and gathered.model.file:
-        yield {"kind": "model", "folder": gathered.model.file.parents[1].name}
-    for name, each in measured.explained.items():
-        line = {"kind": "attributions", "explainer": name, "series": each.planned.series}
-        yield from (line | {"folder": block.name} for block in each.blocks)
-    for part in measured.extracted.ranges:
-        yield {"kind": "selections", "series": measured.extracted.series, "folder": part.name}
+    yield {"kind": "data", "folder": measured.data.folder.name}
+    for key, model in inputs.models.items():
+        if model.kept and not model.options.train:
+            yield {"kind": "model", "series": key, "folder": model.kept.name}
+    tiles = dict.fromkeys((t.explainer, t.cells.folder.name) for t in measured.counted_tiles())
+    yield from ({"kind": "tiles", "explainer": name, "folder": folder} for name, folder in tiles)
+    for each in measured.extracted:
+        yield {"kind": "selections", "series": each.series, "folder": each.folder.name}
 
 
-def _checks(gathered: Gathered, measured: Measured) -> Iterator[Finding]:
-    for name, each in measured.explained.items():
-        yield from (replace(finding, explainer=name) for finding in each.planned.plan.findings)
+def _tile_rows(audit_id: str, measured: Measured) -> Iterator[pa.Table]:
+    ids = pa.array(measured.data.row_ids(), pa.string())
+    for name in measured.series:
+        yield pa.concat_tables(
+            table_of(
+                "tile_rows",
+                {
+                    "audit_id": audit_id,
+                    "explainer": name,
+                    "row_id": ids.take(cells.rows),
+                    "tile": cells.folder.name,
+                    "place": cells.places,
+                    "first_run": cells.first,
+                    "stop_run": cells.stop,
+                    "run_offset": cells.offset,
+                },
+                len(cells.rows),
+            )
+            for cells in (tile.cells for tile in measured.counted_tiles(name))
+        )
+
+
+def _checks(measured: Measured) -> Iterator[Finding]:
+    for name, series in measured.series.items():
+        planned = series.planned
+        checks: list[Check] = read_checks(planned.folder) if planned.folder else []
+        if planned.model and planned.options.model:
+            checks += read_checks(planned.model.folder)
+        checks += measured.checks.get(name, [])
+        yield from (replace(finding, explainer=name) for finding in findings_of(checks))
     if measured.model:
-        yield from measured.model.findings
-    yield from gathered.data.about().findings
+        yield from findings_of(read_checks(measured.model.folder))
+    yield from findings_of(read_checks(measured.data.folder))

@@ -1,179 +1,204 @@
 """Reading and validating the data, and keeping the part that the audit works on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import date
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 import pandas as pd
 
 from woe_lib.arrays import Floats
-from woe_lib.audit.jobs import Job, Session, read_about, write_about
-from woe_lib.audit.load import ModelSource
-from woe_lib.checks.check import findings_of
-from woe_lib.checks.finding import Finding
+from woe_lib.audit.data import VERSION, Data, DataSummary, content_key, unusual_rows
+from woe_lib.audit.jobs import Job, cache_name, write_checks, write_summary
+from woe_lib.audit.source import ModelSource
+from woe_lib.audit.subject import predictor_for
+from woe_lib.audit.train import fit
 from woe_lib.data.columns.inputs import Inputs
 from woe_lib.data.columns.segments import segment_labels
-from woe_lib.data.digest import digest as frame_digest
-from woe_lib.data.read.sources import describe, fingerprint
+from woe_lib.data.read.sources import describe, fingerprint, is_local
 from woe_lib.data.text import as_text
 from woe_lib.errors import InputError, located
+from woe_lib.explainers.registry import EXPLAINERS
+from woe_lib.models.adapt import adapt
 from woe_lib.spec.audit import Spec
-from woe_lib.spec.data import Query
+from woe_lib.spec.data import DataOptions, Source
+from woe_lib.spec.method import BackgroundOptions, MethodOptions
+from woe_lib.spec.model import ModelOptions
 from woe_lib.store.files import digest, file_digest
 
+if TYPE_CHECKING:
+    from woe_lib.data.dataset import Dataset
 
-@dataclass(frozen=True)
-class DataAbout:
-    """`training_key` and `rows_key` stand for the kept frames in cache names.
-
-    `unusual_rows` counts, by feature, the audited rows that differ from its commonest value. It is
-    None where the features' values are not known.
-    """
-
-    features: list[str]
-    categorical: list[str]
-    groups: dict[str, list[str]]
-    rows: int
-    unusual_rows: list[int] | None
-    imported_runs: dict[str, int]
-    training_key: str
-    rows_key: str
-    training_hash: str | None
-    audit_data_hash: str | None
-    training_data: str | None
-    audit_data: str | None
-    sampling_rule: str
-    findings: list[Finding]
+_LIBRARIES = ("pyarrow", "scipy", "duckdb", "great-expectations")
 
 
 @dataclass(frozen=True)
-class Data:
-    """The output of a `validate` job.
+class DataRequest:
+    """What a spec asks of its data. Paths are relative to `folder`."""
 
-    Frames: training, rows, ids, cells (every column of the rows, as text) and segments; when the
-    audit trains, also target, holdout and holdout_target.
-    """
-
+    options: DataOptions
     folder: Path
+    imported: dict[str, str]
+    rows: int | Literal["all"]
+    seed: int
+    output: Any
+    train: ModelOptions | None
+    explainers: dict[str, MethodOptions]
 
-    def about(self) -> DataAbout:
-        return read_about(self.folder, DataAbout)
+    @classmethod
+    def of(cls, spec: Spec, folder: Path) -> Self:
+        imported = {name: logged.path for name, logged in spec.imported.items()}
+        train = spec.model if spec.model and spec.model.train else None
+        sample = (spec.row_count, spec.seed)
+        return cls(spec.data, folder, imported, *sample, spec.output, train, spec.explainers)
 
-    def frame(self, name: str, columns: list[str] | None = None) -> pd.DataFrame:
-        return pd.read_feather(self.folder / f"{name}.arrow", columns)
+    @property
+    def sources(self) -> dict[str, Source]:
+        """Every file or query but the model's, by its key in the spec."""
+        keys = ("training", "audit", "expectations")
+        found = {f"data.{key}": getattr(self.options, key) for key in keys}
+        found |= {f"explainers.{name}.path": path for name, path in self.imported.items()}
+        return {key: source for key, source in found.items() if source is not None}
 
-    def row_ids(self) -> pd.Series:
-        return self.frame("ids")["row_id"]
+    @property
+    def background_conditions(self) -> list[str]:
+        options = (each for each in self.explainers.values() if isinstance(each, BackgroundOptions))
+        return sorted({each.background_where for each in options if each.background_where})
 
-    def imported(self, explainer: str) -> Floats:
-        """(row, run, feature), mapped from the disk."""
-        values: Floats = np.load(_imported_file(self.folder, explainer), mmap_mode="r")
-        return values
-
-
-def named_sources(spec: Spec) -> dict[str, str | Query]:
-    """Every file or query that the spec names but the model's, by its key."""
-    sources = {
-        f"data.{key}": getattr(spec.data, key) for key in ("training", "audit", "expectations")
-    }
-    sources |= {f"explainers.{name}.path": logged.path for name, logged in spec.imported.items()}
-    return {key: source for key, source in sources.items() if source is not None}
-
-
-def source_fingerprint(key: str, source: str | Query, folder: Path) -> str:
-    """A hash of the source as it is now."""
-    if key != "data.expectations":
-        with located(f"{key}: "):
-            return fingerprint(source, folder)
-    if not (suite := folder / str(source)).is_file():
-        raise InputError(f'{key} names "{source}", which is not in {folder}. Check the path.')
-    return file_digest(suite)
+    def fingerprint(self, key: str, copies: Path | None = None) -> str:
+        """A hash of one of `sources` as it is now. One from elsewhere is kept in `copies`."""
+        source = self.sources[key]
+        if key != "data.expectations":
+            with located(f"{key}: "):
+                return fingerprint(source, self.folder, copies, self.options.id)
+        if not (suite := self.folder / str(source)).is_file():
+            raise InputError(
+                f'{key} names "{source}", which is not in {self.folder}. Check the path.'
+            )
+        return file_digest(suite)
 
 
-def validate(
-    spec: Spec, folder: Path, model: ModelSource | None, sources: dict[str, str], session: Session
-) -> Data:
+@dataclass(frozen=True)
+class Validated(Data):
+    """With the hash of each source as it was found, by its key in the spec."""
+
+    sources: dict[str, str]
+
+
+def validate_job(
+    request: DataRequest, model: ModelSource | None, copies: Path, fresh: str
+) -> Job[Validated]:
+    sources = {key: request.fingerprint(key, copies) for key in request.sources}
     # As a list, since the order counts: the first imported file decides the rows.
-    files = list(sources.items())
-    key = (spec.data, files, model and model.key, bool(spec.model), spec.row_count, spec.seed)
-    job = Job("validate", "validate data", key, _validate, (spec, folder, model, sources))
-    return Data(session.one("Validating the data", job))
+    inputs = [request.options, list(sources.items()), request.rows, request.seed]
+    inputs += [model and model.key, bool(request.train)]
+    if request.options.where or request.background_conditions:
+        # A condition may name today's date, and the model's prediction.
+        inputs += [request.background_conditions, date.today(), request.output, request.train]
+        inputs += [model and model.opaque and fresh]
+    return Job(
+        cache_name("validate", VERSION, _LIBRARIES, inputs),
+        "validate data",
+        _validate,
+        (request, model, sources, copies),
+        partial(Validated, sources=sources),
+        model.options.timeout if model else None,
+    )
 
 
 def _validate(
-    output: Path, spec: Spec, folder: Path, model: ModelSource | None, sources: dict[str, str]
+    output: Path,
+    request: DataRequest,
+    model: ModelSource | None,
+    sources: dict[str, str],
+    copies: Path,
 ) -> None:
     from woe_lib.data.dataset import load_dataset
     from woe_lib.data.imports import with_logged_runs
 
-    options = spec.data
-    logged: dict[str, Floats] = {}
-    trains = spec.model is not None and model is None
-    inputs = model.open().model.inputs if model else Inputs() if trains else None
-    if spec.imported:
-        paths = {name: folder / imported.path for name, imported in spec.imported.items()}
-        dataset, logged = with_logged_runs(
-            paths, options, folder, inputs, trains=trains, rows=spec.row_count, seed=spec.seed
-        )
-    else:
-        dataset = load_dataset(
-            options, folder, inputs or Inputs(), trains=trains, rows=spec.row_count, seed=spec.seed
-        )
-    _check_unchanged(spec, folder, sources)
-
-    ids = pd.DataFrame({"row_id": dataset.row_ids})
-    frames: dict[str, Any] = {
-        "training": dataset.training,
-        "target": dataset.target,
-        "holdout": dataset.holdout,
-        "holdout_target": dataset.holdout_target,
-        "rows": dataset.rows,
-        "ids": ids,
-        "cells": dataset.carried.apply(as_text),
-        "segments": pd.DataFrame({s: segment_labels(dataset.carried[s]) for s in dataset.segments}),
+    options, folder = request.options, request.folder
+    inputs = model.open().model.inputs if model else Inputs() if request.train else None
+    asked: dict[str, Any] = {
+        "trains": request.train is not None,
+        "rows": request.rows,
+        "seed": request.seed,
+        "predict": partial(_predictions, request, model) if model or request.train else None,
+        "background_where": request.background_conditions,
+        "check_width": partial(_check_width, request.explainers),
+        "copies": copies,
     }
-    for name, frame in frames.items():
-        if frame is not None:
-            pd.DataFrame(frame).to_feather(output / f"{name}.arrow", compression="zstd")
-    for name, values in logged.items():
-        np.save(_imported_file(output, name), values)
+    logged: dict[str, Floats] = {}
+    if request.imported:
+        paths = {name: folder / path for name, path in request.imported.items()}
+        dataset, logged = with_logged_runs(paths, options, folder, inputs, **asked)
+    else:
+        dataset = load_dataset(options, folder, inputs or Inputs(), **asked)
+    for key, source in request.sources.items():
+        # Otherwise the new content would be cached under the old content's name.
+        if is_local(source) and request.fingerprint(key) != sources[key]:
+            raise InputError(f"{source} changed while it was being read. Run the audit again.")
+    _keep(Data(output), dataset, logged, request)
 
-    training = options.training and describe(options.training, folder)
-    usual = (values.value_counts(dropna=False).max() for _, values in dataset.rows.items())
-    about = DataAbout(
+
+def _check_width(explainers: dict[str, MethodOptions], features: int) -> None:
+    for name, options in explainers.items():
+        if method := EXPLAINERS.get(type(options)):
+            with located(f"explainers.{name}."):
+                method.check_width(options, features)
+
+
+def _predictions(
+    request: DataRequest, source: ModelSource | None, dataset: "Dataset", rows: pd.DataFrame
+) -> Floats:
+    """What a condition means by `prediction`."""
+    if source:
+        model = source.open().model
+    else:
+        assert request.train is not None
+        known = (dataset.training, dataset.target, dataset.categorical)
+        model = adapt(fit(request.train, *known, request.seed))
+    predictor = predictor_for(model, dataset.training, rows, dataset.categorical, dataset.spellings)
+    outputs = predictor(predictor.encoding.encode(rows))
+    return outputs[np.arange(len(rows)), predictor.explained_outputs(outputs, request.output)]
+
+
+def _keep(data: Data, dataset: "Dataset", logged: dict[str, Floats], request: DataRequest) -> None:
+    ids, carried = pd.DataFrame({"row_id": dataset.row_ids}), dataset.carried
+    frames: dict[str, Any] = {
+        "ids": ids,
+        "draw": pd.DataFrame({"draw": dataset.draw}),
+        "cells": carried.apply(as_text),
+        "segments": pd.DataFrame({s: segment_labels(carried[s]) for s in dataset.segments}),
+    }
+    names = ("training", "target", "holdout", "holdout_target", "rows", "audit_target", "scores")
+    for name, frame in (frames | {name: getattr(dataset, name) for name in names}).items():
+        if frame is not None:
+            data.write(name, frame)
+    for name, values in logged.items():
+        np.save(data.imported_file(name), values)
+
+    options, folder = request.options, request.folder
+    training = describe(options.training, folder) if options.training else None
+    summary = DataSummary(
         features=list(dataset.rows.columns),
         categorical=dataset.categorical,
         groups=dataset.groups,
         rows=len(ids),
-        unusual_rows=[len(ids) - int(count) for count in usual] if dataset.training_hash else None,
+        unusual_rows=unusual_rows(dataset.rows) if dataset.training_hash else None,
         imported_runs={name: values.shape[1] for name, values in logged.items()},
-        training_key=_key(
-            dataset.training_hash, dataset.categorical, dataset.training, dataset.target
-        ),
-        rows_key=_key(dataset.audit_data_hash, [], dataset.rows, ids),
+        training_key=digest(content_key(dataset.training), dataset.categorical),
+        rows_key=content_key(dataset.rows, ids),
         training_hash=dataset.training_hash or None,
         audit_data_hash=dataset.audit_data_hash,
-        training_data=training or None,
-        audit_data=describe(options.audit, folder) if options.audit else training or None,
+        training_data=training,
+        audit_data=describe(options.audit, folder) if options.audit else training,
         sampling_rule=dataset.sampling_rule,
-        findings=findings_of(dataset.checks),
+        sampling=dataset.sampling,
+        spellings=dataset.spellings,
+        backgrounds={where: rows.tolist() for where, rows in dataset.backgrounds.items()},
     )
-    write_about(output, about)
-
-
-def _key(whole: str, categorical: list[str], *parts: Any) -> str:
-    frames = [pd.DataFrame(part) for part in parts if part is not None]
-    content = [(frame_digest(frame), [repr(dtype) for dtype in frame.dtypes]) for frame in frames]
-    return digest(whole, categorical, content)
-
-
-def _check_unchanged(spec: Spec, folder: Path, sources: dict[str, str]) -> None:
-    """Otherwise the new content would be cached under the old content's name."""
-    for key, source in named_sources(spec).items():
-        if isinstance(source, str) and source_fingerprint(key, source, folder) != sources[key]:
-            raise InputError(f"{source} changed while it was being read. Run the audit again.")
-
-
-def _imported_file(folder: Path, explainer: str) -> Path:
-    return folder / f"imported-{digest(explainer)[:16]}.npy"
+    target = None if dataset.target is None else content_key(dataset.target)
+    write_summary(data.folder, replace(summary, target_key=target))
+    write_checks(data.folder, dataset.checks)

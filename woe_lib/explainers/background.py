@@ -17,7 +17,7 @@ class BackgroundExplainer(Explainer[OptionsT]):
     def fixed_background(self) -> bool:
         size = self.options.background
         resampled = self.options.resample_background
-        return not resampled or size is None or size >= len(self.problem.training)
+        return not resampled or size is None or size >= len(self._pool)
 
     @property
     def fixed_run(self) -> Run:
@@ -25,13 +25,19 @@ class BackgroundExplainer(Explainer[OptionsT]):
         return Run(0, background=self.problem.seed)
 
     def background_rows(self, run: Run) -> Ints | None:
-        size, available = self.options.background, len(self.problem.training)
+        size, pool = self.options.background, self._pool
         if size is None:
             return None
-        if size >= available:
-            return np.arange(available)
-        return np.sort(np.random.default_rng(run.background).choice(available, size, replace=False))
+        if size >= len(pool):
+            return pool
+        drawn = np.random.default_rng(run.background).choice(len(pool), size, replace=False)
+        return pool[np.sort(drawn)]
 
     def background(self, run: Run) -> Floats:
         """(row, feature): the encoded background of the run."""
         return self.problem.training[self.background_rows(run)]
+
+    @property
+    def _pool(self) -> Ints:
+        where = self.options.background_where
+        return self.problem.backgrounds[where] if where else np.arange(len(self.problem.training))

@@ -1,7 +1,8 @@
 """The protocol that every explanation method follows."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import ClassVar, Generic, TypeVar
@@ -22,12 +23,16 @@ OptionsT = TypeVar("OptionsT", bound=MethodOptions)
 
 @dataclass(frozen=True)
 class Problem:
-    """What is explained: a model, its encoded training data, the seed, and where code is found."""
+    """What is explained: a model, its encoded training data, the seed, and where code is found.
+
+    `backgrounds` has, for each `background_where`, the training rows that meet it.
+    """
 
     predictor: Predictor
     training: Floats
     seed: int
     folder: Path = Path()
+    backgrounds: Mapping[str, Ints] = field(default_factory=dict)
 
     @cached_property
     def training_frame(self) -> pd.DataFrame:
@@ -46,10 +51,16 @@ class Explainer(ABC, Generic[OptionsT]):
     """Raise it when a change alters the method's values, even in the last digit."""
     libraries: ClassVar[tuple[str, ...]] = ()
     """The distributions that those values depend on, besides NumPy, pandas and the model's."""
+    runs_share_no_work: ClassVar[bool] = False
+    """Whether `fast` is no slower when a row's runs are split among several calls."""
 
     def __init__(self, problem: Problem, options: OptionsT) -> None:
         self.problem = problem
         self.options = options
+
+    @classmethod
+    def check_width(cls, options: OptionsT, features: int) -> None:
+        """Refuse, before any slow work, a budget too large for this many features."""
 
     def validate(self, rows: Floats) -> None:
         """Refuse rows or options that the method cannot handle. Messages start with the key."""

@@ -5,7 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from woe_lib.spec.method import BackgroundOptions, MethodOptions
+from woe_lib.spec.method import BackgroundOptions, MethodOptions, Vary
+
+# Runs that are not counted have numbers, and so seeds, that no counted run has.
+UNVARIED_RUNS_FROM = 1_000_000
+REFERENCE_RUNS_FROM = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -21,7 +25,7 @@ class Nudge:
 class Run:
     """seed: the explainer's.
     background: the seed that draws its background rows.
-    model: the name of the refit that it explains, or None for the audited model.
+    model: the file or the kind of refit that it explains, or None for the audited model.
     nudge: its change to the input.
     """
 
@@ -38,5 +42,13 @@ def run_seed(seed: int, number: int) -> int:
 def plan_runs(options: MethodOptions, seed: int, numbers: Iterable[int]) -> list[Run]:
     """The runs with these numbers. Each depends only on the options, `seed` and its number."""
     resampled = isinstance(options, BackgroundOptions) and options.resample_background
-    seeds = (run_seed(seed, number) for number in numbers)
-    return [Run(own, background=own if resampled else seed) for own in seeds]
+    vary, runs = options.vary or Vary.model_construct(), []
+    columns = None if vary.columns is None else tuple(vary.columns)
+    for number in numbers:
+        own = run_seed(seed, number)
+        nudge = Nudge(vary.input, columns, own) if vary.input else None
+        model = f"{vary.model} {own}" if vary.model else None
+        if vary.files:
+            model = vary.files[number % len(vary.files)]
+        runs.append(Run(own, own if resampled else seed, model, nudge))
+    return runs

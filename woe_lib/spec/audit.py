@@ -27,6 +27,7 @@ from woe_lib.spec.method import MethodOptions
 from woe_lib.spec.model import ModelOptions
 from woe_lib.spec.notify import Notify
 from woe_lib.spec.options import Options, Whole
+from woe_lib.spec.stored import as_stored
 
 
 def _method_of(given: Any) -> str:
@@ -82,6 +83,9 @@ _AnyMethod: Any = Annotated[
 _Name = Annotated[str, Field(min_length=1, max_length=200)]
 
 
+_LIKE_ITS_REFITS = ("environment", "version", "timeout", "missing", "sparse")
+
+
 class Spec(Options):
     """One audit of one model. Paths are relative to the spec's file."""
 
@@ -122,6 +126,19 @@ class Spec(Options):
         return {k: v for k, v in self.explainers.items() if isinstance(v, ImportedOptions)}
 
     @property
+    def models(self) -> dict[str, ModelOptions]:
+        """Every model that the spec names, by its key."""
+        found = {"model": self.model} if self.model else {}
+        for name, options in self.explainers.items():
+            if options.model:
+                found[f"explainers.{name}.model"] = options.model
+            like = options.model or self.model
+            for path in options.vary.files if options.vary and like else ():
+                shared = {key: getattr(like, key) for key in _LIKE_ITS_REFITS}
+                found[f"explainers.{name}.vary.model: {path}"] = ModelOptions(path=path, **shared)
+        return found
+
+    @property
     def row_count(self) -> int | Literal["all"]:
         return self.rows or ("all" if self.imported else 50)
 
@@ -136,6 +153,12 @@ class Spec(Options):
             raise ValueError("has no `data.training`. Add it: explainers sample from that data.")
         if self.model and self.model.train and self.data.target is None:
             raise ValueError("has `model.train` but no `data.target`. Name the column to predict.")
+        for name, logged in self.imported.items():
+            if logged.vary or logged.model:
+                raise ValueError(
+                    f"has `vary` or `model` under explainers.{name}, whose runs were made "
+                    "elsewhere. Remove it."
+                )
         for name, hypothesis in self.hypotheses.items():
             other = hypothesis.reference
             if isinstance(other, ExplainerReference) and other.explainer not in self.explainers:
@@ -145,12 +168,17 @@ class Spec(Options):
                 )
         return self
 
+    def stored(self) -> dict[str, Any]:
+        """For the record. A spec that format 1 could hold comes out as it did there."""
+        return as_stored(self)
+
     @classmethod
     def from_stored(cls, text: str) -> Self:
-        """The reverse of `model_dump_json`."""
+        """The reverse of `stored`, from JSON."""
         given = json.loads(text)
-        if (model := given["model"]) and isinstance(model["params"], str):
-            model["params"] = YAML(typ="safe").load(model["params"])
+        for model in (part.get("model") for part in (given, *given["explainers"].values())):
+            if model and isinstance(model["params"], str):
+                model["params"] = YAML(typ="safe").load(model["params"])
         # A stored schedule is only a record, so it need not be one that Prefect takes today.
         schedule = {"schedule": given.pop("schedule", None)}
         return cls.parse(given, "the spec").model_copy(update=schedule)

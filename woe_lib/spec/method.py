@@ -1,17 +1,56 @@
 """The options that every explanation method has."""
 
-from typing import Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Discriminator, Field, Tag, model_validator
 
 from woe_lib import limits
-from woe_lib.spec.options import Options, Whole
+from woe_lib.spec.model import ModelOptions
+from woe_lib.spec.options import Names, Options, Real, Whole
+
+_Refits = Annotated[
+    Annotated[Literal["seed", "bootstrap"], Tag("<word>")]
+    | Annotated[list[str], Field(min_length=2, max_length=limits.RUNS), Tag("<files>")],
+    Discriminator(lambda given: "<files>" if isinstance(given, list) else "<word>"),
+]
+
+
+class Vary(Options):
+    """What differs between runs, besides the explainer's seed."""
+
+    input: Real | None = Field(None, gt=0, le=0.5)
+    """Move each number by up to this share of its rank among the training values."""
+    columns: Annotated[Names, Field(min_length=1)] | None = None
+    """With `input`: the columns to move. Default: every number."""
+    model: _Refits | None = None
+    """Refit the model for each run, or explain each of these model files once."""
+
+    @property
+    def kinds(self) -> tuple[Literal["input", "model"], ...]:
+        return (*(("input",) if self.input else ()), *(("model",) if self.model else ()))
+
+    @property
+    def files(self) -> list[str]:
+        return self.model if isinstance(self.model, list) else []
+
+    @model_validator(mode="after")
+    def _something(self) -> Self:
+        if self.columns and not self.input:
+            raise ValueError("has `columns` but no `input`. Add one, such as `input: 0.02`.")
+        if len(set(self.files)) < len(self.files):
+            raise ValueError("names a model file twice. Each is one run, so name it once.")
+        if not (self.input or self.model):
+            raise ValueError("is empty. Give `input: 0.02` or `model: bootstrap`, or remove it.")
+        return self
 
 
 class MethodOptions(Options):
     method: str
     engine: Literal["auto", "stock"] = "auto"
     """`stock` makes one plain library call per row and run."""
+    vary: Vary | None = None
+    model: ModelOptions | None = None
+    """Another model, for this explainer alone."""
 
     @property
     def reusable(self) -> bool:
@@ -24,3 +63,11 @@ class BackgroundOptions(MethodOptions):
     """The number of training rows that stand in for absent features."""
     resample_background: bool = False
     """Draw a new background for every run."""
+    background_where: str | None = None
+    """A DuckDB condition on the training rows that the background is drawn from."""
+
+    @model_validator(mode="after")
+    def _has_a_background(self) -> Self:
+        if self.background_where and self.background is None:
+            raise ValueError("has `background_where` but no background. Add `background: 100`.")
+        return self

@@ -1,5 +1,6 @@
 """An audit's life in the store: running, then completed or failed."""
 
+import json
 import secrets
 import shutil
 from collections.abc import Iterable, Iterator
@@ -11,8 +12,8 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from woe_lib.store.files import flush, replacing, temporary_name
-from woe_lib.store.layout import AuditFolder, Store
+from woe_lib.store.files import file_digests, flush, replacing, temporary_name
+from woe_lib.store.layout import FORMAT, MANIFEST, AuditFolder, Store
 from woe_lib.store.schemas import write_lines
 
 
@@ -31,6 +32,12 @@ class Attempt:
         draft.mkdir()
         try:
             yield draft
+            manifest = {
+                "format": FORMAT,
+                "audit_id": self.folder.audit_id,
+                "files": file_digests(draft),
+            }
+            (draft / MANIFEST).write_text(json.dumps(manifest))
             flush(draft)
             flush(self.folder.uses)
             draft.rename(self.folder.results)
@@ -48,6 +55,7 @@ def attempting(store: Store, **line: Any) -> Iterator[Attempt]:
     started = datetime.now(UTC)
     folder = AuditFolder(store.create().audits / f"{started:%Y%m%d-%H%M%S}-{secrets.token_hex(3)}")
     attempt = Attempt(store, folder, {**line, "audit_id": folder.audit_id, "started_at": started})
+    store.mark_format()
     folder.path.mkdir()
     # The system releases the lock however the process ends, which is how readers learn of a kill.
     with FileLock(folder.lock):

@@ -7,6 +7,7 @@ audits/<id>/
     running.lock          held by the audit's process
     uses.txt              the cache folders that it has asked for
     results/*.parquet     appears in one rename when the audit completes
+    results/manifest.json the audit's format and a hash of each table. Format 1 has none
     report.html
 leases/<id>/              running.lock, uses.txt and scratch files of a running `tune` or `replay`
 prefect/, alerts/         the store's Prefect server, and alerts sent or waiting
@@ -21,7 +22,8 @@ from typing import Self
 from woe_lib.errors import InputError
 from woe_lib.store.files import replacing
 
-FORMAT = 1
+FORMAT = 2
+MANIFEST = "manifest.json"
 
 
 @dataclass(frozen=True)
@@ -53,9 +55,14 @@ class Store:
                 f"the store {self.root} cannot be written ({error.strerror}). Give another --store."
             ) from error
         if not self.exists:
+            self.mark_format()
+        return self
+
+    def mark_format(self) -> None:
+        """Before an audit is written, so that an earlier release refuses what it cannot read."""
+        if not self.exists or self._check_format() < FORMAT:
             with replacing(self._format_file) as draft:
                 draft.write_text(json.dumps({"format": FORMAT}) + "\n")
-        return self
 
     @property
     def audits(self) -> Path:
@@ -87,7 +94,7 @@ class Store:
     def _format_file(self) -> Path:
         return self.root / "format.json"
 
-    def _check_format(self) -> None:
+    def _check_format(self) -> int:
         try:
             found = int(json.loads(self._format_file.read_bytes())["format"])
         except (ValueError, KeyError, TypeError) as error:
@@ -99,6 +106,7 @@ class Store:
                 f"the store {self.root} has format {found}, and this version of woe-audit reads "
                 f"formats up to {FORMAT}. Upgrade woe-audit."
             )
+        return found
 
 
 @dataclass(frozen=True)
@@ -132,6 +140,11 @@ class AuditFolder:
     @property
     def completed(self) -> bool:
         return self.results.is_dir()
+
+    @property
+    def format(self) -> int:
+        """Of a completed audit. Earlier formats are read where they lie."""
+        return FORMAT if (self.results / MANIFEST).exists() else 1
 
     def table(self, name: str) -> Path:
         return self.results / f"{name}.parquet"

@@ -1,4 +1,4 @@
-"""The columns of every stored table. Changing a name or a type here changes the store's format."""
+"""The columns of every stored table. A new table or column is NULL in audits that lack it."""
 
 import errno
 from collections.abc import Iterable, Mapping
@@ -51,6 +51,11 @@ _RESULTS = {
         ("background_rows", pa.list_(pa.list_(_WHOLE))),
     ],
     "parts": _columns(_TEXT, "kind explainer series folder"),
+    # Which cells of which tile are a row's runs: see `Cells` in tiles.py.
+    "tile_rows": [
+        *_columns(_TEXT, "explainer row_id tile"),
+        *_columns(_WHOLE, "place first_run stop_run run_offset"),
+    ],
     "findings": [
         *_columns(_TEXT, "code status explainer hypothesis message next_step"),
         ("gate", _FLAG),
@@ -100,10 +105,40 @@ _RESULTS = {
     ],
 }
 RESULTS = {name: pa.schema([("audit_id", _TEXT), *fields]) for name, fields in _RESULTS.items()}
+FORMAT_1_RESULTS = frozenset(
+    [
+        "audits",
+        "explainers",
+        "parts",
+        "findings",
+        "evidence",
+        "verdicts",
+        "segments",
+        "reasons",
+        "forecast",
+        "audited_rows",
+        "shares",
+        "dispersion",
+        "feature_stability",
+        "disagreement",
+        "drift",
+    ]
+)
 
 # Too large to copy into every audit that uses them: they stay in the cache, and `parts` points
 # to them. `series` is the same in all the files of one explainer, or of one set of hypotheses.
 SHARED = {
+    "tiles": pa.schema(
+        [
+            ("tile", _TEXT),
+            *_columns(_WHOLE, "place run seed"),
+            ("class_label", _TEXT),
+            ("prediction", _REAL),
+            *_columns(_FLAG, "deterministic decision_changed"),
+            ("attributions", _REALS),
+        ]
+    ),
+    # Format 1 has these in place of tiles.
     "attributions": pa.schema(
         [
             *_columns(_TEXT, "series row_id"),

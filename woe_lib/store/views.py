@@ -10,8 +10,8 @@ import duckdb
 import pyarrow as pa
 
 from woe_lib.store.attempts import is_running
-from woe_lib.store.layout import AuditFolder, Store
-from woe_lib.store.schemas import RESULTS, SCHEMAS, SHARED
+from woe_lib.store.layout import FORMAT, AuditFolder, Store
+from woe_lib.store.schemas import FORMAT_1_RESULTS, RESULTS, SCHEMAS, SHARED
 
 _SCHEMA = "create schema if not exists stored"
 _OFFLINE = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
@@ -59,10 +59,14 @@ def _views(store: Store, folders: list[AuditFolder]) -> Iterator[tuple[str, str]
     completed = [folder for folder in folders if folder.completed]
     unfinished = set(folders) - set(completed)
 
-    paths = {name: [folder.table(name) for folder in completed] for name in RESULTS}
-    paths["audits"] += sorted(folder.attempt for folder in unfinished)
-    paths |= _shared_files(store, paths["parts"])
-    for name, found in paths.items():
+    formats = [[folder for folder in completed if folder.format == n] for n in range(1, FORMAT + 1)]
+    groups = {
+        name: [[f.table(name) for f in own] for own in formats if own and _has(own[0], name)]
+        for name in RESULTS
+    }
+    groups["audits"] += [[folder.attempt] for folder in sorted(unfinished, key=str)]
+    groups |= _shared_files(store, groups["parts"])
+    for name, found in groups.items():
         yield f"stored.{name}", _scan(name, found)
     ids = _list(folder.audit_id for folder in stopped)
     yield "stored.stopped", f"select unnest({ids}::varchar[]) as audit_id"
@@ -81,21 +85,25 @@ def _database() -> duckdb.DuckDBPyConnection:
     return connection
 
 
-def _shared_files(store: Store, parts: list[Path]) -> dict[str, list[Path]]:
+def _has(folder: AuditFolder, name: str) -> bool:
+    return folder.format == FORMAT or name in FORMAT_1_RESULTS
+
+
+def _shared_files(store: Store, parts: list[list[Path]]) -> dict[str, list[list[Path]]]:
     with _database() as connection:
         query = f"select distinct kind, folder from ({_scan('parts', parts)}) order by all"
         used = connection.execute(query).fetchall()
     return {
-        name: [store.cache / folder / f"{name}.parquet" for kind, folder in used if kind == name]
+        name: [[store.cache / folder / f"{name}.parquet" for kind, folder in used if kind == name]]
         for name in SHARED
     }
 
 
-def _scan(name: str, paths: list[Path]) -> str:
-    if paths:
-        patterns = _list(glob.escape(str(path)) for path in paths)
-        return f"from read_parquet({patterns}, hive_partitioning = false)"
-    return _nulls(name, where="false")
+def _scan(name: str, groups: list[list[Path]]) -> str:
+    """The files of a group have the same columns. Those that a group lacks are NULL."""
+    patterns = (_list(glob.escape(str(path)) for path in paths) for paths in groups if paths)
+    scans = [f"from read_parquet({each}, hive_partitioning = false)" for each in patterns]
+    return "\nunion all by name\n".join([_nulls(name, where="false"), *scans])
 
 
 def _nulls(name: str, where: str) -> str:

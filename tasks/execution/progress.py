@@ -1,0 +1,14 @@
+"""Hearing how an audit is getting on."""
+
+
+class Progress:
+    """This one says nothing."""
+
+    def start(self, title: str, total: int) -> None:
+        pass
+
+    def advance(self, amount: int) -> None:
+        pass
+
+    def note(self, text: str) -> None:
+        pass

@@ -1,0 +1,140 @@
+"""Carrying a job to a machine that cannot see the store, and doing it there.
+
+Every path into the cache that a job's arguments hold, and every folder of the user's code, travels
+as a parcel of files. The job is unpickled with those paths pointing to the unpacked parcels.
+"""
+
+import io
+import os
+import pickle
+import shutil
+import threading
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from woe_lib.audit.jobs import Job
+from woe_lib.audit.source import UserCode
+from woe_lib.errors import InputError
+from woe_lib.store.files import digest
+from woe_lib.tasks.execution.pool import Pool
+from woe_lib.versions import versions
+
+Need = Path | UserCode
+Files = dict[str, bytes]
+
+
+def pack(job: Job[Any], cache: Path) -> tuple[bytes, dict[str, Need]]:
+    """The pickled job, and what it needs by the names that stand for it there."""
+    needs: dict[str, Need] = {}
+
+    class Packer(pickle.Pickler):
+        def persistent_id(self, obj: Any) -> str | None:
+            if isinstance(obj, UserCode) or (isinstance(obj, Path) and obj.is_relative_to(cache)):
+                needs[name := digest(str(obj))[:32]] = obj
+                return name
+            return None
+
+    ours = {library: versions().get(library) for library in ("woe-audit", *job.libraries)}
+    Packer(packed := io.BytesIO()).dump((replace(job, read=Path), ours))
+    return packed.getvalue(), needs
+
+
+def parcel_of(need: Need) -> bytes:
+    if isinstance(need, UserCode):
+        return pickle.dumps((need, _read_code(need.folder)))
+    return pickle.dumps((need.name, _read_files(need.parent, need)))
+
+
+def perform(visit: str, packed: bytes, parcels: dict[str, bytes]) -> Files:
+    """On a Dask worker: do the job in a process of its own, and return the files that it made."""
+    with _LOCK:
+        if visit not in _VISITS:
+            _VISITS[visit] = _Visit()
+        own = _VISITS[visit]
+        job, theirs = own.unpack(packed, parcels)
+    for library, wanted in theirs.items():
+        if wanted and (found := versions().get(library, "none")) != wanted:
+            raise InputError(
+                f"--dask: a worker has {library} {found}, and this machine has {wanted}. Install "
+                "the same versions, or the values could differ."
+            )
+    output = own.folder / job.name
+    try:
+        own.pool.execute(job, output)
+        return _read_files(output, output)
+    finally:
+        shutil.rmtree(output, ignore_errors=True)
+
+
+def leave(visit: str) -> None:
+    """On a Dask worker: stop what an audit started, and remove its data and its model."""
+    with _LOCK:
+        if own := _VISITS.pop(visit, None):
+            own.pool.close()
+            own.scratch.cleanup()
+
+
+def write_files(folder: Path, files: Files) -> None:
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content)
+
+
+class _Visit:
+    """What a Dask worker keeps for one audit."""
+
+    def __init__(self) -> None:
+        from distributed import get_worker
+
+        self.scratch = TemporaryDirectory(prefix="woe-")
+        self.folder = Path(self.scratch.name)
+        self.pool = Pool(get_worker().state.nthreads)
+        self._unpacked: dict[str, Need] = {}
+
+    def unpack(self, packed: bytes, parcels: dict[str, bytes]) -> tuple[Job[Any], dict[str, str]]:
+        for name in parcels.keys() - self._unpacked.keys():
+            self._unpacked[name] = self._place(self.folder / name, *pickle.loads(parcels[name]))
+        unpacked = self._unpacked
+
+        class Unpacker(pickle.Unpickler):
+            def persistent_load(self, name: str) -> Need:
+                return unpacked[name]
+
+        job, theirs = Unpacker(io.BytesIO(packed)).load()
+        return job, theirs
+
+    def _place(self, folder: Path, need: str | UserCode, files: Files) -> Need:
+        # Where the user's folder is shared after all, its code can also open the files beside it.
+        if isinstance(need, UserCode) and need.folder.is_dir() and _read_code(need.folder) == files:
+            return need
+        folder.mkdir()
+        write_files(folder, files)
+        return UserCode(folder) if isinstance(need, UserCode) else folder / need
+
+
+_VISITS: dict[str, _Visit] = {}
+_LOCK = threading.Lock()
+
+
+def _read_files(root: Path, path: Path) -> Files:
+    found = (file for file in (path, *path.rglob("*")) if file.is_file())
+    return {file.relative_to(root).as_posix(): file.read_bytes() for file in found}
+
+
+def _read_code(root: Path) -> Files:
+    return {file.relative_to(root).as_posix(): file.read_bytes() for file in _modules(root)}
+
+
+def _modules(root: Path) -> Iterator[Path]:
+    """The Python files that `import` could reach from a folder, environments apart."""
+    for folder, below, names in os.walk(root):
+        marks = ("pyvenv.cfg", "conda-meta", "format.json")
+        below[:] = [
+            name
+            for name in below
+            if name.isidentifier() and not any(Path(folder, name, m).exists() for m in marks)
+        ]
+        yield from (Path(folder, name) for name in names if name.endswith(".py"))

@@ -1,0 +1,36 @@
+"""Choosing each explainer's engine, and explaining tiles of rows by runs."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from prefect import task
+
+from woe_lib.audit.examine import Examined
+from woe_lib.audit.explain import tile_job
+from woe_lib.audit.plan import Planned, plan_job
+from woe_lib.audit.series import Series
+from woe_lib.audit.tiling import Tile
+from woe_lib.explainers.run import Run
+from woe_lib.spec.method import MethodOptions
+from woe_lib.tasks.execution.session import Session
+from woe_lib.tasks.settings import STAGE
+
+
+@task(description="Checking the engines", task_run_name="check engine of {name}", **STAGE)
+def plan(
+    session: Session,
+    name: str,
+    options: MethodOptions,
+    model: Examined,
+    runs: list[Run],
+    folder: Path,
+) -> Planned:
+    return session.make(plan_job(name, options, model, runs, folder, session.fresh))
+
+
+@task(description="Explaining", task_run_name="explain {tile.label}", **STAGE)
+def explain(session: Session, tile: Tile, series: Series, after: Sequence[object]) -> Tile:
+    """`after` has what the series was made from: its plan or its data, and any refits."""
+    if tile.stored:
+        return session.cached(tile)
+    return session.make(tile_job(series, tile), on=session.explainers if series.method else None)

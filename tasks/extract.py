@@ -1,0 +1,13 @@
+"""Extracting each run's reasons, and weighing them."""
+
+from prefect import task
+
+from woe_lib.audit.extract import Extracted, RowRange, extract_job
+from woe_lib.audit.tiling import Tile
+from woe_lib.tasks.execution.session import Session
+from woe_lib.tasks.settings import STAGE
+
+
+@task(description="Weighing the runs", task_run_name="extract sets, {rows.label}", **STAGE)
+def extract(session: Session, rows: RowRange, tiles: list[Tile]) -> Extracted:
+    return session.make(extract_job(rows, tiles))

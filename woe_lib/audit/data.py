@@ -1,0 +1,129 @@
+"""The validated data, as the cache keeps it for the later stages."""
+
+import shutil
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from woe_lib.arrays import Floats
+from woe_lib.audit.jobs import Job, cache_name, read_summary, write_summary
+from woe_lib.data.digest import digest as frame_digest
+from woe_lib.data.sampling import Sampling
+from woe_lib.store.files import digest
+
+VERSION = 2
+# The frames that have a line for each audited row.
+_BY_ROW = ("rows", "ids", "cells", "segments", "draw", "scores", "audit_target")
+
+
+@dataclass(frozen=True, kw_only=True)
+class DataSummary:
+    """`training_key` and `rows_key` stand for the kept frames in cache names.
+
+    `unusual_rows` counts, by feature, the audited rows that differ from its commonest value. It is
+    None where the features' values are not known. Format 1 lacks the fields that have a default.
+    """
+
+    features: list[str]
+    categorical: list[str]
+    groups: dict[str, list[str]]
+    rows: int
+    unusual_rows: list[int] | None
+    imported_runs: dict[str, int]
+    training_key: str
+    rows_key: str
+    training_hash: str | None
+    audit_data_hash: str | None
+    training_data: str | None
+    audit_data: str | None
+    sampling_rule: str
+    sampling: Sampling | None = None
+    target_key: str | None = None
+    spellings: dict[str, dict[str, str]] = field(default_factory=dict)
+    backgrounds: dict[str, list[int]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Data:
+    """The output of a `validate` job.
+
+    Frames: training, rows, ids, cells (every column of the rows, as text), segments and draw.
+    Where they are known, also target, audit_target and scores, and when the audit trains, holdout
+    and holdout_target.
+    """
+
+    folder: Path
+
+    def summary(self) -> DataSummary:
+        return read_summary(self.folder, DataSummary)
+
+    def file(self, name: str) -> Path:
+        return self.folder / f"{name}.arrow"
+
+    def frame(self, name: str) -> pd.DataFrame:
+        return pd.read_feather(self.file(name))
+
+    def column(self, name: str) -> pd.Series | None:
+        """A frame of one column, if it was kept."""
+        return self.frame(name).iloc[:, 0] if self.file(name).exists() else None
+
+    def row_ids(self) -> pd.Series:
+        return self.frame("ids")["row_id"]
+
+    def imported(self, explainer: str) -> Floats:
+        """(row, run, feature), mapped from the disk."""
+        values: Floats = np.load(self.imported_file(explainer), mmap_mode="r")
+        return values
+
+    def imported_file(self, explainer: str) -> Path:
+        return self.folder / f"imported-{digest(explainer)[:16]}.npy"
+
+    def write(self, name: str, frame: pd.DataFrame | pd.Series) -> None:
+        pd.DataFrame(frame).to_feather(self.file(name), compression="zstd")
+
+
+def content_key(*parts: Any) -> str:
+    """Stands for the cells, the gaps and the types of some frames or columns."""
+    return digest(
+        [
+            (frame_digest(frame), frame_digest(frame.isna().astype(float)), _types(frame))
+            for frame in (pd.DataFrame(part) for part in parts)
+        ]
+    )
+
+
+def unusual_rows(rows: pd.DataFrame) -> list[int]:
+    return [len(rows) - int(values.value_counts(dropna=False).max()) for _, values in rows.items()]
+
+
+def sample_job(data: Data, rows: int) -> Job[Data]:
+    """The data with only the first `rows` that were drawn, as if no more had been."""
+    name = cache_name("sample", VERSION, (), data.folder.name, rows)
+    return Job(name, f"take {rows:,} rows", _sample, (data, rows), Data)
+
+
+def _sample(output: Path, data: Data, count: int) -> None:
+    summary, sample = data.summary(), Data(output)
+    kept = data.frame("draw")["draw"].to_numpy() < count
+    shutil.copytree(data.folder, output, dirs_exist_ok=True)
+    for name in _BY_ROW:
+        if data.file(name).exists() and len(frame := data.frame(name)):
+            sample.write(name, frame[kept].reset_index(drop=True))
+    for name in summary.imported_runs:
+        np.save(sample.imported_file(name), data.imported(name)[kept])
+    rows = sample.frame("rows")
+    assert summary.sampling is not None
+    changes: dict[str, Any] = {
+        "rows": len(rows),
+        "unusual_rows": summary.unusual_rows and unusual_rows(rows),
+        "rows_key": content_key(rows, sample.frame("ids")),
+        "sampling_rule": summary.sampling.rule(len(rows)),
+    }
+    write_summary(output, replace(summary, **changes))
+
+
+def _types(frame: pd.DataFrame) -> list[Any]:
+    return [(repr(kind), [*map(repr, getattr(kind, "categories", ()))]) for kind in frame.dtypes]

@@ -1,0 +1,93 @@
+"""Training the model that a spec asks for, and fitting a model again for one run."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import joblib
+import numpy as np
+import pandas as pd
+
+from woe_lib.audit.data import Data
+from woe_lib.audit.examine import Examined
+from woe_lib.audit.jobs import Job, cache_name, read_checks, write_checks
+from woe_lib.audit.source import ModelSource
+from woe_lib.audit.subject import open_refit, open_subject
+from woe_lib.checks.check import Check
+from woe_lib.checks.refits import Refits
+from woe_lib.errors import InputError
+from woe_lib.explainers.varying import predictor_like
+from woe_lib.spec.model import ModelOptions
+
+VERSION = 2
+_LIBRARIES = ("scikit-learn", "scipy")
+_FILE = "model.joblib"
+_COMPARED_ROWS = 1000
+
+
+def train_job(options: ModelOptions, data: Data, seed: int) -> Job[ModelSource]:
+    summary = data.summary()
+    if not data.file("target").exists():
+        raise InputError(
+            "model.train needs the column to predict. Name it in data.target, and keep it in the "
+            "training data."
+        )
+    inputs = (options.train, options.model_dump(mode="json")["params"], seed)
+    name = cache_name(
+        "train", VERSION, _LIBRARIES, summary.training_key, summary.target_key, inputs
+    )
+    source = ModelSource(options, name, _LIBRARIES, name=_FILE)
+    arguments = (options, data, seed)
+    return Job(name, f"train {options.train}", _train, arguments, lambda f: replace(source, kept=f))
+
+
+def refit_job(model: ModelSource, data: Data, bootstrap: bool, seed: int) -> Job[ModelSource]:
+    """A clone of `model`, fitted with the run's seed. One serves all rows and explainers."""
+    summary = data.summary()
+    inputs = (model.key, summary.training_key, summary.target_key, bootstrap, seed)
+    name = cache_name("refit", VERSION, (), inputs)
+    source = replace(model, digest=name, name=_FILE)
+    arguments = (model, data, bootstrap, seed)
+    return Job(name, "refit", _refit, arguments, lambda f: replace(source, kept=f))
+
+
+def compare_job(model: Examined, refits: list[ModelSource], how: str) -> Job[list[Check]]:
+    """How closely the refits follow the audited model. They were made by `how`, or are "files"."""
+    name = cache_name("refits", VERSION, (), model.folder.name, [each.key for each in refits], how)
+    return Job(name, "compare refits", _compare, (model, refits, how), read_checks)
+
+
+def fit(
+    options: ModelOptions, training: pd.DataFrame, target: Any, categorical: list[str], seed: int
+) -> Any:
+    from woe_lib.models.training import train
+
+    assert options.train is not None
+    return train(options.train, options.params, training, target, categorical, seed)
+
+
+def _train(output: Path, options: ModelOptions, data: Data, seed: int) -> None:
+    known = (data.frame("training"), data.column("target"), data.summary().categorical)
+    joblib.dump(fit(options, *known, seed), _file_in(output))
+
+
+def _refit(output: Path, model: ModelSource, data: Data, bootstrap: bool, seed: int) -> None:
+    from woe_lib.models.refit import refit
+
+    original = model.open().original
+    known = (data.frame("training"), data.column("target"))
+    fitted = refit(original, *known, seed, bootstrap, data.summary().spellings)
+    joblib.dump(fitted, _file_in(output))
+
+
+def _file_in(output: Path) -> Path:
+    (output / "model").mkdir()
+    return output / "model" / _FILE
+
+
+def _compare(output: Path, model: Examined, refits: list[ModelSource], how: str) -> None:
+    problem, rows, _ = open_subject(model.subject)
+    rows, predictor = rows[:: -(-len(rows) // _COMPARED_ROWS)], problem.predictor
+    models = (open_refit(problem, source, model.subject.spellings) for source in refits)
+    theirs = np.array([predictor_like(predictor, each, rows)(rows) for each in models])
+    write_checks(output, [Refits.of(how, predictor(rows), theirs, predictor.model.scale)])

@@ -1,0 +1,56 @@
+"""From the arguments of a call in Python to a method's options and a checked problem."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from woe_lib.arrays import Floats
+from woe_lib.data.columns.encoding import Encoding
+from woe_lib.errors import InputError, suggest
+from woe_lib.explainers.base import Problem
+from woe_lib.explainers.frames import feature_frames, named_columns
+from woe_lib.explainers.registry import EXPLAINERS
+from woe_lib.models.adapt import adapt
+from woe_lib.models.checks import check_round_trip
+from woe_lib.models.predictor import Predictor
+from woe_lib.models.preparation import prepare
+from woe_lib.spec.explainers import METHODS
+from woe_lib.spec.method import BackgroundOptions, MethodOptions
+
+
+def parse_method(method: str, options: dict[str, Any]) -> MethodOptions:
+    methods = [name for name, kind in METHODS.items() if kind in EXPLAINERS]
+    if method not in methods:
+        raise InputError(f'method is "{method}". {suggest(str(method), methods)}')
+    return METHODS[method].parse(options, method)
+
+
+def prepare_problem(
+    model: Any,
+    training: Any,
+    rows: Any,
+    categorical: list[str] | list[int] | None,
+    seed: int,
+    options: MethodOptions,
+    output: object = "predicted",
+) -> tuple[Problem, pd.DataFrame]:
+    """The problem, and `rows` as a frame of its features."""
+    whole = training if isinstance(training, pd.DataFrame) else None
+    adapted = adapt(model, arrays=whole is None)
+    training, rows = feature_frames(adapted, training, rows)
+    adapted = prepare(adapted, training)
+    coded = named_columns(categorical or [], list(training.columns)) | adapted.inputs.categorical
+    predictor = Predictor(adapted, Encoding.fit(training, rows, coded))
+    check_round_trip(predictor, rows)
+    encoded, backgrounds = predictor.encoding.encode(training), {}
+    if isinstance(options, BackgroundOptions) and (where := options.background_where):
+        from woe_lib.data.conditions import rows_meeting
+
+        def predictions() -> Floats:
+            outputs = predictor(encoded)
+            return outputs[np.arange(len(outputs)), predictor.explained_outputs(outputs, output)]
+
+        table = training if whole is None else whole
+        backgrounds[where] = rows_meeting(where, "background_where", table, {}, predictions)
+    return Problem(predictor, encoded, seed, backgrounds=backgrounds), rows

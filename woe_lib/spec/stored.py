@@ -1,0 +1,47 @@
+"""Options as an audit records them.
+
+A key that format 1 lacks is left out while it has its default. So a spec that has not been edited
+keeps its text and its hash across releases, and no report says that it changed.
+"""
+
+from typing import Any
+
+from pydantic import BaseModel
+from pydantic_core import to_json
+
+_FORMAT_1_KEYS = {
+    "Spec": "name data model output rows runs seed explainers hypotheses baseline schedule "
+    "timezone notify",
+    "DataOptions": "training audit target id drop missing columns categorical groups segments "
+    "expectations",
+    "ModelOptions": "train params path python version mlflow",
+    "HypothesisOptions": "reference top_k tau match sign prior against importance min_agreement "
+    "confidence tolerance gate",
+    "MethodOptions": "method engine background resample_background samples kernel_width_factor "
+    "discretizer sample_around_instance num_features l1_reg function version path",
+    "Notify": "webhook_env",
+}
+
+
+def as_stored(options: BaseModel) -> dict[str, Any]:
+    kinds = (kind.__name__ for kind in type(options).__mro__)
+    old = next((_FORMAT_1_KEYS[kind] for kind in kinds if kind in _FORMAT_1_KEYS), "").split()
+    fields, dumped = type(options).model_fields, options.model_dump(mode="json")
+    kept = {}
+    for key, value in options:
+        if key in old or value != fields[key].get_default(call_default_factory=True):
+            kept[key] = _nested(value, dumped[key])
+    return {key: kept[key] for key in (*(k for k in old if k in kept), *kept)}
+
+
+def as_json(stored: dict[str, Any]) -> str:
+    return to_json(stored).decode()
+
+
+def _nested(value: Any, dumped: Any) -> Any:
+    if isinstance(value, BaseModel):
+        return as_stored(value)
+    if isinstance(value, dict) and isinstance(dumped, dict):
+        inner = {key: item for key, item in value.items() if isinstance(item, BaseModel)}
+        return dumped | {key: as_stored(item) for key, item in inner.items()}
+    return dumped
