@@ -34,8 +34,9 @@ def prepare(model: Model, training: pd.DataFrame, spellings: Spellings | None = 
     spellings = {name: own for name, own in (spellings or {}).items() if name in training and own}
     respelled = {name: partial(_respell, own) for name, own in spellings.items()}
     dates = {str(name): _as_dates for name, column in training.items() if _holds_dates(column)}
+    doubtful: Conversions = {**respelled, **dates}
     with blaming_versions(model.saved_versions):
-        if not (doubtful := {**respelled, **dates}):
+        if not doubtful:
             model.prepare(training)
             return model
         probe = _probe(training, spellings)
