@@ -125,6 +125,20 @@ def test_no_hanging_worker_outlives_a_kill(tmp_path):
     assert_gone(map(int, pids))
 
 
+def test_zeros_are_gaps_there_when_the_spec_says_so(environment, tmp_path):
+    from scipy.sparse import csr_matrix
+    from xgboost import XGBRegressor
+
+    table = pd.DataFrame(np.random.default_rng(0).integers(-1, 2, (200, 3)) * 1.0).add_prefix("x")
+    fitted = XGBRegressor(n_estimators=5, n_jobs=1).fit(csr_matrix(table), table["x0"].abs())
+    fitted.save_model(file := tmp_path / "model.json")
+    options = ModelOptions(path=file.name, sparse=True)
+    model = open_in_environment(environment, options, file, tmp_path).model
+    model.prepare(table)
+    np.testing.assert_allclose(model.predict(table)[:, 0], fitted.predict(csr_matrix(table)))
+    assert model.columnwise(table).ensemble is not None
+
+
 def test_a_model_that_cannot_be_loaded_names_the_python_and_the_cause(environment, folder):
     with pytest.raises(InputError, match=r"cannot be loaded by .*python \(ModuleNotFoundError"):
         open_in_environment(environment, ModelOptions(python="absent:predict"), None, folder)

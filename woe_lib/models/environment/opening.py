@@ -15,6 +15,7 @@ from woe_lib.checks.check import Check
 from woe_lib.checks.models import SavedVersion
 from woe_lib.errors import InputError, located
 from woe_lib.models.calls import quoted
+from woe_lib.models.declared import as_declared
 from woe_lib.models.environment.likeness import library, likeness, original, outline
 from woe_lib.models.environment.model import (
     InEnvironment,
@@ -58,7 +59,7 @@ def open_model(
         model.name_inputs(names)
     if isinstance(model, RemotePipeline):
         model.gaps_declared = options.missing is not None or bool(options.sparse)
-    return Loaded(model, _mismatches(worker, file), model)
+    return as_declared(Loaded(model, _mismatches(worker, file), model), options)
 
 
 def _source(file: Path) -> tuple[str, str, list[Path]]:
