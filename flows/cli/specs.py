@@ -1,6 +1,7 @@
 """`woe init` and `woe schema`."""
 
 import json
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -48,7 +49,7 @@ def init(
     """Write a commented spec for your data and model."""
     from woe_lib.spec.data import DataOptions
     from woe_lib.spec.model import RECORDED, ModelOptions
-    from woe_lib.starter.model import FOREST, look_at
+    from woe_lib.starter.model import FOREST, opened
     from woe_lib.starter.spec import relative, starter_spec
 
     if out.exists():
@@ -73,8 +74,10 @@ def init(
         keys["path"] = model if "://" in model else in_spec("--model", model)
     elif any(keys.values()):
         raise InputError("--environment, --protocol and --token-env need a model. Add --model.")
-    subject = look_at(ModelOptions.parse(keys, "--model"), folder) if model else FOREST
-    out.write_text(starter_spec(training, folder, subject, target), encoding="utf-8")
+    chosen = opened(ModelOptions.parse(keys, "--model"), folder) if model else nullcontext(FOREST)
+    with chosen as subject:
+        text = starter_spec(training, folder, subject, target)
+    out.write_text(text, encoding="utf-8")
     say("Wrote a spec. Read it over, then run it with `woe audit`:")
     print(out)
 

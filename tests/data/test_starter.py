@@ -116,6 +116,7 @@ def test_it_takes_an_environment_and_names_paths_from_the_spec(project):
     options = ("--model", "m.joblib", "--environment", sys.executable, "--out", "specs/a.yaml")
     spec = written(project, "loans.csv", *options)
     assert (spec.data.training, spec.model.path) == ("../loans.csv", "../m.joblib")
+    assert spec.rows == 500
     assert os.path.normpath(project.folder / "specs" / spec.model.environment) == sys.executable
     assert "Add --model" in project.woe("init", "loans.csv", "--environment", "recorded").err
 

@@ -1,33 +1,48 @@
 """What a first spec needs to know of the model."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import pandas as pd
+
 from woe_lib.data.columns.inputs import Inputs
+from woe_lib.data.columns.spellings import Spellings
 from woe_lib.data.read.buckets import fetch, is_address
+from woe_lib.explainers.registry import exact_methods
 from woe_lib.models.loading import Loaded, load
+from woe_lib.models.model import Model
+from woe_lib.models.preparation import prepare
 from woe_lib.spec.model import ModelOptions
 
 
 @dataclass(frozen=True)
 class Subject:
-    """`exact` is the method that explains the model exactly and fast, if there is one."""
+    """`model` is None where nothing can be read of it but its `inputs`."""
 
     options: ModelOptions
     inputs: Inputs = field(default_factory=Inputs)
-    exact: str | None = None
+    model: Model | None = None
+
+    def exact_method(self, training: pd.DataFrame, spellings: Spellings) -> str | None:
+        """The SHAP method that reads the model's trees or weights, if there is one."""
+        if self.model is None:
+            return "tree_shap" if self.options.train else None
+        methods = exact_methods(prepare(self.model, training, spellings), training)
+        return next((method for method in methods if method.endswith("_shap")), None)
 
 
-FOREST = Subject(ModelOptions.parse({"train": "random_forest"}, "model"), exact="tree_shap")
+FOREST = Subject(ModelOptions.parse({"train": "random_forest"}, "model"))
 
 
-def look_at(options: ModelOptions, folder: Path) -> Subject:
+@contextmanager
+def opened(options: ModelOptions, folder: Path) -> Iterator[Subject]:
     """Paths in `options` are relative to `folder`. An endpoint is sent no row."""
     with TemporaryDirectory() as scratch:
         model = _open(options, folder, Path(scratch)).model
-        exact = "tree_shap" if model.trees() else "linear_shap" if model.linear() else None
-        return Subject(options, model.inputs, exact)
+        yield Subject(options, model.inputs, None if options.url else model)
 
 
 def _open(options: ModelOptions, folder: Path, scratch: Path) -> Loaded:

@@ -11,6 +11,7 @@ from woe_lib.data.columns.cells import Cells
 from woe_lib.data.columns.features import choose_features, locate, on_infinity, read_features
 from woe_lib.data.columns.inputs import Inputs
 from woe_lib.data.columns.roles import read_target
+from woe_lib.data.columns.spellings import changed_levels
 from woe_lib.data.read.header import NoHeaderError
 from woe_lib.data.read.sources import is_local, read_source
 from woe_lib.data.read.table import Hints, Table
@@ -48,7 +49,9 @@ def starter_spec(data: str | Database, folder: Path, model: Subject, target: str
     cells = Cells(table, roles.missing, on_infinity(inputs, trains))
     options = DataOptions(**vars(roles))
     features = choose_features(table, options, inputs)
-    read_features(cells, locate(table, features, "the model takes"), inputs, roles.categorical)
+    headers = locate(table, features, "the model takes")
+    training = read_features(cells, headers, inputs, roles.categorical)
+    exact = model.exact_method(training, changed_levels(training, [(table, headers)]))
     if trains:
         read_target(cells, options)
 
@@ -71,7 +74,7 @@ def starter_spec(data: str | Database, folder: Path, model: Subject, target: str
         ),
         audited="a held-out 20%" if trains else "the training data",
         model="\n".join(f"  {key}: {_quote(value)}" for key, value in keys.items()) + own,
-        rows=500 if model.exact else 50,
+        rows=500 if exact else 50,
         feature=_quote(features[0]),
         top_k=min(4, len(features)),
     )
