@@ -7,10 +7,10 @@ import sys
 
 import numpy as np
 import pandas as pd
-import psutil
 import pytest
 
 import woe_lib
+from support.environments import assert_gone
 from woe_lib.errors import InputError
 from woe_lib.models.environment import open_in_environment, resolve_environment
 from woe_lib.spec.model import ModelOptions
@@ -61,14 +61,6 @@ def model(environment, folder):
     ]
     yield model
     model.worker.close()
-
-
-def assert_gone(pids):
-    running = [psutil.Process(pid) for pid in pids if psutil.pid_exists(pid)]
-    for _ in range(100):
-        _, running = psutil.wait_procs(running, timeout=0.1)
-        running = [one for one in running if one.status() != psutil.STATUS_ZOMBIE]
-    assert not running
 
 
 def test_the_versions_are_those_installed(environment):

@@ -1,7 +1,10 @@
 """Older environments, and models that are fitted and asked for their predictions inside them."""
 
 import subprocess
+import time
 from pathlib import Path
+
+import psutil
 
 from woe_lib.models.environment import resolve_environment
 from woe_lib.spec.model import ModelOptions
@@ -60,3 +63,18 @@ def fitted_in(version, folder: Path, table):
     environment = resolve_environment(options, folder, None)
     subprocess.run([environment.python, "-W", "ignore", "-c", FIT], cwd=folder, check=True)
     return environment
+
+
+def assert_gone(pids):
+    """Each process ends within ten seconds."""
+
+    def running(pid):
+        try:
+            return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return False
+
+    left, deadline = list(pids), time.monotonic() + 10
+    while (left := [*filter(running, left)]) and time.monotonic() < deadline:
+        time.sleep(0.05)
+    assert not left

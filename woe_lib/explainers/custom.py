@@ -65,10 +65,10 @@ class Custom(Explainer[CustomOptions]):
             fitted = model.fitting_input(frame)
             if isinstance(fitted, pd.DataFrame):
                 frame = fitted if model.inputs.names else fitted.set_axis(frame.columns, axis=1)
-        index = frame.index
+        index, folder = frame.index, str(self.problem.folder.absolute())
         with self._calling("function(rows, seed) on a DataFrame"):
             if isinstance(model, InEnvironment) and isinstance(function, str):
-                given = model.worker.call("explain", function, frame, seed)
+                given = model.worker.call("explain", function, folder, frame, seed)
             else:
                 with time_limit():
                     given = in_order(self._function(frame, seed), index)

@@ -100,7 +100,9 @@ class Session:
     def importances(self, handle: int) -> Any:
         return getattr(self.parts[handle], "feature_importances_", None)
 
-    def explain(self, reference: str, rows: Any, seed: int) -> Any:
+    def explain(self, reference: str, folder: str, rows: Any, seed: int) -> Any:
+        if folder not in sys.path:
+            load.import_from([folder])
         index = rows.index
         return wire.in_order(load.named(reference)(rows, seed), index)
 
