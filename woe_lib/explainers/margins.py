@@ -18,8 +18,6 @@ if TYPE_CHECKING:
     from woe_lib.explainers.engines.tree_sums import TreeSums
 
 _PROBE_ROWS = 200
-# Margins closer than this may be ranked either way by the model's own rounding.
-_LEVEL = 1e-4
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,9 +61,14 @@ class Margins:
             return finite(columns @ self.form.weights.T + self.form.base)
         return self._trees(columns)
 
+    def by_output(self, rows: Floats) -> Floats:
+        """(row, output): the margin of each."""
+        margins = self(rows)
+        return np.hstack([-margins, margins]) if self._mirrored else margins
+
     def outputs(self, rows: Floats) -> Floats:
         """(row, output): what the model predicts."""
-        margins, link = self._by_output(self(rows)), self.form.link
+        margins, link = self.by_output(rows), self.form.link
         if link == "logistic":
             return np.asarray(expit(margins))
         if link == "softmax":
@@ -80,16 +83,7 @@ class Margins:
 
     def explained(self, rows: Floats, outputs: Ints) -> Floats:
         """(row,): the margin of each row's output."""
-        return self._by_output(self(rows))[np.arange(len(rows)), outputs]
-
-    def predicted(self, rows: Floats) -> Ints:
-        """(row,): the largest output. The model itself settles a near tie."""
-        margins = self._by_output(self(rows))
-        best = margins.argmax(axis=1)
-        level = (margins > margins.max(axis=1, keepdims=True) - _LEVEL).sum(axis=1) > 1
-        if level.any():
-            best[level] = self.predictor(rows[level]).argmax(axis=1)
-        return np.asarray(best)
+        return self.by_output(rows)[np.arange(len(rows)), outputs]
 
     def of(self, outputs: Ints) -> tuple[Ints, Floats]:
         """The margin that each output is read from, and its sign."""
@@ -100,9 +94,6 @@ class Margins:
     @property
     def _mirrored(self) -> bool:
         return len(self.form.base) == 1 and len(self.predictor.model.classes or ()) == 2
-
-    def _by_output(self, margins: Floats) -> Floats:
-        return np.hstack([-margins, margins]) if self._mirrored else margins
 
     @cached_property
     def _trees(self) -> "TreeSums":

@@ -4,7 +4,7 @@ import threading
 import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -32,6 +32,8 @@ from woe_lib.stats.selection import margin, ranked, select, to_shares
 
 _CHECKED_ROWS = 200
 _BLOCK_CELLS = 200_000
+# Margins closer than this may be ranked either way by the model's own rounding.
+_LEVEL = 1e-4
 
 
 class Reasoner:
@@ -77,16 +79,14 @@ class Reasoner:
         places = hypothesis.top_k or len(hypothesis.features)
         self.columns = [*(f"reason_{place + 1}" for place in range(places)), "margin"]
         # A place with no reason holds -1, which reads the gap at the end.
-        self._names = pd.Series([*hypothesis.features, None], dtype="string").array
+        self._names = pd.array([*hypothesis.features, None], dtype="string[python]")
 
     def __call__(self, rows: Any) -> pd.DataFrame:
         """A line per row, under the rows' own index. Places past a row's last reason are empty.
 
         `rows` is a DataFrame, an array, or one row as a Series or a dict.
         """
-        if isinstance(rows, Mapping):
-            rows = pd.DataFrame([rows])
-        frame = as_frame(rows, "rows", tuple(self._encoding.features))
+        frame = self._frame(pd.DataFrame([rows]) if isinstance(rows, Mapping) else rows)
         step = max(1, _BLOCK_CELLS // frame.shape[1])
         with self._turn:
             matrix = self._encode(frame)
@@ -99,10 +99,17 @@ class Reasoner:
     def __reduce__(self) -> tuple[Any, ...]:
         return Reasoner, self._given
 
-    def _encode(self, frame: pd.DataFrame) -> Floats:
-        kinds = zip(self._encoding.columns, frame.dtypes, strict=True)
+    def _frame(self, rows: Any) -> pd.DataFrame:
+        """The features alone, in order. Rows that are already so skip the slower, general way."""
+        features = self._encoding.features
+        if not isinstance(rows, pd.DataFrame) or rows.empty or rows.columns.tolist() != features:
+            rows = as_frame(rows, "rows", tuple(features))
+        kinds = zip(self._encoding.columns, rows.dtypes, strict=True)
         if any(column.levels is None and dtype.kind not in "fiu" for column, dtype in kinds):
-            _, frame = feature_frames(self._predictor.model, self._examples, frame)
+            return feature_frames(self._predictor.model, self._examples, rows)[1]
+        return cast(pd.DataFrame, rows)
+
+    def _encode(self, frame: pd.DataFrame) -> Floats:
         matrix, widened = self._encoding.admit(frame)
         if widened or not np.isfinite(matrix[:, self._complete]).all():
             # Training had no such values, so the model or the method may refuse them.
@@ -112,8 +119,7 @@ class Reasoner:
 
     def _reasons(self, rows: Floats) -> tuple[Ints, Floats]:
         """(row, place) features, strongest first, and (row,) margins."""
-        hypothesis, outputs = self._hypothesis, self._outputs(rows)
-        predictions = self._explainer.predictions(rows, outputs)
+        hypothesis, (outputs, predictions) = self._hypothesis, self._explained(rows)
         values, _ = repeat(self._explainer, self.engine, rows, outputs, self._runs)
         grouped = hypothesis.grouping.apply(values)
         shares = to_shares(grouped, hypothesis.options.sign, predictions)[:, 0]
@@ -122,12 +128,21 @@ class Reasoner:
         order[:, : found.shape[1]] = found
         return order, margin(shares, selected)
 
-    def _outputs(self, rows: Floats) -> Ints:
-        if self._output != "predicted" or self._predictor.model.classes is None:
-            return np.full(len(rows), self._fixed_output)
-        if self._margins is not None:
-            return self._margins.predicted(rows)
-        return self._predictor.explained_outputs(self._predictor(rows), self._output)
+    def _explained(self, rows: Floats) -> tuple[Ints, Floats]:
+        """(row,): the explained outputs, and their values on the explainer's scale."""
+        outputs = np.full(len(rows), self._fixed_output)
+        predicted = self._output == "predicted" and self._predictor.model.classes is not None
+        if self._margins is None or self._margins.scale != self._explainer.scale:
+            outputs = self._predictor(rows).argmax(axis=1) if predicted else outputs
+            return outputs, self._explainer.predictions(rows, outputs)
+        # For one row, a call of the model can cost more than the whole explanation.
+        margins = self._margins.by_output(rows)
+        if predicted:
+            outputs = margins.argmax(axis=1)
+            level = (margins > margins.max(axis=1, keepdims=True) - _LEVEL).sum(axis=1) > 1
+            if level.any():
+                outputs[level] = self._predictor(rows[level]).argmax(axis=1)
+        return outputs, margins[np.arange(len(rows)), outputs]
 
 
 class _Settings(Options):
@@ -162,8 +177,7 @@ def reasoner(
     settings = _Settings.parse({"seed": seed, "groups": groups}, "reasoner")
     selection = HypothesisOptions.parse({"top_k": top_k, "sign": sign}, "reasoner")
     adapted = adapt(model, arrays=not isinstance(training, pd.DataFrame))
-    training = as_frame(training, "training", adapted.inputs.names)
-    training, _ = feature_frames(adapted, training, training.head(1))
+    training, _ = feature_frames(adapted, training, training)
     adapted.prepare(training)
     coded = named_columns(categorical or [], list(training.columns)) | adapted.inputs.categorical
     predictor = Predictor(adapted, Encoding.fit(training, training, coded))
