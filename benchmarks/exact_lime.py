@@ -19,7 +19,7 @@ import woe_lib
 from woe_lib.report.style import MUTED, figure, png
 
 IMAGE = Path(__file__).parents[1] / "docs" / "images" / "exact-lime.png"
-SAMPLES = [2_000, 8_000, 32_000, 128_000]
+SAMPLES = [1_000, 4_000, 16_000, 64_000]
 FEATURES, ROWS = 10, 10
 KEPT = {"All 10 features": 10, "num_features: 7": 7, "num_features: 3": 3}
 SMALL = {"n_estimators": 20, "max_depth": 4, "random_state": 0}
@@ -77,6 +77,8 @@ def main() -> int:
             panel.set(title=title, xlabel="Samples")
             panel.set_xticks(SAMPLES, [f"{samples // 1000}k" for samples in SAMPLES])
             panel.set_xticks([], minor=True)
+        panels[0].set_yticks([0.01, 0.03, 0.1, 0.3], ["1%", "3%", "10%", "30%"])
+        panels[0].set_yticks([], minor=True)
         panels[0].set_ylabel("Stock lime's relative gap")
         drawing.legend(*panels[0].get_legend_handles_labels(), loc="outside right center")
         IMAGE.write_bytes(png(drawing, dpi=100))

@@ -49,7 +49,9 @@ def test_our_walk_of_the_trees_gives_the_library_s_predictions(name, task):
     problem = member.problem()
     mixed = np.random.default_rng(0).permuted(problem.training, axis=0)
     expected = member.expected(problem.predictor.encoding.decode(mixed))
-    np.testing.assert_allclose(Margins.read(problem).outputs(mixed), expected, rtol=0, atol=1e-13)
+    margins = Margins.read(problem)
+    np.testing.assert_allclose(margins.outputs(mixed), expected, rtol=0, atol=1e-13)
+    assert margins.quicker == (name != "catboost_numbers")
 
 
 def test_trees_that_are_read_wrongly_are_not_used(monkeypatch):

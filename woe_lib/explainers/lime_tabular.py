@@ -13,7 +13,6 @@ from woe_lib.errors import InputError, listed
 from woe_lib.explainers.base import Explainer, check_call_size
 from woe_lib.explainers.margins import Margins
 from woe_lib.explainers.run import Run
-from woe_lib.models.trees.ensemble import Ensemble
 from woe_lib.spec.explainers import LimeOptions
 
 if TYPE_CHECKING:
@@ -139,7 +138,7 @@ class Lime(Explainer[LimeOptions]):
 
         predictor = self.problem.predictor
         margins = None if self.slopes or predictor.model.float32 else Margins.read(self.problem)
-        if margins is None or not isinstance(margins.form, Ensemble):
+        if margins is None or not margins.quicker:
             return predictor
         _, trial = draw(self._bins, _TRIAL_SAMPLES, np.random.RandomState(0))
         return margins.outputs if margins.agrees(trial.T, _LAST_DIGITS) else predictor

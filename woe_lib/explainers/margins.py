@@ -50,6 +50,11 @@ class Margins:
         link = self.form.link
         return self.predictor.model.scale if link == "identity" else margin_scale(link)
 
+    @property
+    def quicker(self) -> bool:
+        """Whether `outputs` beats the model. A library needs no walk for symmetric trees."""
+        return isinstance(self.form, Ensemble) and not self._trees.symmetric
+
     def columns(self, rows: Floats) -> Floats:
         """(row, column): the rows as the estimator takes them."""
         return self.columnwise.transform(self.predictor.encoding.decode(rows))

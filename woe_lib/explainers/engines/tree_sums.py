@@ -30,6 +30,9 @@ class TreeSums:
         kinds = 4 * nodes.column + 2 * nodes.zero_is_missing + nodes.missing_left
         self._kinds, copy = np.unique(np.where(leaf, 0, kinds[order]), return_inverse=True)
         self._copy = copy.astype(np.uint32)
+        # In a symmetric tree, all the splits of a level are one.
+        tests = np.stack([self._copy, self._threshold])[:, ~leaf]
+        self.symmetric = bool(np.diff(tests).any(axis=0).sum() < self._depths.sum())
         self._plain = not nodes.category_count.any()
 
     def __call__(self, columns: Floats) -> Floats:
