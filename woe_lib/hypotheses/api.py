@@ -1,5 +1,6 @@
 """`weigh`: the evidence for one hypothesis, from attributions held in memory."""
 
+import warnings
 from collections.abc import Iterable, Mapping
 from numbers import Integral
 from typing import Any
@@ -10,11 +11,12 @@ import pyarrow as pa
 from numpy.typing import ArrayLike
 
 from woe_lib import limits
-from woe_lib.arrays import Floats
+from woe_lib.arrays import Floats, Ints
 from woe_lib.errors import InputError
 from woe_lib.hypotheses.block import weigh_block
 from woe_lib.hypotheses.hypothesis import Hypothesis, check_explainer, resolve
-from woe_lib.hypotheses.references import mean_reference
+from woe_lib.hypotheses.observed import Observed
+from woe_lib.hypotheses.references import issued_reference, mean_reference
 from woe_lib.runs import Runs
 from woe_lib.spec.hypotheses import HypothesisOptions
 
@@ -27,14 +29,15 @@ _NEEDS_MORE = {
     "important features, or use `reference: model` in a spec with `woe audit`.",
     "explainer": "reference names an explainer, which only a spec can do. Pass that explainer's "
     "result from `woe_lib.explain` as `reference`.",
-    "columns": "reference names columns of the audited data, which `weigh` does not have. Pass a "
-    "list of features, or use `reference: {columns: [...]}` in a spec with `woe audit`.",
+    "columns": "reference names columns of the audited data, which `weigh` does not have. Pass "
+    '`{"columns": frame}`, with a line for each row, '
+    "or use `reference: {columns: [...]}` in a spec with `woe audit`.",
 }
 
 
 def weigh(
     runs: Runs | ArrayLike,
-    reference: str | Iterable[str | int] | Runs = "mean",
+    reference: str | Iterable[str | int] | Runs | Mapping[str, pd.DataFrame] = "mean",
     *,
     groups: Mapping[str, Iterable[str | int]] | None = None,
     **options: Any,
@@ -42,39 +45,93 @@ def weigh(
     """Weigh the evidence that each row's runs select the reference set.
 
     runs: the result of `explain`, or any (row, run, feature) array.
-    reference: "mean", a list of features by name or position, or another explainer's `Runs` for
-        the same rows.
+    reference: "mean", "unvaried", a list of features by name or position, another explainer's
+        `Runs` for the same rows, or `{"columns": frame}` with the reasons issued for each row.
     groups: names for sets of features that count as one.
     options: those of a hypothesis in a spec, such as `top_k`, `tau`, `match`, `sign` and `prior`.
 
     Returns a line per row, with `row_id` and the columns of the `evidence` view that follow it.
+    `row_label` comes second, and holds the index of the DataFrame that was explained, if one was.
     """
     explained = runs if isinstance(runs, Runs) else _from_array(runs)
-    values = _checked(explained.values, "runs")
-    other = reference if isinstance(reference, Runs) else None
-    hypothesis = _hypothesis(explained.features, reference, groups, options)
+    observed = _observed(explained, "runs")
+    cells = _issued_cells(reference, explained)
+    stated = reference if cells is None else {"columns": list(map(str, cells.columns))}
+    hypothesis = _hypothesis(explained.features, stated, groups, options)
     _check_runs(explained, hypothesis)
-    if other is not None:
-        _check_comparable(explained, other)
-        _check_runs(other, hypothesis)
-    elif hypothesis.kind in _NEEDS_MORE:
+    if isinstance(reference, Runs):
+        _check_comparable(explained, reference)
+        _check_runs(reference, hypothesis)
+    elif hypothesis.kind in _NEEDS_MORE and cells is None:
         raise InputError(_NEEDS_MORE[hypothesis.kind])
+    if untested := _why_untested(explained, reference, hypothesis):
+        warnings.warn(f"{untested}, so no row applies.", RuntimeWarning, stacklevel=2)
 
-    step = max(BLOCK_CELLS // values[0].size, 1)
+    def given(rows: slice) -> Ints | None:
+        if isinstance(reference, Runs):
+            return mean_reference(reference.values[rows], hypothesis, reference.predictions[rows])
+        if cells is None:
+            return None
+        return issued_reference(cells.iloc[rows], list(map(str, cells.index[rows])), hypothesis)
+
+    step = max(BLOCK_CELLS // observed.values[0].size, 1)
     blocks = [
-        weigh_block(
-            values[rows],
-            hypothesis,
-            predictions=explained.predictions[rows],
-            deterministic=explained.deterministic[rows],
-            samples=explained.samples,
-            reference=None
-            if other is None
-            else mean_reference(other.values[rows], hypothesis, other.predictions[rows]),
-        ).evidence
-        for rows in (slice(start, start + step) for start in range(0, len(values), step))
+        weigh_block(observed.only(rows), hypothesis, given(rows), tested=not untested).evidence
+        for rows in (slice(start, start + step) for start in range(0, len(observed), step))
     ]
-    return _frame(pa.concat_tables(blocks))
+    return _frame(pa.concat_tables(blocks), explained.index)
+
+
+def _observed(runs: Runs, key: str) -> Observed:
+    return Observed(
+        values=_checked(runs.values, key),
+        predictions=runs.predictions,
+        deterministic=runs.deterministic,
+        samples=runs.samples,
+        varies=runs.varies,
+        unvaried=None if runs.unvaried is None else _observed(runs.unvaried, f"{key}.unvaried"),
+        decision_changed=runs.decision_changed,
+    )
+
+
+def _issued_cells(reference: object, runs: Runs) -> pd.DataFrame | None:
+    """The table of `{"columns": frame}`, with a line for each row in the runs' order."""
+    if isinstance(reference, pd.DataFrame):
+        raise InputError('reference is a DataFrame. Pass issued reasons as `{"columns": frame}`.')
+    if not isinstance(reference, Mapping) or list(reference) != ["columns"]:
+        return None
+    if not isinstance(reference["columns"], pd.DataFrame | pd.Series):
+        return None
+    cells = pd.DataFrame(reference["columns"])
+    if runs.index is not None and not cells.index.equals(runs.index):
+        if cells.index.is_unique and runs.index.isin(cells.index).all():
+            if cells.index.equals(pd.RangeIndex(len(runs))):
+                raise InputError(
+                    "reference.columns is numbered from 0, and the explained rows have those "
+                    "numbers in another order, so a line could belong to either. If it follows "
+                    "the rows, pass `frame.set_axis(runs.index)`, and else `frame.loc[runs.index]`."
+                )
+            return cells.loc[runs.index]
+        if not cells.index.equals(pd.RangeIndex(len(cells))):
+            raise InputError(
+                "reference.columns has another index than the explained rows. Give it one line "
+                "for each label in `runs.index`."
+            )
+    if len(cells) != len(runs):
+        raise InputError(
+            f"reference.columns has {len(cells):,} rows and runs has {len(runs):,}. "
+            "Give it a line for each explained row."
+        )
+    return cells
+
+
+def _why_untested(runs: Runs, reference: object, hypothesis: Hypothesis) -> str | None:
+    if reference is runs:
+        return "The runs are compared with themselves"
+    refitted = "model" in runs.varies and len(runs.seeds) > 1
+    if refitted and hypothesis.about_variation and (runs.values == runs.values[:, :1]).all():
+        return "The refits all came out the same"
+    return None
 
 
 def _hypothesis(
@@ -83,13 +140,15 @@ def _hypothesis(
     if isinstance(reference, Runs):
         reference = {"explainer": "reference"}
     elif isinstance(reference, str):
-        if reference not in ("mean", "model"):
+        if reference not in ("mean", "unvaried", "model"):
             raise InputError(
-                f'reference is "{reference}". It must be "mean", a list of features such as '
-                f'["{features[0]}"], or the `Runs` of another explainer.'
+                f'reference is "{reference}". It must be "mean", "unvaried", a list of features '
+                f'such as ["{features[0]}"], or the `Runs` of another explainer.'
             )
     elif not isinstance(reference, Mapping):
         reference = _names("reference", reference, features)
+    if options.get("explainers") is not None:
+        raise InputError("explainers chooses among a spec's explainers. Remove it.")
     if options.get("against") is not None:
         options = options | {"against": _names("against", options["against"], features)}
     if not isinstance(groups, Mapping | None):
@@ -165,6 +224,11 @@ def _checked(given: Any, key: str) -> Floats:
 
 
 def _check_runs(runs: Runs, hypothesis: Hypothesis) -> None:
+    if hypothesis.kind == "unvaried" and runs.unvaried is None:
+        raise InputError(
+            'reference is "unvaried", but nothing besides the seed varies in these runs. Call '
+            '`explain` with `vary={"input": 0.02}`, or use the reference "mean".'
+        )
     classes = set(runs.class_labels) - {None}
     check_explainer(
         hypothesis, slopes=runs.slopes, fixed_output=len(classes) == 1, classifier=bool(classes)
@@ -190,11 +254,14 @@ def _check_comparable(runs: Runs, other: Runs) -> None:
             )
 
 
-def _frame(evidence: pa.Table) -> pd.DataFrame:
+def _frame(evidence: pa.Table, index: pd.Index | None) -> pd.DataFrame:
     # pandas would hold each list as an array, which `==` cannot compare with a list.
     nested = [field.name for field in evidence.schema if pa.types.is_list(field.type)]
     frame = evidence.drop_columns(nested).to_pandas()
     for name in nested:
         frame[name] = pd.Series(evidence[name].to_pylist(), dtype=object)
     frame["row_id"] = frame.index.astype(str)
-    return frame[["row_id", *evidence.column_names]]
+    frame = frame[["row_id", *evidence.column_names]]
+    if index is not None:
+        frame.insert(1, "row_label", index.to_flat_index())
+    return frame

@@ -1,5 +1,6 @@
 """Weigh one block of rows under one hypothesis. No row's result depends on the others."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,16 +9,18 @@ import pyarrow as pa
 from woe_lib.arrays import Bools, Floats, Ints
 from woe_lib.hypotheses.causes import CAUSES, NEAR_TIE, diagnose
 from woe_lib.hypotheses.hypothesis import Hypothesis
+from woe_lib.hypotheses.observed import Observed
+from woe_lib.hypotheses.references import listed_reference
 from woe_lib.hypotheses.table import evidence_table, feature_sets, labels, rival_lists, swap_lists
-from woe_lib.hypotheses.trial import Outcome, Trial, mask_of
+from woe_lib.hypotheses.trial import Outcome, Sets, Trial, as_sets, mask, matching, reference_for
 from woe_lib.stats.bounds import paper_bound
 from woe_lib.stats.forecast import FACTORS, sampling_share
 from woe_lib.stats.intervals import row_interval
-from woe_lib.stats.matching import matches, overlap
+from woe_lib.stats.matching import overlap
 from woe_lib.stats.rivals import rival_sets, swaps
-from woe_lib.stats.selection import at_the_cut, count
-from woe_lib.stats.stability import nogueira
-from woe_lib.stats.verdicts import NOT_APPLICABLE, VERDICTS
+from woe_lib.stats.selection import at_the_cut, count, margin, ranks
+from woe_lib.stats.stability import nogueira, sensitivity
+from woe_lib.stats.verdicts import NOT_APPLICABLE, UNDECIDED, VERDICTS
 from woe_lib.stats.weight import Prior, prior_of, weight_against, weight_of_evidence
 
 MOST_RIVALS = 3
@@ -28,13 +31,13 @@ MOST_SWAPS = 10
 class Weighed:
     """One block's results. Features are the hypothesis's, after grouping.
 
-    selected: (row, run, feature).
-    matched: (row, run), false throughout a row that is not applicable.
+    selected: (row, run, feature), empty past a row's own count of runs.
+    matched: (row, run), false there too, and throughout a row that is not applicable.
     evidence: a line per row, in `EVIDENCE_SCHEMA`.
     frequency: (row, feature), the share of runs that selected the feature.
     """
 
-    selected: Bools
+    selected: Sets
     matched: Bools
     evidence: pa.Table
     frequency: Floats
@@ -52,42 +55,92 @@ class Forecast:
 
 
 def weigh_block(
-    values: Floats,
-    hypothesis: Hypothesis,
-    *,
-    predictions: Floats | None = None,
-    deterministic: Bools | None = None,
-    samples: int | None = None,
-    reference: Bools | None = None,
-    fixed_background: Floats | None = None,
+    observed: Observed, hypothesis: Hypothesis, given: Ints | None = None, *, tested: bool = True
 ) -> Weighed:
-    """Select, match, weigh and diagnose finite attributions (row, run, column).
+    """Select, match, weigh and diagnose each row on its own runs.
 
-    predictions, deterministic: (row,).
-    samples: the explainer's budget, or None where it has none to raise.
-    reference: (row, feature) or (feature,), for a model, explainer or columns reference.
-    fixed_background: the same explainer's values with its background held fixed. One run stands
-        for all.
+    given: ranks (row, feature) or (feature,), for a model, explainer or columns reference.
+    tested: false where the comparison would show nothing, so that no row applies.
     """
-    trial = Trial.of(values, hypothesis, predictions, deterministic, reference, fixed_background)
+    trials = _trials(observed, hypothesis, given, tested)
+    parts = [(rows, _weigh(part, trial)) for rows, part, trial in trials]
+    if len(parts) == 1:
+        return parts[0][1]
+
+    longest = parts[-1][1].selected
+    selected = np.zeros((len(observed), *longest.shape[1:]), dtype=longest.dtype)
+    matched = np.zeros(selected.shape[:2], dtype=np.bool_)
+    for rows, weighed in parts:
+        runs = weighed.matched.shape[1]
+        selected[rows, :runs], matched[rows, :runs] = weighed.selected, weighed.matched
+    order = np.concatenate([rows for rows, _ in parts]).argsort()
+    evidence = pa.concat_tables(weighed.evidence for _, weighed in parts).take(order)
+    frequency = np.concatenate([weighed.frequency for _, weighed in parts])[order]
+    return Weighed(selected, matched, evidence, frequency)
+
+
+def judge_block(
+    observed: Observed, hypothesis: Hypothesis, given: Ints | None = None, factor: float = 1
+) -> tuple[Floats, Ints]:
+    """Only each row's agreement and verdict, as they are or at `factor` times the budget.
+
+    The agreement is NaN for a row that is not applicable.
+    """
+    agreement, verdicts = np.empty(len(observed)), np.empty(len(observed), dtype=np.int64)
+    for rows, _, trial in _trials(observed, hypothesis, given):
+        outcome = trial.at_budget(factor).judge()
+        agreement[rows], verdicts[rows] = outcome.matched.mean(axis=1), outcome.verdicts
+    agreement[verdicts == NOT_APPLICABLE] = np.nan
+    return agreement, verdicts
+
+
+def forecast_block(
+    observed: Observed, hypothesis: Hypothesis, given: Ints | None = None
+) -> Forecast:
+    """Forecast each row at `FACTORS` times the budget, where nothing but the seed varies."""
+    judged = [judge_block(observed, hypothesis, given, factor) for factor in FACTORS]
+    agreement, verdicts = zip(*judged, strict=True)
+    return Forecast(np.column_stack(agreement), np.column_stack(verdicts))
+
+
+def undecided_rows(observed: Observed, hypothesis: Hypothesis, given: Ints | None = None) -> Bools:
+    """The rows that need the next look's runs: (row,)."""
+    wanting = np.empty(len(observed), dtype=np.bool_)
+    for rows, _, trial in _trials(observed, hypothesis, given):
+        early = ~trial.deterministic & (trial.values.shape[1] < trial.fewest_runs)
+        verdicts = trial.judge().verdicts
+        wanting[rows] = (verdicts == UNDECIDED) | (early & (verdicts != NOT_APPLICABLE))
+    return wanting
+
+
+def _trials(
+    observed: Observed, hypothesis: Hypothesis, given: Ints | None, tested: bool = True
+) -> Iterator[tuple[Ints | slice, Observed, Trial]]:
+    reference = reference_for(observed, hypothesis, given)
+    for rows, part in observed.by_count():
+        own = None if reference is None else reference[rows]
+        yield rows, part, Trial.of(part, hypothesis, own, tested)
+
+
+def _weigh(observed: Observed, trial: Trial) -> Weighed:
+    hypothesis, options = trial.hypothesis, trial.hypothesis.options
     outcome = trial.judge()
     rows, runs = outcome.matched.shape
     applicable = outcome.verdicts != NOT_APPLICABLE
-    frequency = outcome.selected.mean(axis=1)
+    frequency = mask(outcome.selected).mean(axis=1)
 
     measures = _weights(trial, outcome)
     fixed = None
     if trial.fixed_background is not None:
         fixed = replace(trial, values=trial.fixed_background.astype(np.float64)).judge()
         measures |= _background_split(outcome, fixed)
-    causes, budgets = diagnose(trial, outcome, fixed, samples)
+    causes, budgets = diagnose(observed, trial, outcome, fixed)
 
-    features, selected = hypothesis.features, outcome.selected
+    features, selected, own_set = hypothesis.features, outcome.selected, mask(outcome.own_set)
     missed = ~outcome.matched & applicable[:, None]
-    swapped = swaps(
-        outcome.shares, selected, outcome.reference, missed, hypothesis.options.match, MOST_SWAPS
-    )
-    tied = at_the_cut(outcome.shares.mean(axis=1), outcome.own_set)
+    sets = (outcome.shares, selected, outcome.reference)
+    swapped = swaps(*sets, missed, options.match, MOST_SWAPS, hypothesis.at_least)
+    tied = at_the_cut(outcome.mean, own_set, ordered=options.ordered)
     columns: dict[str, object] = {
         **{name: np.where(applicable, measure, np.nan) for name, measure in measures.items()},
         "reference": feature_sets(outcome.reference, features),
@@ -98,52 +151,40 @@ def weigh_block(
         "cause": labels(causes, CAUSES),
         "samples_needed": pa.array(budgets, mask=budgets == 0),
         "tied_features": feature_sets(tied, features, known=causes == NEAR_TIE),
-        "mean_set": feature_sets(outcome.own_set, features),
+        "mean_set": feature_sets(own_set, features),
+        "ranked": feature_sets(ranks(outcome.mean, own_set), features),
+        "margin": margin(outcome.mean, own_set),
         "mean_size": frequency.sum(axis=1),
         "nogueira": nogueira(frequency, runs),
         "rivals": rival_lists(rival_sets(selected, missed, MOST_RIVALS), features, rows),
         "swaps": swap_lists(swapped, features, rows),
     }
+    if observed.unvaried is not None:
+        usual = hypothesis.grouping.apply(observed.unvaried.values)
+        columns["sensitivity"] = sensitivity(trial.values, usual)
+    if observed.decision_changed is not None:
+        columns["decision_changed"] = observed.decision_changed.mean(axis=1)
     return Weighed(selected, outcome.matched, evidence_table(columns, rows), frequency)
-
-
-def forecast_block(
-    values: Floats,
-    hypothesis: Hypothesis,
-    *,
-    predictions: Floats | None = None,
-    deterministic: Bools | None = None,
-    reference: Bools | None = None,
-    fixed_background: Floats | None = None,
-) -> Forecast:
-    """Forecast each row at `FACTORS` times the budget. The arguments are `weigh_block`'s."""
-    trial = Trial.of(values, hypothesis, predictions, deterministic, reference, fixed_background)
-    agreement = np.empty((len(values), len(FACTORS)))
-    verdicts = np.empty(agreement.shape, dtype=np.int64)
-    for at, factor in enumerate(FACTORS):
-        outcome = trial.at_budget(factor).judge()
-        agreement[:, at], verdicts[:, at] = outcome.matched.mean(axis=1), outcome.verdicts
-    agreement[verdicts == NOT_APPLICABLE] = np.nan
-    return Forecast(agreement, verdicts)
 
 
 def _weights(trial: Trial, outcome: Outcome) -> dict[str, Floats]:
     hypothesis, runs = trial.hypothesis, outcome.matched.shape[1]
     hits = count(outcome.matched)
-    low, high = row_interval(hits, runs, trial.deterministic, hypothesis.confidence)
+    low, high = row_interval(hits, runs, trial.deterministic, trial.confidence)
+    options, reference = hypothesis.options, mask(outcome.reference)
     prior = _prior(hypothesis, outcome.reference, outcome.selected)
     measures = {
         "agreement": hits / runs,
         "agreement_low": low,
         "agreement_high": high,
-        "overlap": overlap(outcome.selected, outcome.reference),
+        "overlap": overlap(mask(outcome.selected), reference),
         "prior": prior.probability,
         "woe": weight_of_evidence(hits / runs, prior),
         "woe_low": weight_of_evidence(low, prior),
         "woe_high": weight_of_evidence(high, prior),
     }
-    if hypothesis.kind == "mean" and hypothesis.options.match == "exact":
-        measures["paper_bound"] = paper_bound(outcome.shares, outcome.reference, hypothesis.tau)
+    if hypothesis.kind == "mean" and options.match == "exact" and not options.ordered:
+        measures["paper_bound"] = paper_bound(outcome.shares, reference, hypothesis.tau)
     if hypothesis.against:
         measures |= _against(trial, outcome, prior)
     return measures
@@ -151,13 +192,14 @@ def _weights(trial: Trial, outcome: Outcome) -> dict[str, Floats]:
 
 def _against(trial: Trial, outcome: Outcome, prior: Prior) -> dict[str, Floats]:
     hypothesis = trial.hypothesis
-    rival = np.broadcast_to(mask_of(hypothesis.against, hypothesis), outcome.reference.shape)
+    listed = as_sets(listed_reference(hypothesis.against, hypothesis), hypothesis)
+    rival = np.broadcast_to(listed, outcome.reference.shape)
     rival_prior = _prior(hypothesis, rival, outcome.selected)
     hits = count(outcome.matched)
-    either = hits + count(matches(outcome.selected, rival, "exact"))
+    either = hits + count(matching(outcome.selected, rival, hypothesis))
     # Where a row's reference is the rival itself, the ratio is 1 whatever the runs say.
     certain = trial.deterministic | (rival == outcome.reference).all(axis=1)
-    low, high = row_interval(hits, either, certain, hypothesis.confidence)
+    low, high = row_interval(hits, either, certain, trial.confidence)
     shares = {
         "woe_against": hits / np.maximum(either, 1),
         "woe_against_low": low,
@@ -169,9 +211,17 @@ def _against(trial: Trial, outcome: Outcome, prior: Prior) -> dict[str, Floats]:
     }
 
 
-def _prior(hypothesis: Hypothesis, reference: Bools, selected: Bools) -> Prior:
-    kind, match = hypothesis.options.prior, hypothesis.options.match
-    return prior_of(kind, match, count(reference), count(selected), selected.shape[2])
+def _prior(hypothesis: Hypothesis, reference: Sets, selected: Sets) -> Prior:
+    options = hypothesis.options
+    return prior_of(
+        options.prior,
+        options.match,
+        count(mask(reference)),
+        count(mask(selected)),
+        selected.shape[2],
+        at_least=hypothesis.at_least,
+        ordered=options.ordered,
+    )
 
 
 def _background_split(outcome: Outcome, fixed: Outcome) -> dict[str, Floats]:

@@ -3,45 +3,71 @@
 import numpy as np
 
 from woe_lib.arrays import Bools, Ints
-from woe_lib.hypotheses.trial import Outcome, Trial
+from woe_lib.hypotheses.observed import Observed
+from woe_lib.hypotheses.trial import Outcome, Trial, matching
 from woe_lib.stats.forecast import FACTORS
-from woe_lib.stats.matching import matches
-from woe_lib.stats.verdicts import CONTRADICTED, SUPPORTED, UNDECIDED, runs_needed
+from woe_lib.stats.verdicts import CONTRADICTED, SUPPORTED, UNDECIDED
 
-CAUSES = ("different_answer", "too_few_runs", "background", "sampling_noise", "near_tie")
-DIFFERENT_ANSWER, TOO_FEW_RUNS, BACKGROUND, SAMPLING_NOISE, NEAR_TIE = range(len(CAUSES))
+CAUSES = (
+    "different_answer",
+    "too_few_runs",
+    "background",
+    "sampling_noise",
+    "near_tie",
+    "input",
+    "model",
+)
+DIFFERENT_ANSWER, TOO_FEW_RUNS, BACKGROUND, SAMPLING_NOISE, NEAR_TIE, INPUT, MODEL = range(7)
 NO_CAUSE = -1
 
 
 def diagnose(
-    trial: Trial, outcome: Outcome, fixed_background: Outcome | None, samples: int | None
+    observed: Observed, trial: Trial, outcome: Outcome, fixed_background: Outcome | None
 ) -> tuple[Ints, Ints]:
     """Each row's first cause, as a position in `CAUSES`, and the samples that would mend it.
 
-    The second is 0 unless the cause is sampling noise.
+    The second is 0 unless the cause is sampling noise and nothing but the seed varies.
     """
     hypothesis = trial.hypothesis
-    rows, runs = outcome.matched.shape
-    causes = np.full(rows, NO_CAUSE)
-    budgets = np.zeros(rows, dtype=np.int64)
+    causes = np.full(len(observed), NO_CAUSE)
+    budgets = np.zeros(len(observed), dtype=np.int64)
     pending = np.isin(outcome.verdicts, (UNDECIDED, CONTRADICTED))
 
     def settle(where: Bools, cause: int) -> None:
         causes[pending & where] = cause
         pending[where] = False
 
-    own_set_matches = matches(outcome.own_set[:, None], outcome.reference, hypothesis.options.match)
-    settle(~own_set_matches[:, 0], DIFFERENT_ANSWER)
-    if runs < runs_needed(hypothesis.min_agreement, hypothesis.confidence):
+    # What the explainer does on its own is read from the runs in which nothing else varies.
+    alone, own = trial, outcome
+    if observed.unvaried is not None:
+        given = None if hypothesis.kind == "mean" else trial.reference
+        alone = Trial.of(observed.unvaried, hypothesis, given)
+        own = alone.judge()
+
+    # A mean set from other runs differs from these runs' own only by their noise.
+    reference = own.own_set if hypothesis.kind == "mean" else own.reference
+    settle(~matching(own.own_set[:, None], reference, hypothesis)[:, 0], DIFFERENT_ANSWER)
+    variation = MODEL if "model" in observed.varies else INPUT
+    if observed.unvaried is not None:
+        settle(_holds(own) & (outcome.verdicts == CONTRADICTED), variation)
+    if trial.too_few_runs:
         settle(~trial.deterministic, TOO_FEW_RUNS)
+    if observed.unvaried is not None:
+        settle(_holds(own), variation)
     if fixed_background is not None:
         settle(fixed_background.verdicts == SUPPORTED, BACKGROUND)
-    if samples is not None:
+    if observed.samples is not None:
         for factor in FACTORS:
             if factor > 1 and pending.any():
                 left = np.flatnonzero(pending)
-                forecast = trial.only(left).at_budget(factor).judge()
-                budgets[left[forecast.verdicts == SUPPORTED]] = samples * factor
+                budgets[left[_holds(alone.only(left).at_budget(factor).judge())]] = factor
                 settle(budgets > 0, SAMPLING_NOISE)
         causes[pending] = NEAR_TIE
-    return causes, budgets
+    return causes, budgets * (0 if observed.varies else observed.samples or 0)
+
+
+def _holds(outcome: Outcome) -> Bools:
+    """Supported, or short of it only because uncounted runs are few."""
+    unanimous = (outcome.verdicts == UNDECIDED) & outcome.matched.all(axis=1)
+    holds: Bools = (outcome.verdicts == SUPPORTED) | unanimous
+    return holds

@@ -24,6 +24,12 @@ class Grouping:
         """Sum (..., column) to (..., feature)."""
         return sum_groups(values, self.members) if self.has_groups else values
 
+    def groups(self) -> dict[str, list[str]]:
+        """The columns of each feature that is not a column as it stands."""
+        named = zip(self.features, self.members, strict=True)
+        every = {name: [self.columns[at] for at in group] for name, group in named}
+        return {name: columns for name, columns in every.items() if columns != [name]}
+
     def positions(self) -> dict[str, int]:
         """The feature that each name stands for. A grouped column stands for its group."""
         by_column = {self.columns[c]: at for at, group in enumerate(self.members) for c in group}

@@ -8,7 +8,7 @@ from woe_lib.errors import InputError, listed, suggest
 from woe_lib.hypotheses.groups import Grouping, group_features
 from woe_lib.spec.hypotheses import ColumnsReference, ExplainerReference, HypothesisOptions
 
-Kind = Literal["mean", "model", "list", "explainer", "columns"]
+Kind = Literal["mean", "unvaried", "model", "list", "explainer", "columns"]
 
 DEFAULT_TAU = 0.8
 
@@ -25,7 +25,8 @@ _RELATIONS = {
 class Hypothesis:
     """Everything needed to weigh runs. Exactly one of `top_k` and `tau` is set.
 
-    `named` and `against` are positions in `features`, and empty where they do not apply.
+    `named` and `against` are positions in `features`, in the order given, and empty where they do
+    not apply.
     """
 
     options: HypothesisOptions
@@ -45,6 +46,15 @@ class Hypothesis:
         """The features after grouping, in column order."""
         return list(self.grouping.features)
 
+    @property
+    def at_least(self) -> int:
+        return self.options.at_least or 1
+
+    @property
+    def about_variation(self) -> bool:
+        """Whether it asks only that the runs agree with the explainer's own usual answer."""
+        return self.kind in ("mean", "unvaried")
+
     def describe(self) -> str:
         """The hypothesis as a plain sentence."""
         options = self.options
@@ -57,7 +67,11 @@ class Hypothesis:
             chosen = f"The reasons that carry {self.tau * 100:g}% of the {sign}attribution"
         often = f"at least {self.min_agreement * 100:g}% of runs"
         often = "every run" if self.min_agreement == 1 else often
-        return f"{chosen} {_RELATIONS[options.match]} {self._reference_words()}, in {often}."
+        relation = _RELATIONS[options.match]
+        if self.at_least > 1:
+            relation = f"include at least {self.at_least} of"
+        order = ", in that order" * options.ordered
+        return f"{chosen} {relation} {self._reference_words()}{order}, in {often}."
 
     def _reference_words(self) -> str:
         reference = self.options.reference
@@ -69,6 +83,8 @@ class Hypothesis:
             return listed(reference, most=12)
         if reference == "model":
             return "those of the model's global importances"
+        if reference == "unvaried":
+            return "those that the row gets with nothing varied"
         return "those of the row's mean explanation"
 
 
@@ -78,11 +94,16 @@ def resolve(
     """Fill in the defaults, or refuse with a message that starts with the key at fault."""
     grouping = group_features(features, groups)
     reference, kind = options.reference, _kind(options)
-    named = _positions("reference", reference, grouping) if isinstance(reference, list) else ()
+    named: tuple[int, ...] = ()
+    if isinstance(reference, list):
+        if options.match == "excludes":
+            reference, grouping = _prohibited(reference, grouping)
+        named = _positions("reference", reference, grouping)
     against = _rival(options, named, grouping)
     top_k, tau = _cut(options, kind, named)
     if top_k is not None:
         _check_top_k(top_k, options, len(named), grouping)
+    _check_match(options, kind, top_k, len(named), grouping)
     if kind == "model" and options.sign != "absolute":
         raise InputError(
             "sign cannot be used with `reference: model`, since global importances have no sign. "
@@ -136,9 +157,20 @@ def _kind(options: HypothesisOptions) -> Kind:
     return "list" if isinstance(reference, list) else reference
 
 
+def _prohibited(names: list[str], grouping: Grouping) -> tuple[list[str], Grouping]:
+    """A column can cancel out inside its group, so naming one undoes the groups."""
+    groups = grouping.groups()
+    owners = {column: name for name, columns in groups.items() for column in columns}
+    inside = [name for name in names if name in owners and name not in groups]
+    if all(len(groups[owners[name]]) == 1 for name in inside):
+        return [owners[name] if name in inside else name for name in names], grouping
+    columns = dict.fromkeys(column for name in names for column in groups.get(name, [name]))
+    return list(columns), group_features(grouping.columns, {})
+
+
 def _positions(key: str, names: list[str], grouping: Grouping) -> tuple[int, ...]:
     positions = grouping.positions()
-    found: set[int] = set()
+    found: list[int] = []
     for name in names:
         if name not in positions:
             raise InputError(
@@ -151,8 +183,8 @@ def _positions(key: str, names: list[str], grouping: Grouping) -> tuple[int, ...
             )
         if positions[name] in found:
             raise InputError(f'{key} names "{name}" twice. Name each feature once.')
-        found.add(positions[name])
-    return tuple(sorted(found))
+        found.append(positions[name])
+    return tuple(found)
 
 
 def _rival(
@@ -167,7 +199,7 @@ def _rival(
     if not options.against:
         raise InputError("against is empty. List the rival's features, or remove it.")
     rival = _positions("against", options.against, grouping)
-    if rival == named:
+    if rival == named or (set(rival) == set(named) and not options.ordered):
         raise InputError("against is the same set as the reference. Name a different one.")
     return rival
 
@@ -180,7 +212,7 @@ def _cut(
         raise InputError("top_k and tau are both given. Keep one of them.")
     if top_k is not None or tau is not None:
         return top_k, tau
-    if kind in ("mean", "model", "explainer"):
+    if kind in ("mean", "unvaried", "model", "explainer"):
         return None, DEFAULT_TAU
     if options.match != "exact":
         raise InputError(
@@ -188,6 +220,31 @@ def _cut(
             "as reasons: add `top_k` or `tau`."
         )
     return len(reference.columns if isinstance(reference, ColumnsReference) else named), None
+
+
+def _check_match(
+    options: HypothesisOptions, kind: Kind, top_k: int | None, named: int, grouping: Grouping
+) -> None:
+    for key, match in (("ordered", "exact"), ("at_least", "any")):
+        if getattr(options, key) and options.match != match:
+            raise InputError(
+                f"{key} needs `match: {match}`, not `match: {options.match}`. Set that, or remove "
+                f"`{key}`."
+            )
+    if options.at_least is None or top_k is None:
+        return
+    if options.at_least > top_k:
+        raise InputError(
+            f"at_least is {options.at_least}, but a run gives only {top_k} reasons. "
+            f"It must be {top_k} or less."
+        )
+    width, size = len(grouping.features), named or top_k
+    shared = top_k + size - width
+    if options.at_least <= shared and options.sign == "absolute" and kind != "columns":
+        raise InputError(
+            f"at_least is {options.at_least}, but any {top_k} of {width} features hold {shared} of "
+            f"the reference's {size}, so the hypothesis could not fail. Set it to {shared + 1}."
+        )
 
 
 def _check_top_k(top_k: int, options: HypothesisOptions, named: int, grouping: Grouping) -> None:

@@ -1,41 +1,56 @@
-"""Reference sets, as masks over a hypothesis's features."""
+"""Reference sets, as ranks: each feature's place in the set from 1, and 0 outside it."""
 
 from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
-from woe_lib.arrays import Bools, Floats
+from woe_lib.arrays import Floats, Ints
 from woe_lib.errors import InputError, listed, suggest
 from woe_lib.hypotheses.hypothesis import Hypothesis
 from woe_lib.names import fold
-from woe_lib.stats.selection import mean_set, select, to_shares
+from woe_lib.stats.selection import mean_of, ranks, select, to_shares
 
 
-def model_reference(importances: Floats, hypothesis: Hypothesis) -> Bools:
+def listed_reference(positions: Sequence[int], hypothesis: Hypothesis) -> Ints:
+    """The features at `positions`, in that order: (feature,)."""
+    places = np.zeros(len(hypothesis.features), dtype=np.int64)
+    places[list(positions)] = np.arange(1, len(positions) + 1)
+    return places
+
+
+def model_reference(importances: Floats, hypothesis: Hypothesis) -> Ints:
     """The selection applied to global importances, one per grouped feature: (feature,)."""
     # A negative importance is noise around no effect, not a large effect.
-    shares = to_shares(np.asarray(importances, dtype=np.float64), "positive")
-    return select(shares, top_k=hypothesis.top_k, tau=hypothesis.tau).selected
+    return cut(to_shares(np.asarray(importances, dtype=np.float64), "positive"), hypothesis)
 
 
 def mean_reference(
     values: Floats, hypothesis: Hypothesis, predictions: Floats | None = None
-) -> Bools:
+) -> Ints:
     """Each row's mean set, from attributions (row, run, column): (row, feature)."""
     shares = to_shares(hypothesis.grouping.apply(values), hypothesis.options.sign, predictions)
-    return mean_set(shares, top_k=hypothesis.top_k, tau=hypothesis.tau)
+    return cut(mean_of(shares), hypothesis)
 
 
-def issued_reference(cells: pd.DataFrame, row_ids: Sequence[str], hypothesis: Hypothesis) -> Bools:
-    """The features named in each row's `cells`: (row, feature). Blank cells name none."""
+def cut(shares: Floats, hypothesis: Hypothesis) -> Ints:
+    """The set that the hypothesis's cut takes from `shares` (..., feature)."""
+    return ranks(shares, select(shares, top_k=hypothesis.top_k, tau=hypothesis.tau).selected)
+
+
+def issued_reference(cells: pd.DataFrame, row_ids: Sequence[str], hypothesis: Hypothesis) -> Ints:
+    """The features named in each row's `cells`: (row, feature).
+
+    Blank cells name none, and a feature named twice keeps its first place.
+    """
     exact = hypothesis.grouping.positions()
     loose: dict[str, set[int]] = {}
     for name, position in exact.items():
         loose.setdefault(fold(name), set()).add(position)
 
     features = hypothesis.features
-    issued = np.zeros((len(cells), len(features)), dtype=np.bool_)
+    issued = np.zeros((len(cells), len(features)), dtype=np.int64)
+    sizes = np.zeros(len(cells), dtype=np.int64)
     for column, series in cells.items():
         codes, distinct = pd.factorize(series)
         # A missing cell has the code -1, which reads the extra place at the end.
@@ -57,8 +72,10 @@ def issued_reference(cells: pd.DataFrame, row_ids: Sequence[str], hypothesis: Hy
                     f"which {problem}"
                 )
             positions[code] = min(found)
-        rows = np.flatnonzero(positions[codes] >= 0)
-        issued[rows, positions[codes[rows]]] = True
+        named = positions[codes]
+        rows = np.flatnonzero((named >= 0) & (issued[np.arange(len(cells)), named] == 0))
+        sizes[rows] += 1
+        issued[rows, named[rows]] = sizes[rows]
     return issued
 
 

@@ -9,18 +9,47 @@ import pyarrow.compute as pc
 from woe_lib.arrays import Bools
 from woe_lib.hypotheses.causes import CAUSES
 from woe_lib.hypotheses.hypothesis import Hypothesis
-from woe_lib.stats.intervals import audit_interval
+from woe_lib.stats.intervals import audit_interval, clopper_pearson, mean_agreement
+from woe_lib.stats.looks import ROW_LOOKS, level_per_look
 from woe_lib.stats.verdicts import VERDICTS, Status, overall_status
 
-SUMMARY_COLUMNS = ["verdict", "cause", "woe", "deterministic", "samples_needed", "tied_features"]
+SUMMARY_COLUMNS = [
+    "verdict",
+    "cause",
+    "woe",
+    "runs",
+    "deterministic",
+    "samples_needed",
+    "tied_features",
+    "reference",
+    "mean_size",
+    "decision_changed",
+]
+
+
+@dataclass(frozen=True)
+class Sample:
+    """How the audited rows came from their table.
+
+    whole: they are all of it, so that a share of them has no sampling error.
+    sequential: they were added look by look, as under `rows: auto`.
+    """
+
+    whole: bool = False
+    sequential: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
 class Summary:
     """Counts are of rows. `rows` and the agreement leave out those that are not applicable.
 
+    runs: the most that any row had.
     verdicts, causes: a count for every name, zeros included.
     agreement, agreement_low, agreement_high: None where no row applies.
+    short_low, short_high: the interval on the share of the table's rows that are not supported.
+    empty: the rows, applicable or not, to which no run gave a reason.
+    all_zero: those of them that were left out, because all their attributions are zero.
+    decision_changed: the mean share of a row's runs in which its predicted class changed.
     samples_needed: the budget forecast to mend every row whose cause is sampling noise.
     tied_features: the commonest pair among the near ties, or empty.
     """
@@ -36,11 +65,17 @@ class Summary:
     agreement: float | None
     agreement_low: float | None
     agreement_high: float | None
+    sample: Sample
+    short_low: float | None
+    short_high: float | None
+    empty: int
+    all_zero: int
+    decision_changed: float | None
     samples_needed: int | None
     tied_features: tuple[str, ...]
 
 
-def summarise(evidence: pa.Table, matched: Bools, hypothesis: Hypothesis) -> Summary:
+def summarise(evidence: pa.Table, matched: Bools, hypothesis: Hypothesis, sample: Sample) -> Summary:
     """Sum up the `SUMMARY_COLUMNS` of `evidence`, and `matched` (row, run) for the same rows."""
     verdicts = _counts(evidence["verdict"], VERDICTS)
     applies = pc.not_equal(evidence["verdict"], "not_applicable").to_numpy().astype(np.bool_)
@@ -48,20 +83,30 @@ def summarise(evidence: pa.Table, matched: Bools, hypothesis: Hypothesis) -> Sum
     woe = evidence["woe"].to_numpy()
     rows = int(applies.sum())
 
-    agreement = low = high = None
+    counts = evidence["runs"].to_numpy()
+    runs = int(counts.max(initial=0))
+    empty = evidence["mean_size"].to_numpy() == 0
+    named = pc.list_value_length(evidence["reference"]).to_numpy() > 0
+    level = level_per_look(hypothesis.confidence, len(ROW_LOOKS) if sample.sequential else 1)
+
+    agreement = low = high = short_low = short_high = None
     if rows:
-        matched = matched[applies]
-        agreement = float(matched.mean())
-        low, high = audit_interval(matched, deterministic, hypothesis.confidence)
+        matched, counts = matched[applies, :runs], counts[applies]
+        agreement = mean_agreement(matched, counts)
+        low, high = audit_interval(matched, deterministic, hypothesis.confidence, counts)
+        short = rows - verdicts["supported"]
+        ends = (short / rows,) * 2 if sample.whole else clopper_pearson(short, rows, level)
+        short_low, short_high = map(float, ends)
     return Summary(
         status=overall_status(
             rows=rows,
             supported=verdicts["supported"],
             failed=verdicts["contradicted"] + verdicts["degenerate"],
             tolerance=hypothesis.tolerance,
+            confidence=level if sample.sequential and not sample.whole else None,
         ),
         rows=rows,
-        runs=matched.shape[1],
+        runs=runs,
         verdicts=verdicts,
         causes=_counts(evidence["cause"], CAUSES),
         plus_infinite=int(np.isposinf(woe).sum()),
@@ -70,6 +115,12 @@ def summarise(evidence: pa.Table, matched: Bools, hypothesis: Hypothesis) -> Sum
         agreement=agreement,
         agreement_low=low,
         agreement_high=high,
+        sample=sample,
+        short_low=short_low,
+        short_high=short_high,
+        empty=int(empty.sum()),
+        all_zero=int((empty & named & ~applies).sum()),
+        decision_changed=pc.mean(evidence["decision_changed"]).as_py(),
         samples_needed=pc.max(evidence["samples_needed"]).as_py(),
         tied_features=_commonest_pair(evidence["tied_features"].drop_null()),
     )

@@ -42,6 +42,10 @@ EVIDENCE_SCHEMA = pa.schema(
         ("sampling_share", pa.float64()),
         ("rivals", pa.list_(RIVAL)),
         ("swaps", pa.list_(SWAP)),
+        ("ranked", FEATURE_SET),
+        ("margin", pa.float64()),
+        ("sensitivity", pa.float64()),
+        ("decision_changed", pa.float64()),
     ]
 )
 
@@ -62,9 +66,16 @@ def labels(positions: Ints, names: Sequence[str]) -> pa.Array:
     return pa.array(names, pa.string()).take(pa.array(positions, mask=positions < 0))
 
 
-def feature_sets(sets: Bools, features: Sequence[str], known: Bools | None = None) -> pa.Array:
-    """Each line of `sets` (line, feature) as a list of names, and NULL where not `known`."""
-    lines, positions = np.nonzero(sets if known is None else sets & known[:, None])
+def feature_sets(
+    sets: Bools | Ints, features: Sequence[str], known: Bools | None = None
+) -> pa.Array:
+    """Each line of `sets` (line, feature) as a list of names, and NULL where not `known`.
+
+    A mask is listed in column order, and ranks in theirs.
+    """
+    lines, positions = np.nonzero(sets if known is None else sets * known[:, None])
+    if sets.dtype != bool:
+        positions = positions[np.lexsort((sets[lines, positions], lines))]
     return _lists(lines, labels(positions, features), len(sets), known)
 
 

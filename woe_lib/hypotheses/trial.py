@@ -7,72 +7,90 @@ import numpy as np
 
 from woe_lib.arrays import Bools, Floats, Ints
 from woe_lib.hypotheses.hypothesis import Hypothesis
+from woe_lib.hypotheses.observed import Observed
+from woe_lib.hypotheses.references import listed_reference, mean_reference
 from woe_lib.stats.forecast import rescale_noise
+from woe_lib.stats.looks import RUN_LOOKS, RUNS_FOR_EVERY_RUN, level_per_look
 from woe_lib.stats.matching import matches
-from woe_lib.stats.selection import count, mean_set, select, to_shares
-from woe_lib.stats.verdicts import is_degenerate, row_verdicts
+from woe_lib.stats.selection import Selection, count, mean_of, ranks, select, tied_inside, to_shares
+from woe_lib.stats.verdicts import is_degenerate, row_verdicts, runs_needed
+
+# Features in a set: ranks where the hypothesis is `ordered`, and else a mask.
+Sets = Bools | Ints
 
 
 @dataclass(frozen=True, eq=False)
 class Outcome:
-    """`shares` and `selected` are (row, run, feature), `matched` is (row, run), `own_set` and
-    `reference` are (row, feature), and `verdicts` are positions in `VERDICTS`."""
+    """shares, selected: (row, run, feature).
+    mean, own_set, reference: (row, feature). `mean` is of the shares, and `own_set` is its cut.
+    matched: (row, run).
+    verdicts: (row,), positions in `VERDICTS`.
+    """
 
     shares: Floats
-    selected: Bools
-    own_set: Bools
-    reference: Bools
+    selected: Sets
+    mean: Floats
+    own_set: Sets
+    reference: Sets
     matched: Bools
     verdicts: Ints
 
 
 @dataclass(frozen=True, eq=False)
 class Trial:
-    """Rows to judge. `values` are grouped, and `reference` is None for each row's own mean set.
+    """Rows to judge, which have the same number of runs.
 
-    `fixed_background` holds the same runs with a resampled background held fixed.
+    `values` and `fixed_background` are grouped. `reference` is None for each row's own mean set.
+    `tested` is false where the comparison would show nothing, so that no row applies.
     """
 
     hypothesis: Hypothesis
     values: Floats
     predictions: Floats
     deterministic: Bools
-    reference: Bools | None
+    reference: Sets | None
     fixed_background: Floats | None
+    sequential: bool
+    tested: bool
 
     @classmethod
     def of(
-        cls,
-        values: Floats,
-        hypothesis: Hypothesis,
-        predictions: Floats | None,
-        deterministic: Bools | None,
-        reference: Bools | None,
-        fixed_background: Floats | None,
+        cls, observed: Observed, hypothesis: Hypothesis, reference: Ints | None, tested: bool = True
     ) -> Self:
-        """Group the attributions (row, run, column), and fill in what was not given."""
-        rows = len(values)
-        if (reference is None) != (hypothesis.kind in ("mean", "list")):
-            raise TypeError(
-                "a mask goes with model, explainer and columns references, and no other"
-            )
-        if hypothesis.kind == "list":
-            reference = mask_of(hypothesis.named, hypothesis)
-        if reference is not None:
-            reference = np.broadcast_to(reference, (rows, len(hypothesis.features)))
-        grouped = hypothesis.grouping.apply(np.asarray(values, dtype=np.float64))
-        if fixed_background is not None:
-            fixed_background = np.broadcast_to(
-                hypothesis.grouping.apply(fixed_background), grouped.shape
-            )
+        """`reference` is that of `reference_for`."""
+        grouped = hypothesis.grouping.apply(np.asarray(observed.values, dtype=np.float64))
+        fixed = observed.fixed_background
+        if fixed is not None:
+            fixed = np.broadcast_to(hypothesis.grouping.apply(fixed), grouped.shape)
         return cls(
             hypothesis,
             grouped,
-            np.full(rows, np.nan) if predictions is None else predictions,
-            np.zeros(rows, dtype=np.bool_) if deterministic is None else deterministic,
-            reference,
-            fixed_background,
+            observed.predictions,
+            observed.deterministic,
+            None if reference is None else as_sets(reference, hypothesis),
+            fixed,
+            observed.sequential,
+            tested,
         )
+
+    @property
+    def confidence(self) -> float:
+        """The level of a row's interval."""
+        return level_per_look(self.hypothesis.confidence, len(RUN_LOOKS) if self.sequential else 1)
+
+    @property
+    def fewest_runs(self) -> int:
+        """Under this many, runs that can vary support nothing, whatever their interval."""
+        if self.sequential and self.hypothesis.min_agreement == 1:
+            return RUNS_FOR_EVERY_RUN
+        # One run is its own mean.
+        return 2 if self.reference is None else 1
+
+    @property
+    def too_few_runs(self) -> bool:
+        """Whether even a row that always matches is undecided, unless it is deterministic."""
+        needed = runs_needed(self.hypothesis.min_agreement, self.confidence)
+        return bool(self.values.shape[1] < max(needed, self.fewest_runs))
 
     def only(self, rows: Ints) -> Self:
         return replace(
@@ -89,25 +107,70 @@ class Trial:
         return replace(self, values=rescale_noise(self.values, factor, self.fixed_background))
 
     def judge(self) -> Outcome:
-        hypothesis, match = self.hypothesis, self.hypothesis.options.match
-        shares = to_shares(self.values, hypothesis.options.sign, self.predictions)
+        hypothesis, options = self.hypothesis, self.hypothesis.options
+        shares = to_shares(self.values, options.sign, self.predictions)
+        mean = mean_of(shares)
         selection = select(shares, top_k=hypothesis.top_k, tau=hypothesis.tau)
-        own_set = mean_set(shares, top_k=hypothesis.top_k, tau=hypothesis.tau)
+        selected: Sets = selection.selected
+        own_set: Sets = select(mean, top_k=hypothesis.top_k, tau=hypothesis.tau).selected
+        if options.ordered:
+            selection = Selection(selected, selection.tied | tied_inside(shares, selected))
+            selected, own_set = ranks(shares, selected), ranks(mean, own_set)
         reference = own_set if self.reference is None else self.reference
-        applicable = (count(reference) > 0) | (hypothesis.kind != "columns")
-        matched = matches(selection.selected, reference, match) & applicable[:, None]
+        applicable = self._applicable(mean, mask(reference))
+        matched = matching(selected, reference, hypothesis) & applicable[:, None]
         verdicts = row_verdicts(
             count(matched),
             matched.shape[1],
             deterministic=self.deterministic,
-            degenerate=is_degenerate(selection, reference, match),
+            degenerate=is_degenerate(selection, mask(reference), options.match),
             applicable=applicable,
             min_agreement=hypothesis.min_agreement,
-            confidence=hypothesis.confidence,
+            confidence=self.confidence,
+            fewest_runs=self.fewest_runs,
         )
-        return Outcome(shares, selection.selected, own_set, reference, matched, verdicts)
+        return Outcome(shares, selected, mean, own_set, reference, matched, verdicts)
+
+    def _applicable(self, mean: Floats, reference: Bools) -> Bools:
+        named = reference.any(axis=1)
+        applicable: Bools = (named | (self.hypothesis.kind != "columns")) & self.tested
+        if self.hypothesis.options.match == "excludes":
+            # An explanation of all zeros holds no prohibited reason only because it holds nothing.
+            empty = np.flatnonzero(named & ~mean.any(axis=1))
+            shares = to_shares(self.values[empty], "absolute", self.predictions[empty])
+            applicable[empty] &= shares.any(axis=(1, 2))
+        return applicable
 
 
-def mask_of(positions: tuple[int, ...], hypothesis: Hypothesis) -> Bools:
-    """A set of the hypothesis's features, as a (feature,) mask."""
-    return np.isin(np.arange(len(hypothesis.features)), positions)
+def reference_for(observed: Observed, hypothesis: Hypothesis, given: Ints | None) -> Ints | None:
+    """Each row's reference as ranks (row, feature), or None for its own runs' mean set.
+
+    given: (row, feature) or (feature,), for a model, explainer or columns reference.
+    """
+    if (given is None) == (hypothesis.kind in ("model", "explainer", "columns")):
+        raise TypeError("ranks go with model, explainer and columns references, and no other")
+    if hypothesis.kind == "list":
+        given = listed_reference(hypothesis.named, hypothesis)
+    elif hypothesis.kind == "unvaried" and observed.unvaried is not None:
+        given = mean_reference(observed.unvaried.values, hypothesis, observed.predictions)
+    elif hypothesis.kind == "mean" and observed.held_out is not None:
+        given = mean_reference(observed.held_out, hypothesis, observed.predictions)
+    if given is None:
+        return None
+    return np.broadcast_to(given, (len(observed), len(hypothesis.features)))
+
+
+def matching(selected: Sets, reference: Sets, hypothesis: Hypothesis) -> Bools:
+    """Whether each of the sets (row, run, feature) matches its row's reference: (row, run)."""
+    if hypothesis.options.ordered:
+        same: Bools = (selected == reference[:, None]).all(axis=2)
+        return same
+    return matches(mask(selected), mask(reference), hypothesis.options.match, hypothesis.at_least)
+
+
+def as_sets(places: Ints, hypothesis: Hypothesis) -> Sets:
+    return places if hypothesis.options.ordered else mask(places)
+
+
+def mask(sets: Sets) -> Bools:
+    return sets.astype(np.bool_, copy=False)

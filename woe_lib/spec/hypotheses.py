@@ -29,7 +29,7 @@ def _reference_kind(given: object) -> str:
 
 
 Reference = Annotated[
-    Annotated[Literal["mean", "model"], Tag("<word>")]
+    Annotated[Literal["mean", "unvaried", "model"], Tag("<word>")]
     | Annotated[list[str], Field(min_length=1), Tag("<list>")]
     | Annotated[ExplainerReference, Tag("<explainer>")]
     | Annotated[ColumnsReference, Tag("<columns>")],
@@ -44,13 +44,19 @@ Prior = Annotated[
 
 class HypothesisOptions(Options):
     reference: Reference = "mean"
-    """The set that each run is compared with: `mean`, `model`, or a list of features."""
+    """The set that each run is compared with: `mean`, `unvaried`, `model`, or a list of features."""
+    explainers: Annotated[Names, Field(min_length=1)] | None = None
+    """The explainers that it applies to. Default: all."""
     top_k: Whole | None = Field(None, ge=1)
     """Select the k largest shares."""
     tau: Real | None = Field(None, gt=0, lt=1)
     """Select the fewest largest shares whose sum reaches tau."""
     match: Literal["exact", "contains", "within", "any", "excludes"] = "exact"
     """When a run's set counts as matching the reference."""
+    at_least: Whole | None = Field(None, ge=1)
+    """With `match: any`, how many features of the reference a run must hold. Default: 1."""
+    ordered: bool = False
+    """With `match: exact`, a run must also rank the reference in its order."""
     sign: Literal["absolute", "positive", "negative"] = "absolute"
     """Which attributions can be reasons."""
     prior: Prior = "paper"
@@ -67,3 +73,6 @@ class HypothesisOptions(Options):
     """The share of rows that may fall short. Default: 0.1, or 0 for `excludes`."""
     gate: bool | None = None
     """Whether the result counts toward the verdict. Default: true, except for `model`."""
+
+    def applies_to(self, explainer: str) -> bool:
+        return self.explainers is None or explainer in self.explainers

@@ -6,14 +6,14 @@
 import numpy as np
 
 from woe_lib.stats.selection import count
-from woe_lib.stats.types import Bools, Floats, Match
+from woe_lib.stats.types import Bools, Floats, Ints, Match
 
 
-def matches(selected: Bools, reference: Bools, match: Match) -> Bools:
+def matches(selected: Bools, reference: Bools, match: Match, at_least: int = 1) -> Bools:
     """Whether each run matches: (row, run)."""
     common = count(selected & reference[:, None])
     if match == "any":
-        return common > 0
+        return common >= needed(count(reference), at_least)[:, None]
     if match == "excludes":
         return common < 1
     holds_all = common >= count(reference)[:, None]
@@ -21,6 +21,11 @@ def matches(selected: Bools, reference: Bools, match: Match) -> Bools:
         return holds_all
     holds_no_other = common >= count(selected)
     return holds_no_other & (holds_all if match == "exact" else common > 0)
+
+
+def needed(sizes: Ints, at_least: int) -> Ints:
+    """How many features a run must hold under `any`, of references of these `sizes`."""
+    return np.clip(sizes, 1, at_least)
 
 
 def overlap(selected: Bools, reference: Bools) -> Floats:

@@ -8,13 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from woe_lib.stats.matching import needed
 from woe_lib.stats.selection import NO_FEATURE, count
 from woe_lib.stats.types import Bools, Floats, Ints, Match
 
 
 class Rivals(NamedTuple):
     rows: Ints
-    sets: Bools
+    sets: Bools | Ints
     runs: Ints
 
 
@@ -27,12 +28,13 @@ class Swaps(NamedTuple):
     runs: Ints
 
 
-def rival_sets(selected: Bools, missed: Bools, most: int) -> Rivals:
-    """Each row's commonest sets among the runs that missed."""
+def rival_sets(selected: Bools | Ints, missed: Bools, most: int) -> Rivals:
+    """Each row's commonest sets among the runs that missed. Given ranks, each order is a set."""
     rows, sets = np.nonzero(missed)[0], selected[missed]
     # Big-endian, so that sorting the bytes sorts by row.
     row_bytes = rows.astype(">u4").view(np.uint8).reshape(-1, 4)
-    keys = np.ascontiguousarray(np.hstack([row_bytes, np.packbits(~sets, axis=1)]))
+    set_bytes = np.packbits(~sets, axis=1) if sets.dtype == bool else sets.astype(">u2", order="C")
+    keys = np.ascontiguousarray(np.hstack([row_bytes, set_bytes.view(np.uint8)]))
     _, first, runs = np.unique(
         keys.view(f"V{keys.shape[1]}").ravel(), return_index=True, return_counts=True
     )
@@ -41,16 +43,25 @@ def rival_sets(selected: Bools, missed: Bools, most: int) -> Rivals:
 
 
 def swaps(
-    shares: Floats, selected: Bools, reference: Bools, missed: Bools, match: Match, most: int
+    shares: Floats,
+    selected: Bools | Ints,
+    reference: Bools | Ints,
+    missed: Bools,
+    match: Match,
+    most: int,
+    at_least: int = 1,
 ) -> Swaps:
     """Each row's commonest pairs of a reference feature left out and the one in its place.
 
     Within a run they are paired outward from the cut: the strongest feature left out with the
     weakest outsider selected, and so on. Under `excludes`, `added` is the prohibited feature.
+    Given ranks, a run with the right set in the wrong order counts the first place that differs.
     """
     rows, sets, width = np.nonzero(missed)[0], selected[missed], selected.shape[2]
     wanted = reference[rows]
-    if match == "excludes":
+    if sets.dtype != bool:
+        left_out, let_in = _out_of_place(sets, wanted)
+    elif match == "excludes":
         left_out, let_in = np.zeros_like(sets), sets & wanted
     else:
         left_out, let_in = wanted & ~sets, sets & ~wanted
@@ -66,7 +77,8 @@ def swaps(
     if match in ("exact", "within", "excludes"):
         at_fault |= added != NO_FEATURE
     if match == "any":
-        at_fault[:, 1:] = False
+        lacking = needed(count(wanted), at_least) - count(sets & wanted)
+        at_fault &= np.arange(places) < lacking[:, None]
 
     shape = (len(selected), width + 1, width + 1)
     triples = (rows[np.nonzero(at_fault)[0]], dropped[at_fault] + 1, added[at_fault] + 1)
@@ -74,6 +86,13 @@ def swaps(
     row, out, into = np.unravel_index(keys, shape)
     kept = _commonest(row, runs, most)
     return Swaps(row[kept], out[kept] - 1, into[kept] - 1, runs[kept])
+
+
+def _out_of_place(ranks: Ints, wanted: Ints) -> tuple[Bools, Bools]:
+    left_out, let_in = (wanted > 0) & (ranks == 0), (ranks > 0) & (wanted == 0)
+    same_set = ~(left_out | let_in).any(axis=1, keepdims=True)
+    first = np.where(ranks != wanted, wanted, ranks.shape[1] + 1).min(axis=1, keepdims=True)
+    return np.where(same_set, wanted == first, left_out), np.where(same_set, ranks == first, let_in)
 
 
 def _line_up(mask: Bools, order: Ints, places: int) -> Ints:

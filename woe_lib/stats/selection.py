@@ -63,10 +63,10 @@ def select(shares: Floats, *, top_k: int | None = None, tau: float | None = None
     return Selection(selected.reshape(shares.shape), tied.reshape(shares.shape[:-1]))
 
 
-def mean_set(shares: Floats, *, top_k: int | None = None, tau: float | None = None) -> Bools:
-    """The selection applied to the mean of the runs' shares: (row, feature)."""
+def mean_of(shares: Floats) -> Floats:
+    """The mean of the runs' shares, scaled to sum 1: (row, run, feature) to (row, feature)."""
     # Empty runs leave the mean short of 1, which could put tau out of reach.
-    return select(to_shares(shares.mean(axis=1)), top_k=top_k, tau=tau).selected
+    return to_shares(shares.mean(axis=1))
 
 
 def ranked(shares: Floats, selected: Bools) -> Ints:
@@ -84,6 +84,22 @@ def ranked(shares: Floats, selected: Bools) -> Ints:
     return np.where(np.arange(places) < sizes[..., None], order, NO_FEATURE)
 
 
+def ranks(shares: Floats, selected: Bools) -> Ints:
+    """Each selected feature's place from 1, and 0 for the others: (..., feature)."""
+    order, width = ranked(shares, selected), shares.shape[-1]
+    # `NO_FEATURE` writes to the extra place at the end.
+    places = np.zeros((*shares.shape[:-1], width + 1), dtype=np.int64)
+    np.put_along_axis(places, order, np.arange(1, order.shape[-1] + 1), axis=-1)
+    return places[..., :width]
+
+
+def tied_inside(shares: Floats, selected: Bools) -> Bools:
+    """Whether two selected features are level, so that column order ranks them: (...)."""
+    rising = np.sort(np.where(selected, shares, np.nan), axis=-1)
+    tied: Bools = (np.diff(rising, axis=-1) <= ROUNDING).any(axis=-1)
+    return tied
+
+
 def margin(shares: Floats, selected: Bools) -> Floats:
     """The last share inside the cut minus the first outside it: (..., feature) to (...).
 
@@ -94,13 +110,18 @@ def margin(shares: Floats, selected: Bools) -> Floats:
     return np.where(np.isfinite(last - first), np.maximum(last - first, 0.0), np.nan)
 
 
-def at_the_cut(shares: Floats, selected: Bools) -> Bools:
+def at_the_cut(shares: Floats, selected: Bools, *, ordered: bool = False) -> Bools:
     """The weakest selected feature and the strongest other one, as a (row, feature) mask.
 
     Where all are selected these are the two weakest, and where none is, the two strongest.
+    Where order counts, every place is a cut, and the closest of them is taken.
     """
     order = np.argsort(-shares, axis=1, kind="stable")
     last = np.clip(count(selected), 1, shares.shape[1] - 1)
+    if ordered and shares.shape[1] > 1:
+        gaps = -np.diff(np.take_along_axis(shares, order, axis=1), axis=1)
+        gaps[np.arange(gaps.shape[1]) >= last[:, None]] = np.inf
+        last = gaps.argmin(axis=1) + 1
     pair = np.zeros_like(selected)
     rows = np.arange(len(shares))
     pair[rows, order[rows, last - 1]] = pair[rows, order[rows, last]] = True

@@ -55,6 +55,18 @@ def nogueira(frequency: Floats, runs: int) -> Floats:
     return 1 - _ratio(runs * spread, (runs - 1) * filled * (1 - filled))
 
 
+def sensitivity(values: Floats, unvaried: Floats) -> Floats:
+    """The largest |a' - a| / |a| over each row's runs a', where a is the mean of `unvaried`.
+
+    Both are (row, run, feature).
+    """
+    usual = unvaried.mean(axis=1, keepdims=True)
+    # In units of the row's largest attribution, whose square could overflow.
+    unit = np.abs(usual).max(axis=2, keepdims=True)
+    moved = np.linalg.norm(_ratio(values - usual, unit), axis=2).max(axis=1)
+    return _ratio(moved, np.linalg.norm(_ratio(usual, unit), axis=2)[:, 0])
+
+
 def _neighbour_distance(points: Floats, rows: Floats) -> Floats:
     """The distance from each point to its fifth nearest row."""
     from scipy.spatial import KDTree

@@ -1,11 +1,13 @@
 """From counts of matches to verdicts."""
 
+import math
+from bisect import bisect_left
 from typing import Literal
 
 import numpy as np
 
 from woe_lib.stats.intervals import clopper_pearson, row_interval
-from woe_lib.stats.selection import Selection, count
+from woe_lib.stats.selection import ROUNDING, Selection, count
 from woe_lib.stats.types import Bools, Floats, Ints, Match
 
 Status = Literal["pass", "warn", "fail", "skipped"]
@@ -34,8 +36,12 @@ def row_verdicts(
     applicable: Bools,
     min_agreement: float,
     confidence: float,
+    fewest_runs: int = 1,
 ) -> Ints:
-    """Each row's verdict, as a position in `VERDICTS`."""
+    """Each row's verdict, as a position in `VERDICTS`.
+
+    Under `fewest_runs`, only a deterministic row can be supported.
+    """
     low: Floats
     high: Floats
     if min_agreement == 1:
@@ -43,8 +49,9 @@ def row_verdicts(
         low = high = matches / runs
     else:
         low, high = row_interval(matches, runs, deterministic, confidence)
+    supported = (low >= min_agreement) & (deterministic | (runs >= fewest_runs))
     return np.select(
-        [~applicable, degenerate, low >= min_agreement, high < min_agreement],
+        [~applicable, degenerate, supported, high < min_agreement],
         [NOT_APPLICABLE, DEGENERATE, SUPPORTED, CONTRADICTED],
         UNDECIDED,
     )
@@ -59,10 +66,38 @@ def runs_needed(min_agreement: float, confidence: float) -> int:
     return runs if clopper_pearson(runs, runs, confidence)[0] >= min_agreement else runs + 1
 
 
-def overall_status(*, rows: int, supported: int, failed: int, tolerance: float) -> Status:
-    """The result over the `rows` that apply. `failed` counts contradicted and degenerate ones."""
+def overall_status(
+    *, rows: int, supported: int, failed: int, tolerance: float, confidence: float | None = None
+) -> Status:
+    """The result over the `rows` that apply. `failed` counts contradicted and degenerate ones.
+
+    With `confidence`, the bounds on the two shares decide, and not the shares themselves. No bound
+    reaches a tolerance of 0, so there the shares still do.
+    """
     if rows == 0:
         return "skipped"
-    if failed / rows > tolerance:
+    least_failed, most_short = failed / rows, (rows - supported) / rows
+    if confidence is not None and tolerance > 0:
+        low, high = clopper_pearson([failed, rows - supported], rows, confidence)
+        least_failed, most_short = low[0], high[1]
+    if least_failed > tolerance:
         return "fail"
-    return "pass" if (rows - supported) / rows <= tolerance else "warn"
+    return "pass" if most_short <= tolerance else "warn"
+
+
+def rows_needed(share: float, tolerance: float, confidence: float) -> int | None:
+    """The fewest rows at which this `share` falling short has its upper bound within `tolerance`.
+
+    None where no sample would do.
+    """
+
+    def backed(rows: int, short: float) -> bool:
+        return bool(clopper_pearson(short, rows, confidence)[1] <= tolerance)
+
+    sizes = range(1, 10**9)
+    if not backed(sizes[-1], share * sizes[-1]):
+        return None
+    rows = sizes[bisect_left(sizes, True, key=lambda size: backed(size, share * size))]
+    while not backed(rows, math.ceil(share * rows - ROUNDING)):
+        rows += 1
+    return rows

@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from scipy.special import gammaln, logit
 
+from woe_lib.stats.matching import needed
 from woe_lib.stats.types import Floats, Ints, Match
 
 LN2 = np.log(2.0)
@@ -27,16 +28,24 @@ class Prior(NamedTuple):
 
 
 def prior_of(
-    kind: Literal["paper", "chance"] | float, match: Match, k: Ints, sizes: Ints, width: int
+    kind: Literal["paper", "chance"] | float,
+    match: Match,
+    k: Ints,
+    sizes: Ints,
+    width: int,
+    *,
+    at_least: int = 1,
+    ordered: bool = False,
 ) -> Prior:
     """The prior of a match, for references of size `k` (row,) and sets of `sizes` (row, run)."""
     with np.errstate(divide="ignore"):
-        if kind == "paper":
-            return _paper(match, k, width)
-        if kind == "chance":
-            return _chance(match, k[:, None], sizes, width)
-        given = np.full(len(k), float(kind))
-        return Prior(given, np.log(given), np.log1p(-given))
+        if not isinstance(kind, str):
+            given = np.full(len(k), float(kind))
+            return Prior(given, np.log(given), np.log1p(-given))
+        if at_least > 1:
+            return _several(k, None if kind == "paper" else sizes, width, at_least)
+        prior = _paper(match, k, width) if kind == "paper" else _chance(match, k, sizes, width)
+        return _in_one_order(prior, k) if ordered else prior
 
 
 def weight_of_evidence(agreement: Floats, prior: Prior) -> Floats:
@@ -67,6 +76,7 @@ def _paper(match: Match, k: Ints, width: int) -> Prior:
 
 def _chance(match: Match, k: Ints, sizes: Ints, width: int) -> Prior:
     """Count the sets of each run's size that match, out of all sets of that size."""
+    k = k[:, None]
     if match == "exact":
         ways = np.where(sizes == k, 0.0, -np.inf)
     elif match == "contains":
@@ -79,7 +89,34 @@ def _chance(match: Match, k: Ints, sizes: Ints, width: int) -> Prior:
     miss = np.log(-np.expm1(hit))
     if match == "any":
         hit, miss = miss, hit
-    log, log_complement = np.logaddexp.reduce([hit, miss], axis=2) - np.log(sizes.shape[1])
+    return _mean_over_runs(hit, miss)
+
+
+def _several(k: Ints, sizes: Ints | None, width: int, at_least: int) -> Prior:
+    """The tail of the number of features in common: hypergeometric, or binomial without `sizes`."""
+    pairs = k[:, None] * (width + 1) + (0 if sizes is None else sizes)
+    distinct, where = np.unique(pairs, return_inverse=True)
+    own, size = np.divmod(distinct[:, None], width + 1)
+    common = np.arange(k.max(initial=0) + 1)
+    ways = _log_choose(own, common)
+    if sizes is not None:
+        ways += _log_choose(width - own, size - common)
+    enough = common >= needed(own, at_least)
+    hit, miss = (
+        np.logaddexp.reduce(np.where(side, ways, -np.inf), axis=1) for side in (enough, ~enough)
+    )
+    whole, where = np.logaddexp(hit, miss), where.reshape(pairs.shape)
+    return _mean_over_runs((hit - whole)[where], (miss - whole)[where])
+
+
+def _in_one_order(prior: Prior, k: Ints) -> Prior:
+    log = prior.log - gammaln(k + 1)
+    return Prior(np.exp(log), log, np.where(k > 1, np.log1p(-np.exp(log)), prior.log_complement))
+
+
+def _mean_over_runs(hit: Floats, miss: Floats) -> Prior:
+    """From the logarithms of each run's chance of a match and of none: (row, run)."""
+    log, log_complement = np.logaddexp.reduce([hit, miss], axis=2) - np.log(hit.shape[1])
     return Prior(np.exp(hit).mean(axis=1), log, log_complement)
 
 
