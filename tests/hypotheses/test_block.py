@@ -2,36 +2,21 @@ import numpy as np
 import pyarrow.parquet as pq
 import pytest
 
-from woe_lib.checks.hypotheses import hypothesis_finding
+from support.weighing import STEADY, findings_of, observed, rule_of, wobbling
 from woe_lib.hypotheses.block import forecast_block, weigh_block
 from woe_lib.hypotheses.hypothesis import resolve
 from woe_lib.hypotheses.measures import disagreement_block, mean_shares
-from woe_lib.hypotheses.summary import summarise
+from woe_lib.hypotheses.summary import Sample, summarise
 from woe_lib.spec.hypotheses import HypothesisOptions
 from woe_lib.stats.forecast import FACTORS
 
-STEADY = np.tile([9.0, 5, 4, 1], (1, 50, 1))
-
-
-def rule_of(**options):
-    return resolve(HypothesisOptions(**options), list("abcd"), {})
-
-
-def wobbling(gap):
-    """b leads c by `gap` on average, and by 1 more or less in alternate runs."""
-    values = np.tile([9.0, 4 + gap, 4, 1], (1, 50, 1))
-    values[0, :, 1] += np.resize([1, -1], 50)
-    return values
-
 
 def line_of(values, rule, **given):
-    return weigh_block(values, rule, **given).evidence.to_pylist()[0]
+    return weigh_block(observed(values, **given), rule).evidence.to_pylist()[0]
 
 
-def finding_of(values, rule, **given):
-    weighed = weigh_block(values, rule, **given)
-    summary = summarise(weighed.evidence, weighed.matched, rule)
-    return hypothesis_finding(summary, rule, explainer="lime", name="h")
+def finding_of(values, rule, reference=None, **given):
+    return findings_of(observed(values, **given), rule, reference)[0]
 
 
 @pytest.mark.parametrize(
@@ -68,8 +53,8 @@ def test_the_forecast_matches_runs_with_less_noise():
     truth, rule = rng.normal(size=(400, 1, 4)), rule_of(top_k=2)
     now, later = (truth + rng.normal(0, sd, (400, 50, 4)) for sd in (0.3, 0.15))
 
-    forecast = forecast_block(now, rule).agreement.mean(axis=0)[np.isin(FACTORS, (1, 4))]
-    measured = [weigh_block(values, rule).matched.mean() for values in (now, later)]
+    forecast = forecast_block(observed(now), rule).agreement.mean(axis=0)[np.isin(FACTORS, (1, 4))]
+    measured = [weigh_block(observed(values), rule).matched.mean() for values in (now, later)]
     assert forecast == pytest.approx(measured, abs=0.02)
     assert measured[1] > measured[0] + 0.08
 
@@ -89,6 +74,7 @@ def test_instability_is_split_between_background_and_sampling():
         ({"reference": ["a"], "match": "contains", "top_k": 2}, {("a", "d")}),
         ({"reference": ["a", "b"], "match": "any", "top_k": 2}, {("b", "d")}),
         ({"reference": ["a", "b", "c"], "match": "within", "top_k": 2}, {("b", "d")}),
+        ({"reference": list("abc"), "match": "any", "top_k": 2, "at_least": 2}, {("b", "d")}),
         ({"reference": ["c"], "match": "excludes", "top_k": 2}, {(None, "c")}),
     ],
 )
@@ -133,18 +119,18 @@ def test_status_at_the_tolerance(contradicted, undecided, status):
 def test_rows_with_no_issued_reason_are_left_out(tmp_path):
     rule = rule_of(reference={"columns": ["first", "second"]})
     values = np.repeat(STEADY, 3, axis=0)
-    issued = np.array([[1, 1, 0, 0], [0, 0, 0, 0], [1, 0, 0, 1]], dtype=bool)
-    weighed = weigh_block(values, rule, reference=issued)
+    issued = np.array([[1, 2, 0, 0], [0, 0, 0, 0], [1, 0, 0, 2]])
+    weighed = weigh_block(observed(values), rule, issued)
 
     pq.write_table(weighed.evidence, tmp_path / "evidence.parquet")
     evidence = pq.read_table(tmp_path / "evidence.parquet")
     assert evidence["verdict"].to_pylist() == ["supported", "not_applicable", "contradicted"]
     assert evidence["woe"].to_pylist() == [np.inf, None, -np.inf]
-    summary = summarise(evidence, weighed.matched, rule)
+    summary = summarise(evidence, weighed.matched, rule, Sample())
     assert (summary.rows, summary.agreement) == (2, 0.5)
     assert (summary.plus_infinite, summary.minus_infinite) == (1, 1)
-    assert finding_of(values, rule, reference=issued & False).status == "skipped"
-    assert summarise(evidence.slice(0, 0), weighed.matched[:0], rule).status == "skipped"
+    assert finding_of(values, rule, reference=issued * 0).status == "skipped"
+    assert summarise(evidence.slice(0, 0), weighed.matched[:0], rule, Sample()).status == "skipped"
 
 
 def test_mean_shares_average_each_runs_shares():

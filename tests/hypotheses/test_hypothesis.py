@@ -47,6 +47,10 @@ def test_description():
     [
         ({"reference": ["Agee"]}, 'reference names "Agee", which is not a feature. Did you mean'),
         ({"reference": ["PAY_0"]}, 'reference names "PAY_0", which is summed into'),
+        ({"ordered": True, "match": "any"}, "ordered needs `match: exact`"),
+        ({"at_least": 2}, "at_least needs `match: any`"),
+        ({"match": "any", "top_k": 2, "at_least": 3}, "at_least is 3, but a run gives only 2"),
+        ({"match": "any", "top_k": 3, "at_least": 2}, "at_least is 2, but any 3 of 4 features"),
         ({"reference": ["Age", "Age"]}, 'reference names "Age" twice'),
         ({"reference": ["Age"], "top_k": 2}, "top_k is 2, but the reference names 1"),
         ({"reference": ["Age", "Gender"], "match": "contains", "top_k": 1}, "top_k is 1, too few"),
@@ -76,9 +80,11 @@ def test_bad_groups_are_refused(groups):
 
 
 def test_issued_names_ignore_case_spacing_and_blanks():
-    cells = pd.DataFrame({"first": [" creditscore", "PAY_2", " "], "second": ["AGE", None, None]})
+    cells = pd.DataFrame(
+        {"first": [" creditscore", "PAY_2", " "], "second": ["AGE", "PAY_0", None]}
+    )
     issued = issued_reference(cells, ["a", "b", "c"], rule_of(reference=ISSUED))
-    assert issued.tolist() == [[1, 0, 1, 0], [0, 1, 0, 0], [0, 0, 0, 0]]
+    assert issued.tolist() == [[2, 0, 1, 0], [0, 1, 0, 0], [0, 0, 0, 0]]
 
 
 def test_an_unknown_issued_name_is_refused_with_its_place():
@@ -96,4 +102,12 @@ def test_an_issued_name_that_fits_two_features_is_refused():
 
 def test_a_negative_importance_is_not_a_large_one():
     chosen = model_reference(np.array([-9, 0.2, 0.5, 0.1]), rule_of(reference="model", top_k=2))
-    assert chosen.tolist() == [False, True, True, False]
+    assert chosen.tolist() == [0, 2, 1, 0]
+
+
+def test_excluding_a_grouped_column_undoes_the_groups():
+    groups = {"repayment": ["PAY_2", "PAY_0"], "person": ["Age", "Gender"]}
+    options = HypothesisOptions(reference=["Gender", "repayment"], match="excludes", top_k=1)
+    rule = resolve(options, COLUMNS, groups)
+    assert rule.features == COLUMNS
+    assert {rule.features[at] for at in rule.named} == {"Gender", "PAY_0", "PAY_2"}

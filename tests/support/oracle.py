@@ -23,28 +23,36 @@ def choose(run, sign, top_k=None, tau=None):
     return set(order[:size]), size < len(order) and share[order[size - 1]] == share[order[size]]
 
 
-def is_match(chosen, reference, match):
+def order(run, sign, **cut):
+    """The selected set, strongest first, and whether column order settled any of it."""
+    chosen, tied = choose(run, sign, **cut)
+    share = shares(run, sign)
+    level = len({share[j] for j in chosen}) < len(chosen)
+    return sorted(chosen, key=lambda j: (-share[j], j)), tied or level
+
+
+def is_match(chosen, reference, match, at_least=1):
     return {
         "exact": chosen == reference,
         "contains": chosen >= reference,
         "within": bool(chosen) and chosen <= reference,
-        "any": bool(chosen & reference),
+        "any": bool(reference) and len(chosen & reference) >= min(at_least, len(reference)),
         "excludes": not chosen & reference,
     }[match]
 
 
-def paper_prior(reference, match, width):
+def paper_prior(reference, match, width, at_least=1):
     # The paper pairs exact matches with the chance of containing the reference.
     match = "contains" if match == "exact" else match
     subsets = [set(s) for size in range(width + 1) for s in combinations(range(width), size)]
-    return Fraction(sum(is_match(s, reference, match) for s in subsets), len(subsets))
+    return Fraction(sum(is_match(s, reference, match, at_least) for s in subsets), len(subsets))
 
 
-def chance_prior(sets, reference, match, width):
+def chance_prior(sets, reference, match, width, at_least=1):
     total = 0
     for chosen in sets:
         peers = [set(s) for s in combinations(range(width), len(chosen))]
-        total += Fraction(sum(is_match(s, reference, match) for s in peers), len(peers))
+        total += Fraction(sum(is_match(s, reference, match, at_least) for s in peers), len(peers))
     return total / len(sets)
 
 

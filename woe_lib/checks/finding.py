@@ -5,6 +5,17 @@ from dataclasses import dataclass
 
 from woe_lib.stats.verdicts import Status
 
+# The codes of the hypotheses' own results, by the kind of reference.
+CODES = {
+    "mean": "stability",
+    "unvaried": "robustness",
+    "list": "alignment",
+    "model": "faithfulness",
+    "explainer": "explainer_agreement",
+    "columns": "issued_reasons",
+}
+PROHIBITED = "prohibited_reasons"
+
 
 @dataclass(frozen=True)
 class Finding:
@@ -23,9 +34,16 @@ class Finding:
     gate: bool = True
 
 
+def any_tested(findings: Iterable[Finding]) -> bool:
+    """Whether a hypothesis that counts has a result."""
+    results = {*CODES.values(), PROHIBITED}
+    return any(f.code in results and f.gate and f.status != "skipped" for f in findings)
+
+
 def verdict_of(findings: Iterable[Finding]) -> str:
-    """The worst status that counts. An audit in which no hypothesis applied has not passed."""
+    """The worst status that counts. An audit that tested no counted hypothesis has not passed."""
     findings = list(findings)
     counted = {finding.status for finding in findings if finding.gate}
-    weighed = any(finding.hypothesis and finding.status != "skipped" for finding in findings)
-    return "fail" if "fail" in counted else "warn" if "warn" in counted or not weighed else "pass"
+    if "fail" in counted:
+        return "fail"
+    return "pass" if any_tested(findings) and "warn" not in counted else "warn"

@@ -1,151 +1,168 @@
-"""The finding for one explainer and one hypothesis."""
+"""The findings for one explainer and one hypothesis."""
 
-from woe_lib.checks.finding import Finding
-from woe_lib.errors import listed
+from collections.abc import Iterable
+from dataclasses import replace
+
+from woe_lib.checks.finding import CODES, PROHIBITED, Finding, any_tested
+from woe_lib.checks.remedies import how_to_vary, next_step, percent, rows_text
+from woe_lib.checks.setting import Setting
 from woe_lib.hypotheses.hypothesis import Hypothesis
 from woe_lib.hypotheses.summary import Summary
-from woe_lib.stats.forecast import FACTORS
-from woe_lib.stats.verdicts import runs_needed
+from woe_lib.stats.verdicts import rows_needed
 from woe_lib.text import rounded
 
-CODES = {
-    "mean": "stability",
-    "list": "alignment",
-    "model": "faithfulness",
-    "explainer": "explainer_agreement",
-    "columns": "issued_reasons",
-}
-PROHIBITED = "prohibited_reasons"
-RUN_TUNE = "Run `woe tune` to confirm the smallest budget that passes."
-
-_DIFFERENT_ANSWERS = {
-    "mean": "Check that `match` suits `reference: mean`.",
-    "list": "Compare `mean_set` with `reference` in the `evidence` view, then review the model or "
-    "the list.",
-    "model": "A correct local explanation often differs from the global one. Compare `mean_set` "
-    "with `reference` in the `evidence` view.",
-    "explainer": "The choice of explainer decides the reasons on these rows. Choose one, and "
-    "record why.",
-    "columns": "Check that the issued reasons used this model, explainer, `output` and `sign`.",
-}
+NO_REASONS, NOTHING_VARIED, NOTHING_TESTED = "no_reasons", "nothing_varied", "nothing_tested"
+_CHECK_OUTPUT = "Check that the model's output varies, and that the explainer reads it."
 
 
-def hypothesis_finding(
-    summary: Summary, hypothesis: Hypothesis, *, explainer: str, name: str
-) -> Finding:
-    """Word `summary`, with a next step for what most stands in the way of a pass."""
+def hypothesis_findings(
+    summary: Summary, hypothesis: Hypothesis, setting: Setting
+) -> list[Finding]:
+    """The result, and after it a warning if less was tested than the result suggests."""
     if summary.status == "skipped":
-        message = "No audited row has an issued reason, so there was nothing to compare."
-        next_step = "Check `reference.columns`, or audit rows for which reasons were issued."
+        message, step = _skipped(summary, hypothesis, setting)
     else:
         message = _message(summary, hypothesis)
-        next_step = "" if summary.status == "pass" else _next_step(summary, hypothesis)
-    return Finding(
-        code=PROHIBITED if hypothesis.options.match == "excludes" else CODES[hypothesis.kind],
-        status=summary.status,
-        message=message,
-        next_step=next_step,
-        explainer=explainer,
-        hypothesis=name,
-        gate=hypothesis.gate,
+        step = "" if summary.status == "pass" else next_step(summary, hypothesis, setting)
+    excludes = hypothesis.options.match == "excludes"
+    code = PROHIBITED if excludes else CODES[hypothesis.kind]
+    names = (setting.explainer, setting.hypothesis)
+    result = Finding(code, summary.status, message, step, *names, hypothesis.gate)
+
+    def warning(code: str, message: str, step: str, gate: bool) -> list[Finding]:
+        found = replace(result, code=code, status="warn", message=message, next_step=step)
+        return [result, replace(found, gate=gate)]
+
+    if setting.untested == "same_refits":
+        return warning(NOTHING_VARIED, message, step, hypothesis.gate)
+    if excludes and not setting.untested and (lacking := _no_reasons(summary, hypothesis)):
+        return warning(NO_REASONS, *lacking, hypothesis.gate)
+    if _by_construction(summary, hypothesis):
+        message = (
+            "This explainer gives the same answer in every run by construction, so repeating it "
+            "tested nothing. Its reasons may still change with the inputs, or with a refit."
+        )
+        return warning(NOTHING_VARIED, message, how_to_vary(hypothesis, setting), False)
+    return [result]
+
+
+def nothing_tested(findings: Iterable[Finding]) -> list[Finding]:
+    """Says why an audit cannot pass, if no hypothesis that counts was tested."""
+    if any_tested(findings):
+        return []
+    message = "No hypothesis that counts was tested: each is skipped, or has `gate: false`."
+    step = "Set `gate: true` on a hypothesis, or follow the next step of one that was skipped."
+    return [Finding(NOTHING_TESTED, "warn", message, step)]
+
+
+def _by_construction(summary: Summary, hypothesis: Hypothesis) -> bool:
+    return hypothesis.kind == "mean" and 0 < summary.rows == summary.deterministic
+
+
+def _skipped(summary: Summary, hypothesis: Hypothesis, setting: Setting) -> tuple[str, str]:
+    match setting.untested:
+        case "itself":
+            return (
+                "This explainer is the reference, so it would only be compared with itself.",
+                "Name the other explainers under the hypothesis's `explainers`. `reference: mean` "
+                "tests whether this one repeats.",
+            )
+        case "no_vary":
+            return (
+                "This explainer has no `vary`, so there is nothing to compare with its unvaried "
+                "reasons.",
+                how_to_vary(hypothesis, setting),
+            )
+        case "same_refits":
+            return (
+                "The refits all came out the same, so they say nothing of how the reasons would "
+                "survive another fit.",
+                "If the model's fit has no randomness, use `vary: {model: bootstrap}`. If you "
+                "listed files, check that they differ.",
+            )
+    if summary.all_zero:
+        return "Every attribution is zero, so there were no reasons to check.", _CHECK_OUTPUT
+    return (
+        "No audited row has an issued reason, so there was nothing to compare.",
+        "Check `reference.columns`, or audit rows for which reasons were issued.",
     )
+
+
+def _no_reasons(summary: Summary, hypothesis: Hypothesis) -> tuple[str, str] | None:
+    rows = sum(summary.verdicts.values())
+    if summary.all_zero:
+        return (
+            f"Every attribution is zero in {summary.all_zero:,} of {rows_text(rows)}, where none "
+            "should be. With no reasons, they show nothing about prohibited ones.",
+            _CHECK_OUTPUT,
+        )
+    if summary.empty == rows and summary.rows:
+        return (
+            f"No run of any row has a {hypothesis.options.sign} attribution, so none could have "
+            "given a prohibited reason.",
+            "Check `sign` and `output`, and that the audited rows are those that get reasons.",
+        )
+    return None
 
 
 def _message(summary: Summary, hypothesis: Hypothesis) -> str:
-    verdicts, rows = summary.verdicts, summary.rows
-    allowed = f"{hypothesis.tolerance * 100:g}%"
-    supported = verdicts["supported"]
-    if summary.status == "fail":
-        kinds = [kind for kind in ("contradicted", "degenerate") if verdicts[kind]]
-        failed = sum(verdicts[kind] for kind in kinds)
-        head = f"{_part(failed, rows)} {' or '.join(kinds)}, over the {allowed} allowed"
-    elif summary.status == "warn":
-        head = (
-            f"{_part(rows - supported, rows)} not supported, over the {allowed} allowed, "
-            f"with {verdicts['undecided']:,} undecided"
-        )
-    else:
-        head = (
-            f"{_part(supported, rows)} supported, with {(1 - hypothesis.tolerance) * 100:g}% needed"
-        )
     low, high = summary.agreement_low or 0, summary.agreement_high or 0
     # These may round outward, which spares a lower end of 0.0000000001.
     interval = f"{_figure(low if low > 0.005 else 0)} to {_figure(high if high < 0.995 else 1)}"
-    left_out = verdicts["not_applicable"]
+    sentences = [
+        f"{_head(summary, hypothesis)}.",
+        f"Mean agreement is {_figure(summary.agreement)} ({hypothesis.confidence * 100:g}% "
+        f"interval {interval}), and each row needs {hypothesis.min_agreement:g}.",
+        _beyond_the_sample(summary, hypothesis),
+    ]
+    if summary.status == "pass" and _by_construction(summary, hypothesis):
+        sentences.append("This holds by construction: nothing varies between runs.")
+    if summary.decision_changed:
+        sentences.append(f"The decision changed in {percent(summary.decision_changed)} of runs.")
+    if summary.all_zero:
+        sentences.append(f"Left out, with every attribution zero: {rows_text(summary.all_zero)}.")
+    if unissued := summary.verdicts["not_applicable"] - summary.all_zero:
+        sentences.append(f"Left out, with no issued reason: {rows_text(unissued)}.")
+    return " ".join(sentences)
+
+
+def _head(summary: Summary, hypothesis: Hypothesis) -> str:
+    verdicts, rows = summary.verdicts, summary.rows
+    allowed = f"the {hypothesis.tolerance * 100:g}% allowed"
+    if summary.status == "fail":
+        kinds = [kind for kind in ("contradicted", "degenerate") if verdicts[kind]]
+        failed = sum(verdicts[kind] for kind in kinds)
+        return f"{_part(failed, rows)} {' or '.join(kinds)}, over {allowed}"
+    if summary.status == "warn":
+        side = "over" if summary.short / rows > hypothesis.tolerance else "not clearly within"
+        return (
+            f"{_part(summary.short, rows)} not supported, {side} {allowed}, "
+            f"with {verdicts['undecided']:,} undecided"
+        )
+    needed = f"{(1 - hypothesis.tolerance) * 100:g}%"
+    return f"{_part(verdicts['supported'], rows)} supported, with {needed} needed"
+
+
+def _beyond_the_sample(summary: Summary, hypothesis: Hypothesis) -> str:
+    if summary.sample.whole:
+        return "No row was left out by sampling."
+    low, high = summary.short_low or 0, summary.short_high or 0
+    interval = f"Among all rows like these, {percent(low)} to {percent(high)} fall short"
+    if summary.status != "pass" or high <= hypothesis.tolerance:
+        return f"{interval}."
+    if hypothesis.tolerance == 0:
+        return f"{interval}: only `rows: all` can show that none does."
+    needed = rows_needed(summary.short / summary.rows, hypothesis.tolerance, hypothesis.confidence)
+    enough = "only `rows: all`" if needed is None else f"{rows_text(needed)}, or all there are,"
     return (
-        f"{head}. Mean agreement is {_figure(summary.agreement)} ({hypothesis.confidence * 100:g}% "
-        f"interval {interval}), "
-        f"and each row needs {hypothesis.min_agreement:g}."
-        + (f" Left out, with no issued reason: {_rows(left_out)}." if left_out else "")
-    )
-
-
-def _next_step(summary: Summary, hypothesis: Hypothesis) -> str:
-    verdicts = summary.verdicts
-    undiagnosed = verdicts["contradicted"] + verdicts["undecided"] - sum(summary.causes.values())
-    counts = summary.causes | {"degenerate": verdicts["degenerate"], "no_budget": undiagnosed}
-    cause = max(counts, key=counts.__getitem__)
-    if counts["different_answer"] > hypothesis.tolerance * summary.rows:
-        # No remedy for the other rows could make it pass.
-        cause = "different_answer"
-    rows = _rows(counts[cause])
-    if hypothesis.options.match == "excludes" and verdicts["contradicted"]:
-        look = "`woe sql prohibited_reasons` lists the rows, with each feature and its runs. "
-    else:
-        look = ""
-    return look + _remedy(cause, rows, summary, hypothesis)
-
-
-def _remedy(cause: str, rows: str, summary: Summary, hypothesis: Hypothesis) -> str:
-    cut = "top_k" if hypothesis.top_k else "tau"
-    match cause:
-        case "different_answer":
-            return (
-                f"On {rows} the mean explanation itself does not match, so more samples will not "
-                f"help. {_DIFFERENT_ANSWERS[hypothesis.kind]}"
-            )
-        case "too_few_runs":
-            needed = runs_needed(hypothesis.min_agreement, hypothesis.confidence)
-            return (
-                f"Even {summary.runs} of {summary.runs} runs cannot show an agreement of "
-                f"{hypothesis.min_agreement:g}. Set `runs` to {needed} or more."
-            )
-        case "background":
-            return (
-                f"A fixed background would mend {rows}. Raise `background`, or turn off "
-                "`resample_background`."
-            )
-        case "sampling_noise":
-            return (
-                f"Sampling noise holds back {rows}, which `samples: {summary.samples_needed}` is "
-                f"forecast to mend. {RUN_TUNE}"
-            )
-        case "near_tie":
-            return (
-                f"On {rows} the cut is too close to call even with {FACTORS[-1]} times the "
-                f"samples, most often between {listed(summary.tied_features)}. Put them in one "
-                f"group if they are one reason, or change `{cut}`."
-            )
-        case "degenerate":
-            return (
-                f"On {rows} the sets are empty, tied at the cut or hold every feature, so a match "
-                "proves nothing. Check that the model's output varies there, and that "
-                f"`{cut}` leaves some features out."
-            )
-    return (
-        f"The runs differ on {rows}, and this explainer has no `samples` to raise. See `swaps` in "
-        "the `evidence` view for the features that trade places, and add `runs` to settle "
-        "undecided rows."
+        f"{interval}, so the pass is shown only for this sample. At this rate {enough} would "
+        "back it."
     )
 
 
 def _part(count: int, rows: int) -> str:
-    percent = rounded(100 * count / rows, 1, 100).removesuffix(".0")
-    return f"{count:,} of {_rows(rows)} ({percent}%) {'is' if count == 1 else 'are'}"
-
-
-def _rows(count: int) -> str:
-    return f"{count:,} row{'s' * (count != 1)}"
+    verb = "is" if count == 1 else "are"
+    return f"{count:,} of {rows_text(rows)} ({percent(count / rows)}) {verb}"
 
 
 def _figure(share: float | None) -> str:

@@ -1,6 +1,6 @@
 """Weigh one block of rows under one hypothesis. No row's result depends on the others."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -45,7 +45,7 @@ class Weighed:
 
 @dataclass(frozen=True, eq=False)
 class Forecast:
-    """Results at each of `FACTORS` times the budget, as (row, factor).
+    """Results at each of some factors times the budget, as (row, factor).
 
     `agreement` is NaN for a row that is not applicable. `verdicts` are positions in `VERDICTS`.
     """
@@ -79,28 +79,21 @@ def weigh_block(
     return Weighed(selected, matched, evidence, frequency)
 
 
-def judge_block(
-    observed: Observed, hypothesis: Hypothesis, given: Ints | None = None, factor: float = 1
-) -> tuple[Floats, Ints]:
-    """Only each row's agreement and verdict, as they are or at `factor` times the budget.
-
-    The agreement is NaN for a row that is not applicable.
-    """
-    agreement, verdicts = np.empty(len(observed)), np.empty(len(observed), dtype=np.int64)
-    for rows, _, trial in _trials(observed, hypothesis, given):
-        outcome = trial.at_budget(factor).judge()
-        agreement[rows], verdicts[rows] = outcome.matched.mean(axis=1), outcome.verdicts
-    agreement[verdicts == NOT_APPLICABLE] = np.nan
-    return agreement, verdicts
-
-
 def forecast_block(
-    observed: Observed, hypothesis: Hypothesis, given: Ints | None = None
+    observed: Observed,
+    hypothesis: Hypothesis,
+    given: Ints | None = None,
+    factors: Sequence[float] = FACTORS,
 ) -> Forecast:
-    """Forecast each row at `FACTORS` times the budget, where nothing but the seed varies."""
-    judged = [judge_block(observed, hypothesis, given, factor) for factor in FACTORS]
-    agreement, verdicts = zip(*judged, strict=True)
-    return Forecast(np.column_stack(agreement), np.column_stack(verdicts))
+    """Forecast each row at `factors` times the budget. At 1, these are the results as they are."""
+    agreement = np.empty((len(observed), len(factors)))
+    verdicts = np.empty(agreement.shape, dtype=np.int64)
+    for rows, _, trial in _trials(observed, hypothesis, given):
+        for at, factor in enumerate(factors):
+            outcome = trial.at_budget(factor).judge()
+            agreement[rows, at], verdicts[rows, at] = outcome.matched.mean(axis=1), outcome.verdicts
+    agreement[verdicts == NOT_APPLICABLE] = np.nan
+    return Forecast(agreement, verdicts)
 
 
 def undecided_rows(observed: Observed, hypothesis: Hypothesis, given: Ints | None = None) -> Bools:

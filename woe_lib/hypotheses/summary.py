@@ -74,8 +74,15 @@ class Summary:
     samples_needed: int | None
     tied_features: tuple[str, ...]
 
+    @property
+    def short(self) -> int:
+        """The rows that apply and are not supported."""
+        return self.rows - self.verdicts["supported"]
 
-def summarise(evidence: pa.Table, matched: Bools, hypothesis: Hypothesis, sample: Sample) -> Summary:
+
+def summarise(
+    evidence: pa.Table, matched: Bools, hypothesis: Hypothesis, sample: Sample
+) -> Summary:
     """Sum up the `SUMMARY_COLUMNS` of `evidence`, and `matched` (row, run) for the same rows."""
     verdicts = _counts(evidence["verdict"], VERDICTS)
     applies = pc.not_equal(evidence["verdict"], "not_applicable").to_numpy().astype(np.bool_)
@@ -124,6 +131,21 @@ def summarise(evidence: pa.Table, matched: Bools, hypothesis: Hypothesis, sample
         samples_needed=pc.max(evidence["samples_needed"]).as_py(),
         tied_features=_commonest_pair(evidence["tied_features"].drop_null()),
     )
+
+
+def main_cause(summary: Summary, hypothesis: Hypothesis) -> tuple[str, int]:
+    """What most stands in the way of a pass, and on how many rows.
+
+    It is one of `CAUSES`, "degenerate", or "no_budget" for the rows that have no cause.
+    """
+    verdicts = summary.verdicts
+    undiagnosed = verdicts["contradicted"] + verdicts["undecided"] - sum(summary.causes.values())
+    counts = summary.causes | {"degenerate": verdicts["degenerate"], "no_budget": undiagnosed}
+    # Where one of these alone is past the tolerance, no remedy for other rows could bring a pass.
+    allowed = hypothesis.tolerance * summary.rows
+    incurable = [name for name in ("different_answer", "model", "input") if counts[name] > allowed]
+    cause = max(incurable or counts, key=counts.__getitem__)
+    return cause, counts[cause]
 
 
 def _counts(column: pa.ChunkedArray, names: tuple[str, ...]) -> dict[str, int]:

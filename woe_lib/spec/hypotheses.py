@@ -44,7 +44,7 @@ Prior = Annotated[
 
 class HypothesisOptions(Options):
     reference: Reference = "mean"
-    """The set that each run is compared with: `mean`, `unvaried`, `model`, or a list of features."""
+    """What each run is compared with: `mean`, `unvaried`, `model`, or a list of features."""
     explainers: Annotated[Names, Field(min_length=1)] | None = None
     """The explainers that it applies to. Default: all."""
     top_k: Whole | None = Field(None, ge=1)

@@ -1,0 +1,41 @@
+"""Attributions made by hand, taken through the weighing to its findings."""
+
+import numpy as np
+
+from woe_lib.checks.hypotheses import hypothesis_findings
+from woe_lib.checks.setting import Setting
+from woe_lib.hypotheses.block import weigh_block
+from woe_lib.hypotheses.hypothesis import resolve
+from woe_lib.hypotheses.observed import Observed
+from woe_lib.hypotheses.summary import Sample, summarise
+from woe_lib.spec.explainers import LimeOptions
+from woe_lib.spec.hypotheses import HypothesisOptions
+
+STEADY = np.tile([9.0, 5, 4, 1], (1, 50, 1))
+
+
+def rule_of(**options):
+    return resolve(HypothesisOptions(**options), list("abcd"), {})
+
+
+def wobbling(gap):
+    """b leads c by `gap` on average, and by 1 more or less in alternate runs."""
+    values = np.tile([9.0, 4 + gap, 4, 1], (1, 50, 1))
+    values[0, :, 1] += np.resize([1, -1], 50)
+    return values
+
+
+def observed(values, deterministic=False, **given):
+    rows = len(values)
+    flags = np.broadcast_to(deterministic, rows)
+    return Observed(values=values, predictions=np.full(rows, np.nan), deterministic=flags, **given)
+
+
+def summary_of(runs, rule, reference=None, sample=None):
+    weighed = weigh_block(runs, rule, reference)
+    return summarise(weighed.evidence, weighed.matched, rule, sample or Sample())
+
+
+def findings_of(runs, rule, reference=None, sample=None, **setting):
+    setting = {"explainer": "lime", "hypothesis": "h", "options": LimeOptions()} | setting
+    return hypothesis_findings(summary_of(runs, rule, reference, sample), rule, Setting(**setting))

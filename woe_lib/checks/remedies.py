@@ -1,0 +1,198 @@
+"""The next step for a hypothesis that falls short. What is offered to paste would be accepted."""
+
+from woe_lib import limits
+from woe_lib.checks.setting import Setting
+from woe_lib.errors import listed
+from woe_lib.hypotheses.hypothesis import Hypothesis
+from woe_lib.hypotheses.regrouping import CORRELATED, Regrouping
+from woe_lib.hypotheses.summary import Summary, main_cause
+from woe_lib.spec.explainers import METHODS
+from woe_lib.spec.lines import spec_line, stated, unused_name
+from woe_lib.stats.forecast import FACTORS
+from woe_lib.stats.looks import ROW_LOOKS, RUN_LOOKS, RUNS_FOR_EVERY_RUN
+from woe_lib.stats.verdicts import runs_needed
+from woe_lib.text import rounded
+
+RUN_TUNE = "Run `woe tune` to confirm the smallest budget that passes."
+
+_DIFFERENT_ANSWERS = {
+    "mean": "Check that `match` suits `reference: mean`.",
+    "unvaried": "Check that `match` suits `reference: unvaried`.",
+    "list": "Compare `mean_set` with `reference` in the `evidence` view, then review the model or "
+    "the list.",
+    "model": "A correct local explanation often differs from the global one. Compare `mean_set` "
+    "with `reference` in the `evidence` view.",
+    "explainer": "The choice of explainer or model decides the reasons on these rows. Choose one, "
+    "and record why.",
+    "columns": "Check that the issued reasons used this model, explainer, `output` and `sign`.",
+}
+_EXACT_FORMS = {
+    "lime": ("exact_lime",),
+    "kernel_shap": ("tree_shap", "linear_shap"),
+    "permutation_shap": ("tree_shap", "linear_shap"),
+}
+
+
+def next_step(summary: Summary, hypothesis: Hypothesis, setting: Setting) -> str:
+    """The remedy for what most stands in the way of a pass."""
+    if summary.short / summary.rows <= hypothesis.tolerance:
+        return (
+            f"The share that falls short is too near `tolerance` for {ROW_LOOKS[-1]:,} rows to "
+            "tell. Set `rows: all`."
+        )
+    cause, count = main_cause(summary, hypothesis)
+    look = ""
+    if hypothesis.options.match == "excludes" and summary.verdicts["contradicted"]:
+        look = "`woe sql prohibited_reasons` lists the rows, with each feature and its runs. "
+    return look + _remedy(cause, rows_text(count), summary, hypothesis, setting)
+
+
+def how_to_vary(hypothesis: Hypothesis, setting: Setting) -> str:
+    """The lines that add a varied twin of the explainer, and a hypothesis about it."""
+    if setting.varied_twin:
+        return f'Judge these reasons by the results of "{setting.varied_twin}", which varies them.'
+    if setting.possible_vary is None:
+        return (
+            "Refit the model a few times, and give a copy of this explainer the files, as `model` "
+            "under its `vary`."
+        )
+    suffix = "nudged" if "input" in setting.possible_vary else "refit"
+    twin = unused_name(setting.explainer, suffix, setting.taken)
+    explainer = spec_line(twin, stated(setting.options) | {"vary": setting.possible_vary})
+    about = {"reference": "unvaried", "explainers": [twin]}
+    claim = spec_line(
+        unused_name(twin, "robust", setting.taken), about | stated(hypothesis.options) | about
+    )
+    return f"Under `explainers`, add `{explainer}`. Under `hypotheses`, add `{claim}`."
+
+
+def rows_text(count: int) -> str:
+    return f"{count:,} row{'s' * (count != 1)}"
+
+
+def _remedy(
+    cause: str, rows: str, summary: Summary, hypothesis: Hypothesis, setting: Setting
+) -> str:
+    cut = "top_k" if hypothesis.top_k else "tau"
+    match cause:
+        case "different_answer":
+            return (
+                f"On {rows} the mean explanation itself does not match, so more samples will not "
+                f"help. {_DIFFERENT_ANSWERS[hypothesis.kind]}"
+            )
+        case "too_few_runs":
+            return _more_runs(summary.runs, hypothesis, setting)
+        case "input" | "model":
+            return _under_variation(cause, rows, setting)
+        case "background":
+            can_grow = getattr(setting.options, "background", 0) < limits.BACKGROUND_ROWS
+            first = "Raise `background`, or turn" if can_grow else "Turn"
+            return f"A fixed background would mend {rows}. {first} off `resample_background`."
+        case "sampling_noise":
+            return _more_samples(rows, summary, setting) + _exact_method(setting)
+        case "near_tie":
+            grouped = _grouping(setting.regrouping, "If they are one reason, group them")
+            return (
+                f"On {rows} the cut is too close to call even with {FACTORS[-1]} times the "
+                f"samples, most often between {listed(summary.tied_features)}.{grouped} "
+                f"{'Or change' if grouped else 'Change'} `{cut}`.{_exact_method(setting)}"
+            )
+        case "degenerate":
+            return (
+                f"On {rows} the sets are empty, tied at the cut or hold every feature, so a match "
+                "proves nothing. Check that the model's output varies there, and that "
+                f"`{cut}` leaves some features out."
+            )
+    more = ", and add `runs` to settle undecided rows" * (setting.runs_from == "spec")
+    return (
+        f"The runs differ on {rows}, and this explainer has no `samples` to raise. See `swaps` in "
+        f"the `evidence` view for the features that trade places{more}."
+    )
+
+
+def _more_runs(runs: int, hypothesis: Hypothesis, setting: Setting) -> str:
+    needed = runs_needed(hypothesis.min_agreement, hypothesis.confidence)
+    problem = f"Even {runs} of {runs} runs cannot show an agreement of {hypothesis.min_agreement:g}"
+    if needed == 1:
+        problem, needed = "One run is only compared with itself", RUNS_FOR_EVERY_RUN
+    if needed > limits.RUNS:
+        return f"{problem}, nor can the limit of {limits.RUNS:,}. Lower `min_agreement`."
+    if setting.runs_from == "files":
+        return f"{problem}. Supply {needed} or more runs, or lower `min_agreement`."
+    stops = f", and `runs: auto` stops at {RUN_LOOKS[-1]}" * (setting.runs_from == "auto")
+    return f"{problem}{stops}. Set `runs` to {needed} or more."
+
+
+def _more_samples(rows: str, summary: Summary, setting: Setting) -> str:
+    needed = summary.samples_needed
+    if needed is None:
+        return (
+            f"Sampling noise holds back {rows} even with nothing else varied. Mend that first, on "
+            "this explainer without `vary`. It will not undo what the variation adds."
+        )
+    if setting.most_samples is not None and needed > setting.most_samples:
+        return (
+            f"Sampling noise holds back {rows}, and mending them all is forecast to take more "
+            f"samples than the limit of {setting.most_samples:,}. Give fewer reasons, or group "
+            "the features that `woe sql swapped_reasons` lists."
+        )
+    return (
+        f"Sampling noise holds back {rows}, which `samples: {needed}` is forecast to mend. "
+        f"{RUN_TUNE}"
+    )
+
+
+def _exact_method(setting: Setting) -> str:
+    forms = _EXACT_FORMS.get(setting.options.method, ())
+    method = next((form for form in forms if form in setting.exact_methods), None)
+    if method is None or getattr(setting.options, "discretizer", None) == "none":
+        return ""
+    own = stated(setting.options)
+    if background := getattr(setting.options, "background", None):
+        own["background"] = background
+    dropped = ("engine", "resample_background")
+    kept = {k: v for k, v in own.items() if k in METHODS[method].model_fields and k not in dropped}
+    line = spec_line(setting.explainer, kept | {"method": method})
+    return f" `{method}` has no sampling noise: under `explainers`, put `{line}`."
+
+
+def _under_variation(cause: str, rows: str, setting: Setting) -> str:
+    change = "the model is refitted" if cause == "model" else "the inputs are nudged"
+    swapped = f" Most often {listed(setting.swapped)} trade places." if setting.swapped else ""
+    grouped = _grouping(
+        setting.regrouping,
+        f"Features that trade places are correlated ({CORRELATED:g} or more by rank), so the model "
+        "can use either. Group them",
+    )
+    if grouped:
+        other = ""
+    elif cause == "model":
+        other = " A model that is more regularised, or is a mean of refits, gives steadier reasons."
+    else:
+        other = (
+            " `margin` and `decision_changed` in the `evidence` view tell a near tie from a step "
+            "in the model beside the row."
+        )
+    return (
+        f"On {rows} the reasons hold until {change}, which no number of samples can cure."
+        f"{swapped}{grouped}{other}"
+    )
+
+
+def _grouping(regrouping: Regrouping | None, opening: str) -> str:
+    if regrouping is None:
+        return ""
+    lines = " and ".join(f"`{spec_line(*group)}`" for group in regrouping.groups.items())
+    text = f" {opening}: under `data.groups`, put {lines}."
+    before, after = regrouping.before, regrouping.after
+    if before is None or after is None:
+        return text
+    return (
+        f"{text} On the stored runs of {rows_text(regrouping.rows)}, that takes mean agreement "
+        f"from {rounded(before.agreement, 2)} to {rounded(after.agreement, 2)}, and the rows "
+        f"supported from {percent(before.supported)} to {percent(after.supported)}."
+    )
+
+
+def percent(share: float) -> str:
+    return rounded(100 * share, 1, 100).removesuffix(".0") + "%"

@@ -1,0 +1,42 @@
+"""What the wording of a result, and above all its advice, must fit."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from woe_lib.hypotheses.observed import Variation
+from woe_lib.hypotheses.regrouping import Regrouping
+from woe_lib.spec.method import MethodOptions
+
+# Why a comparison would show nothing: the reference is the explainer itself, it is `unvaried` and
+# the explainer has no `vary`, or the refits all came out the same.
+Untested = Literal["itself", "no_vary", "same_refits"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Setting:
+    """One explainer under one hypothesis, and what else the spec and the model allow.
+
+    runs_from: what sets the number of runs: the spec's `runs`, `runs: auto`, or the user's files.
+    samples, most_samples: the budget, and the largest that would be accepted.
+    exact_methods: those without sampling noise that can read the model.
+    possible_vary: a `vary` that would be accepted for this explainer, if any would.
+    varied_twin: another explainer of the spec that is this one with a `vary`.
+    taken: the names of the spec's explainers and hypotheses.
+    swapped: the two features that most often trade places under the variation.
+    """
+
+    explainer: str
+    hypothesis: str
+    options: MethodOptions
+    varies: tuple[Variation, ...] = ()
+    untested: Untested | None = None
+    runs_from: Literal["spec", "auto", "files"] = "spec"
+    samples: int | None = None
+    most_samples: int | None = None
+    exact_methods: Sequence[str] = ()
+    possible_vary: dict[str, Any] | None = None
+    varied_twin: str | None = None
+    taken: Sequence[str] = ()
+    swapped: Sequence[str] = ()
+    regrouping: Regrouping | None = None
