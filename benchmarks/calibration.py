@@ -20,7 +20,7 @@ from woe_lib.hypotheses.block import undecided_rows, weigh_block
 from woe_lib.hypotheses.hypothesis import resolve
 from woe_lib.hypotheses.observed import Observed
 from woe_lib.spec.hypotheses import HypothesisOptions
-from woe_lib.stats.intervals import audit_interval, clopper_pearson
+from woe_lib.stats.intervals import audit_interval, clopper_pearson, mean_with_interval
 from woe_lib.stats.looks import REFERENCE_RUNS, ROW_LOOKS, RUN_LOOKS, level_per_look
 from woe_lib.stats.verdicts import CONTRADICTED, SUPPORTED, UNDECIDED, overall_status, row_verdicts
 
@@ -195,8 +195,8 @@ def auto_mean_coverage() -> bool:
             values[..., 0] += rng.normal(0, (1 - shared) ** 0.5, (rows, runs))
             values[..., 0] += rng.normal(0, shared**0.5, runs)
             frame, matched = weigh_by_looks(values, ["0"])
-            ends = audit_interval(matched, np.zeros(rows, bool), counts=frame.runs.to_numpy())
-            found.append((frame.agreement.mean(), *ends))
+            counts, sampled = frame.runs.to_numpy(), np.zeros(rows, dtype=np.bool_)
+            found.append(mean_with_interval(matched, counts, sampled, 0.95, RUN_LOOKS[0]))
         (read, low, high), truth = np.transpose(found), (least + most) / 2
         covered = ((low <= truth) & (truth <= high)).mean()
         worst = min(worst, covered)

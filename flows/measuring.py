@@ -12,6 +12,7 @@ from woe_lib.audit.explain import forecast_of_work
 from woe_lib.audit.extract import row_ranges
 from woe_lib.audit.hypotheses import Hypotheses, check_explainers, state_hypotheses
 from woe_lib.audit.measured import Inputs, Measured
+from woe_lib.audit.observing import weighings_of
 from woe_lib.audit.plan import Planned, plan_import
 from woe_lib.audit.series import Series, run_counts, runs_by_role
 from woe_lib.audit.source import ModelSource
@@ -46,7 +47,7 @@ def measure(
 ) -> tuple[Measured, Totals]:
     """Train, explain, extract and aggregate. A later `first_run` gives fresh seeds."""
     data = inputs.data
-    hypotheses = state_hypotheses(spec.hypotheses, data)
+    hypotheses = state_hypotheses(spec, data)
     model = _examine(session, spec, inputs, "model")
     hypotheses = _with_importances(session, hypotheses, model)
     planned = _plan(session, spec, inputs, model, first_run)
@@ -57,13 +58,12 @@ def measure(
         for each in planned
         for own in runs_by_role(each, data, spec.seed, run_counts(spec, each.name), first_run)
     ]
-    tiles = _explain(session, series, data)
-    budgets = {each.name: each.plan.samples for each in planned}
-    extracted = session.map(extract, list(row_ranges(tiles, hypotheses, budgets, data)))
-    totals = session.run(aggregate, extracted, planned, hypotheses, data)
-
     counted = {each.planned.name: each for each in series if each.role == "counted"}
     checks = {name: _check_refits(session, each) for name, each in counted.items()}
+    weighings = weighings_of(spec, planned, hypotheses, checks)
+    tiles = _explain(session, series, data)
+    extracted = session.map(extract, list(row_ranges(tiles, hypotheses, weighings, data)))
+    totals = session.run(aggregate, extracted, planned, hypotheses, data)
     return Measured(data, model, hypotheses, counted, tiles, extracted, checks), totals
 
 

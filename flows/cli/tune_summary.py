@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 
-from woe_lib.checks.hypotheses import RUN_TUNE
+from woe_lib.checks.remedies import RUN_TUNE
 from woe_lib.errors import listed
 from woe_lib.flows.tune_flow import Tuned
 

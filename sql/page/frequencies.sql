@@ -51,9 +51,15 @@ leading_features as (
 ),
 
 placed as (
-    select leading_features.*, list_position(features, feature) as position
+    select
+        leading_features.*,
+        -- A hypothesis that excludes a column inside a group is weighed on the columns.
+        list_position(case width when len(features) then features else input_columns end, feature)
+            as position
     from leading_features
     join explainers using (explainer)
+    join (select explainer, hypothesis, count(*) as width from reasons group by all)
+        using (explainer, hypothesis)
 )
 
 select

@@ -4,7 +4,8 @@ select
     explainer,
     hypothesis,
     row_id,
-    unnest(features) as feature,
+    -- A hypothesis that excludes a column inside a group is weighed on the columns.
+    unnest(case len(frequency) when len(features) then features else input_columns end) as feature,
     unnest(frequency) as frequency
 from stored.evidence
 join stored.explainers using (audit_id, explainer)

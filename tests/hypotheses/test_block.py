@@ -5,7 +5,7 @@ import pytest
 from support.weighing import STEADY, findings_of, observed, rule_of, wobbling
 from woe_lib.hypotheses.block import forecast_block, weigh_block
 from woe_lib.hypotheses.hypothesis import resolve
-from woe_lib.hypotheses.measures import disagreement_block, mean_shares
+from woe_lib.hypotheses.measures import disagreement_block, mean_attributions
 from woe_lib.hypotheses.summary import Sample, summarise
 from woe_lib.spec.hypotheses import HypothesisOptions
 from woe_lib.stats.forecast import FACTORS
@@ -136,7 +136,8 @@ def test_rows_with_no_issued_reason_are_left_out(tmp_path):
 def test_mean_shares_average_each_runs_shares():
     grouping = resolve(HypothesisOptions(), list("abc"), {"g": ["a", "c"]}).grouping
     values = np.array([[[2.0, -3, -1], [50, 0, 50]]])
-    assert mean_shares(values, grouping).tolist() == [[0.625, 0.375]]
+    shares, signed = mean_attributions(observed(values), grouping)
+    assert (shares.tolist(), signed.tolist()) == ([[0.625, 0.375]], [[50.5, -1.5]])
 
 
 def test_disagreement_never_pairs_runs_that_share_a_seed():

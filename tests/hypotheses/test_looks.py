@@ -27,7 +27,7 @@ def test_each_row_is_weighed_on_its_own_runs_and_weighs_the_same():
         assert (line["agreement_low"], line["agreement_high"]) == pytest.approx(interval)
     assert [line["verdict"][:3] for line in lines] == ["sup", "sup", "con", "und"]
     assert undecided_rows(runs, rule).tolist() == [False, False, False, True]
-    summary = summary_of(runs, rule)
+    summary = summary_of(runs, rule, sample=Sample(first_runs=25))
     assert summary.agreement == pytest.approx((0.95 + 1 + 0.2 + 0.96) / 4)
     assert summary.agreement_low < summary.agreement < summary.agreement_high
 

@@ -89,7 +89,9 @@ def test_order_equals_brute_force(values, cut, named):
     options = {"ordered": True, "min_agreement": 0.4, **cut}
     paper, chance = (weigh(values, named, prior=p, **options) for p in ("paper", "chance"))
 
-    for runs, line, by_chance in zip(values.tolist(), paper.itertuples(), chance.prior, strict=True):
+    for runs, line, by_chance in zip(
+        values.tolist(), paper.itertuples(), chance.prior, strict=True
+    ):
         orders, tied = zip(*(oracle.order(run, "absolute", **cut) for run in runs), strict=True)
         own = oracle.order(oracle.mean_shares(runs, "absolute"), "absolute", **cut)[0]
         reference = own if named == "mean" else named

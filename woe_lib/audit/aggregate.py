@@ -1,8 +1,9 @@
 """Adding the rows up: verdicts with intervals, segments, and the measures beside WoE."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import combinations_with_replacement
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from woe_lib.arrays import Bools, Floats
+from woe_lib.audit.advice import Adviser, Trading, setting_of
 from woe_lib.audit.data import Data
 from woe_lib.audit.extract import Extracted
 from woe_lib.audit.hypotheses import Hypotheses
@@ -20,13 +22,15 @@ from woe_lib.audit.jobs import Job, cache_name, read_summary, write_summary
 from woe_lib.audit.plan import Planned
 from woe_lib.checks.explainers import UnusedReasons
 from woe_lib.checks.finding import Finding
-from woe_lib.checks.hypotheses import hypothesis_finding
+from woe_lib.checks.hypotheses import hypothesis_findings, nothing_tested
+from woe_lib.checks.setting import Setting
 from woe_lib.data.columns.projection import principal_plane
 from woe_lib.hypotheses.groups import Grouping
 from woe_lib.hypotheses.hypothesis import Hypothesis
-from woe_lib.hypotheses.summary import SUMMARY_COLUMNS, Summary, summarise
+from woe_lib.hypotheses.summary import SUMMARY_COLUMNS, Sample, Summary, summarise
 from woe_lib.stats.disagreement import MEASURES
 from woe_lib.stats.forecast import FACTORS
+from woe_lib.stats.looks import RUN_LOOKS
 from woe_lib.stats.stability import dispersion, stability_scores
 from woe_lib.stats.verdicts import SUPPORTED
 from woe_lib.store.schemas import matrix_of, read_table, table_of, write_lines, write_tables
@@ -49,29 +53,47 @@ _Line = dict[str, Any]
 @dataclass(frozen=True)
 class _Facts:
     summaries: dict[str, dict[str, Summary]]
+    trading: dict[str, dict[str, Trading]]
     unused: dict[str, UnusedReasons]
 
 
 @dataclass(frozen=True)
 class Totals:
-    """`folder` has a file for each of `TABLES`. `summaries` go by explainer, then hypothesis."""
+    """`folder` has a file for each of `TABLES`. The rest go by explainer, then hypothesis."""
 
     folder: Path
     summaries: dict[str, dict[str, Summary]]
+    settings: dict[str, dict[str, Setting]]
     unused: dict[str, UnusedReasons]
 
-    def findings(self, hypotheses: Hypotheses) -> Iterator[Finding]:
+    def findings(self, hypotheses: Hypotheses) -> list[Finding]:
+        found: list[Finding] = []
         for explainer, summaries in self.summaries.items():
             for name, summary in summaries.items():
-                hypothesis = hypotheses.by_name[name]
-                yield hypothesis_finding(summary, hypothesis, explainer=explainer, name=name)
-            yield from (replace(f, explainer=explainer) for f in self.unused[explainer].findings())
+                setting = self.settings[explainer][name]
+                found += hypothesis_findings(summary, hypotheses.by_name[name], setting)
+            if summaries:
+                found += [
+                    replace(f, explainer=explainer) for f in self.unused[explainer].findings()
+                ]
+        return [*nothing_tested(found), *found]
+
+    def decided(self, hypotheses: Hypotheses) -> bool:
+        """Whether more rows could settle no result that counts, or if none counts, no result."""
+        counted = [name for name, each in hypotheses.by_name.items() if each.gate]
+        return not any(
+            not summary.sample.whole
+            and not self.settings[explainer][name].untested
+            and summary.status in ("warn", "skipped")
+            for explainer, summaries in self.summaries.items()
+            for name, summary in summaries.items()
+            if name in counted or not counted
+        )
 
 
 def aggregate_job(
     extracted: list[Extracted], planned: list[Planned], hypotheses: Hypotheses, data: Data
 ) -> Job[Totals]:
-    budgets = {each.name: each.plan.samples for each in planned}
     # A refit may use a feature that the audited model does not.
     unused = {
         each.name: each.model.summary.unused_features
@@ -79,13 +101,24 @@ def aggregate_job(
         if each.model and not (each.options.vary and each.options.vary.model)
     }
     ranges = [each.folder.name for each in extracted]
-    return Job(
-        cache_name("aggregate", VERSION, ["scipy"], ranges, data.folder.name, unused),
-        "aggregate WoE",
-        _aggregate,
-        (extracted, budgets, replace(hypotheses, references={}), data, unused),
-        lambda folder: Totals(folder, **vars(read_summary(folder, _Facts))),
-    )
+    hypotheses = replace(hypotheses, references={})
+    adviser = Adviser(extracted, hypotheses, data, not any(each.plan.slopes for each in planned))
+    inputs = (ranges, data.folder.name, unused, hypotheses.auto_rows, adviser.groupable)
+
+    def read(folder: Path) -> Totals:
+        facts, weighings = read_summary(folder, _Facts), extracted[0].weighings
+        audit = (planned, hypotheses, data.summary())
+        settings = {
+            each.name: {
+                name: setting_of(each, name, weighings[each.name], trading, *audit)
+                for name, trading in facts.trading[each.name].items()
+            }
+            for each in planned
+        }
+        return Totals(folder, facts.summaries, settings, facts.unused)
+
+    name = cache_name("aggregate", VERSION, ["scipy"], inputs)
+    return Job(name, "aggregate WoE", _aggregate, (adviser, unused), read)
 
 
 def explainer_shares(files: list[Path], explainer: str) -> Floats:
@@ -93,38 +126,35 @@ def explainer_shares(files: list[Path], explainer: str) -> Floats:
     return np.asarray(matrix_of(_lines_of(files, ["shares"], explainer=explainer)["shares"]))
 
 
-def _aggregate(
-    output: Path,
-    extracted: list[Extracted],
-    budgets: dict[str, int | None],
-    hypotheses: Hypotheses,
-    data: Data,
-    unused: dict[str, list[str] | None],
-) -> None:
+def _aggregate(output: Path, adviser: Adviser, unused: dict[str, list[str] | None]) -> None:
+    extracted, hypotheses, data = adviser.extracted, adviser.hypotheses, adviser.data
+    weighings, about = extracted[0].weighings, data.summary()
+    whole = about.sampling is not None and about.rows >= about.sampling.available
     tables: dict[str, list[_Line]] = defaultdict(list)
-    summaries: dict[str, dict[str, Summary]] = {name: {} for name in budgets}
-    idle, grouping, segments = {}, hypotheses.grouping, data.frame("segments")
+    facts = _Facts({e: {} for e in weighings}, {e: {} for e in weighings}, {})
+    grouping, segments = hypotheses.grouping, data.frame("segments")
     evidence_files = [each.folder / "evidence.parquet" for each in extracted]
-    for e, (explainer, samples) in enumerate(budgets.items()):
+    for e, (explainer, weighing) in enumerate(weighings.items()):
+        sample = Sample(whole, hypotheses.auto_rows, RUN_LOOKS[0] if weighing.sequential else None)
         ever_selected = np.zeros((1, len(grouping.features)), dtype=bool)
-        for h, (name, hypothesis) in enumerate(hypotheses.by_name.items()):
+        for h, (name, hypothesis) in enumerate(hypotheses.of(explainer).items()):
             names = {"explainer": explainer, "hypothesis": name}
-            evidence = _lines_of(evidence_files, SUMMARY_COLUMNS, **names)
-            matched, frequency = (
-                _joined(extracted, kind, e, h) for kind in ("matched", "frequency")
-            )
-            ever_selected = ever_selected | (frequency > 0)
-            summary = summaries[explainer][name] = summarise(evidence, matched, hypothesis)
+            read = partial(_lines_of, evidence_files, **names)
+            evidence, matched = read(SUMMARY_COLUMNS), _matched(extracted, e, h)
+            frequency = _joined(extracted, "frequency", e, h)
+            grouped = frequency if hypothesis.grouping == grouping else grouping.apply(frequency)
+            ever_selected = ever_selected | (grouped > 0)
+            summary = summarise(evidence, matched, hypothesis, sample)
+            facts.summaries[explainer][name] = summary
+            facts.trading[explainer][name] = adviser.trading(explainer, hypothesis, summary, read)
             lines = {
                 "verdicts": [_terms(hypothesis) | _counts(summary)],
-                "segments": _by_segment(segments, evidence, matched, hypothesis),
-                "reasons": _by_feature(grouping.features, frequency=frequency.mean(axis=0)),
-                "forecast": _forecast(
-                    _joined(extracted, "forecast", e, h), samples, summary, hypothesis
-                )
-                if samples
-                else [],
+                "segments": _by_segment(segments, evidence, matched, hypothesis, sample),
+                "reasons": _by_feature(hypothesis.features, frequency=frequency.mean(axis=0)),
             }
+            if weighing.forecast and weighing.samples and name not in weighing.untested:
+                by_row = _joined(extracted, "forecast", e, h)
+                lines["forecast"] = _forecast(by_row, weighing.samples, summary, hypothesis)
             for table, found in lines.items():
                 tables[table] += [names | line for line in found]
 
@@ -133,20 +163,27 @@ def _aggregate(
         tables["dispersion"] += [{"explainer": explainer} | line for line in spread]
         tables["feature_stability"].append({"explainer": explainer, **stability_scores(shares)})
         selecting = _rows_selecting(unused.get(explainer), grouping, ever_selected)
-        idle[explainer] = UnusedReasons(selecting, len(shares))
+        facts.unused[explainer] = UnusedReasons(selecting, len(shares))
 
     tables["disagreement"] = list(
-        _disagreement(extracted, list(budgets), hypotheses.compared_reasons)
+        _disagreement(extracted, list(weighings), hypotheses.compared_reasons)
     )
     for name in _LINE_TABLES:
         write_lines(output / f"{name}.parquet", name, tables[name])
     write_tables(output / "audited_rows.parquet", "audited_rows", [_audited_rows(data, segments)])
-    write_summary(output, _Facts(summaries, idle))
+    write_summary(output, facts)
 
 
 def _joined(extracted: list[Extracted], *name: str | int) -> Any:
     """One array over all rows."""
     return np.concatenate([each.array(*name) for each in extracted])
+
+
+def _matched(extracted: list[Extracted], explainer: int, hypothesis: int) -> Bools:
+    """(row, run), and false past a row's own count."""
+    parts = [each.array("matched", explainer, hypothesis) for each in extracted]
+    most = max(part.shape[1] for part in parts)
+    return np.concatenate([np.pad(part, [(0, 0), (0, most - part.shape[1])]) for part in parts])
 
 
 def _lines_of(files: list[Path], columns: list[str], **wanted: str) -> pa.Table:
@@ -177,6 +214,8 @@ def _counts(summary: Summary) -> _Line:
         "agreement",
         "agreement_low",
         "agreement_high",
+        "short_low",
+        "short_high",
     ]
     return {
         "row_count": summary.rows,
@@ -186,16 +225,20 @@ def _counts(summary: Summary) -> _Line:
 
 
 def _by_segment(
-    segments: pd.DataFrame, evidence: pa.Table, matched: Bools, hypothesis: Hypothesis
+    segments: pd.DataFrame,
+    evidence: pa.Table,
+    matched: Bools,
+    hypothesis: Hypothesis,
+    sample: Sample,
 ) -> Iterator[_Line]:
     for segment, labels in segments.items():
         for value, group in labels.groupby(labels, dropna=False):
             rows = group.index.to_numpy()
-            summary = summarise(evidence.take(rows), matched[rows], hypothesis)
+            summary = summarise(evidence.take(rows), matched[rows], hypothesis, sample)
             yield {"segment": segment, "value": value} | _counts(summary)
 
 
-def _by_feature(features: tuple[str, ...], **measures: Floats) -> Iterator[_Line]:
+def _by_feature(features: Sequence[str], **measures: Floats) -> Iterator[_Line]:
     for at, feature in enumerate(features):
         yield {"feature": feature} | {name: values[at] for name, values in measures.items()}
 

@@ -201,7 +201,9 @@ def _settings(side: _Side) -> list[Any]:
 
 def _frequencies(side: _Side, hypothesis: str, features: list[str]) -> Any:
     reasons = side.table("reasons", ["hypothesis", "feature", "frequency"]).set_index("feature")
-    return reasons.loc[reasons["hypothesis"] == hypothesis, "frequency"][features].to_numpy()
+    return (
+        reasons.loc[reasons["hypothesis"] == hypothesis, "frequency"].reindex(features).to_numpy()
+    )
 
 
 def _sets_changed(before: _Side, now: _Side, hypothesis: str) -> float | None:

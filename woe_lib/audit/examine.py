@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -16,6 +16,7 @@ from woe_lib.audit.subject import Subject, open_subject
 from woe_lib.checks.models import ProductionScore
 from woe_lib.errors import InputError
 from woe_lib.explainers.base import Problem
+from woe_lib.explainers.registry import exact_methods
 from woe_lib.explainers.row_keys import Keys, row_keys
 from woe_lib.models.predictor import Predictor
 from woe_lib.models.swap import answers_key, fixed_rows, refuse_swap
@@ -40,6 +41,8 @@ class ModelSummary:
     score: float | None
     unused_features: list[str] | None
     canary: list[list[float]] | None
+    exact_methods: list[str]
+    can_vary: Literal["input", "model"] | None
 
 
 @dataclass(frozen=True)
@@ -143,9 +146,26 @@ def _examine(
         score=score,
         unused_features=model.unused_features(problem.training_frame),
         canary=predictor(fixed_rows(problem.training)).tolist() if source.opaque else None,
+        exact_methods=exact_methods(model, problem.training_frame),
+        can_vary=_can_vary(predictor, source, data),
     )
     write_summary(folder, summary)
     write_checks(folder, checks)
+
+
+def _can_vary(
+    predictor: Predictor, source: ModelSource, data: Data
+) -> Literal["input", "model"] | None:
+    """The cheapest kind of `vary` that would be accepted."""
+    from woe_lib.models.refit import check_refittable
+
+    if any(column.levels is None for column in predictor.encoding.columns):
+        return "input"
+    try:
+        check_refittable(source.open().original)
+    except InputError:
+        return None
+    return "model" if data.file("target").exists() else None
 
 
 def _same_classes(predictor: Predictor, audited: Examined) -> Ints | None:

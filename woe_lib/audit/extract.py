@@ -10,18 +10,18 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from woe_lib.arrays import Bools, Floats
+from woe_lib.arrays import Bools, Ints
 from woe_lib.audit.data import Data
 from woe_lib.audit.hypotheses import Hypotheses
 from woe_lib.audit.jobs import Job, cache_name
-from woe_lib.audit.tiling import TILE_VALUES, Tile, read_block
-from woe_lib.hypotheses.block import Weighed, forecast_block, weigh_block
+from woe_lib.audit.observing import Weighing, given_reference, read_observed
+from woe_lib.audit.tiling import TILE_VALUES, Tile
+from woe_lib.hypotheses.block import Weighed, forecast_block, undecided_rows, weigh_block
 from woe_lib.hypotheses.groups import Grouping
 from woe_lib.hypotheses.hypothesis import Hypothesis
-from woe_lib.hypotheses.measures import disagreement_block, mean_shares
-from woe_lib.hypotheses.references import mean_reference
+from woe_lib.hypotheses.measures import disagreement_block, mean_attributions
+from woe_lib.hypotheses.observed import Observed
 from woe_lib.hypotheses.table import feature_sets
-from woe_lib.spec.hypotheses import ExplainerReference
 from woe_lib.stats.disagreement import MEASURES
 from woe_lib.store.files import digest
 from woe_lib.store.schemas import lists_of, table_of, write_tables
@@ -30,6 +30,8 @@ from woe_lib.store.tiles import Block
 VERSION = 2
 # The budget forecast weighs every row six more times, so a large audit forecasts a sample.
 _FORECAST_ROWS = 1000
+# A grouping is tried on this many rows before it is advised.
+TRIED_ROWS = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +39,7 @@ class RowRange:
     """Some consecutive rows, and all but the runs that weighing them needs.
 
     series: the same for every range of one audit.
-    budgets: each explainer's `samples`, in the spec's order.
+    weighings: each explainer's, in the spec's order.
     stride: one row in this many gets a forecast.
     """
 
@@ -45,7 +47,7 @@ class RowRange:
     part: slice
     row_ids: list[str]
     hypotheses: Hypotheses
-    budgets: dict[str, int | None]
+    weighings: dict[str, Weighing]
     stride: int
 
     @property
@@ -56,10 +58,16 @@ class RowRange:
 @dataclass(frozen=True)
 class Extracted:
     """One range's output: its `selections`, `evidence` and `shares`, and in arrays.npz what
-    `aggregate` adds up, by the positions of explainers and hypotheses."""
+    `aggregate` adds up, by the positions of explainers and of each one's hypotheses.
+
+    `tiles` are those that it read, and are left out past the first `TRIED_ROWS`.
+    """
 
     series: str
     folder: Path
+    part: slice
+    weighings: dict[str, Weighing]
+    tiles: list[Tile]
 
     def array(self, *name: str | int) -> Any:
         with np.load(self.folder / "arrays.npz") as arrays:
@@ -67,27 +75,41 @@ class Extracted:
 
 
 def row_ranges(
-    tiles: list[Tile], hypotheses: Hypotheses, budgets: dict[str, int | None], data: Data
+    tiles: list[Tile], hypotheses: Hypotheses, weighings: dict[str, Weighing], data: Data
 ) -> Iterator[tuple[RowRange, list[Tile]]]:
     """Each range with the tiles that it reads."""
     ids = data.row_ids().tolist()
-    references = {name: np.packbits(sets).tolist() for name, sets in hypotheses.references.items()}
-    stated = [*hypotheses.by_name.items(), references, *budgets.items()]
+    references = {
+        name: digest(sets.tobytes().hex()) for name, sets in hypotheses.references.items()
+    }
+    stated = [*hypotheses.by_name.items(), hypotheses.grouping, references, *weighings.items()]
     series = digest(VERSION, [*map(_content, tiles)], data.summary().rows_key, stated)[:32]
     counted = [tile for tile in tiles if tile.role == "counted"]
-    runs = sum(max(t.cells.stop.max() for t in counted if t.explainer == e) for e in budgets)
+    runs = sum(max(t.cells.stop.max() for t in counted if t.explainer == e) for e in weighings)
     size = max(1, TILE_VALUES // (int(runs) * len(hypotheses.grouping.columns)))
     stride = math.ceil(len(ids) / _FORECAST_ROWS)
     for start in range(0, len(ids), size):
         part = slice(start, min(start + size, len(ids)))
-        rows = RowRange(series, part, ids[part], hypotheses.for_rows(part), budgets, stride)
+        rows = RowRange(series, part, ids[part], hypotheses.for_rows(part), weighings, stride)
         yield rows, [tile for tile in tiles if tile.cells.overlaps(part)]
 
 
 def extract_job(rows: RowRange, tiles: list[Tile]) -> Job[Extracted]:
     name = cache_name("extract", VERSION, ["scipy"], rows.series, rows.part.start)
     label = f"extract sets, {rows.label}"
-    return Job(name, label, _extract, (rows, tiles), lambda folder: Extracted(rows.series, folder))
+    kept = (rows.part, rows.weighings, tiles if rows.part.start < TRIED_ROWS else [])
+    return Job(name, label, _extract, (rows, tiles), lambda f: Extracted(rows.series, f, *kept))
+
+
+def undecided_job(rows: RowRange, tiles: list[Tile]) -> Job[dict[str, Bools]]:
+    """By explainer, the rows of the range that need the next look's runs."""
+    return Job(
+        cache_name("undecided", VERSION, ["scipy"], rows.series, rows.part.start),
+        f"look at {rows.label}",
+        _undecided,
+        (rows, tiles),
+        lambda folder: dict(zip(rows.weighings, np.load(folder / "rows.npy"), strict=True)),
+    )
 
 
 def _content(tile: Tile) -> list[Any]:
@@ -96,69 +118,63 @@ def _content(tile: Tile) -> list[Any]:
     return [tile.explainer, tile.role, cells.folder.name, cells.offset, digest(taken)]
 
 
+def _undecided(output: Path, rows: RowRange, tiles: list[Tile]) -> None:
+    weighings, hypotheses = rows.weighings, rows.hypotheses
+    observed = {e: read_observed(tiles, e, own, rows.part)[1] for e, own in weighings.items()}
+    wanting = np.zeros((len(weighings), len(rows.row_ids)), dtype=np.bool_)
+    for e, (explainer, weighing) in enumerate(weighings.items()):
+        for name, hypothesis in hypotheses.of(explainer).items():
+            if weighing.sequential and name not in weighing.untested:
+                given = given_reference(name, hypotheses, observed)
+                wanting[e] |= undecided_rows(observed[explainer], hypothesis, given)
+    np.save(output / "rows.npy", wanting)
+
+
 def _extract(output: Path, rows: RowRange, tiles: list[Tile]) -> None:
     hypotheses, part = rows.hypotheses, rows.part
-    found = {name: read_block(tiles, name, "counted", part) for name in rows.budgets}
-    blocks = {name: block for name, block in found.items() if block}
-    arrays: dict[str, Any] = _disagreement(list(blocks.values()), hypotheses)
+    read = {e: read_observed(tiles, e, own, part) for e, own in rows.weighings.items()}
+    observed = {explainer: runs for explainer, (_, runs) in read.items()}
+    references = {name: given_reference(name, hypotheses, observed) for name in hypotheses.by_name}
+    arrays: dict[str, Any] = _disagreement([block for block, _ in read.values()], hypotheses)
     evidence = []
 
     def selections() -> Iterator[pa.Table]:
-        for e, (explainer, block) in enumerate(blocks.items()):
-            held = read_block(tiles, explainer, "fixed", part)
-            fixed, samples = held.values if held else None, rows.budgets[explainer]
-            for h, (name, hypothesis) in enumerate(hypotheses.by_name.items()):
-                reference = _reference(hypothesis, hypotheses.references.get(name), blocks)
-                weighed = weigh_block(
-                    block.values,
-                    hypothesis,
-                    predictions=block.predictions,
-                    deterministic=block.deterministic,
-                    samples=samples,
-                    reference=reference,
-                    fixed_background=fixed,
-                )
+        for e, (explainer, (block, runs)) in enumerate(read.items()):
+            weighing = rows.weighings[explainer]
+            for h, (name, hypothesis) in enumerate(hypotheses.of(explainer).items()):
+                tested = name not in weighing.untested
+                weighed = weigh_block(runs, hypothesis, references[name], tested=tested)
                 names = {"explainer": explainer, "hypothesis": name}
                 evidence.append(_evidence(names | {"row_id": rows.row_ids}, block, weighed))
                 arrays[_array_name("matched", e, h)] = weighed.matched
                 arrays[_array_name("frequency", e, h)] = weighed.frequency.astype(np.float64)
-                if samples:
+                if weighing.forecast and tested:
                     some = slice(-part.start % rows.stride, None, rows.stride)
-                    forecast = _forecast(block, hypothesis, reference, fixed, some)
+                    forecast = _forecast(runs, hypothesis, references[name], some)
                     arrays[_array_name("forecast", e, h)] = forecast
-                yield _selections(
-                    {"series": rows.series, **names}, rows.row_ids, weighed, hypothesis
-                )
+                stamp = {"series": rows.series, **names}
+                yield _selections(stamp, rows.row_ids, block.runs, weighed, hypothesis)
 
     write_tables(output / "selections.parquet", "selections", selections())
     write_tables(output / "evidence.parquet", "evidence", evidence)
-    shares = (_shares(e, rows.row_ids, block, hypotheses.grouping) for e, block in blocks.items())
+    shares = (_shares(e, rows.row_ids, runs, hypotheses.grouping) for e, runs in observed.items())
     write_tables(output / "shares.parquet", "shares", shares)
     np.savez_compressed(output / "arrays.npz", **arrays)
 
 
-def _reference(
-    hypothesis: Hypothesis, given: Bools | None, blocks: dict[str, Block]
-) -> Bools | None:
-    if isinstance(other := hypothesis.options.reference, ExplainerReference):
-        block = blocks[other.explainer]
-        return mean_reference(block.values, hypothesis, block.predictions)
-    rows = len(next(iter(blocks.values())).values)
-    return None if given is None else np.broadcast_to(given, (rows, len(hypothesis.features)))
-
-
 def _selections(
-    names: dict[str, str], row_ids: list[str], weighed: Weighed, hypothesis: Hypothesis
+    names: dict[str, str], ids: list[str], counts: Ints, weighed: Weighed, hypothesis: Hypothesis
 ) -> pa.Table:
-    rows, runs, width = weighed.selected.shape
+    made = np.arange(weighed.matched.shape[1]) < counts[:, None]
+    row, run = np.nonzero(made)
     applies = weighed.evidence["matches"].is_valid().to_numpy().astype(bool)
     columns = {
-        "row_id": pa.array(row_ids).take(np.repeat(np.arange(rows), runs)),
-        "run": np.tile(np.arange(runs), rows),
-        "features": feature_sets(weighed.selected.reshape(-1, width), hypothesis.features),
-        "matched": pa.array(weighed.matched.ravel(), mask=np.repeat(~applies, runs)),
+        "row_id": pa.array(ids).take(row),
+        "run": run,
+        "features": feature_sets(weighed.selected[made], hypothesis.features),
+        "matched": pa.array(weighed.matched[made], mask=~applies[row]),
     }
-    return table_of("selections", names | columns, rows * runs)
+    return table_of("selections", names | columns, len(row))
 
 
 def _evidence(names: dict[str, Any], block: Block, weighed: Weighed) -> pa.Table:
@@ -171,34 +187,26 @@ def _evidence(names: dict[str, Any], block: Block, weighed: Weighed) -> pa.Table
     return table_of("evidence", names | columns, len(block.values))
 
 
-def _shares(explainer: str, row_ids: list[str], block: Block, grouping: Grouping) -> pa.Table:
-    shares = lists_of(mean_shares(block.values, grouping, block.predictions))
-    columns = {"explainer": explainer, "row_id": row_ids, "shares": shares}
+def _shares(explainer: str, row_ids: list[str], observed: Observed, grouping: Grouping) -> pa.Table:
+    shares, signed = map(lists_of, mean_attributions(observed, grouping))
+    columns = {"explainer": explainer, "row_id": row_ids, "shares": shares, "contributions": signed}
     return table_of("shares", columns, len(shares))
 
 
-def _forecast(
-    block: Block, hypothesis: Hypothesis, reference: Bools | None, fixed: Floats | None, some: slice
-) -> Any:
+def _forecast(observed: Observed, hypothesis: Hypothesis, given: Ints | None, some: slice) -> Any:
     """(row, 2, factor): the forecast agreement, and the forecast verdict's position."""
-    forecast = forecast_block(
-        block.values[some],
-        hypothesis,
-        predictions=block.predictions[some],
-        deterministic=block.deterministic[some],
-        reference=None if reference is None else reference[some],
-        fixed_background=None if fixed is None else fixed[some],
-    )
+    own = given[some] if given is not None and given.ndim == 2 else given
+    forecast = forecast_block(observed.only(some), hypothesis, own)
     return np.stack([forecast.agreement, forecast.verdicts], axis=1)
 
 
 def _disagreement(blocks: list[Block], hypotheses: Hypotheses) -> dict[str, Any]:
     """For each pair of explainers, (row, measure)."""
-    arrays = {}
+    arrays, values = {}, [block.values[:, : block.runs.min()] for block in blocks]
     for a, b in combinations_with_replacement(range(len(blocks)), 2):
         measures = disagreement_block(
-            blocks[a].values,
-            None if a == b else blocks[b].values,
+            values[a],
+            None if a == b else values[b],
             hypotheses.grouping,
             hypotheses.compared_reasons,
             first_predictions=blocks[a].predictions,

@@ -1,17 +1,18 @@
 """Checking the hypotheses against the data and the explainers, before anything is explained."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Self
 
-from woe_lib.arrays import Bools, Floats
+from woe_lib.arrays import Floats, Ints
 from woe_lib.audit.data import Data
 from woe_lib.audit.plan import Planned
-from woe_lib.errors import located
-from woe_lib.hypotheses.groups import Grouping
+from woe_lib.errors import InputError, located, suggest
+from woe_lib.hypotheses.groups import Grouping, group_features
 from woe_lib.hypotheses.hypothesis import Hypothesis, check_explainer, resolve
 from woe_lib.hypotheses.references import issued_reference, model_reference
 from woe_lib.names import Matcher
+from woe_lib.spec.audit import Spec
 from woe_lib.spec.hypotheses import ColumnsReference, HypothesisOptions
 
 _USUAL_REASONS = 4
@@ -19,14 +20,21 @@ _USUAL_REASONS = 4
 
 @dataclass(frozen=True, eq=False)
 class Hypotheses:
-    """An audit's. `references` are those fixed in advance, as (feature,) or (row, feature)."""
+    """An audit's.
+
+    references: those fixed in advance, as ranks (feature,) or (row, feature).
+    grouping: the data's, which a hypothesis that excludes a grouped column does not share.
+    auto_rows: whether the rows are added look by look.
+    """
 
     by_name: dict[str, Hypothesis]
-    references: dict[str, Bools]
+    references: dict[str, Ints]
+    grouping: Grouping
+    auto_rows: bool
 
-    @property
-    def grouping(self) -> Grouping:
-        return next(iter(self.by_name.values())).grouping
+    def of(self, explainer: str) -> dict[str, Hypothesis]:
+        """Those that apply to an explainer."""
+        return {k: each for k, each in self.by_name.items() if each.options.applies_to(explainer)}
 
     @property
     def compared_reasons(self) -> int:
@@ -49,26 +57,33 @@ class Hypotheses:
         return replace(self, references=own)
 
 
-def state_hypotheses(stated: Mapping[str, HypothesisOptions], data: Data) -> Hypotheses:
+def state_hypotheses(spec: Spec, data: Data) -> Hypotheses:
     summary, by_name, references = data.summary(), {}, {}
     known = Matcher(dict.fromkeys([*summary.features, *summary.groups]))
-    for name, options in stated.items():
+    for name, options in spec.hypotheses.items():
         with located(f"hypotheses.{name}."):
+            for explainer in options.explainers or ():
+                if explainer not in spec.explainers:
+                    raise InputError(
+                        f'explainers names "{explainer}", which is not an explainer. '
+                        f"{suggest(explainer, spec.explainers)}"
+                    )
             by_name[name] = resolve(_respelled(options, known), summary.features, summary.groups)
             if isinstance(options.reference, ColumnsReference):
                 references[name] = _issued(options.reference, by_name[name], data)
-    return Hypotheses(by_name, references)
+    grouping = group_features(summary.features, summary.groups)
+    return Hypotheses(by_name, references, grouping, spec.rows == "auto")
 
 
 def check_explainers(hypotheses: Hypotheses, planned: Iterable[Planned], output: object) -> None:
     """Refuse a hypothesis that would misread an explainer's values."""
     planned = list(planned)
     classifier = any(each.model and each.model.summary.classes for each in planned)
-    for name, hypothesis in hypotheses.by_name.items():
-        for each in planned:
+    for each in planned:
+        for name, hypothesis in hypotheses.of(each.name).items():
             with located(f"hypotheses.{name}, for explainer {each.name}: "):
                 check_explainer(
-                    hypothesis,
+                    replace(hypothesis, grouping=hypotheses.grouping),
                     slopes=each.plan.slopes,
                     fixed_output=output != "predicted",
                     classifier=classifier,
@@ -87,7 +102,7 @@ def _respelled(options: HypothesisOptions, known: Matcher) -> HypothesisOptions:
     )
 
 
-def _issued(reference: ColumnsReference, hypothesis: Hypothesis, data: Data) -> Bools:
+def _issued(reference: ColumnsReference, hypothesis: Hypothesis, data: Data) -> Ints:
     cells = data.frame("cells")
     known, kind = Matcher(cells.columns), "a column of the audit data"
     columns = [known.resolve(name, "reference.columns", kind) for name in reference.columns]

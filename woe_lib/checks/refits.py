@@ -32,12 +32,16 @@ class Refits(Check):
         gap, rounding = np.abs(refits - audited).mean(), 1e-7 * np.abs(audited).mean()
         return cls(how, len(refits), float(gap), float(between), float(rounding), scale)
 
+    @property
+    def all_same(self) -> bool:
+        return self.count > 1 and self.between <= self.rounding
+
     def findings(self) -> list[Finding]:
         figures = (
             f"Their predictions differ from the audited model's by {self.to_audited:.2g} on "
             f"average ({self.scale}), and from each other's by {self.between:.2g}."
         )
-        if self.count > 1 and self.between <= self.rounding:
+        if self.all_same:
             message = f"All {self.count:,} refits came out the same, so they test nothing."
             fix = "This model's fit uses no randomness. Use `vary: {model: bootstrap}`."
             fix = fix if self.how == "seed" else "Give models that were fitted apart."

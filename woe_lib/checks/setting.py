@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from woe_lib.hypotheses.observed import Variation
 from woe_lib.hypotheses.regrouping import Regrouping
 from woe_lib.spec.method import MethodOptions
 
@@ -18,7 +17,7 @@ class Setting:
     """One explainer under one hypothesis, and what else the spec and the model allow.
 
     runs_from: what sets the number of runs: the spec's `runs`, `runs: auto`, or the user's files.
-    samples, most_samples: the budget, and the largest that would be accepted.
+    most_samples: the largest budget that would be accepted.
     exact_methods: those without sampling noise that can read the model.
     possible_vary: a `vary` that would be accepted for this explainer, if any would.
     varied_twin: another explainer of the spec that is this one with a `vary`.
@@ -29,10 +28,8 @@ class Setting:
     explainer: str
     hypothesis: str
     options: MethodOptions
-    varies: tuple[Variation, ...] = ()
     untested: Untested | None = None
     runs_from: Literal["spec", "auto", "files"] = "spec"
-    samples: int | None = None
     most_samples: int | None = None
     exact_methods: Sequence[str] = ()
     possible_vary: dict[str, Any] | None = None

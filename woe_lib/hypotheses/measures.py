@@ -4,16 +4,21 @@ import numpy as np
 
 from woe_lib.arrays import Floats
 from woe_lib.hypotheses.groups import Grouping
+from woe_lib.hypotheses.observed import Observed
 from woe_lib.stats.disagreement import MEASURES, agreement_measures
 from woe_lib.stats.selection import to_shares
 
 MOST_PAIRS = 10
 
 
-def mean_shares(values: Floats, grouping: Grouping, predictions: Floats | None = None) -> Floats:
-    """Each row's mean absolute shares, from attributions (row, run, column): (row, feature)."""
-    mean: Floats = to_shares(grouping.apply(values), "absolute", predictions).mean(axis=1)
-    return mean
+def mean_attributions(observed: Observed, grouping: Grouping) -> tuple[Floats, Floats]:
+    """Each row's mean absolute shares, and its mean signed attributions: (row, feature)."""
+    shares, signed = np.empty((2, len(observed), len(grouping.features)))
+    for rows, part in observed.by_count():
+        grouped = grouping.apply(part.values)
+        shares[rows] = to_shares(grouped, "absolute", part.predictions).mean(axis=1)
+        signed[rows] = grouped.mean(axis=1)
+    return shares, signed
 
 
 def disagreement_block(

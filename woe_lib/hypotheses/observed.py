@@ -62,7 +62,9 @@ class Observed:
 
     def by_count(self) -> Iterator[tuple[Ints | slice, Self]]:
         """The rows that have the same number of runs, with their positions."""
-        if self.counts is None or not len(self):
+        if not len(self):
+            return
+        if self.counts is None:
             yield slice(None), self
             return
         lengths = np.unique(self.counts).tolist()

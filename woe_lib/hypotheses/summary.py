@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from woe_lib.arrays import Bools
 from woe_lib.hypotheses.causes import CAUSES
 from woe_lib.hypotheses.hypothesis import Hypothesis
-from woe_lib.stats.intervals import audit_interval, clopper_pearson, mean_agreement
+from woe_lib.stats.intervals import clopper_pearson, mean_with_interval
 from woe_lib.stats.looks import ROW_LOOKS, level_per_look
 from woe_lib.stats.verdicts import VERDICTS, Status, overall_status
 
@@ -33,10 +33,12 @@ class Sample:
 
     whole: they are all of it, so that a share of them has no sampling error.
     sequential: they were added look by look, as under `rows: auto`.
+    first_runs: under `runs: auto`, the runs that each had before any could stop.
     """
 
     whole: bool = False
     sequential: bool = False
+    first_runs: int | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -98,9 +100,13 @@ def summarise(
 
     agreement = low = high = short_low = short_high = None
     if rows:
-        matched, counts = matched[applies, :runs], counts[applies]
-        agreement = mean_agreement(matched, counts)
-        low, high = audit_interval(matched, deterministic, hypothesis.confidence, counts)
+        agreement, low, high = mean_with_interval(
+            matched[applies, :runs],
+            counts[applies],
+            deterministic,
+            hypothesis.confidence,
+            sample.first_runs,
+        )
         short = rows - verdicts["supported"]
         ends = (short / rows,) * 2 if sample.whole else clopper_pearson(short, rows, level)
         short_low, short_high = map(float, ends)

@@ -31,60 +31,58 @@ def row_interval(
     return np.where(deterministic, point, low), np.where(deterministic, point, high)
 
 
-def mean_agreement(matched: Bools, counts: Ints) -> float:
-    """The mean of the rows' agreements, where `matched` (row, run) is false past their `counts`."""
-    runs = matched.shape[1]
-    return float((matched.sum(axis=1) * (runs / counts)).sum() / matched.size)
-
-
 def audit_interval(
-    matched: Bools, deterministic: Bools, confidence: float = 0.95, counts: Ints | None = None
+    matched: Bools, deterministic: Bools, confidence: float = 0.95
 ) -> tuple[float, float]:
     """An interval on the mean of `matched` (row, run), over new rows and new seeds.
 
     Rows share each run's seed, so both rows and whole runs are resampled. The variance found
     says how many independent trials the audit is worth, and the interval is Clopper-Pearson's
     for that many. Unlike percentiles of the resamples, that stays skewed near 0 and 1.
-
-    `counts` (row,) is each row's own number of runs, past which `matched` is false. Rows weigh the
-    same whatever their count.
     """
     rows, runs = matched.shape
-    counts = np.full(rows, runs) if counts is None else counts
-    mean = mean_agreement(matched, counts)
+    mean = float(matched.mean())
     tail = (1 - confidence) / 2
     sampled = 1 - float(deterministic.mean())
-    lengths, how_many = np.unique(counts[~deterministic] if sampled else counts, return_counts=True)
 
-    variance = _resampled_variance(matched, counts, np.random.default_rng(0))
-    most = int(counts.sum())
-    trials = min(mean * (1 - mean) / variance, most) if variance > 0 else most
+    variance = _resampled_variance(matched, np.random.default_rng(0))
+    trials = min(mean * (1 - mean) / variance, matched.size) if variance > 0 else matched.size
     # The variance is itself an estimate, from few draws when rows or runs are few.
-    freedom = max((min(rows, int(lengths[0])) if sampled else rows) - 1, 1)
+    freedom = max((min(rows, runs) if sampled else rows) - 1, 1)
     trials *= (ndtri(tail) / stdtrit(freedom, tail)) ** 2
     low, high = clopper_pearson(mean * trials, trials, confidence)
 
     # Resampling cannot show a kind of row or seed that was never drawn. These are the largest
     # shares of each that the audit could plausibly have missed.
     unseen_rows = 1 - tail ** (1 / rows)
-    unseen = [1 - tail ** (1 / length) for length in lengths.tolist()]
-    unseen_runs = sampled * float((how_many / how_many.sum()) @ unseen)
+    unseen_runs = sampled * (1 - tail ** (1 / runs))
     return (
         min(float(low), mean * (1 - unseen_rows), 1 - unseen_runs),
         max(float(high), mean + (1 - mean) * unseen_rows, unseen_runs),
     )
 
 
-def _resampled_variance(matched: Bools, counts: Ints, rng: np.random.Generator) -> float:
+def mean_with_interval(
+    matched: Bools, counts: Ints, deterministic: Bools, confidence: float, first: int | None = None
+) -> tuple[float, float, float]:
+    """The mean of the rows' agreements, and its interval. `matched` is false past their `counts`.
+
+    Where rows could stop after their `first` runs, that mean is slightly biased, and more rows do
+    not shrink the bias. So the interval comes from those runs, and is widened to hold the mean.
+    """
+    mean = float((matched.sum(axis=1) * (matched.shape[1] / counts)).sum() / matched.size)
+    low, high = audit_interval(matched[:, :first], deterministic, confidence)
+    return mean, min(low, mean), max(high, mean)
+
+
+def _resampled_variance(matched: Bools, rng: np.random.Generator) -> float:
     rows, runs = matched.shape
     # Random batches of rows are as independent as rows are, and cap the cost of resampling.
     batches = np.array_split(rng.permutation(rows), min(rows, BATCHES))
-    hits = np.array([(runs / counts[batch]) @ matched[batch] for batch in batches])
+    hits = np.array([matched[batch].sum(axis=0) for batch in batches], dtype=np.float64)
     sizes = np.array([len(batch) for batch in batches])
 
     batch_draws = rng.multinomial(len(sizes), np.full(len(sizes), 1 / len(sizes)), RESAMPLES)
-    # Runs are resampled between one count and the next, so that every row keeps its own count.
-    spans = np.diff(np.union1d(counts, [0, runs]))
-    run_draws = np.hstack([rng.multinomial(n, np.full(n, 1 / n), RESAMPLES) for n in spans])
+    run_draws = rng.multinomial(runs, np.full(runs, 1 / runs), RESAMPLES)
     means = ((batch_draws @ hits) * run_draws).sum(axis=1) / (batch_draws @ sizes * runs)
     return float(means.var(ddof=1))

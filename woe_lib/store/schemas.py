@@ -24,7 +24,7 @@ _SUMMARY = [
     ("status", _TEXT),
     *_columns(_WHOLE, "row_count supported undecided contradicted degenerate not_applicable"),
     *_columns(_WHOLE, "plus_infinite minus_infinite"),
-    *_columns(_REAL, "agreement agreement_low agreement_high"),
+    *_columns(_REAL, "agreement agreement_low agreement_high short_low short_high"),
 ]
 
 # One file each in an audit's `results`, with `audit_id` as the first column.
@@ -86,7 +86,7 @@ _RESULTS = {
         ("segments", pa.map_(_TEXT, _TEXT)),
         *_columns(_REAL, "pca_1 pca_2"),
     ],
-    "shares": [*_columns(_TEXT, "explainer row_id"), ("shares", _REALS)],
+    "shares": [*_columns(_TEXT, "explainer row_id"), *_columns(_REALS, "shares contributions")],
     "dispersion": [*_columns(_TEXT, "explainer feature"), *_columns(_REAL, "share dispersion")],
     "feature_stability": [("explainer", _TEXT), *_columns(_REAL, "variance entropy")],
     "disagreement": [
