@@ -82,6 +82,7 @@ def _tune(session: Session, source: SpecFile) -> list[Tuned]:
     names = [name for name in spec.explainers if name not in spec.imported]
     if not names:
         raise InputError("explainers are all imported, so there is no budget to tune.")
+    names = [e for e in names if any(h.applies_to(e) for h in spec.hypotheses.values())]
     inputs = read_inputs(session, spec, source.folder)
 
     def attempt(name: str, options: MethodOptions, fresh: bool) -> Trial:
@@ -163,7 +164,12 @@ def _trial(
     references = (hypothesis.reference for hypothesis in spec.hypotheses.values())
     needed = {each.explainer for each in references if isinstance(each, ExplainerReference)}
     others = {k: v for k, v in spec.explainers.items() if k in needed or k in spec.imported}
-    variant = spec.changed(explainers=others | {name: options})
+    hypotheses = {
+        key: hypothesis.model_copy(update={"explainers": [name]})
+        for key, hypothesis in spec.hypotheses.items()
+        if hypothesis.applies_to(name)
+    }
+    variant = spec.changed(explainers=others | {name: options}, hypotheses=hypotheses)
     measured, totals = measure(session, variant, inputs, first_run=spec.runs * fresh)
     counted = {
         finding.hypothesis: finding.next_step

@@ -61,6 +61,8 @@ class Cell:
     agreement: float | None
     agreement_low: float | None
     agreement_high: float | None
+    short_low: float | None
+    short_high: float | None
 
     @property
     def key(self) -> tuple[str, str]:

@@ -13,9 +13,9 @@ from woe_lib.spec.options import Options
 _LONGEST_STEM = 100
 
 
-def spec_line(key: str, value: Any) -> str:
+def spec_line(key: str, value: dict[str, Any] | list[str]) -> str:
     """`key: value` on one line of YAML, quoted where it must be."""
-    return f"{_inline([key])[1:-1]}: {_inline([value])[1:-1]}"
+    return f"{_inline([key])[1:-1]}: {_inline(value)}"
 
 
 def stated(options: Options) -> dict[str, Any]:
