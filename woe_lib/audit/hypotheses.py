@@ -80,7 +80,10 @@ def check_explainers(hypotheses: Hypotheses, planned: Iterable[Planned], output:
     planned = list(planned)
     classifier = any(each.model and each.model.summary.classes for each in planned)
     for each in planned:
-        for name, hypothesis in hypotheses.of(each.name).items():
+        for name, hypothesis in hypotheses.by_name.items():
+            options = hypothesis.options
+            if not (options.applies_to(each.name) or options.refers_to(each.name)):
+                continue
             with located(f"hypotheses.{name}, for explainer {each.name}: "):
                 check_explainer(
                     replace(hypothesis, grouping=hypotheses.grouping),

@@ -48,21 +48,20 @@ def weighings_of(
     checks: Mapping[str, Iterable[Check]],
 ) -> dict[str, Weighing]:
     """In the spec's order. `checks` are each explainer's, of which those on refits are read."""
-    references = [hypothesis.options.reference for hypothesis in hypotheses.by_name.values()]
-    referred_to = {each.explainer for each in references if isinstance(each, ExplainerReference)}
     weighings = {}
     for each in planned:
         name, vary, own = each.name, each.options.vary, hypotheses.of(each.name)
         sequential = spec.runs == "auto" and bool(each.method) and not (vary and vary.files)
         same = any(isinstance(check, Refits) and check.all_same for check in checks.get(name, ()))
         reasons = {key: _why_untested(spec, name, stated, same) for key, stated in own.items()}
+        referred_to = any(other.options.refers_to(name) for other in hypotheses.by_name.values())
         kinds: tuple[Variation, ...] = ("input", "model")
         weighings[name] = Weighing(
             samples=each.plan.samples,
             varies=tuple(kind for kind in kinds if getattr(vary, kind, None)),
             sequential=sequential,
             needs_reference=sequential
-            and (name in referred_to or any(stated.kind == "mean" for stated in own.values())),
+            and (referred_to or any(stated.kind == "mean" for stated in own.values())),
             untested={key: reason for key, reason in reasons.items() if reason},
         )
     return weighings

@@ -51,6 +51,8 @@ def how_to_vary(hypothesis: Hypothesis, setting: Setting) -> str:
     """The lines that add a varied twin of the explainer, and a hypothesis about it."""
     if setting.varied_twin:
         return f'Judge these reasons by the results of "{setting.varied_twin}", which varies them.'
+    if setting.options.method == "imported":
+        return "Imported runs cannot be varied. Leave them out of the hypothesis's `explainers`."
     if setting.possible_vary is None:
         return (
             "Refit the model a few times, and give a copy of this explainer the files, as `model` "

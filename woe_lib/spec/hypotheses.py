@@ -76,3 +76,6 @@ class HypothesisOptions(Options):
 
     def applies_to(self, explainer: str) -> bool:
         return self.explainers is None or explainer in self.explainers
+
+    def refers_to(self, explainer: str) -> bool:
+        return self.reference == ExplainerReference(explainer=explainer)
