@@ -70,7 +70,7 @@ class Adviser:
             return Trading()
         lines = evidence(["cause", "swaps"]).filter(pc.field("cause") == cause)
         if not (pairs := swapped_pairs(lines["swaps"])) or cause == "input":
-            return Trading(*pairs[:1])
+            return Trading(pairs[0] if pairs else ())
         correlated = correlated_pairs(pairs, hypothesis.grouping, self.data.frame("training"))
         return Trading(pairs[0], self._regrouping(explainer, hypothesis, correlated))
 

@@ -139,7 +139,7 @@ def _aggregate(output: Path, adviser: Adviser, unused: dict[str, list[str] | Non
         ever_selected = np.zeros((1, len(grouping.features)), dtype=bool)
         for h, (name, hypothesis) in enumerate(hypotheses.of(explainer).items()):
             names = {"explainer": explainer, "hypothesis": name}
-            read = partial(_lines_of, evidence_files, **names)
+            read = partial(_lines_of, evidence_files, explainer=explainer, hypothesis=name)
             evidence, matched = read(SUMMARY_COLUMNS), _matched(extracted, e, h)
             frequency = _joined(extracted, "frequency", e, h)
             grouped = frequency if hypothesis.grouping == grouping else grouping.apply(frequency)

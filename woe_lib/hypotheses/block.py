@@ -12,7 +12,7 @@ from woe_lib.hypotheses.hypothesis import Hypothesis
 from woe_lib.hypotheses.observed import Observed
 from woe_lib.hypotheses.references import listed_reference
 from woe_lib.hypotheses.table import evidence_table, feature_sets, labels, rival_lists, swap_lists
-from woe_lib.hypotheses.trial import Outcome, Sets, Trial, as_sets, mask, matching, reference_for
+from woe_lib.hypotheses.trial import Outcome, Trial, as_sets, mask, matching, reference_for
 from woe_lib.stats.bounds import paper_bound
 from woe_lib.stats.forecast import FACTORS, sampling_share
 from woe_lib.stats.intervals import row_interval
@@ -20,6 +20,7 @@ from woe_lib.stats.matching import overlap
 from woe_lib.stats.rivals import rival_sets, swaps
 from woe_lib.stats.selection import at_the_cut, count, margin, ranks
 from woe_lib.stats.stability import nogueira, sensitivity
+from woe_lib.stats.types import Sets
 from woe_lib.stats.verdicts import NOT_APPLICABLE, UNDECIDED, VERDICTS
 from woe_lib.stats.weight import Prior, prior_of, weight_against, weight_of_evidence
 

@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from woe_lib.arrays import Bools, Ints
 from woe_lib.stats.rivals import Rivals, Swaps
+from woe_lib.stats.types import Sets
 
 FEATURE_SET = pa.list_(pa.string())
 RIVAL = pa.struct([("features", FEATURE_SET), ("runs", pa.int64())])
@@ -67,7 +68,7 @@ def labels(positions: Ints, names: Sequence[str]) -> pa.Array:
 
 
 def feature_sets(
-    sets: Bools | Ints, features: Sequence[str], known: Bools | None = None
+    sets: Sets, features: Sequence[str], known: Bools | None = None
 ) -> pa.Array:
     """Each line of `sets` (line, feature) as a list of names, and NULL where not `known`.
 

@@ -13,10 +13,8 @@ from woe_lib.stats.forecast import rescale_noise
 from woe_lib.stats.looks import RUN_LOOKS, RUNS_FOR_EVERY_RUN, level_per_look
 from woe_lib.stats.matching import matches
 from woe_lib.stats.selection import Selection, count, mean_of, ranks, select, tied_inside, to_shares
+from woe_lib.stats.types import Sets
 from woe_lib.stats.verdicts import is_degenerate, row_verdicts, runs_needed
-
-# Features in a set: ranks where the hypothesis is `ordered`, and else a mask.
-Sets = Bools | Ints
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +23,7 @@ class Outcome:
     mean, own_set, reference: (row, feature). `mean` is of the shares, and `own_set` is its cut.
     matched: (row, run).
     verdicts: (row,), positions in `VERDICTS`.
+    Sets are ranks where the hypothesis is `ordered`, and else masks.
     """
 
     shares: Floats
@@ -132,7 +131,7 @@ class Trial:
         return Outcome(shares, selected, mean, own_set, reference, matched, verdicts)
 
     def _applicable(self, mean: Floats, reference: Bools) -> Bools:
-        named = reference.any(axis=1)
+        named = count(reference) > 0
         applicable: Bools = (named | (self.hypothesis.kind != "columns")) & self.tested
         if self.hypothesis.options.match == "excludes":
             # An explanation of all zeros holds no prohibited reason only because it holds nothing.

@@ -21,7 +21,7 @@ def spec_line(key: str, value: dict[str, Any] | list[str]) -> str:
 def stated(options: Options) -> dict[str, Any]:
     """The keys that a spec must give for these options."""
     method = {"method": options.method} if hasattr(options, "method") else {}
-    return method | options.model_dump(mode="json", exclude_defaults=True)
+    return method | options.model_dump(exclude_defaults=True)
 
 
 def unused_name(stem: str, suffix: str, taken: Container[str]) -> str:

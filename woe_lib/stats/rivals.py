@@ -10,12 +10,12 @@ import numpy as np
 
 from woe_lib.stats.matching import needed
 from woe_lib.stats.selection import NO_FEATURE, count
-from woe_lib.stats.types import Bools, Floats, Ints, Match
+from woe_lib.stats.types import Bools, Floats, Ints, Match, Sets
 
 
 class Rivals(NamedTuple):
     rows: Ints
-    sets: Bools | Ints
+    sets: Sets
     runs: Ints
 
 
@@ -28,7 +28,7 @@ class Swaps(NamedTuple):
     runs: Ints
 
 
-def rival_sets(selected: Bools | Ints, missed: Bools, most: int) -> Rivals:
+def rival_sets(selected: Sets, missed: Bools, most: int) -> Rivals:
     """Each row's commonest sets among the runs that missed. Given ranks, each order is a set."""
     rows, sets = np.nonzero(missed)[0], selected[missed]
     # Big-endian, so that sorting the bytes sorts by row.
@@ -44,8 +44,8 @@ def rival_sets(selected: Bools | Ints, missed: Bools, most: int) -> Rivals:
 
 def swaps(
     shares: Floats,
-    selected: Bools | Ints,
-    reference: Bools | Ints,
+    selected: Sets,
+    reference: Sets,
     missed: Bools,
     match: Match,
     most: int,

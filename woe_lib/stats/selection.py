@@ -96,8 +96,7 @@ def ranks(shares: Floats, selected: Bools) -> Ints:
 def tied_inside(shares: Floats, selected: Bools) -> Bools:
     """Whether two selected features are level, so that column order ranks them: (...)."""
     rising = np.sort(np.where(selected, shares, np.nan), axis=-1)
-    tied: Bools = (np.diff(rising, axis=-1) <= ROUNDING).any(axis=-1)
-    return tied
+    return count(np.diff(rising, axis=-1) <= ROUNDING) > 0
 
 
 def margin(shares: Floats, selected: Bools) -> Floats:
