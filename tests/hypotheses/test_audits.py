@@ -94,7 +94,7 @@ def test_comparisons_that_show_nothing_are_skipped_and_the_audit_does_not_pass(p
     cells = [("plain", "same"), ("plain", "robust"), ("refit", "robust")]
     assert results(project, audit) == {cell: ["skipped"] for cell in cells}
     assert audit["verdict"] == finding(audit, "nothing_tested")["status"] == "warn"
-    assert "all came out the same" in finding(audit, "nothing_varied")["message"]
+    assert "came out the same" in finding(audit, "refits")["message"]
     assert audit["report"]
 
 

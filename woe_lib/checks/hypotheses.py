@@ -33,8 +33,6 @@ def hypothesis_findings(
         found = replace(result, code=code, status="warn", message=message, next_step=step)
         return [result, replace(found, gate=gate)]
 
-    if setting.untested == "same_refits":
-        return warning(NOTHING_VARIED, message, step, hypothesis.gate)
     if excludes and not setting.untested and (lacking := _no_reasons(summary, hypothesis)):
         return warning(NO_REASONS, *lacking, hypothesis.gate)
     if _by_construction(summary, hypothesis):
