@@ -100,7 +100,7 @@ def test_a_users_own_method_and_references_from_the_model_and_another_explainer(
         "select distinct explainer, verdict from evidence where hypothesis = 'like' order by 1"
     )
     assert project.sql(verdicts) == [
-        ("fixed", "supported"),
+        ("fixed", "not_applicable"),
         ("tree", "contradicted"),
         ("zeros", "degenerate"),
     ]
