@@ -67,9 +67,7 @@ def labels(positions: Ints, names: Sequence[str]) -> pa.Array:
     return pa.array(names, pa.string()).take(pa.array(positions, mask=positions < 0))
 
 
-def feature_sets(
-    sets: Sets, features: Sequence[str], known: Bools | None = None
-) -> pa.Array:
+def feature_sets(sets: Sets, features: Sequence[str], known: Bools | None = None) -> pa.Array:
     """Each line of `sets` (line, feature) as a list of names, and NULL where not `known`.
 
     A mask is listed in column order, and ranks in theirs.
