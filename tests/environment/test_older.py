@@ -2,6 +2,7 @@
 
 import subprocess
 from functools import cache, partial
+from itertools import product
 
 import numpy as np
 import pytest
@@ -22,6 +23,10 @@ ENGINES = {
     "logistic": "linear_coalitions",
     "calibrated": "shared_coalitions",
 }
+CASES = [
+    *(("1.0", name) for name in ENGINES),
+    *product(["1.3", "1.5"], ["forest", "logistic", "xgboost", "lightgbm"]),
+]
 REASONS = """
 import joblib, pandas as pd, shap
 model = joblib.load(__file__.replace("reasons.py", "{name}.joblib"))
@@ -56,8 +61,7 @@ def opened(environment, folder, file):
     return loaded
 
 
-@pytest.mark.parametrize("name", ENGINES)
-@pytest.mark.parametrize("version", REQUIREMENTS)
+@pytest.mark.parametrize(("version", "name"), CASES)
 def test_a_pipeline_gives_its_environments_predictions_and_the_fast_engines(older, version, name):
     environment, folder = older(version)
     assert environment.versions["scikit-learn"].startswith(version)

@@ -11,6 +11,7 @@ from woe_lib.audit.series import Series
 from woe_lib.audit.source import ModelSource
 from woe_lib.audit.tiling import Tile
 from woe_lib.checks.check import Check
+from woe_lib.versions import versions
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,21 @@ class Measured:
     tiles: list[Tile]
     extracted: list[Extracted]
     checks: dict[str, list[Check]]
+
+    def versions(self) -> dict[str, str]:
+        """Ours, and those in each model's environment, as in "model.environment: pandas"."""
+        audited = self.model and self.model.folder
+        models = {
+            f"explainers.{name}.model": model
+            for name, series in self.series.items()
+            if (model := series.planned.model) and model.folder != audited
+        }
+        found = dict(versions())
+        for key, each in {"model": self.model, **models}.items():
+            if each and (environment := each.subject.model.environment):
+                for library, version in environment.versions.items():
+                    found[f"{key}.environment: {library}"] = version
+        return found
 
     def counted_tiles(self, explainer: str | None = None) -> list[Tile]:
         return [t for t in self.tiles if t.role == "counted" and explainer in (None, t.explainer)]

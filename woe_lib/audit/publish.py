@@ -114,6 +114,7 @@ def _facts(inputs: Inputs, measured: Measured, made: set[str]) -> _Line:
     copied = ("training_hash", "audit_data_hash", "training_data", "audit_data", "sampling_rule")
     return {key: getattr(data, key) for key in copied} | {
         "sources": json.dumps(inputs.sources),
+        "versions": json.dumps(measured.versions()),
         "row_count": data.rows,
         "explanations_computed": computed,
         "explanations_cached": sum(tile.size for tile in tiles) - computed,

@@ -23,7 +23,6 @@ from woe_lib.store.cache import is_whole
 from woe_lib.store.layout import AuditFolder, Store
 from woe_lib.store.schemas import read_table
 from woe_lib.store.tiles import Cells, format_1_values, read_cells
-from woe_lib.versions import versions
 
 _Line = dict[str, Any]
 # Means and intervals of attributions that differ by rounding.
@@ -175,10 +174,13 @@ def _changed_files(record: Record) -> Iterator[str]:
 
 
 def _changed_code(record: Record, measured: Measured, differs: bool) -> Iterator[str]:
-    then = json.loads(record.audit["versions"])
-    for library, now in versions().items():
-        if then.get(library, now) != now:
-            yield f"{library} was {then[library]} and is now {now}."
+    then, now = json.loads(record.audit["versions"]), measured.versions()
+    for library in {**then, **now}:
+        # Older records list fewer of our own libraries, but an environment is listed whole.
+        if ".environment: " in library or (library in then and library in now):
+            was, version = (own.get(library, "absent") for own in (then, now))
+            if was != version:
+                yield f"{library} was {was} and is now {version}."
     if (model := measured.model) and (source := model.subject.model).opaque:
         code = "The endpoint" if source.options.url else "Code that the model calls"
         code = f"model.python ({source.options.python})" if source.options.python else code

@@ -70,6 +70,7 @@ class ModelSource:
         return digest(self.digest, stated, versions_of(self.libraries), theirs, self.fresh)
 
     def open(self) -> "Loaded":
+        from woe_lib.models.declared import as_declared
         from woe_lib.models.loading import load, load_python
 
         folder = self.code.folder if self.code else None
@@ -82,9 +83,9 @@ class ModelSource:
             assert home is not None
             return open_in_environment(self.environment, self.options, self.file, home)
         if self.file is not None:
-            return load(self.file, folder)
+            return as_declared(load(self.file, folder), self.options)
         assert folder is not None
-        return load_python(str(self.options.python), folder)
+        return as_declared(load_python(str(self.options.python), folder), self.options)
 
 
 @dataclass(frozen=True)

@@ -43,6 +43,12 @@ def train_job(options: ModelOptions, data: Data, seed: int) -> Job[ModelSource]:
 
 def refit_job(model: ModelSource, data: Data, bootstrap: bool, seed: int) -> Job[ModelSource]:
     """A clone of `model`, fitted with the run's seed. One serves all rows and explainers."""
+    if model.options.missing is not None or model.options.sparse:
+        raise InputError(
+            "vary.model cannot refit a model that needs `missing` or `sparse`, as it does not hold "
+            "the way that it was fitted. Refit it yourself, and list the files: "
+            "`vary: {model: [a.json, b.json]}`."
+        )
     summary = data.summary()
     inputs = (model.key, summary.training_key, summary.target_key, bootstrap, seed)
     name = cache_name("refit", VERSION, (), inputs)
@@ -72,12 +78,14 @@ def _train(output: Path, options: ModelOptions, data: Data, seed: int) -> None:
 
 
 def _refit(output: Path, model: ModelSource, data: Data, bootstrap: bool, seed: int) -> None:
-    from woe_lib.models.refit import refit
+    from woe_lib.models.refit import refit, refit_in_environment
 
-    original = model.open().original
-    known = (data.frame("training"), data.column("target"))
-    fitted = refit(original, *known, seed, bootstrap, data.summary().spellings)
-    joblib.dump(fitted, _file_in(output))
+    loaded, spellings = model.open(), data.summary().spellings
+    how = (data.frame("training"), data.column("target"), seed, bootstrap)
+    if model.environment:
+        refit_in_environment(loaded.model, *how, _file_in(output), spellings)
+    else:
+        joblib.dump(refit(loaded.original, *how, spellings), _file_in(output))
 
 
 def _file_in(output: Path) -> Path:
