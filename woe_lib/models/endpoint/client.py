@@ -34,7 +34,7 @@ _PATIENCE_SECONDS = 600
 _REQUEST_SECONDS = 120
 _CONNECT_SECONDS = 10
 _IN_FLIGHT = 4
-_CRASHED = " Its log may say why. A model that is sent the wrong columns fails like this too."
+_CRASHED = ". Its log may say why: a model that is sent the wrong columns fails like this too"
 
 Part = TypeVar("Part")
 Result = TypeVar("Result")
@@ -42,7 +42,10 @@ _abandoned: ContextVar[threading.Event] = ContextVar("abandoned")
 
 
 class EndpointDown(OSError):
-    """The endpoint kept failing. `status` is its last answer, if it gave one."""
+    """The endpoint kept failing. `status` is its last answer, if it gave one.
+
+    As with any OSError, the message ends with no full stop.
+    """
 
     retried = True
     status: int | None = None
@@ -126,7 +129,7 @@ class Client:
             tries = retrying.statistics["attempt_number"]
             down = EndpointDown(
                 f"The endpoint {self.name} {failed}"
-                + (f", on the last of {tries} tries." if tries > 1 else ".")
+                + (f", on the last of {tries} tries" if tries > 1 else "")
                 + (_CRASHED if failed.status == 500 else "")
             )
             down.status = failed.status
