@@ -85,7 +85,7 @@ def importance_job(model: Examined, kind: str, groups: tuple[tuple[int, ...], ..
         cache_name("importance", VERSION, (), model.summary.key, subject.seed, kind, groups),
         f"{kind} importance",
         _importances,
-        (subject, kind, groups),
+        (subject, kind, groups, model.summary.canary),
         lambda folder: np.asarray(np.load(folder / "importances.npy")),
         subject.model.options.timeout,
     )
@@ -208,7 +208,11 @@ def _model_hash(source: ModelSource, behaviour: str) -> str:
 
 
 def _importances(
-    output: Path, subject: Subject, kind: str, groups: tuple[tuple[int, ...], ...]
+    output: Path,
+    subject: Subject,
+    kind: str,
+    groups: tuple[tuple[int, ...], ...],
+    canary: list[list[float]] | None,
 ) -> None:
     from woe_lib.models.importance import permutation_importances
 
@@ -223,4 +227,5 @@ def _importances(
             f"importance is `native`, but the model ({model.description}) has no importances of "
             "its own. Remove it, to use permutation importance."
         )
+    check_canary(problem, canary)
     np.save(output / "importances.npy", found)

@@ -23,6 +23,7 @@ from woe_lib.explainers.registry import EXPLAINERS, build
 from woe_lib.explainers.repeat import STOCK, choose_engine, tolerance
 from woe_lib.explainers.run import Run
 from woe_lib.explainers.varying import explain_runs
+from woe_lib.models.swap import fixed_rows
 from woe_lib.spec.explainers import CustomOptions
 from woe_lib.spec.method import MethodOptions
 
@@ -136,8 +137,13 @@ def _plan(output: Path, name: str, method: Method, model: Examined, runs: list[R
         explainer.validate(rows)
     engine, spot = choose_engine(explainer, rows, outputs, runs)
     wanted = _STOCK_TILE_ROWS if engine == STOCK else explainer.fast_block_rows
-    with located(f"explainers.{name}." if method.options.vary else ""):
-        seconds = _seconds(explainer, engine, rows, outputs, runs, max(1, wanted // 10))
+    if method.subject.model.options.url:
+        sent_rows = _sent_rows(explainer, rows, runs, wanted)
+        seconds = sent_rows * _seconds_per_sent_row(explainer)
+    else:
+        with located(f"explainers.{name}." if method.options.vary else ""):
+            seconds = _seconds(explainer, engine, rows, outputs, runs, max(1, wanted // 10))
+        sent_rows = 0
     plan = Plan(
         engine=engine,
         scale=explainer.scale,
@@ -147,9 +153,7 @@ def _plan(output: Path, name: str, method: Method, model: Examined, runs: list[R
         samples=explainer.samples,
         slopes=explainer.slopes,
         spot=spot,
-        sent_rows=_sent_rows(explainer, rows, runs, wanted)
-        if method.subject.model.options.url
-        else 0,
+        sent_rows=sent_rows,
     )
     write_summary(output, plan)
     write_checks(output, [*explainer.checks(rows, outputs), *([spot] if spot else [])])
@@ -162,6 +166,13 @@ def _plan(output: Path, name: str, method: Method, model: Examined, runs: list[R
 def _sent_rows(explainer: Explainer[Any], rows: Floats, runs: list[Run], tile_rows: int) -> float:
     tiles = (rows[at : at + tile_rows] for at in range(0, len(rows), tile_rows))
     return sum(model_rows(explainer, tile, runs) for tile in tiles) / (len(rows) * len(runs))
+
+
+def _seconds_per_sent_row(explainer: Explainer[Any]) -> float:
+    """From one small request. Timing real explanations would load the endpoint for nothing."""
+    rows, start = fixed_rows(explainer.problem.training), time.perf_counter()
+    explainer.problem.predictor(rows)
+    return (time.perf_counter() - start) / len(rows)
 
 
 def _seconds(
