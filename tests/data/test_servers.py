@@ -16,7 +16,7 @@ from sklearn.linear_model import LogisticRegression
 
 from support import data_servers
 from support.data_servers import PASSWORD
-from support.project import loans
+from support.project import finding, loans
 from support.tables import load, read
 from woe_lib.data.read.buckets import fetch
 from woe_lib.data.read.sources import fingerprint
@@ -162,3 +162,29 @@ def test_init_takes_data_and_a_model_in_a_bucket(bucket, project):
     assert ran.code == 0, ran.err
     spec = read_spec(project.folder / "audit.yaml").spec
     assert (spec.data.training, spec.model.path) == ("s3://risk/loans.parquet", "s3://risk/m.pkl")
+
+
+def test_the_declined_are_audited_against_the_approved(postgresql, bucket, project):
+    features = LOANS[["income", "debt"]]
+    model = LogisticRegression().fit(features, LOANS["repaid"])
+    scores = model.predict_proba(features)[:, 0]
+    bucket.pipe("risk/declines.pkl", pickle.dumps(model))
+    LOANS.assign(logged=scores.round(4)).to_sql("scored", postgresql, index=False)
+    shap = {"method": "kernel_shap", "background": 300, "background_where": "prediction <= 0.35"}
+    audit = project.audit(
+        data={
+            "training": "s3://risk/loans.parquet",
+            "audit": on("select * from scored order by debt").model_dump(),
+            "where": "prediction > 0.35",
+            "score": "logged",
+        },
+        model={"path": "s3://risk/declines.pkl"},
+        output="No",
+        explainers={"shap": shap},
+        hypotheses={"stability": {"top_k": 1}},
+    )
+    assert finding(audit, "production_score")["status"] == "pass"
+    ids, values = project.values(audit, "shap")
+    declined = scores[[int(row_id) for row_id in ids]]
+    assert (declined > 0.35).all()
+    assert values[:, 0].sum(axis=1) == pytest.approx(declined - scores[scores <= 0.35].mean())
