@@ -113,3 +113,18 @@ def test_a_redirect_in_mid_audit_takes_nothing_to_another_server(project, produc
         ran = project.woe("audit", project.spec(**production.keys), *LOCAL)
     assert (ran.code, other.requests) == (2, [])
     assert f"redirects to {other.url}" in ran.err
+
+
+def test_a_swap_is_caught_while_features_are_ranked(project, production, monkeypatch):
+    from woe_lib.flows import measuring
+
+    def swapped_first(*arguments, rank=measuring._with_importances):
+        production.then = scoring(lambda frame: repayment(frame, weight=0.11))
+        production.neighbourhoods = 11
+        return rank(*arguments)
+
+    monkeypatch.setattr(measuring, "_with_importances", swapped_first)
+    hypotheses = {"global": {"reference": "model", "top_k": 2}}
+    ran = project.woe("audit", project.spec(**production.keys, hypotheses=hypotheses), *LOCAL)
+    assert "swapped during the audit" in ran.err
+    assert 149 not in sizes(production.requests)
