@@ -18,6 +18,7 @@ from woe_lib.spec.audit import Spec
 from woe_lib.spec.file import SpecFile, read_spec
 from woe_lib.spec.hypotheses import ExplainerReference
 from woe_lib.spec.method import BackgroundOptions, MethodOptions
+from woe_lib.stats.looks import RUN_LOOKS
 from woe_lib.store.attempts import leasing
 from woe_lib.store.layout import Store
 from woe_lib.tasks.execution.session import Session
@@ -170,7 +171,8 @@ def _trial(
         if hypothesis.applies_to(name)
     }
     variant = spec.changed(explainers=others | {name: options}, hypotheses=hypotheses)
-    measured, totals = measure(session, variant, inputs, first_run=spec.runs * fresh)
+    runs = RUN_LOOKS[-1] if spec.runs == "auto" else spec.runs
+    measured, totals = measure(session, variant, inputs, first_run=runs * fresh)
     counted = {
         finding.hypothesis: finding.next_step
         for finding in totals.findings(measured.hypotheses)

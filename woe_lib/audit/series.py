@@ -15,6 +15,7 @@ from woe_lib.explainers.row_keys import KEY, Keys
 from woe_lib.explainers.run import REFERENCE_RUNS_FROM, UNVARIED_RUNS_FROM, Run, plan_runs
 from woe_lib.spec.audit import Spec
 from woe_lib.spec.method import BackgroundOptions
+from woe_lib.stats.looks import REFERENCE_RUNS
 from woe_lib.store.files import digest
 from woe_lib.store.tiles import Cells
 
@@ -62,12 +63,23 @@ class Series:
         ]
 
 
-def run_counts(spec: Spec, explainer: str) -> dict[Role, int]:
-    """How many runs each row gets in each role that may apply."""
+def counted_runs(spec: Spec, explainer: str, look: int) -> int:
+    """The most runs that a row has at a `look`, which matters only under `runs: auto`."""
     vary = spec.explainers[explainer].vary
-    counted = len(vary.files) if vary and vary.files else spec.runs
-    unvaried = vary or any(each.reference == "unvaried" for each in spec.hypotheses.values())
-    return {"counted": counted, "fixed": counted, **({"unvaried": spec.runs} if unvaried else {})}
+    if vary and vary.files:
+        return len(vary.files)
+    return look if spec.runs == "auto" else spec.runs
+
+
+def run_counts(spec: Spec, explainer: str, look: int, *, reference: bool) -> dict[Role, int]:
+    """The runs in each role that may apply."""
+    counted = counted_runs(spec, explainer, look)
+    counts: dict[Role, int] = {"counted": counted, "fixed": counted}
+    if spec.explainers[explainer].vary:
+        counts["unvaried"] = REFERENCE_RUNS if spec.runs == "auto" else spec.runs
+    if reference:
+        counts["reference"] = REFERENCE_RUNS
+    return counts
 
 
 def runs_by_role(

@@ -26,6 +26,7 @@ from woe_lib.spec.audit import Spec
 from woe_lib.spec.data import DataOptions, Source
 from woe_lib.spec.method import BackgroundOptions, MethodOptions
 from woe_lib.spec.model import ModelOptions
+from woe_lib.stats.looks import ROW_LOOKS
 from woe_lib.store.files import digest, file_digest
 
 if TYPE_CHECKING:
@@ -51,7 +52,7 @@ class DataRequest:
     def of(cls, spec: Spec, folder: Path) -> Self:
         imported = {name: logged.path for name, logged in spec.imported.items()}
         train = spec.model if spec.model and spec.model.train else None
-        sample = (spec.row_count, spec.seed)
+        sample = (ROW_LOOKS[-1] if spec.row_count == "auto" else spec.row_count, spec.seed)
         return cls(spec.data, folder, imported, *sample, spec.output, train, spec.explainers)
 
     @property

@@ -48,8 +48,8 @@ def _known_method(given: Any) -> Any:
 def _row_count(given: Any) -> Any:
     if isinstance(given, str) and given.isdecimal():
         given = int(given)
-    if given != "all" and (type(given) is not int or given < 1):
-        raise ValueError(f"is {given!r}. It must be a whole number from 1, or `all`.")
+    if given not in ("all", "auto") and (type(given) is not int or given < 1):
+        raise ValueError(f"is {given!r}. It must be a whole number from 1, `all` or `auto`.")
     return given
 
 
@@ -80,6 +80,13 @@ _AnyMethod: Any = Annotated[
     Discriminator(_method_of),
     BeforeValidator(_known_method),
 ]
+_Runs = Annotated[
+    Annotated[Whole, Field(ge=1, le=limits.RUNS), Tag("<number>")]
+    | Annotated[Literal["auto"], Tag("<word>")],
+    Discriminator(
+        lambda given: "<word>" if isinstance(given, str) and given.isalpha() else "<number>"
+    ),
+]
 _Name = Annotated[str, Field(min_length=1, max_length=200)]
 
 
@@ -95,10 +102,10 @@ class Spec(Options):
     model: ModelOptions | None = None
     output: str | bool | int | float = "predicted"
     """Each row's predicted class, or one class label. Ignored for regression."""
-    rows: Annotated[int | Literal["all"] | None, BeforeValidator(_row_count)] = None
-    """How many rows to explain, or `all`. Default: 50, or all imported rows."""
-    runs: Whole = Field(50, ge=1, le=limits.RUNS)
-    """How many times each row is explained."""
+    rows: Annotated[int | Literal["all", "auto"] | None, BeforeValidator(_row_count)] = None
+    """How many rows to explain, `all` or `auto`. Default: 50, or all imported rows."""
+    runs: _Runs = 50
+    """How many times each row is explained, or `auto`: until its verdicts are decided."""
     seed: Whole = Field(0, ge=0, lt=2**32)
     explainers: dict[_Name, _AnyMethod] = Field(
         {"lime": {"method": "lime"}, "shap": {"method": "kernel_shap"}},
@@ -113,7 +120,7 @@ class Spec(Options):
         min_length=1,
         max_length=limits.HYPOTHESES,
     )
-    """Each applies to every explainer."""
+    """Each applies to every explainer, or to those that it names."""
     baseline: str = "last_steady"
     """The audit that drift is measured against: `last_steady`, `previous` or an audit id."""
     schedule: Annotated[str, AfterValidator(_cron)] | None = None
@@ -139,7 +146,8 @@ class Spec(Options):
         return found
 
     @property
-    def row_count(self) -> int | Literal["all"]:
+    def row_count(self) -> int | Literal["all", "auto"]:
+        """How many rows are drawn, or `auto`."""
         return self.rows or ("all" if self.imported else 50)
 
     @model_validator(mode="after")
