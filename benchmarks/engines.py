@@ -3,25 +3,34 @@
 Run `make bench`. Arguments keep only the lines whose title holds one of them.
 """
 
+import gc
 import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
 import shap
+from catboost import CatBoostClassifier
 from lime.lime_tabular import LimeTabularExplainer
 from sklearn.datasets import make_classification
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from threadpoolctl import threadpool_limits
+from xgboost import XGBClassifier
 
 import woe_lib
 
 RUNS = 50
 TRAINING_ROWS = 2000
 LOOP_SAMPLE = 20
+MODELS: dict[str, Callable[..., Any]] = {
+    "logistic": LogisticRegression,
+    "XGBoost": partial(XGBClassifier, n_jobs=1),
+    "CatBoost": partial(CatBoostClassifier, thread_count=1, verbose=0, allow_writing_files=False),
+}
 
 
 @dataclass
@@ -40,11 +49,13 @@ class Line:
 
 
 LINES = [
-    Line("lime", 50, 20, 40),
-    Line("lime", 1000, 20, 300),
+    Line("lime", 50, 20, 100),
+    Line("lime", 1000, 20, 1000),
     Line("kernel_shap", 50, 13, 300),
     Line("kernel_shap", 50, 20, 150),
-    Line("kernel_shap", 50, 30, 30),
+    Line("kernel_shap", 50, 30, 300),
+    Line("kernel_shap", 20, 20, 150, "XGBoost"),
+    Line("kernel_shap", 20, 20, 30, "CatBoost"),
     Line("kernel_shap", 50, 13, 8, "forest as a function"),
     Line("lime", 1000, 20, options={"num_features": 5}),
     Line("lime", 1000, 20, model="logistic"),
@@ -82,7 +93,7 @@ def measure(line: Line) -> tuple[float, float, float]:
         TRAINING_ROWS + line.rows, line.features, n_informative=line.features // 2, random_state=0
     )
     training, rows = x[:TRAINING_ROWS], x[TRAINING_ROWS:]
-    kind = LogisticRegression if line.model == "logistic" else RandomForestClassifier
+    kind = MODELS.get(line.model, RandomForestClassifier)
     model = kind(random_state=0).fit(training, y[:TRAINING_ROWS])
 
     def predict(matrix: Any) -> Any:
@@ -94,11 +105,13 @@ def measure(line: Line) -> tuple[float, float, float]:
     call = stock_call(line, predict, training, warm)
     call(rows[0], 0, 0)
 
+    gc.collect()  # Or one side pays for a sweep of all that was imported.
     start = time.process_time()
     runs = woe_lib.explain(given, training, rows, line.method, RUNS, **line.options)
     ours = time.process_time() - start
 
     call = stock_call(line, predict, training, runs)
+    gc.collect()
     start = time.process_time()
     expected = [call(rows[i], runs.class_labels[i], runs.seeds[i]) for i in range(LOOP_SAMPLE)]
     loop = (time.process_time() - start) / LOOP_SAMPLE * line.rows * RUNS
@@ -119,7 +132,8 @@ def main() -> int:
         floor = f"{line.floor}x" if line.floor else ""
         cells = f"{loop:,.0f} | {ours:.2f} | {loop / ours:,.0f}x | {floor} | {difference:.0e}"
         print(f"| {line.title} | {cells} |", flush=True)
-        missed |= loop / ours < (line.floor or 0) or difference > 1e-9
+        allowed = 1e-6 if line.model == "XGBoost" else 1e-9  # It adds in single precision.
+        missed |= loop / ours < (line.floor or 0) or difference > allowed
     return int(missed)
 
 

@@ -4,6 +4,7 @@ Arguments keep only the lines whose title holds one of them. `woodelf-explainer`
 it is installed.
 """
 
+import gc
 import importlib.util
 import sys
 import time
@@ -61,6 +62,7 @@ LINES = [
 
 
 def timed(call: Callable[[], Any]) -> tuple[float, Any]:
+    gc.collect()  # Or one side pays for a sweep of all that was imported.
     start = time.process_time()
     result = call()
     return time.process_time() - start, result

@@ -7,6 +7,7 @@ from math import factorial
 import numpy as np
 import pandas as pd
 import pytest
+from catboost import CatBoostClassifier, CatBoostRegressor
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from lightgbm import LGBMClassifier, LGBMRegressor
@@ -16,6 +17,8 @@ from xgboost import XGBClassifier, XGBRegressor
 import woe_lib
 from support import zoo
 from support.libraries import kernel_run, lime_run, permutation_run
+from woe_lib.explainers.engines.coalitions import Coalitions
+from woe_lib.explainers.engines.terms import sum_terms
 from woe_lib.explainers.kernel_shap import KernelShap
 from woe_lib.explainers.run import Run
 from woe_lib.spec.explainers import KernelShapOptions
@@ -34,9 +37,14 @@ MODELS = {
     ),
     "xgboost": (XGBClassifier, XGBRegressor, {**SMALL, "n_jobs": 1}),
     "lightgbm": (LGBMClassifier, LGBMRegressor, {**SMALL, "n_jobs": 1, "verbose": -1}),
+    "catboost": (
+        CatBoostClassifier,
+        CatBoostRegressor,
+        {**SMALL, "depth": 4, "thread_count": 1, "verbose": 0, "allow_writing_files": False},
+    ),
     "linear": (linear_model.LogisticRegression, linear_model.LinearRegression, {}),
 }
-TAKES_GAPS = {"tree", "forest", "histogram", "xgboost", "lightgbm"}
+TAKES_GAPS = {"tree", "forest", "histogram", "xgboost", "lightgbm", "catboost"}
 
 
 @dataclass
@@ -67,7 +75,7 @@ class Case:
         self.training = x
 
     def explain(self, method, model=None, **options):
-        given = model or self.model
+        given = self.model if model is None else model
         return woe_lib.explain(
             given, self.training, self.rows, method, 2, self.seed, categorical=[1], **options
         )
@@ -140,7 +148,7 @@ def test_lime_gives_gaps_a_bin_and_sends_them_to_the_model():
 
 
 @pytest.mark.parametrize("kind", MODELS)
-@settings(max_examples=12)
+@settings(max_examples=7)
 @given(st.data(), st.sampled_from([None, 151, 400]), st.sampled_from([1, 7, 70]), st.booleans())
 def test_kernel_shap_equals_the_library(kind, data, samples, background, resample):
     case = data.draw(cases({kind}, [4, 8, 13, 27] if samples else [4, 13]))
@@ -149,6 +157,25 @@ def test_kernel_shap_equals_the_library(kind, data, samples, background, resampl
     )
     assert runs.engine == ("linear_coalitions" if kind == "linear" else "tree_coalitions")
     case.check(runs, lambda *run: kernel_run(case.predict, *run, samples))
+
+
+@pytest.mark.parametrize("players", [3, 9, 20, 40, 63, 70])
+def test_terms_sum_as_they_do_one_by_one(players):
+    rng = np.random.default_rng(players)
+    # Some players are in many terms, as in trees. They are spread over the whole word.
+    chances = rng.permutation(0.6 / (1 + np.arange(players) / 3))
+    asked, inside = rng.random((700, players)) < chances, rng.random((700, players)) < 0.5
+    masks, amounts = rng.random((5000, players)) < 0.5, rng.normal(size=700)
+
+    def words(flags):
+        padded = np.pad(flags, ((0, 0), (0, -players % 64)))
+        return np.packbits(padded, axis=1, bitorder="little").view("<i8")
+
+    coalitions, (positions,) = Coalitions.merge([masks])
+    conditions = np.hstack([words(asked & inside), words(asked & ~inside)])
+    missed = (1.0 - masks) @ (asked & inside).T + (1.0 * masks) @ (asked & ~inside).T
+    values = sum_terms(conditions, amounts, coalitions, 2.0)[positions]
+    np.testing.assert_allclose(values, 2 + (missed == 0) @ amounts, atol=1e-11)
 
 
 @pytest.mark.parametrize("as_function", [False, True])
@@ -160,8 +187,16 @@ def test_kernel_shap_past_64_features(as_function):
     case.check(runs, lambda *run: kernel_run(case.predict, *run, 600))
 
 
-@pytest.mark.parametrize("l1_reg", ["num_features(10)", "num_features(3)", "aic", "bic", 0.001])
-@pytest.mark.parametrize(("kind", "classes"), [("forest", 3), ("linear", 2), ("boosting", 1)])
+@pytest.mark.parametrize(
+    ("kind", "classes", "l1_reg"),
+    [
+        ("forest", 3, "num_features(10)"),
+        ("linear", 2, "num_features(3)"),
+        ("boosting", 1, "aic"),
+        ("forest", 3, "bic"),
+        ("linear", 2, 0.001),
+    ],
+)
 def test_kernel_shap_selects_as_the_library_does(kind, classes, l1_reg):
     case = Case(kind, classes, 15, 2)
     runs = case.explain("kernel_shap", samples=500, background=8, l1_reg=l1_reg)

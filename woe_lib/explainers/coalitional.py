@@ -48,6 +48,7 @@ class _Plan(NamedTuple):
 
 
 class CoalitionalExplainer(BackgroundExplainer[OptionsT]):
+    version = 2
     libraries = ("shap", "numba", "scipy", "scikit-learn")
 
     @abstractmethod

@@ -43,6 +43,11 @@ class Coalitions:
         """(coalition,): the first 64 bits as one integer."""
         return _as_integers(self.packed[:, :8])
 
+    @cached_property
+    def halves(self) -> Any:
+        """(2, coalition): the lower and the upper 32 of those bits."""
+        return np.array([self.numbers, self.numbers >> 32]).astype(np.uint32)
+
 
 def _as_integers(packed: Any) -> Ints:
     return np.pad(packed, ((0, 0), (0, 8 - packed.shape[1]))).view("<i8").ravel()

@@ -5,51 +5,175 @@ from typing import Any
 import numpy as np
 
 from woe_lib.arrays import Floats, Ints
+from woe_lib.explainers.engines.coalitions import Coalitions
 from woe_lib.explainers.engines.compiled import compiled
 from woe_lib.explainers.engines.tree_walk import count_bits
 
+# A table's line holds every coalition of this many players, and is added as one vector.
+_LINE_PLAYERS = 7
+_MOST_TABLE_PLAYERS = 15
+_CHUNK = 1024
+
+
+def sum_terms(conditions: Ints, amounts: Floats, coalitions: Coalitions, start: float) -> Floats:
+    """(coalition,): `start` plus the terms that hold."""
+    values, players = np.full(len(coalitions), start), coalitions.players
+    if players < 64:
+        size = min(players, _MOST_TABLE_PLAYERS, len(coalitions).bit_length() + 1)
+        rest = _add_by_tables(conditions, amounts, coalitions.halves, players, size, values)
+        conditions, amounts = conditions[rest], amounts[rest]
+    _add_by_lookup(conditions, amounts, coalitions.packed, values)
+    return values
+
 
 @compiled
-def subset_sum_cost(conditions: Ints, players: int) -> float:
-    """The cost of `add_by_subset_sums`, in units of one table lookup."""
-    cost = 0.6 * players * 2.0**players
-    for term in range(len(conditions)):
-        cost += 4 * 2.0 ** count_bits(conditions[term, 1])
-    return cost
+def _add_by_tables(
+    conditions: Ints, amounts: Floats, halves: Any, players: int, size: int, values: Floats
+) -> Ints:
+    """Add terms a table at a time, each for all the terms that lie within `size` players.
 
-
-@compiled
-def add_by_subset_sums(
-    conditions: Ints, amounts: Floats, coalitions: Ints, players: int, values: Floats
-) -> None:
-    """Tabulate all 2^players coalitions. Suits many terms on few players."""
-    table = np.zeros(1 << players)
+    Stops when a table no longer pays for itself, and returns the terms that are left.
+    """
+    # Costs are in nanoseconds, roughly.
+    by_lookup = (len(values) + 400) * (8 + players / 8) / 130
+    asked = conditions[:, 0] | conditions[:, 1]
+    left = np.zeros((len(amounts) + 63) // 64, np.int64)
+    uses = np.zeros((players, len(left)), np.int64)
     for term in range(len(amounts)):
+        left[term >> 6] |= 1 << (term & 63)
+        bits = asked[term]
+        while bits:
+            uses[_lowest(bits), term >> 6] |= 1 << (term & 63)
+            bits &= bits - 1
+    table = np.empty(1 << max(size, _LINE_PLAYERS))
+    while True:
+        within, chosen = _most_within(uses, left, size)
+        terms = _members(within)
+        cost = 1.1 * len(values) + 1.2 * 2.0 ** count_bits(chosen) + 4 * players * len(left)
+        # The last terms cost a lookup of 64 however few they are.
+        saved = max(len(terms), 64) if (within == left).all() else len(terms)
+        if len(terms) == 0 or saved * by_lookup < cost:
+            return _members(left)
+        runs = _runs(chosen)
+        _tabulate(conditions, amounts, terms, runs, count_bits(chosen), table)
+        _add_from_table(table, runs, halves, values)
+        left &= ~within
+
+
+@compiled
+def _most_within(uses: Ints, terms: Ints, size: int) -> tuple[Ints, int]:
+    """Drop the least used player until `size` are left. Returns the terms and players kept."""
+    within, chosen = terms.copy(), (1 << len(uses)) - 1
+    words = np.flatnonzero(within)
+    while True:
+        rarest, fewest = -1, 1 << 62
+        for player in range(len(uses)):
+            if chosen >> player & 1:
+                count = 0
+                for word in words:
+                    count += count_bits(uses[player, word] & within[word])
+                if count == 0:
+                    chosen ^= 1 << player
+                elif count < fewest:
+                    rarest, fewest = player, count
+        if count_bits(chosen) <= size:
+            return within, chosen
+        chosen ^= 1 << rarest
+        within &= ~uses[rarest]
+        words = words[within[words] != 0]
+
+
+@compiled
+def _runs(chosen: int) -> Ints:
+    """(run, 2): each run of adjacent bits in `chosen`, and the shift that closes the gaps below."""
+    runs, count, placed = np.empty((33, 2), np.int64), 0, 0
+    while chosen:
+        run = chosen & ~(chosen + (chosen & -chosen))
+        run = run & 0xFFFFFFFF or run  # None spans both halves of a coalition.
+        runs[count, 0], runs[count, 1] = run, _lowest(run) - placed
+        chosen, count, placed = chosen ^ run, count + 1, placed + count_bits(run)
+    return runs[:count]
+
+
+@compiled
+def _tabulate(
+    conditions: Ints, amounts: Floats, terms: Ints, runs: Ints, players: int, table: Floats
+) -> None:
+    """The sum of `terms` for every coalition of the players in `runs`, by subset sums."""
+    width, upper = 1 << _LINE_PLAYERS, max(players - _LINE_PLAYERS, 0)
+    lines = table[: width << upper].reshape((1 << upper, width))
+    lines[:] = 0
+    filled, holds = np.zeros(len(lines), np.bool_), np.empty(width)
+    for term in terms:
+        inside = outside = 0
+        for run in range(len(runs)):
+            inside |= (conditions[term, 0] & runs[run, 0]) >> runs[run, 1]
+            outside |= (conditions[term, 1] & runs[run, 0]) >> runs[run, 1]
+        asked, wanted = (inside | outside) & (width - 1), inside & (width - 1)
+        amount = amounts[term]
+        for i in range(width):
+            holds[i] = amount if i & asked == wanted else 0.0
         # "j is out" is 1 - "j is in": multiply out into terms that only ask for players in.
-        inside, outside = conditions[term, 0], conditions[term, 1]
+        inside, outside = inside >> _LINE_PLAYERS, outside >> _LINE_PLAYERS
         subset = outside
         while True:
-            table[inside | subset] += (1 - 2 * (count_bits(subset) & 1)) * amounts[term]
+            line, sign = np.uint64(inside | subset), 1.0 - 2 * (count_bits(subset) & 1)
+            filled[line] = True
+            for i in range(width):
+                lines[line, i] += sign * holds[i]
             if subset == 0:
                 break
             subset = (subset - 1) & outside
-    for player in range(players):
-        half = 1 << player
-        if half < 16:
-            for i in range(len(table) // 2):
-                without = np.uint64((i >> player << (player + 1)) | (i & (half - 1)))
-                table[without + np.uint64(half)] += table[without]
-            continue
-        for start in range(0, len(table), 2 * half):
-            low, high = table[start : start + half], table[start + half : start + 2 * half]
-            for i in range(half):
-                high[i] += low[i]
-    for c in range(len(values)):
-        values[c] += table[coalitions[c]]
+    for player in range(upper):
+        for without in range(len(lines)):
+            if filled[without] and not without >> player & 1:
+                filled[without | 1 << player] = True
+                low, high = lines[without], lines[without | 1 << player]
+                for i in range(len(low)):
+                    high[i] += low[i]
 
 
 @compiled
-def add_by_lookup(conditions: Ints, amounts: Floats, packed: Any, values: Floats) -> None:
+def _add_from_table(table: Floats, runs: Ints, halves: Any, values: Floats) -> None:
+    at = np.empty(_CHUNK, np.uint32)
+    for start in range(0, len(values), _CHUNK):
+        out = values[start : start + _CHUNK]
+        at[:] = 0
+        for run in range(len(runs)):
+            half = _lowest(runs[run, 0]) >> 5
+            numbers, bits = halves[half, start : start + _CHUNK], runs[run, 0] >> 32 * half
+            # A turn within 32 bits, which the processor does for eight coalitions at once.
+            mask, turn = np.uint32(bits), np.uint32(runs[run, 1] & 31)
+            back = np.uint32(32 - turn & 31)
+            for c in range(len(out)):
+                held = np.uint32(numbers[c] & mask)
+                at[c] |= np.uint32(held >> (turn & 31)) | np.uint32(held << (back & 31))
+        for c in range(len(out)):
+            out[c] += table[at[c]]
+
+
+@compiled
+def _members(words: Ints) -> Ints:
+    """The positions of the set bits."""
+    total = 0
+    for bits in words:
+        total += count_bits(bits)
+    members, count = np.empty(total, np.int64), 0
+    for word in range(len(words)):
+        bits = words[word]
+        while bits:
+            members[count] = 64 * word + _lowest(bits)
+            bits, count = bits & (bits - 1), count + 1
+    return members
+
+
+@compiled
+def _lowest(bits: int) -> int:
+    return count_bits((bits & -bits) - 1)
+
+
+@compiled
+def _add_by_lookup(conditions: Ints, amounts: Floats, packed: Any, values: Floats) -> None:
     """Test 64 terms at a time against the given coalitions only. Suits any number of players.
 
     For each byte of a coalition, a table gives the terms that it allows. For each byte of the
@@ -65,7 +189,7 @@ def add_by_lookup(conditions: Ints, amounts: Floats, packed: Any, values: Floats
             for w in range(2 * words):
                 bits = conditions[start + term, w]
                 while bits:
-                    player = 64 * (w % words) + count_bits((bits & -bits) - 1)
+                    player = 64 * (w % words) + _lowest(bits)
                     needed[w // words, player] |= 1 << term
                     bits &= bits - 1
         for byte in range(width):

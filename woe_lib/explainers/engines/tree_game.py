@@ -6,12 +6,12 @@ import numpy as np
 
 from woe_lib.arrays import Floats, Ints
 from woe_lib.explainers.engines.coalitions import Coalitions, linked
-from woe_lib.explainers.engines.terms import add_by_lookup, add_by_subset_sums, subset_sum_cost
+from woe_lib.explainers.engines.compiled import compiled
+from woe_lib.explainers.engines.terms import sum_terms
 from woe_lib.explainers.engines.tree_walk import background_directions, row_directions, walk
 from woe_lib.models.trees.ensemble import Ensemble
 
 _TOGETHER = 64
-_MOST_TABLE_PLAYERS = 23
 
 
 class TreeGame:
@@ -41,7 +41,7 @@ class TreeGame:
             terms = walk(
                 nodes, which - first_margin, own, directions, bits, player_of, len(players)
             )
-            return _evaluate(*terms, coalitions) + float(base[which]) * members.bit_count()
+            return sum_terms(*terms, coalitions, float(base[which]) * members.bit_count())
 
         totals = np.zeros(len(coalitions))
         for size, directions in self._batches:
@@ -51,16 +51,26 @@ class TreeGame:
             # The mean of a link is not the link of the mean: take the background row by row.
             for member in range(size):
                 margins = [margin(m, directions, 1 << member) for m in range(len(base))]
-                totals += linked(margins, link, output)
+                if link == "logistic":
+                    _add_logistic(margins[0], 1.0 if output else -1.0, totals)
+                else:
+                    totals += linked(margins, link, output)
         return totals / self._size
 
 
-def _evaluate(conditions: Ints, amounts: Floats, coalitions: Coalitions) -> Floats:
-    """(coalition,): the sum of the terms that hold, by whichever route costs less."""
-    values, players = np.zeros(len(coalitions)), coalitions.players
-    lookup_cost = (len(amounts) / 64 + 1) * (len(coalitions) + 400) * (8 + players / 8)
-    if players <= _MOST_TABLE_PLAYERS and subset_sum_cost(conditions, players) < lookup_cost:
-        add_by_subset_sums(conditions, amounts, coalitions.numbers, players, values)
-    else:
-        add_by_lookup(conditions, amounts, coalitions.packed, values)
-    return values
+@compiled
+def _add_logistic(margins: Floats, sign: float, totals: Floats) -> None:
+    """Add 1 / (1 + exp(-sign * margins)), to within 1e-14, in a loop that runs on vectors.
+
+    exp(x / 64) is P(x) / P(-x) for Padé's polynomial P, and is then squared 6 times. Past 48 the
+    result no longer moves.
+    """
+    for c in range(len(totals)):
+        x = min(max(sign * margins[c], -48.0), 48.0) / 64
+        square = x * x
+        even = (1 + 5 / 44 * square) + square * square * (1 / 792 + square * (1 / 665280))
+        odd = x * (1 / 2 + square * (1 / 66 + square * (1 / 15840)))
+        above, below = even + odd, even - odd
+        for _ in range(6):
+            above, below = above * above, below * below
+        totals[c] += above / (above + below)

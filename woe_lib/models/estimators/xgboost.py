@@ -1,7 +1,6 @@
 """XGBoost's scikit-learn wrappers and its raw booster."""
 
 import json
-from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
@@ -47,7 +46,10 @@ class XGBoost(Estimator):
         self._linear = learner["gradient_booster"]["name"] == "gblinear"
         best = booster.attr("best_iteration")
         stops = best is not None and (wrapper is not None or booster.attr("scikit_learn"))
-        self._booster = booster[: int(best) + 1] if stops and not self._linear else booster.copy()
+        cut = stops and not self._linear
+        self._booster = booster[: int(best) + 1] if cut else booster.copy()
+        learner = _learner(self._booster) if cut else learner
+        self._read, self._split_columns = reader.read(learner), reader.split_columns(learner)
         self._booster.set_param({"nthread": 1, "device": "cpu"})
         self._booster.set_attr(best_iteration=None)  # shap would stop there.
 
@@ -148,12 +150,8 @@ class XGBoost(Estimator):
         return np.asarray(found / (found.sum() or 1))
 
     def used(self) -> Bools | None:
-        columns = reader.split_columns(_learner(self._booster))
+        columns = self._split_columns
         return None if columns is None else np.isin(np.arange(self.count or 0), columns)
-
-    @cached_property
-    def _read(self) -> Ensemble | None:
-        return reader.read(_learner(self._booster))
 
     def _leaves(self, matrix: Floats) -> set[int]:
         """A number for each leaf that some row reaches."""
