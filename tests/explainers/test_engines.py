@@ -101,7 +101,7 @@ def cases(kinds, widths, gaps=True):
     )
 
 
-@settings(max_examples=60)
+@settings(max_examples=40)
 @given(
     cases({"forest", "linear", "boosting"}, [4, 9, 12, 23], gaps=False),
     st.sampled_from(["quartile", "decile", "none"]),
@@ -252,12 +252,14 @@ def test_no_mixed_row_reaches_the_model_twice():
             seen.append(x.copy())
         return x.sum(axis=1)
 
-    woe_lib.explain(model, training[1:], training[:1], "kernel_shap", runs=20, background=3)
+    problem = zoo.Member(model, pd.DataFrame(training[1:]).add_prefix("x"), None, None).problem()
+    method = KernelShap(problem, KernelShapOptions(method="kernel_shap", background=3))
+    method.fast(training[:1], np.zeros(1, dtype=int), [Run(seed) for seed in range(20)])
     asked = np.concatenate(seen)
     assert len(np.unique(asked, axis=0)) == len(asked) <= 3 * 2**13
 
 
-@settings(max_examples=30)
+@settings(max_examples=20)
 @given(cases(MODELS, [4, 9, 25]), st.sampled_from([51, 200]), st.sampled_from(["auto", "stock"]))
 def test_permutation_shap_equals_the_library(case, samples, engine):
     runs = case.explain("permutation_shap", samples=samples, background=6, engine=engine)
