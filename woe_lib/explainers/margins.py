@@ -35,7 +35,7 @@ class Margins:
     def read(cls, problem: Problem) -> Self | None:
         """None unless the trees or weights can be read, and give the model's own predictions."""
         columnwise = problem.predictor.model.columnwise(problem.training_frame)
-        form = columnwise and (columnwise.linear or columnwise.ensemble)
+        form = (columnwise.linear or columnwise.ensemble) if columnwise else None
         if columnwise is None or form is None:
             return None
         margins = cls(problem.predictor, columnwise, form)

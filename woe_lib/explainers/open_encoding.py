@@ -22,7 +22,7 @@ class OpenEncoding(Encoding):
         }
 
     @property
-    def columns(self) -> tuple[Column, ...]:  # type: ignore[override]
+    def columns(self) -> tuple[Column, ...]:
         return self._current
 
     def admit(self, rows: pd.DataFrame) -> tuple[Floats, bool]:

@@ -11,20 +11,18 @@ import pandas as pd
 from pydantic import Field
 
 from woe_lib.arrays import Floats, Ints
-from woe_lib.data.columns.encoding import Encoding
-from woe_lib.errors import InputError, suggest
+from woe_lib.errors import InputError
 from woe_lib.explainers.base import Problem
-from woe_lib.explainers.frames import as_frame, feature_frames, named_columns
+from woe_lib.explainers.frames import as_frame, feature_frames
 from woe_lib.explainers.margins import Margins
 from woe_lib.explainers.open_encoding import OpenEncoding
-from woe_lib.explainers.registry import EXPLAINERS, build
+from woe_lib.explainers.registry import build
 from woe_lib.explainers.repeat import choose_engine, repeat
 from woe_lib.explainers.run import plan_runs
+from woe_lib.explainers.setup import parse_method, prepare_problem
 from woe_lib.hypotheses.hypothesis import Hypothesis, check_explainer, resolve
-from woe_lib.models.adapt import adapt
 from woe_lib.models.checks import check_round_trip
 from woe_lib.models.predictor import Predictor
-from woe_lib.spec.explainers import METHODS
 from woe_lib.spec.hypotheses import HypothesisOptions
 from woe_lib.spec.method import MethodOptions
 from woe_lib.spec.options import Names, Options, Whole
@@ -168,20 +166,13 @@ def reasoner(
     `top_k`, `sign` and `groups` select the reasons, as in `weigh`. The other arguments are those
     of `explain`. A fast engine is first held to the library on training rows.
     """
-    methods = [name for name, kind in METHODS.items() if kind in EXPLAINERS]
-    if method not in methods:
-        raise InputError(f'method is "{method}". {suggest(str(method), methods)}')
-    for key in options.keys() & {"vary", "model"}:
-        raise InputError(f"{key} is for audits. A reasoner explains rows as they are: remove it.")
-    chosen = METHODS[method].parse(options, method)
+    if "vary" in options:
+        raise InputError("vary is for audits. A reasoner explains rows as they are: remove it.")
+    chosen = parse_method(method, options)
     settings = _Settings.parse({"seed": seed, "groups": groups}, "reasoner")
     selection = HypothesisOptions.parse({"top_k": top_k, "sign": sign}, "reasoner")
-    adapted = adapt(model, arrays=not isinstance(training, pd.DataFrame))
-    training, _ = feature_frames(adapted, training, training)
-    adapted.prepare(training)
-    coded = named_columns(categorical or [], list(training.columns)) | adapted.inputs.categorical
-    predictor = Predictor(adapted, Encoding.fit(training, training, coded))
-    check_round_trip(predictor, training)
-    hypothesis = resolve(selection, predictor.encoding.features, settings.groups)
-    problem = Problem(predictor, predictor.encoding.encode(training), settings.seed)
+    problem, _ = prepare_problem(
+        model, training, training, categorical, settings.seed, chosen, output
+    )
+    hypothesis = resolve(selection, problem.predictor.encoding.features, settings.groups)
     return Reasoner(problem, chosen, hypothesis, output)

@@ -132,7 +132,7 @@ def _add_in_step(
                     reached[own] = at[still] = node
                     row[still] = own
                     still += np.uint64(left[node] != node)
-                walking, depth = np.int64(still), depth + steps
+                walking, depth = int(np.int64(still)), depth + steps
             for k in range(value.shape[1]):
                 sums = margins[start : start + size, first_margin[tree] + k]
                 for i in range(size):
