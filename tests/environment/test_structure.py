@@ -120,3 +120,15 @@ def test_another_method_of_an_estimator_is_the_one_called(remote):
     assert model.inputs.count == member.obj[-1].n_features_in_
     columns = pd.DataFrame(member.obj[:-1].transform(rows).toarray())
     np.testing.assert_allclose(model.predict(columns)[:, 0], member.obj.decision_function(rows))
+
+
+def test_a_pipeline_is_only_called_where_we_lack_its_boosters_library(remote, monkeypatch):
+    member = zoo.member("xgboost_sparse_pipeline", "binary")
+    training, expected = member.training, member.expected(member.training)
+    worker = remote(member.obj, training).worker
+    monkeypatch.setitem(sys.modules, "xgboost", None)
+    model = model_in(worker)
+    model.prepare(training)
+    np.testing.assert_allclose(model.predict(training), expected)
+    with pytest.raises(InputError, match="recent xgboost beside woe-audit"):
+        woe_lib.explain(model, training, training.head(1), "tree_shap", 1)

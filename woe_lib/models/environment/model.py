@@ -16,7 +16,6 @@ from woe_lib.models.environment.likeness import library, original
 from woe_lib.models.environment.process import Stopped, Worker
 from woe_lib.models.estimators import BOOSTER_LIBRARIES, library_of
 from woe_lib.models.estimators.base import as_floats, both_classes
-from woe_lib.models.extras import needing_libraries
 from woe_lib.models.formats.mlflow import PyfuncModel
 from woe_lib.models.function import FunctionModel, MethodModel
 from woe_lib.models.model import Columnwise, Linear, Model, Trees
@@ -74,6 +73,8 @@ class RemotePipeline(PipelineModel, InEnvironment):
         self._last = original(final)
         self._booster_here = library_of(final) in BOOSTER_LIBRARIES
         self.float32 |= library(self._last) == "xgboost"
+        if (name := library(self._last)) in BOOSTER_LIBRARIES and not self._booster_here:
+            self.description += f" (unread: that takes a recent {name} beside woe-audit too)"
 
     def prepare(self, training: pd.DataFrame) -> None:
         with allowing(None):
@@ -96,9 +97,6 @@ class RemotePipeline(PipelineModel, InEnvironment):
 
     def trees(self) -> Trees | None:
         """Only for a booster whose trees are not in `columnwise`. Our copy of it is a real one."""
-        if (name := library(self._last)) in BOOSTER_LIBRARIES and not self._booster_here:
-            with needing_libraries("Reading the model's trees, in any version,"):
-                __import__(name)
         readable = self._booster_here and self._checked and not self._checked.ensemble
         return self.final.trees() if readable else None
 
@@ -130,8 +128,9 @@ class RemotePipeline(PipelineModel, InEnvironment):
 
         def agrees(predict: Callable[[Floats], Floats]) -> bool:
             found = _attempt(partial(predict, matrix))
-            same_shape = found is not None and found.shape == expected.shape
-            return same_shape and bool(np.abs(found - expected).max() <= allowed)
+            if found is None or found.shape != expected.shape:
+                return False
+            return bool(np.abs(found - expected).max() <= allowed)
 
         ensemble, linear = _attempt(self.final.ensemble), _attempt(self.final.linear)
         if ensemble and agrees(predict := partial(ensemble_outputs, ensemble)):

@@ -34,7 +34,7 @@ _SAME_AS = {
         "RandomForestClassifier",
     ),
 }
-_QUESTIONS = {
+_QUESTIONS: dict[str, Any] = {
     "get_support": lambda obj: obj.get_support(),
     "_raw_predict_init": lambda obj: obj._raw_predict_init(np.zeros((1, obj.n_features_in_))),
     "make_known_categories_bitsets": lambda obj: obj.make_known_categories_bitsets(),
