@@ -18,11 +18,9 @@ from operations.harness import (
     run,
     started,
 )
-from woe_lib import InputError
-from woe_lib.flows.cli.launch import audit_locally
+from woe_lib.flows.cli.launch import launch_audit
 from woe_lib.spec.file import read_spec
 from woe_lib.store.layout import Store
-from woe_lib.tasks.execution.cluster import connect_cluster
 
 LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
 EXPLAINERS = {
@@ -50,7 +48,7 @@ def cluster(tmp_path_factory):
             for log in ("one.log", "two.log")
         }
         spec = loans_spec(folder, "spread", explainers=EXPLAINERS)
-        audit_locally(read_spec(folder / spec), Store.open(folder / "here"), 1, None)
+        launch_audit(read_spec(folder / spec), Store.open(folder / "here"), 1, None, prefect=False)
         for log, worker in workers.items():
             logged(worker, folder / log, "(Registered to)")
         pids = {worker.pid for worker in workers.values()}
@@ -61,10 +59,10 @@ def test_values_are_identical_without_prefect(cluster):
     (hold := cluster.folder / "hold").mkdir()
     source, store = read_spec(cluster.folder / cluster.spec), Store.open(cluster.folder / "plain")
     with ThreadPoolExecutor() as threads:
-        outcome = threads.submit(audit_locally, source, store, 1, cluster.address)
-        worker = held_process(hold)
+        outcome = threads.submit(launch_audit, source, store, 1, cluster.address, prefect=False)
+        parent = held_process(hold).ppid()
         shutil.rmtree(hold)
-    assert worker.pid in cluster.pids
+    assert parent in cluster.pids
     assert outcome.result().explanations_computed == 60
     assert values(store.root) == values(cluster.folder / "here")
 
@@ -78,25 +76,34 @@ def test_values_are_identical_with_prefect_when_a_worker_is_killed(cluster, serv
         )
         eventually(lambda: outcome.done() or any(hold.iterdir()))
         assert not outcome.done(), outcome.result()
-        worker = held_process(hold)
+        worker = held_process(hold).parent()
+        parent = worker.pid
         worker.kill()
         shutil.rmtree(hold)
-    assert worker.pid in cluster.pids
+    assert parent in cluster.pids
     tasks = server.of_run("task_runs", server.run_of(outcome.result()["audit_id"]))
     held = [task["state_name"] for task in tasks if task["name"].startswith("explain held")]
     assert held == ["Completed"] * 3
-    logs = "".join((cluster.folder / log).read_text() for log in ("one.log", "two.log"))
-    assert "Task run 'explain held, rows 1-2' - Finished" in logs
     assert values(cluster.folder / "killed") == values(cluster.folder / "here")
 
 
 @pytest.mark.skipif(not Path("/proc/self/cwd").exists(), reason="It needs Linux's /proc.")
-def test_a_store_that_the_workers_cannot_see_is_refused(cluster, tmp_path, monkeypatch):
+def test_workers_that_see_neither_the_store_nor_the_code_give_the_same(
+    cluster, tmp_path, monkeypatch
+):
     monkeypatch.chdir(tmp_path)
+    loans_spec(tmp_path, "spread", explainers=EXPLAINERS)
     # This path is a different folder in each process, as a local disk is on each machine.
-    store = Store.open("/proc/self/cwd/store")
-    with pytest.raises(InputError, match="cannot see the store"):
-        connect_cluster(cluster.address, store).__enter__()
+    here = Path("/proc/self/cwd")
+    (tmp_path / "mine").mkdir()
+    for name in ("spread.yaml", "loans.csv", "held.py"):
+        (tmp_path / name).rename(tmp_path / "mine" / name)
+    source, store = read_spec(here / "mine/spread.yaml"), Store.open(here / "mine/store")
+    assert (
+        launch_audit(source, store, 1, cluster.address, prefect=False).explanations_computed == 60
+    )
+    assert not (cluster.folder / "mine").exists()
+    assert values(tmp_path / "mine/store") == values(cluster.folder / "here")
 
 
 def test_an_address_with_no_scheduler_is_refused(tmp_path):

@@ -6,6 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from woe_lib.spec.audit import Spec
+from woe_lib.spec.stored import as_json
+from woe_lib.store.files import digest
 from woe_lib.store.views import queries
 
 HERE = Path(__file__).parent
@@ -35,3 +38,27 @@ def test_it_gives_a_report_and_a_baseline_and_has_nothing_to_prune(project):
     audit = project.audit()
     query = "select distinct baseline_id from drift where audit_id = ?"
     assert project.sql(query, audit["audit_id"]) == [(latest,)]
+
+
+def test_its_audits_replay_and_only_a_new_audit_changes_the_format(project):
+    def format_of_store():
+        return json.loads((project.store / "format.json").read_bytes())["format"]
+
+    for (audit_id,) in project.sql("select audit_id from audits where status = 'completed'"):
+        ran = project.woe("replay", audit_id, "--workers", 1)
+        assert ran.code == 0, ran.out + ran.err
+        assert "is identical" in ran.out or "within the spot check's tolerance" in ran.out
+    assert format_of_store() == 1
+    before = project.sql("from attributions order by all")
+    audit = project.audit(runs=3)
+    assert format_of_store() == 2
+    assert (
+        project.sql("from attributions where audit_id != ? order by all", audit["audit_id"])
+        == before
+    )
+
+
+def test_a_spec_that_was_not_edited_keeps_its_text_and_its_hash(project):
+    for text, hashed in project.sql("select spec, spec_hash from audits"):
+        stored = Spec.from_stored(text).stored()
+        assert (as_json(stored), digest(stored)) == (text, hashed)
