@@ -99,7 +99,7 @@ def test_a_refit_is_the_one_made_by_hand_and_a_file_is_one_run(fitted, tmp_path)
     runs = explain(fitted, training[:5], 2, vary={"model": "seed"}, target=target)
     files = [str(tmp_path / f"{seed}.joblib") for seed in runs.seeds]
     for run, seed in enumerate(runs.seeds):
-        own = clone(forest).set_params(random_state=seed).fit(training, target)
+        own = clone(forest).set_params(random_state=seed % (2**31 - 1)).fit(training, target)
         np.testing.assert_allclose(runs.values[:, run], by_shap(own, training[:5]), atol=1e-9)
         joblib.dump(own, files[run])
     np.testing.assert_array_equal(
@@ -164,3 +164,22 @@ def test_an_audit_varies_as_python_does_and_shares_its_refits(fitted, project):
     assert len([*project.store.glob("cache/refit-*")]) == 3
     assert finding(audit, "refits", "refit")["status"] == "pass"
     assert "is identical" in project.woe("replay", audit["audit_id"], "--workers", 1).out
+
+
+@pytest.mark.parametrize("method", ["tree_shap", "kernel_shap", "exact_lime"])
+def test_a_model_file_with_fewer_columns_in_another_order_is_read_by_name(fitted, tmp_path, method):
+    forest, training, target = fitted
+    files = [str(tmp_path / name) for name in ("a.joblib", "b.joblib")]
+    narrow = clone(forest).fit(training[["income", "debt"]], target)
+    for file in files:
+        joblib.dump(narrow, file)
+
+    def values(model, **options):
+        return woe_lib.explain(
+            model, training, training[:3], method, 2, output="Yes", **options
+        ).values
+
+    found = values(forest, vary={"model": files})
+    np.testing.assert_allclose(found[..., [0, 3]], 0, atol=1e-9)
+    if method != "exact_lime":  # Its kernel's width follows the number of features.
+        np.testing.assert_allclose(found[..., [2, 1]], values(narrow), atol=1e-9)

@@ -13,11 +13,11 @@ from woe_lib.audit.data import Data
 from woe_lib.audit.source import ModelSource
 from woe_lib.checks.check import Check
 from woe_lib.data.columns.encoding import Encoding
-from woe_lib.errors import InputError, listed
 from woe_lib.explainers.base import Problem
 from woe_lib.models.model import Model
 from woe_lib.models.predictor import Predictor
-from woe_lib.models.preparation import Spellings, prepare
+from woe_lib.models.preparation import Spellings
+from woe_lib.models.selecting import prepare_on
 from woe_lib.store.files import digest
 
 
@@ -68,8 +68,7 @@ def open_subject(subject: Subject) -> Opened:
 def open_refit(problem: Problem, source: ModelSource, spellings: Spellings) -> Model:
     """Another model of the same features, ready to predict."""
     model = source.open().model
-    _check_features(model, problem.training_frame)
-    return prepare(model, problem.training_frame, spellings)
+    return prepare_on(model, problem.training_frame, spellings)
 
 
 def predictor_for(
@@ -79,15 +78,5 @@ def predictor_for(
     categorical: list[str],
     spellings: Spellings,
 ) -> Predictor:
-    _check_features(model, training)
-    model = prepare(model, training, spellings)
+    model = prepare_on(model, training, spellings)
     return Predictor(model, Encoding.fit(training, rows, {*categorical, *model.inputs.categorical}))
-
-
-def _check_features(model: Model, training: pd.DataFrame) -> None:
-    """The features are the audited model's. An explainer's own model may want others."""
-    if others := [name for name in model.inputs.names or () if name not in training]:
-        raise InputError(
-            f"model takes {listed(others)}, which the audited model does not, and reasons are "
-            "compared over one set of features. Make the model with more columns the audited one."
-        )

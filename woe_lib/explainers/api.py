@@ -22,6 +22,7 @@ from woe_lib.explainers.varying import explain_runs
 from woe_lib.models.adapt import adapt
 from woe_lib.models.model import Model
 from woe_lib.models.preparation import prepare
+from woe_lib.models.selecting import prepare_on
 from woe_lib.runs import Runs
 from woe_lib.spec.method import Vary
 from woe_lib.spec.options import Options, Whole
@@ -124,6 +125,6 @@ def _refit(
     training = problem.training_frame
     with located("vary.model: "):
         if vary.files:
-            return prepare(load(Path(str(run.model))).model, training)
+            return prepare_on(load(Path(str(run.model))).model, training)
         fitted = refit(model, training, target, run.seed, vary.model == "bootstrap")
         return prepare(adapt(fitted), training)

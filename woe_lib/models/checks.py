@@ -15,6 +15,7 @@ from woe_lib.checks.models import (
     ProductionScore,
 )
 from woe_lib.errors import InputError, listed
+from woe_lib.models.declared import sparse_fitting
 from woe_lib.models.effects import check_effects
 from woe_lib.models.predictor import Predictor
 from woe_lib.models.preparation import Converting
@@ -49,7 +50,8 @@ def examine(
     checks: list[Check] = [logged, replace(effects, counts=False) if logged.reproduced else effects]
     if model.by_position():
         checks.append(ColumnsByPosition(predictor.encoding.features))
-    if isinstance(model, Converting):
+    checks += sparse_fitting(model, training)
+    if isinstance(model, Converting) and model.conversions:
         respelled = [name for name in model.conversions if name not in model.dates]
         checks.append(ColumnsConverted(respelled, model.dates))
     if (unseen := model.unseen_levels(training)) is not None:
