@@ -1,7 +1,7 @@
 """`woe audit` and `woe demo`."""
 
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Annotated
 
 import typer
@@ -25,8 +25,13 @@ def audit(
     dask: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Explain on this Dask scheduler.")
     ] = None,
-    gate: Annotated[bool, typer.Option("--gate", help="Exit with 3 on a failing verdict.")] = False,
+    gate: Annotated[
+        bool, typer.Option("--gate", help="Exit with 3 on a failure that has no exception.")
+    ] = False,
     as_json: JsonOption = False,
+    as_of: Annotated[
+        str | None, typer.Option(metavar="DATE", help="The day that the audit is about.")
+    ] = None,
 ) -> None:
     """Run the audit that a spec describes."""
     from woe_lib.flows.cli.launch import launch_audit
@@ -34,15 +39,20 @@ def audit(
     from woe_lib.report.terminal import print_summary
     from woe_lib.spec.file import read_spec
     from woe_lib.store.layout import Store
+    from woe_lib.store.signoffs import blocking
 
     source, opened = read_spec(spec), Store.open(store)
+    if as_of is not None:
+        source = replace(source, spec=source.spec.changed(as_of=as_of))
     outcome = launch_audit(source, opened, workers, dask, prefect=not no_prefect)
     if as_json:
         print(json.dumps(asdict(outcome)))
     else:
         print_summary(load_results(opened, outcome.audit_id))
     if gate and outcome.verdict == "fail":
-        raise typer.Exit(GATE_FAILED)
+        if blocking(opened, outcome.name, outcome.findings):
+            raise typer.Exit(GATE_FAILED)
+        say("The verdict is fail, but a signed exception covers every failure: see `woe status`.")
 
 
 def demo(

@@ -1,5 +1,6 @@
 """`woe replay`, `woe forget` and `woe prune`."""
 
+import getpass
 from typing import Annotated
 
 import typer
@@ -36,15 +37,20 @@ def forget(
     audit_id: AuditArgument,
     store: StoreOption = None,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False,
+    by: Annotated[
+        str | None, typer.Option(metavar="NAME", help="For the log. Default: your login.")
+    ] = None,
+    note: Annotated[str | None, typer.Option(metavar="TEXT", help="Why, for the log.")] = None,
 ) -> None:
-    """Remove an audit from the history, after asking."""
+    """Remove an audit from the history, after asking. The sign-off log keeps a line."""
     from woe_lib.store import cleanup
     from woe_lib.store.layout import Store
 
-    folder = Store.open(store).folder(audit_id)
+    opened = Store.open(store)
+    folder = cleanup.forgettable(opened, audit_id)
     if not yes:
         typer.confirm(f"Remove audit {audit_id} for good?", abort=True, err=True)
-    cleanup.forget(folder)
+    cleanup.forget(opened, folder, by=by or _login(), note=note)
     print(f"Removed audit {audit_id}. `woe prune` frees the cached files that only it used.")
 
 
@@ -66,3 +72,10 @@ def prune(
         print(path)
     verb = "Would free" if dry_run else "Freed"
     print(f"{verb} {sum(sizes.values()) / 1e6:,.1f} MB in {len(sizes):,} folders.")
+
+
+def _login() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # A container's user may have no name.
+        return "unknown"

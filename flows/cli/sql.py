@@ -2,7 +2,6 @@
 
 import sys
 from enum import StrEnum
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -31,30 +30,36 @@ def sql(
     """Query the store. With no query, list the reports and views."""
     import duckdb
 
-    from woe_lib.store.cleanup import user_of
-    from woe_lib.store.damage import cache_remedy, result_remedy
     from woe_lib.store.export import WRITERS
     from woe_lib.store.layout import Store
-    from woe_lib.store.views import connect_to, view_statements
+    from woe_lib.store.races import despite_removals
+    from woe_lib.store.views import database, view_statements
 
     opened = Store.open(store)
     if not opened.exists and (views or query):
         say(f"There is no store at {opened.root} yet, so the views are empty.")
-    if views:
-        print(*view_statements(opened, opened.folders()), sep=";\n\n", end=";\n")
-        return
-    if query is None:
+    if query is None and not views:
         print(_listing())
         return
+
+    def statements() -> list[str]:
+        made, damage = view_statements(opened, opened.folders())
+        for each in damage:
+            say(each.message)
+        return made
+
+    if views or query is None:
+        print(*statements(), sep=";\n\n", end=";\n")
+        return
+    text = _text_of(query)
     try:
-        with connect_to(opened, opened.folders()) as connection:
-            if (result := connection.execute(_text_of(query))) is not None:
+        with despite_removals(opened, lambda: database(statements())) as connection:
+            if (result := connection.execute(text)) is not None:
                 WRITERS[output_format](result, sys.stdout)
     except duckdb.Error as error:
-        problem = str(error)
-        if fix := result_remedy(problem) or cache_remedy(problem, partial(user_of, opened)):
-            problem = f"{problem.splitlines()[0]}. {fix}"
-        raise InputError(f"the query failed. {problem}") from error
+        advice = "\nIf that is a file of the store, try again, then `woe verify`."
+        unread = isinstance(error, duckdb.IOException)
+        raise InputError(f"the query failed. {error}{advice * unread}") from error
 
 
 def _text_of(query: str) -> str:

@@ -1,8 +1,11 @@
 -- What differs between each name's latest audit and the last one before it that passed.
 with pairs as (
-    select now.name, now.audit_id, arg_max(past.audit_id, past.started_at) as passed_id
+    select
+        now.name,
+        now.audit_id,
+        arg_max(past.audit_id, audit_order(past.as_of, past.started_at)) as passed_id
     from latest_audits as now
-    join audits as past on past.name = now.name and past.started_at < now.started_at
+    join audits as past on past.name = now.name and past.audit_id != now.audit_id
     where past.verdict = 'pass'
     group by all
 ),

@@ -11,7 +11,8 @@ select
     supported,
     verdicts.row_count,
     plus_infinite,
-    minus_infinite
+    minus_infinite,
+    as_of
 from audits
 left join verdicts using (audit_id)
-order by name, started_at desc, explainer, hypothesis
+order by name, audit_order(as_of, started_at) desc, explainer, hypothesis

@@ -16,10 +16,14 @@ from woe_lib.text_files import read_text
 
 @dataclass(frozen=True)
 class SpecFile:
-    """A spec, and the absolute path that its own paths are relative to."""
+    """A spec, and the absolute path that its own paths are relative to.
+
+    `text` is the file's own, for the record.
+    """
 
     spec: Spec
     path: Path
+    text: str | None = None
 
     @property
     def folder(self) -> Path:
@@ -39,7 +43,8 @@ def read_spec(path: Path) -> SpecFile:
             raise InputError(f"there is no such file in {path.absolute().parent}. Check the path.")
         if (size := path.stat().st_size) > limits.SPEC_BYTES:
             raise InputError(f"the spec has {size:,} bytes. The limit is {limits.SPEC_BYTES:,}.")
-        return SpecFile(Spec.parse(_load(read_text(path, "the spec")), "the spec"), path.absolute())
+        text = read_text(path, "the spec")
+        return SpecFile(Spec.parse(_load(text), "the spec"), path.absolute(), text.decode())
 
 
 def _load(text: bytes) -> Any:

@@ -1,6 +1,5 @@
 """An audit's life in the store: running, then completed or failed."""
 
-import json
 import secrets
 import shutil
 from collections.abc import Iterable, Iterator
@@ -10,11 +9,18 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 from filelock import FileLock, Timeout
 
-from woe_lib.store.files import file_digests, flush, replacing, temporary_name
-from woe_lib.store.layout import FORMAT, MANIFEST, AuditFolder, Store
-from woe_lib.store.schemas import write_lines
+from woe_lib.store.damage import Fault, unreadable
+from woe_lib.store.files import digest, file_digest, flush, replacing, sync_folder, temporary_name
+from woe_lib.store.layout import FORMAT, AuditFolder, Store
+from woe_lib.store.log import read_log
+from woe_lib.store.manifests import write_manifest
+from woe_lib.store.schemas import table_of
+
+_CHECKSUM = b"woe_checksum"
 
 
 @dataclass(frozen=True)
@@ -32,21 +38,28 @@ class Attempt:
         draft.mkdir()
         try:
             yield draft
-            manifest = {
-                "format": FORMAT,
-                "audit_id": self.folder.audit_id,
-                "files": file_digests(draft),
-            }
-            (draft / MANIFEST).write_text(json.dumps(manifest))
+            last_signoff = read_log(self.store).head
+            write_manifest(draft, self.folder.audit_id, format=FORMAT, signoffs=last_signoff)
             flush(draft)
             flush(self.folder.uses)
             draft.rename(self.folder.results)
+            sync_folder(self.folder.path)
         finally:
             shutil.rmtree(draft, ignore_errors=True)
 
+    def write_report(self, page: str) -> None:
+        with replacing(self.folder.report) as draft:
+            draft.write_text(page, "utf-8")
+            with replacing(self.folder.report_checksum) as checksum:
+                checksum.write_text(f"{file_digest(draft)}  {self.folder.report.name}\n")
+
     def _record(self, **changes: Any) -> None:
-        with replacing(self.folder.attempt) as draft:
-            write_lines(draft, "audits", [{**self.line, **changes}])
+        """The file is replaced in one rename, so it carries its own checksum."""
+        line = {key: [value] for key, value in (self.line | changes).items()}
+        table = table_of("audits", line, 1)
+        table = table.replace_schema_metadata({_CHECKSUM: digest(table.to_pylist())})
+        with replacing(self.folder.attempt) as draft, draft.open("wb") as file:
+            pq.write_table(table, file, compression="zstd", write_statistics=False)
 
 
 @contextmanager
@@ -54,11 +67,11 @@ def attempting(store: Store, **line: Any) -> Iterator[Attempt]:
     """Record an attempt, and its failure if the block raises."""
     started = datetime.now(UTC)
     folder = AuditFolder(store.create().audits / f"{started:%Y%m%d-%H%M%S}-{secrets.token_hex(3)}")
-    attempt = Attempt(store, folder, {**line, "audit_id": folder.audit_id, "started_at": started})
+    known = {"audit_id": folder.audit_id, "started_at": started}
+    attempt = Attempt(store, folder, line | known | {"as_of": line.get("as_of") or started.date()})
     store.mark_format()
-    folder.path.mkdir()
-    # The system releases the lock however the process ends, which is how readers learn of a kill.
-    with FileLock(folder.lock):
+    with _holding(store, folder):
+        sync_folder(store.audits)
         attempt._record(status="running")
         try:
             yield attempt
@@ -75,13 +88,43 @@ def leasing(store: Store) -> Iterator[AuditFolder]:
     """A folder for work that uses the cache but is not an audit. It is removed afterwards."""
     folder = AuditFolder(store.create().root / "leases" / secrets.token_hex(8))
     try:
-        with ExitStack() as held:
-            with pruning_lock(store):
-                folder.path.mkdir(parents=True)
-                held.enter_context(FileLock(folder.lock))
+        with _holding(store, folder):
             yield folder
     finally:
         shutil.rmtree(folder.path, ignore_errors=True)
+
+
+@contextmanager
+def _holding(store: Store, folder: AuditFolder) -> Iterator[None]:
+    """The system releases the lock however the process ends, which is how readers see a kill."""
+    with ExitStack() as held:
+        with pruning_lock(store):
+            folder.path.mkdir(parents=True)
+            held.enter_context(FileLock(folder.lock))
+        yield
+
+
+def record_faults(folder: AuditFolder) -> Iterator[Fault]:
+    """Of the file that says how an attempt began, or failed. In format 1 it has no checksum."""
+    try:
+        with folder.attempt.open("rb") as file:
+            table = pq.ParquetFile(file).read(use_threads=False)
+        (line,), written = table.to_pylist(), (table.schema.metadata or {}).get(_CHECKSUM)
+        own = line["audit_id"] == folder.audit_id
+        if not own or ((written or "as_of" in line) and written != digest([line]).encode()):
+            yield Fault(folder.attempt)
+    except (pa.ArrowException, OSError, ValueError, KeyError, OverflowError) as error:
+        yield unreadable(folder.attempt, error)
+
+
+def report_faults(folder: AuditFolder) -> Iterator[Fault]:
+    """A report may be absent, and in format 1 it has no checksum."""
+    if folder.report.exists() and folder.report_checksum.exists():
+        try:
+            if folder.report_checksum.read_bytes()[:64] != file_digest(folder.report).encode():
+                yield Fault(folder.report)
+        except OSError as error:
+            yield unreadable(folder.report, error)
 
 
 def claim(store: Store, folder: AuditFolder, outputs: Iterable[Path]) -> None:

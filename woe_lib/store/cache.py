@@ -1,6 +1,5 @@
 """Stage outputs: immutable folders, each named by a hash of what determines it."""
 
-import json
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,20 +7,13 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from woe_lib.store.files import file_digest, file_digests, flush, temporary_name
-
-_MANIFEST = "manifest.json"
+from woe_lib.store.files import flush, sync_folder, temporary_name
+from woe_lib.store.manifests import faults, write_manifest
 
 
 def is_whole(output: Path) -> bool:
-    """Whether `output` exists and every file that was written to it is unchanged."""
-    try:
-        written = dict(json.loads((output / _MANIFEST).read_bytes()))
-        return bool(written) and all(
-            file_digest(output / name) == written[name] for name in written
-        )
-    except (OSError, ValueError, TypeError):
-        return False
+    """Whether `output` exists, was made under that name, and every file in it is unchanged."""
+    return next(faults(output, output.name), None) is None
 
 
 @contextmanager
@@ -34,13 +26,14 @@ def creating(output: Path) -> Iterator[Path]:
     draft.mkdir(parents=True)
     try:
         yield draft
-        (draft / _MANIFEST).write_text(json.dumps(file_digests(draft)))
+        write_manifest(draft, output.name)
         flush(draft)
         with FileLock(output.parent / ".lock"):
             if not is_whole(output):
                 if output.exists():
                     output.rename(damaged)
                 draft.rename(output)
+        sync_folder(output.parent)
     finally:
         shutil.rmtree(draft, ignore_errors=True)
         shutil.rmtree(damaged, ignore_errors=True)

@@ -1,25 +1,62 @@
 """The two ways in which anything leaves a store."""
 
+import json
 import re
 import shutil
+from datetime import UTC, datetime
 from pathlib import Path
 
 from woe_lib.errors import InputError
-from woe_lib.store.attempts import is_running, pruning_lock
-from woe_lib.store.files import temporary_name
-from woe_lib.store.layout import AuditFolder, Store
+from woe_lib.store.attempts import is_running, pruning_lock, record_faults
+from woe_lib.store.damage import DamagedError
+from woe_lib.store.files import sync_folder, temporary_name
+from woe_lib.store.layout import AUDIT_ID, AuditFolder, Store
+from woe_lib.store.log import Signoff, append, appending, read_log
+from woe_lib.store.races import despite_removals
 from woe_lib.store.schemas import read_table
+from woe_lib.store.signoffs import checked_text
+
+__all__ = ["despite_removals", "forget", "forgettable", "prune"]
 
 # A store may share its folder with the user's files. These are the names that it gives: to a
-# stage's output or a lease, and to anything while it is written or removed.
-_OWN = re.compile(r"[a-z]+-[0-9a-f]{32}|[0-9a-f]{16}|\..+\.[0-9a-f]{12}\.tmp")
+# stage's output, a lease or an audit, and to anything while it is written or removed.
+_OWN = re.compile(rf"[a-z]+-[0-9a-f]{{32}}|[0-9a-f]{{16}}|{AUDIT_ID}|\..+\.[0-9a-f]{{12}}\.tmp")
 
 
-def forget(folder: AuditFolder) -> None:
-    """Remove one attempt. What it used stays in the cache until the next `prune`."""
+def forgettable(store: Store, audit_id: str) -> AuditFolder:
+    """An attempt, or a signed audit whose folder was lost, so that the log can say so."""
+    last = {entry.audit_id: entry.decision for entry in read_log(store).entries}
+    signed = last.get(audit_id, "forgotten") != "forgotten"
+    return store.located(audit_id) if signed else store.folder(audit_id)
+
+
+def forget(store: Store, folder: AuditFolder, *, by: str, note: str | None = None) -> None:
+    """Remove one attempt, and log that. What it used stays in the cache until the next `prune`."""
+    audit_id, by = folder.audit_id, checked_text("by", by)
+    note = "" if note is None else checked_text("note", note)
     if is_running(folder):
-        raise InputError(f"audit {folder.audit_id} is still running. Stop it, or let it finish.")
-    _remove(folder.path)
+        raise InputError(f"audit {audit_id} is still running. Stop it, or let it finish.")
+    for other in store.folders():
+        if not other.completed and is_running(other) and _baseline_of(other) == audit_id:
+            raise InputError(
+                f"audit {audit_id} is the baseline of audit {other.audit_id}, which is still "
+                "running. Stop that, or let it finish."
+            )
+    with appending(store) as log:
+        # The line comes first, so that no kill lets an audit go without one.
+        if not any((e.audit_id, e.decision) == (audit_id, "forgotten") for e in log.entries):
+            entry = Signoff(
+                audit_id=audit_id,
+                name=_recorded(folder, "name"),
+                signed_at=datetime.now(UTC),
+                signed_by=by,
+                decision="forgotten",
+                note=note,
+            )
+            append(store, log, entry)
+        with pruning_lock(store):
+            if folder.path.exists():
+                _remove(folder.path)
 
 
 def prune(store: Store, *, dry_run: bool) -> dict[Path, int]:
@@ -34,39 +71,63 @@ def prune(store: Store, *, dry_run: bool) -> dict[Path, int]:
     return sizes
 
 
-def user_of(store: Store, output: str) -> str:
-    """The id of an audit that reads this cache folder."""
-    users = (f.audit_id for f in store.folders() if f.completed and output in _parts(f))
-    return next(users, "AUDIT_ID")
+def _recorded(folder: AuditFolder, column: str) -> str | None:
+    """What an attempt said of itself when it began."""
+    if next(record_faults(folder), None):
+        return None
+    return str(read_table(folder.attempt, [column])[0][0])
+
+
+def _baseline_of(folder: AuditFolder) -> str | None:
+    baseline: str | None = json.loads(_recorded(folder, "spec") or "{}").get("baseline")
+    return baseline
+
+
+def _claimed(folder: AuditFolder) -> list[str]:
+    return folder.uses.read_text("utf-8", "replace").split() if folder.uses.exists() else []
 
 
 def _parts(folder: AuditFolder) -> list[str]:
-    return list(read_table(folder.table("parts"), ["folder"])["folder"].to_pylist())
+    try:
+        return list(read_table(folder.table("parts"), ["folder"])[0].to_pylist())
+    except DamagedError:
+        # It claimed every part before using it. Without that list, nothing is safe to remove.
+        if not (claimed := _claimed(folder)):
+            raise
+        return claimed
 
 
 def _unused(store: Store) -> list[Path]:
     used: set[str] = set()
     leftovers = [*store.audits.glob(".*.tmp")]
-    for folder in store.folders():
+    folders = store.folders()
+    for folder in folders:
         # In this order, an audit that finishes meanwhile is not missed.
         running = is_running(folder)
         if folder.completed:
             used.update(_parts(folder))
-        if (running or folder.completed) and folder.uses.exists():
-            used.update(folder.uses.read_text().split())
+        if running or folder.completed or folder.report.exists():
+            used.update(_claimed(folder))
         if not running:
             leftovers += folder.path.glob(".*.tmp")
+    # These were killed before they could record their attempt.
+    for path in sorted({*store.audits.glob("[0-9]*-*-*/")} - {folder.path for folder in folders}):
+        unborn = AuditFolder(path)
+        if not is_running(unborn) and not unborn.uses.exists() and not unborn.attempt.exists():
+            leftovers.append(path)
     for lease in store.leases():
         if is_running(lease):
-            used.update(lease.uses.read_text().split() if lease.uses.exists() else ())
+            used.update(_claimed(lease))
         else:
             leftovers.append(lease.path)
     # The draft of an output is named .<output>.<random>.tmp
-    cached = sorted(store.cache.iterdir())
+    cached = sorted(store.cache.glob("*"))
     idle = [path for path in cached if path.name.removeprefix(".").split(".")[0] not in used]
     return [path for path in idle + leftovers if path.is_dir() and _OWN.fullmatch(path.name)]
 
 
 def _remove(path: Path) -> None:
-    """Rename first, so that a reader finds all of it or none."""
-    shutil.rmtree(path.rename(temporary_name(path)))
+    """Rename first, so that a reader finds all of it or none, even after a power cut."""
+    hidden = path if path.name.startswith(".") else path.rename(temporary_name(path))
+    sync_folder(path.parent)
+    shutil.rmtree(hidden)

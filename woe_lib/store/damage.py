@@ -1,24 +1,64 @@
-"""What to do about a file of the store that cannot be read."""
+"""A file of the store that is not as it was written, and what to do about it."""
 
-import re
-from collections.abc import Callable
+import errno
+from dataclasses import dataclass
+from pathlib import Path
 
-_RESULT = re.compile(r"audits.(\d{8}-\d{6}-[0-9a-f]{6}).results.\w+\.parquet")
-_CACHED = re.compile(r"cache.([a-z]+-[0-9a-f]{32}).\w+\.parquet")
+from woe_lib.errors import InputError
 
-
-def result_remedy(text: str) -> str | None:
-    """If `text` names one of an audit's own tables, which nothing can rebuild."""
-    if not (found := _RESULT.search(text)):
-        return None
-    return f"Restore it from a backup, or give up that audit with `woe forget {found[1]}`."
+# Arrow's own errors have no number. Any other is the system's trouble, and may pass.
+_OF_THE_FILE = (None, errno.ENOENT, errno.EIO, errno.EACCES, errno.EISDIR, errno.ENOTDIR)
 
 
-def cache_remedy(text: str, user_of: Callable[[str], str]) -> str | None:
-    """If `text` names a cached table. `user_of` finds an audit that uses a cache folder."""
-    if not (found := _CACHED.search(text)):
-        return None
-    return (
-        "Restore it from a backup, run that audit again on the same inputs, or give the audit up "
-        f"with `woe forget {user_of(found[1])}`."
+class DamagedError(InputError):
+    """What was asked for needs a damaged file."""
+
+
+@dataclass(frozen=True)
+class Fault:
+    """`problem` completes a sentence that starts with the path."""
+
+    path: Path
+    problem: str = "has changed since it was written"
+
+    def __str__(self) -> str:
+        return f"{self.path} {self.problem}"
+
+
+@dataclass(frozen=True)
+class Damage:
+    """`audit_id` is the audit that needs the file, or None for the sign-off log."""
+
+    audit_id: str | None
+    fault: Fault
+    remedy: str
+
+    @property
+    def message(self) -> str:
+        subject = f"Audit {self.audit_id}" if self.audit_id else "The sign-off log"
+        return f"{subject} is damaged: {self.fault}. {self.remedy}"
+
+
+def unreadable(path: Path, error: Exception) -> Fault:
+    """The fault that `error` shows in a file. Raises it again if the file is not to blame."""
+    number = getattr(error, "errno", None)
+    if isinstance(error, MemoryError) or number not in _OF_THE_FILE:
+        raise error
+    if number == errno.ENOENT:
+        return Fault(path, "is missing")
+    reason = f" ({error.strerror})" if isinstance(error, OSError) and number else ""
+    return Fault(path, f"cannot be read{reason}")
+
+
+def of_own_file(audit_id: str, fault: Fault) -> Damage:
+    """Nothing can rebuild an audit's own tables."""
+    remedy = f"Restore it from a backup, or give up that audit with `woe forget {audit_id}`."
+    return Damage(audit_id, fault, remedy)
+
+
+def of_cached_file(audit_id: str, fault: Fault) -> Damage:
+    remedy = (
+        "Its verdicts and evidence do not depend on it. Restore it from a backup, run that audit "
+        f"again on the same inputs, or give the audit up with `woe forget {audit_id}`."
     )
+    return Damage(audit_id, fault, remedy)

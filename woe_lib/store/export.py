@@ -4,7 +4,7 @@ import csv
 import json
 import math
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from datetime import date, time
 from decimal import Decimal
 from typing import Any, TextIO
@@ -24,18 +24,22 @@ _FORMULA_STARTS = ("=", "+", "-", "@")
 
 def write_table(result: DuckDBPyConnection, out: TextIO) -> None:
     lines = result.fetchmany(_MOST_TABLE_LINES + 1)
+    print_table(_names(result), lines[:_MOST_TABLE_LINES], out)
+    if len(lines) > _MOST_TABLE_LINES:
+        print(f"Only the first {_MOST_TABLE_LINES} lines. For all, use --format csv.", file=out)
+
+
+def print_table(names: Sequence[str], lines: Sequence[tuple[Any, ...]], out: TextIO) -> None:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for at, name in enumerate(_names(result)):
+    for at, name in enumerate(names):
         numeric = any(type(line[at]) in (int, float, Decimal) for line in lines)
         table.add_column(
             Text(printable(name)), justify="right" if numeric else "left", overflow="fold"
         )
-    for line in lines[:_MOST_TABLE_LINES]:
+    for line in lines:
         table.add_row(*(Text(printable(_shown(value))) for value in line))
     console = Console(file=out, width=None if out.isatty() else 100_000)
     console.print(table)
-    if len(lines) > _MOST_TABLE_LINES:
-        console.print(f"Only the first {_MOST_TABLE_LINES} lines. For all, use --format csv.")
 
 
 def write_csv(result: DuckDBPyConnection, out: TextIO) -> None:

@@ -35,11 +35,23 @@ def temporary_name(path: Path) -> Path:
 
 
 def flush(path: Path) -> None:
-    """Put a file, or every file below a folder, on the disk, so that a rename cannot outrun it."""
+    """Put a file, or all that is below a folder, on the disk, so that a rename cannot outrun it."""
     for each in [path, *path.rglob("*")]:
         if each.is_file():
             with each.open("rb+") as file:
                 os.fsync(file.fileno())
+        elif each.is_dir():
+            sync_folder(each)
+
+
+def sync_folder(folder: Path) -> None:
+    """Put a folder's names on the disk. Until then, a power cut can undo a rename in it."""
+    if os.name == "posix":
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
 
 
 @contextmanager
@@ -50,5 +62,6 @@ def replacing(path: Path) -> Iterator[Path]:
         yield temporary
         flush(temporary)
         temporary.replace(path)
+        sync_folder(path.parent)
     finally:
         temporary.unlink(missing_ok=True)

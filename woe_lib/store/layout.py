@@ -1,29 +1,19 @@
-"""Where things are in a store.
-
-format.json
-cache/<stage>-<hash>/     stage outputs, shared between audits
-audits/<id>/
-    attempt.parquet       its line of the `audits` view while it runs, or after it fails
-    running.lock          held by the audit's process
-    uses.txt              the cache folders that it has asked for
-    results/*.parquet     appears in one rename when the audit completes
-    results/manifest.json the audit's format and a hash of each table. Format 1 has none
-    report.html
-leases/<id>/              running.lock, uses.txt and scratch files of a running `tune` or `replay`
-prefect/, alerts/         the store's Prefect server, and alerts sent or waiting
-"""
+"""Where things are in a store. docs/store.md describes each file."""
 
 import json
 import os
+import re
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Self
 
 from woe_lib.errors import InputError
-from woe_lib.store.files import replacing
+from woe_lib.store.files import replacing, sync_folder
+from woe_lib.store.manifests import MANIFEST
 
 FORMAT = 2
-MANIFEST = "manifest.json"
+AUDIT_ID = r"\d{8}-\d{6}-[0-9a-f]{6}"
 
 
 @dataclass(frozen=True)
@@ -56,6 +46,7 @@ class Store:
             ) from error
         if not self.exists:
             self.mark_format()
+            sync_folder(self.root.parent)
         return self
 
     def mark_format(self) -> None:
@@ -72,23 +63,31 @@ class Store:
     def cache(self) -> Path:
         return self.root / "cache"
 
+    @property
+    def signoffs(self) -> Path:
+        return self.root / "signoffs"
+
     def folders(self) -> list["AuditFolder"]:
         """Every attempt, in order of id."""
-        found = (AuditFolder(path) for path in sorted(self.audits.glob("[!.]*")))
-        return [folder for folder in found if folder.completed or folder.attempt.exists()]
+        names = sorted(path.name for path in self.audits.glob("*"))
+        found = (self.located(name) for name in names if re.fullmatch(AUDIT_ID, name))
+        return [folder for folder in found if folder.exists]
 
     def leases(self) -> list["AuditFolder"]:
         return [AuditFolder(path) for path in sorted(self.root.glob("leases/*"))]
 
     def folder(self, audit_id: str) -> "AuditFolder":
-        """The attempt with this id. The id is looked up, never joined to a path."""
-        for folder in self.folders():
-            if folder.audit_id == audit_id:
-                return folder
+        """The attempt with an id that a user gave."""
+        if re.fullmatch(AUDIT_ID, audit_id) and (folder := self.located(audit_id)).exists:
+            return folder
         raise InputError(
             f'the store {self.root} has no audit "{audit_id}". '
             'List them with: woe sql "select audit_id, name, status from audits"'
         )
+
+    def located(self, audit_id: str) -> "AuditFolder":
+        """Where the attempt belongs, for an id that the store itself gave."""
+        return AuditFolder(self.audits / audit_id)
 
     @property
     def _format_file(self) -> Path:
@@ -118,6 +117,15 @@ class AuditFolder:
         return self.path.name
 
     @property
+    def started_at(self) -> datetime:
+        """To the second, from the id."""
+        return datetime.strptime(self.audit_id[:15], "%Y%m%d-%H%M%S").replace(tzinfo=UTC)
+
+    @property
+    def exists(self) -> bool:
+        return self.completed or self.attempt.exists()
+
+    @property
     def attempt(self) -> Path:
         return self.path / "attempt.parquet"
 
@@ -138,13 +146,19 @@ class AuditFolder:
         return self.path / "report.html"
 
     @property
+    def report_checksum(self) -> Path:
+        return self.path / "report.sha256"
+
+    @property
     def completed(self) -> bool:
         return self.results.is_dir()
 
     @property
     def format(self) -> int:
         """Of a completed audit. Earlier formats are read where they lie."""
-        return FORMAT if (self.results / MANIFEST).exists() else 1
+        # Two signs, so that an audit that lost its manifest does not pass for one that had none.
+        signs = (self.results / MANIFEST, self.table("tile_rows"))
+        return FORMAT if any(sign.exists() for sign in signs) else 1
 
     def table(self, name: str) -> Path:
         return self.results / f"{name}.parquet"

@@ -1,19 +1,34 @@
 """The DuckDB views of a store."""
 
 import glob
+import json
+import logging
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict
+from functools import cache, partial
 from importlib.resources import files
-from pathlib import Path
+from typing import Any
 
 import duckdb
 import pyarrow as pa
 
-from woe_lib.store.attempts import is_running
-from woe_lib.store.layout import FORMAT, AuditFolder, Store
-from woe_lib.store.schemas import FORMAT_1_RESULTS, RESULTS, SCHEMAS, SHARED
+from woe_lib.store.damage import Damage, Fault, of_cached_file
+from woe_lib.store.integrity import Survey, require_whole, survey
+from woe_lib.store.layout import AuditFolder, Store
+from woe_lib.store.log import read_log
+from woe_lib.store.manifests import MANIFEST, faults
+from woe_lib.store.races import despite_removals
+from woe_lib.store.schemas import RESULTS, SCHEMAS, SHARED
+from woe_lib.store.verified import Verified, remembering
 
-_SCHEMA = "create schema if not exists stored"
+_log = logging.getLogger(__name__)
+_SIGNOFFS = {
+    **dict.fromkeys(("audit_id", "name"), "varchar"),
+    "signed_at": "timestamptz",
+    **dict.fromkeys(("signed_by", "decision", "note", "code", "explainer", "hypothesis"), "varchar"),
+    "until": "date",
+}
 _OFFLINE = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
 
 
@@ -21,94 +36,149 @@ def connect(store: str | os.PathLike[str] | None = None) -> duckdb.DuckDBPyConne
     """An in-memory DuckDB connection with the views of a store.
 
     `store` defaults to $WOE_STORE, else ./woe-store. The views show the audits that were there
-    at the time of the call.
+    at the time of the call. A damaged one is left out and logged, and `audits` says why.
     """
     opened = Store.open(store)
-    return connect_to(opened, opened.folders())
+    return despite_removals(opened, lambda: connect_to(opened, opened.folders()))
 
 
 def connect_to(store: Store, folders: list[AuditFolder]) -> duckdb.DuckDBPyConnection:
-    """The views over some of a store's audits."""
-    connection = _database()
-    connection.execute(_SCHEMA)
-    for view, query in _views(store, folders):
-        try:
-            connection.execute(_statement(view, query))
-        except duckdb.Error as error:
-            if (name := view.removeprefix("stored.")) == view or name not in SHARED:
-                raise
-            # A lost cache file spoils only the views that read it, and those say so.
-            failing = _nulls(name, where=f"error({_quoted(str(error).splitlines()[0])})")
-            connection.execute(_statement(view, failing))
+    """The views over some of a store's audits. Damage is logged."""
+    statements, damage = view_statements(store, folders)
+    for each in damage:
+        _log.warning("%s", each.message)
+    return database(statements)
+
+
+def connect_audit(store: Store, folder: AuditFolder) -> duckdb.DuckDBPyConnection:
+    """The views over one completed audit, whose tables are all checked afresh."""
+    require_whole(store, folder)
+    return connect_to(store, [folder])
+
+
+def connect_to_audits(store: Store) -> duckdb.DuckDBPyConnection:
+    """The view `audits` alone, which opens one small file of each attempt."""
+    with remembering(store.root) as verified:
+        found = survey(store.folders(), verified)
+    return database(_statements(_attempts(found) | {"audits": queries("views")["audits"]}))
+
+
+def view_statements(store: Store, folders: list[AuditFolder]) -> tuple[list[str], list[Damage]]:
+    """The SQL that makes the views in any DuckDB, and the damage that they go around."""
+    with remembering(store.root) as verified:
+        found = survey(folders, verified)
+        shared, lost = _shared(store, found, verified)
+    log = read_log(store)
+    stored = {name: _scan(name, _tables(found, name)) for name in RESULTS} | shared
+    stored["signoffs"] = _literal(_SIGNOFFS, map(asdict, log.entries))
+    views = {f"stored.{name}": query for name, query in stored.items()} | _attempts(found)
+    damage = [*found.damaged.values(), *lost, *filter(None, [log.damage])]
+    return _statements(views | queries("views")), damage
+
+
+def database(statements: Iterable[str] = ()) -> duckdb.DuckDBPyConnection:
+    connection = duckdb.connect(config=dict(_OFFLINE))
+    connection.execute("set timezone = 'UTC'; set enable_progress_bar = false")
+    for statement in statements:
+        connection.execute(statement)
     return connection
 
 
-def view_statements(store: Store, folders: list[AuditFolder]) -> Iterator[str]:
-    """The SQL that makes the views in any DuckDB."""
-    yield _SCHEMA
-    yield from (_statement(view, query) for view, query in _views(store, folders))
-
-
-def _statement(view: str, query: str) -> str:
-    return f"create or replace view {view} as\n{query.rstrip()}"
-
-
-def _views(store: Store, folders: list[AuditFolder]) -> Iterator[tuple[str, str]]:
-    # In this order, an audit that finishes meanwhile is never taken for a dead one.
-    stopped = [folder for folder in folders if not folder.completed and not is_running(folder)]
-    completed = [folder for folder in folders if folder.completed]
-    unfinished = set(folders) - set(completed)
-
-    formats = [[folder for folder in completed if folder.format == n] for n in range(1, FORMAT + 1)]
-    groups = {
-        name: [[f.table(name) for f in own] for own in formats if own and _has(own[0], name)]
-        for name in RESULTS
-    }
-    groups["audits"] += [[folder.attempt] for folder in sorted(unfinished, key=str)]
-    groups |= _shared_files(store, groups["parts"])
-    for name, found in groups.items():
-        yield f"stored.{name}", _scan(name, found)
-    ids = _list(folder.audit_id for folder in stopped)
-    yield "stored.stopped", f"select unnest({ids}::varchar[]) as audit_id"
-    yield from queries("views").items()
-
-
 def queries(kind: str) -> dict[str, str]:
-    """The packaged "views" or "reports", by name."""
+    """The packaged "views", "macros" or "reports", by name."""
     found = sorted((files("woe_lib.sql") / kind).iterdir(), key=lambda file: file.name)
     return {file.name.removesuffix(".sql"): file.read_text("utf-8") for file in found}
 
 
-def _database() -> duckdb.DuckDBPyConnection:
-    connection = duckdb.connect(config=dict(_OFFLINE))
-    connection.execute("set timezone = 'UTC'; set enable_progress_bar = false")
-    return connection
+def _statements(views: dict[str, str]) -> list[str]:
+    macros = (text.rstrip() for text in queries("macros").values())
+    made = (f"create or replace view {name} as\n{text.rstrip()}" for name, text in views.items())
+    return ["create schema if not exists stored", *macros, *made]
 
 
-def _has(folder: AuditFolder, name: str) -> bool:
-    return folder.format == FORMAT or name in FORMAT_1_RESULTS
-
-
-def _shared_files(store: Store, parts: list[list[Path]]) -> dict[str, list[list[Path]]]:
-    with _database() as connection:
-        query = f"select distinct kind, folder from ({_scan('parts', parts)}) order by all"
-        used = connection.execute(query).fetchall()
+def _attempts(found: Survey) -> dict[str, str]:
+    """What the view `audits` is made of."""
+    records = [str(folder.attempt) for folder in found.recorded]
+    recorded = set(found.recorded)
+    nameless = _literal(
+        {"audit_id": "varchar", "started_at": "timestamptz"},
+        (
+            {"audit_id": folder.audit_id, "started_at": folder.started_at}
+            for folder in found.damaged
+            if folder not in recorded
+        ),
+    )
+    audits = _scan("audits", _tables(found, "audits"))
+    if records:
+        audits += f"\nunion all by name\n{_read(records, mixed=True)}"
+    stopped = ({"audit_id": folder.audit_id} for folder in found.stopped)
+    damaged = ({"audit_id": d.audit_id, "damage": d.message} for d in found.damaged.values())
     return {
-        name: [[store.cache / folder / f"{name}.parquet" for kind, folder in used if kind == name]]
-        for name in SHARED
+        "stored.audits": f"{audits}\nunion all by name\n{nameless}",
+        "stored.stopped": _literal({"audit_id": "varchar"}, stopped),
+        "stored.damaged": _literal({"audit_id": "varchar", "damage": "varchar"}, damaged),
     }
 
 
-def _scan(name: str, groups: list[list[Path]]) -> str:
+def _tables(found: Survey, name: str, but: Iterable[str] = ()) -> list[list[str]]:
+    """The files of one table, a list for each format."""
+    file, left_out = f"{name}.parquet", set(but)
+    by_format: dict[bool, list[str]] = {}
+    for folder, names in found.whole.items():
+        if file in names and not (left_out and folder.audit_id in left_out):
+            path = os.sep.join((str(folder.path), "results", file))  # noqa: PTH118
+            by_format.setdefault(MANIFEST in names, []).append(path)
+    return list(by_format.values())
+
+
+def _shared(store: Store, found: Survey, verified: Verified) -> tuple[dict[str, str], list[Damage]]:
+    """The tables in the cache, and those that point to them.
+
+    An audit that has lost one file of a kind is given none of that kind, since sums over the rest
+    would be wrong.
+    """
+
+    @cache
+    def fault_in(folder: str, kind: str) -> Fault | None:
+        home, file = store.cache / folder, f"{kind}.parquet"
+        return verified.fault([home / MANIFEST, home / file], partial(faults, home, folder, [file]))
+
+    parts = _scan("parts", _tables(found, "parts"))
+    with database() as connection:
+        query = f"select distinct audit_id, kind, folder from ({parts}) where kind in ? order by all"
+        used = connection.execute(query, [list(SHARED)]).fetchall()
+    lost = {(audit, kind): f for audit, kind, folder in used if (f := fault_in(folder, kind))}
+    stored = {}
+    for name in SHARED:
+        folders = {f for audit, kind, f in used if kind == name and (audit, kind) not in lost}
+        paths = [str(store.cache / folder / f"{name}.parquet") for folder in sorted(folders)]
+        stored[name] = _scan(name, [paths])
+    if lost:
+        pairs = ({"audit_id": audit, "kind": kind} for audit, kind in lost)
+        gone = _literal({"audit_id": "varchar", "kind": "varchar"}, pairs)
+        stored["parts"] = f"from ({parts}) anti join ({gone}) using (audit_id, kind)"
+        untiled = (audit for audit, kind in lost if kind == "tiles")
+        stored["tile_rows"] = _scan("tile_rows", _tables(found, "tile_rows", but=untiled))
+    return stored, [of_cached_file(audit, fault) for (audit, _), fault in lost.items()]
+
+
+def _scan(name: str, groups: list[list[str]]) -> str:
     """The files of a group have the same columns. Those that a group lacks are NULL."""
-    patterns = (_list(glob.escape(str(path)) for path in paths) for paths in groups if paths)
-    scans = [f"from read_parquet({each}, hive_partitioning = false)" for each in patterns]
-    return "\nunion all by name\n".join([_nulls(name, where="false"), *scans])
+    nulls = ", ".join(f'null::{_type(f.type)} as "{f.name}"' for f in SCHEMAS[name])
+    scans = (_read(paths) for paths in groups if paths)
+    return "\nunion all by name\n".join([f"select {nulls} where false", *scans])
 
 
-def _nulls(name: str, where: str) -> str:
-    columns = ", ".join(f'null::{_type(f.type)} as "{f.name}"' for f in SCHEMAS[name])
-    return f"select {columns} where {where}"
+def _read(paths: list[str], mixed: bool = False) -> str:
+    patterns = ", ".join(_quoted(glob.escape(path)) for path in paths)
+    return f"from read_parquet([{patterns}], hive_partitioning = false, union_by_name = {mixed})"
+
+
+def _literal(columns: Mapping[str, str], lines: Iterable[Mapping[str, Any]]) -> str:
+    """A few lines inside the statement itself. As JSON, any text stays text."""
+    text = json.dumps([{key: line[key] for key in columns} for line in lines], default=str)
+    shape = json.dumps([columns])
+    return f"select unnest(from_json_strict({_quoted(text)}, {_quoted(shape)}), recursive := true)"
 
 
 def _type(arrow: pa.DataType) -> str:
@@ -118,11 +188,9 @@ def _type(arrow: pa.DataType) -> str:
         return f"{_type(arrow.value_type)}[]"
     if pa.types.is_struct(arrow):
         return "struct(" + ", ".join(f"{field.name} {_type(field.type)}" for field in arrow) + ")"
+    if pa.types.is_date(arrow):
+        return "date"
     return "timestamptz" if pa.types.is_timestamp(arrow) else str(arrow)
-
-
-def _list(texts: Iterable[str]) -> str:
-    return "[" + ", ".join(map(_quoted, texts)) + "]"
 
 
 def _quoted(text: str) -> str:

@@ -1,0 +1,3 @@
+-- One line per decision, or removal of an audit.
+select *
+from stored.signoffs

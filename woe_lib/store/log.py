@@ -1,0 +1,145 @@
+"""The sign-off log: lines that are only ever added, each sealed with a hash of all before it.
+
+A chain alone cannot show that its last lines were removed. So `head.json` says how far it reached,
+and each audit's manifest keeps the hash that was last when the audit completed.
+"""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from datetime import UTC, date, datetime
+from pathlib import Path
+
+from filelock import FileLock
+from pydantic import TypeAdapter
+
+from woe_lib.store.damage import Damage, DamagedError, Fault, unreadable
+from woe_lib.store.files import digest, replacing, sync_folder
+from woe_lib.store.layout import Store
+
+
+@dataclass(frozen=True, kw_only=True)
+class Signoff:
+    """`results` is a hash of the tables that were signed. `hash` seals the line."""
+
+    audit_id: str
+    name: str | None
+    signed_at: datetime
+    signed_by: str
+    decision: str
+    note: str
+    code: str | None = None
+    explainer: str | None = None
+    hypothesis: str | None = None
+    until: date | None = None
+    results: str | None = None
+    hash: str = ""
+
+
+_LINE = TypeAdapter(Signoff)
+
+
+@dataclass(frozen=True)
+class Log:
+    """`entries` are oldest first, and end where the `damage` begins."""
+
+    entries: list[Signoff]
+    damage: Damage | None = None
+
+    @property
+    def head(self) -> str | None:
+        return self.entries[-1].hash if self.entries else None
+
+    def exceptions(self, name: str, today: date | None = None) -> list[Signoff]:
+        """Those in force. A damaged log grants none, since it may have lost a withdrawal."""
+        granted: dict[object, Signoff] = {}
+        for entry in () if self.damage else self.entries:
+            if entry.name == name and entry.decision == "exception":
+                granted[entry.code, entry.explainer, entry.hypothesis] = entry
+            elif entry.decision == "reject":
+                granted = {k: v for k, v in granted.items() if v.audit_id != entry.audit_id}
+        today = today or datetime.now(UTC).date()
+        return [entry for entry in granted.values() if entry.until and today <= entry.until]
+
+
+def read_log(store: Store) -> Log:
+    entries: list[Signoff] = []
+    path = head = _head(store)
+    try:
+        # The head first: it is written last, so the log is never behind it.
+        reached = json.loads(head.read_bytes()) if head.exists() else {"lines": 0, "hash": None}
+        count, last = int(reached["lines"]), reached["hash"]
+        path = log_file(store)
+        lines = path.read_bytes().splitlines() if count or path.exists() else []
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        return Log([], log_damage(store, unreadable(path, error)))
+    for number, line in enumerate(lines, 1):
+        if not (entry := _unsealed(line, Log(entries).head)):
+            problem = f"has had line {number} changed, or a line before it removed"
+            return Log(entries, log_damage(store, Fault(path, problem)))
+        entries.append(entry)
+    if len(entries) < count:
+        problem = f"has lost its last {count - len(entries)} of {count} lines"
+        return Log(entries, log_damage(store, Fault(path, problem)))
+    if Log(entries[:count]).head != last:
+        return Log([], log_damage(store, Fault(path, f"does not agree with {head.name}")))
+    if entries and not head.exists():
+        return Log(entries, log_damage(store, Fault(head, "is missing")))
+    return Log(entries)
+
+
+@contextmanager
+def appending(store: Store) -> Iterator[Log]:
+    """The log as it stands, while nobody else can add to it."""
+    store.signoffs.mkdir(exist_ok=True)
+    sync_folder(store.root)
+    with FileLock(store.signoffs / ".lock"):
+        if (log := read_log(store)).damage:
+            raise DamagedError(log.damage.message)
+        yield log
+
+
+def append(store: Store, log: Log, entry: Signoff) -> Signoff:
+    """Inside `appending`. One rename adds the whole line, so that a kill cannot tear it."""
+    path = log_file(store)
+    if not _head(store).exists():
+        _write_head(store, log)
+    facts = _LINE.dump_python(entry, mode="json", exclude={"hash"})
+    sealed = replace(entry, hash=digest(log.head, facts))
+    earlier = path.read_bytes().splitlines() if log.entries else []
+    line = json.dumps(facts | {"hash": sealed.hash}).encode()
+    with replacing(path) as draft:
+        draft.write_bytes(b"\n".join([*earlier, line, b""]))
+    _write_head(store, Log([*log.entries, sealed]))
+    return sealed
+
+
+def log_file(store: Store) -> Path:
+    return store.signoffs / "log.jsonl"
+
+
+def log_damage(store: Store, fault: Fault) -> Damage:
+    remedy = (
+        f"Restore {store.signoffs} from a backup, or rename it to {store.signoffs.name}-damaged "
+        "to begin a new log."
+    )
+    return Damage(None, fault, remedy)
+
+
+def _head(store: Store) -> Path:
+    return store.signoffs / "head.json"
+
+
+def _write_head(store: Store, log: Log) -> None:
+    with replacing(_head(store)) as draft:
+        draft.write_text(json.dumps({"lines": len(log.entries), "hash": log.head}) + "\n")
+
+
+def _unsealed(line: bytes, previous: str | None) -> Signoff | None:
+    try:
+        facts = dict(json.loads(line))
+        whole = facts.pop("hash", None) == digest(previous, facts)
+        return _LINE.validate_json(line) if whole else None
+    except (ValueError, TypeError):
+        return None

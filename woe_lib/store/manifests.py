@@ -1,0 +1,46 @@
+"""A folder's list of checksums, which also names the audit or cache key that they belong to."""
+
+import json
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from woe_lib.store.damage import Fault, unreadable
+from woe_lib.store.files import digest, file_digest, file_digests
+
+MANIFEST = "manifest.json"
+
+
+def write_manifest(draft: Path, key: str, **facts: Any) -> None:
+    """List the files in `draft`, which will be known as `key`."""
+    content = {"key": key, **facts, "files": file_digests(draft)}
+    (draft / MANIFEST).write_text(json.dumps(content | {"checksum": digest(content)}))
+
+
+def read_manifest(folder: Path, key: str) -> dict[str, Any] | Fault:
+    path = folder / MANIFEST
+    try:
+        content = dict(json.loads(path.read_bytes()))
+    except (OSError, ValueError, TypeError) as error:
+        return unreadable(path, error)
+    if content and all(isinstance(value, str) for value in content.values()):
+        # A cache folder of format 1 has the checksums alone.
+        return {"files": content}
+    if content.pop("checksum", None) != digest(content):
+        return Fault(path)
+    return content if content["key"] == key else Fault(path, f"belongs to {content['key']}")
+
+
+def faults(folder: Path, key: str, names: Iterable[str] | None = None) -> Iterator[Fault]:
+    """Read the files with these `names`, by default all that the manifest lists."""
+    manifest = read_manifest(folder, key)
+    if isinstance(manifest, Fault):
+        yield manifest
+        return
+    written = manifest["files"]
+    for name in written if names is None else names:
+        try:
+            if file_digest(folder / name) != written.get(name):
+                yield Fault(folder / name)
+        except (OSError, ValueError) as error:
+            yield unreadable(folder / name, error)

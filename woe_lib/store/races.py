@@ -1,0 +1,32 @@
+"""Reading while another process removes audits. Readers take no lock, so they try again."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
+
+from woe_lib.store.damage import DamagedError
+from woe_lib.store.layout import Store
+
+ResultT = TypeVar("ResultT")
+
+
+def despite_removals(store: Store, read: Callable[[], ResultT]) -> ResultT:
+    """Repeat `read` if it failed while an audit was forgotten.
+
+    It is also repeated once if it was the first to find some damage, since the history then
+    leaves that audit out.
+    """
+    met_damage = False
+    while True:
+        before = _listing(store)
+        try:
+            return read()
+        except Exception as error:
+            if before <= _listing(store):
+                if met_damage or not isinstance(error, DamagedError):
+                    raise
+                met_damage = True
+
+
+def _listing(store: Store) -> set[Path]:
+    return set(store.audits.glob("[!.]*"))

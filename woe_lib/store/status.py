@@ -1,0 +1,130 @@
+"""Where each audit name stands: its latest verdict, its sign-off, and when it is next due."""
+
+import json
+from collections import defaultdict
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, timedelta
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from woe_lib.store.history import Line, attempts, day_of
+from woe_lib.store.layout import Store
+from woe_lib.store.log import Log, Signoff, read_log
+from woe_lib.store.races import despite_removals
+from woe_lib.store.signoffs import DECISIONS, stored_findings, uncovered
+
+# How long after its time a scheduled audit may start.
+GRACE = timedelta(hours=1)
+_TREND = 12
+
+
+@dataclass(frozen=True, kw_only=True)
+class Standing:
+    """The first fields are of the name's latest audit, or of its latest attempt if none completed.
+
+    verdict: None if none completed, and "damaged" if the latest is.
+    age_days: since the day that it is about.
+    trend: (audit id, day, verdict) of the last completed audits, oldest first.
+    signoff: the last decision on this audit.
+    exceptions: those in force for the name.
+    blocked: it fails with no exception, or there is no verdict to go by.
+    error: the damage, or why an attempt since then failed.
+    next_due: the first scheduled time after it started.
+    """
+
+    name: str
+    owner: str | None
+    audit_id: str
+    verdict: str | None
+    as_of: date
+    started_at: datetime
+    age_days: int
+    trend: list[tuple[str, date, str]]
+    signoff: Signoff | None
+    exceptions: list[Signoff]
+    blocked: bool
+    running: bool
+    error: str | None
+    schedule: str | None
+    next_due: datetime | None
+    overdue: bool
+
+
+def standings(store: Store, now: datetime | None = None) -> list[Standing]:
+    """A line for each name, with what needs attention first."""
+    moment = (now or datetime.now(UTC)).astimezone(UTC)
+
+    def read() -> list[Standing]:
+        by_name, log = defaultdict(list), read_log(store)
+        for audit in attempts(store):
+            # A damaged audit may have lost even its name.
+            by_name[audit["name"] or audit["audit_id"]].append(audit)
+        found = (_standing(store, name, own, log, moment) for name, own in by_name.items())
+        return sorted(found, key=_urgency)
+
+    return despite_removals(store, read)
+
+
+def overdue(store: Store, now: datetime | None = None) -> list[Standing]:
+    return [standing for standing in standings(store, now) if standing.overdue]
+
+
+def _standing(store: Store, name: str, own: list[Line], log: Log, now: datetime) -> Standing:
+    finished = [audit for audit in own if audit["status"] in ("completed", "damaged")]
+    latest = (finished or own)[-1]
+    verdict = "damaged" if latest["status"] == "damaged" else latest["verdict"]
+    since = [audit for audit in own[own.index(latest) :] if audit["status"] != "completed"]
+    running = any(audit["status"] == "running" for audit in since)
+    exceptions = log.exceptions(name, now.date())
+    blocked = verdict not in ("pass", "warn")
+    if verdict == "fail" and exceptions:
+        blocked = bool(uncovered(exceptions, stored_findings(store.located(latest["audit_id"]))))
+    signed = [e for e in log.entries if e.audit_id == latest["audit_id"]]
+    spec = json.loads(own[-1]["spec"] or "{}")
+    due = _next_time(spec, (latest if finished else own[0])["started_at"])
+    # An audit that is running is late only once the next one is due as well.
+    deadline = due and (_next_time(spec, due) if running else due)
+    completed = [audit for audit in finished if audit["status"] == "completed"]
+    return Standing(
+        name=name,
+        owner=own[-1]["owner"],
+        audit_id=latest["audit_id"],
+        verdict=verdict,
+        as_of=day_of(latest),
+        started_at=latest["started_at"],
+        age_days=max(0, (now.date() - day_of(latest)).days),
+        trend=[(a["audit_id"], day_of(a), a["verdict"]) for a in completed[-_TREND:]],
+        signoff=next((entry for entry in reversed(signed) if entry.decision in DECISIONS), None),
+        exceptions=exceptions,
+        blocked=blocked,
+        running=running,
+        error=next((audit["error"] for audit in reversed(since) if audit["error"]), None),
+        schedule=spec.get("schedule"),
+        next_due=due,
+        overdue=deadline is not None and now > deadline + GRACE,
+    )
+
+
+def _next_time(spec: Line, after: datetime) -> datetime | None:
+    from croniter import CroniterError, croniter
+
+    if spec.get("schedule"):
+        # A schedule may never fall due, as on 30 February.
+        with suppress(CroniterError, ZoneInfoNotFoundError):
+            start = after.astimezone(ZoneInfo(spec["timezone"]))
+            due: datetime = croniter(spec["schedule"], start).get_next(datetime)
+            return due.astimezone(UTC)
+    return None
+
+
+def _urgency(standing: Standing) -> tuple[object, ...]:
+    decision = standing.signoff and standing.signoff.decision
+    needs = (
+        standing.blocked,
+        standing.overdue,
+        standing.error is not None,
+        decision == "reject",
+        standing.verdict != "pass",
+        decision is None,
+    )
+    return *(not need for need in needs), standing.name.casefold()

@@ -1,0 +1,110 @@
+"""Reading every file that an audit needs, and the sign-off log."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+
+from woe_lib.store.attempts import record_faults, report_faults
+from woe_lib.store.damage import Damage, Fault, of_cached_file, of_own_file
+from woe_lib.store.integrity import lost_results, result_faults
+from woe_lib.store.layout import AuditFolder, Store
+from woe_lib.store.log import Log, log_damage, log_file, read_log
+from woe_lib.store.manifests import faults, read_manifest
+from woe_lib.store.races import despite_removals
+from woe_lib.store.schemas import read_table
+from woe_lib.store.signoffs import results_digest
+from woe_lib.store.verified import distrust
+
+
+@dataclass(frozen=True)
+class Verification:
+    """unproven: the audits of format 1, whose tables can be decoded but have no checksums.
+    set_aside: earlier logs, which are not checked.
+    """
+
+    audits: int
+    log: Log
+    damage: list[Damage]
+    unproven: list[str]
+    set_aside: list[str]
+
+
+def verify(store: Store) -> Verification:
+    return despite_removals(store, lambda: _verify(store))
+
+
+def _verify(store: Store) -> Verification:
+    @cache
+    def cached(name: str) -> list[Fault]:
+        return list(faults(store.cache / name, name))
+
+    folders, damage = store.folders(), []
+    for folder in folders:
+        own = list(_own_faults(folder))
+        found = [of_own_file(folder.audit_id, fault) for fault in own]
+        if folder.completed and not own:
+            parts = read_table(folder.table("parts"), ["folder"])[0].unique().to_pylist()
+            found += [of_cached_file(folder.audit_id, f) for name in parts for f in cached(name)]
+            found += _spare_damage(folder)
+        # An audit that was forgotten meanwhile is not damaged.
+        damage += found if folder.path.exists() else []
+    spoiled = {each.audit_id for each in damage}
+    completed = [folder for folder in folders if folder.completed]
+    log, set_aside = read_log(store), sorted(store.root.glob(f"{store.signoffs.name}-*"))
+    if log.damage:
+        damage.append(log.damage)
+    else:
+        damage += _lost_lines(store, log, completed, bool(set_aside))
+        damage += (each for each in _unlike_signed(store, log) if each.audit_id not in spoiled)
+    if damage:
+        distrust(store.root)
+    unproven = [folder.audit_id for folder in completed if folder.format == 1]
+    return Verification(len(folders), log, damage, unproven, [path.name for path in set_aside])
+
+
+def _own_faults(folder: AuditFolder) -> Iterator[Fault]:
+    if folder.completed:
+        yield from result_faults(folder)
+    elif lost := lost_results(folder):
+        yield lost
+    else:
+        yield from record_faults(folder)
+
+
+def _spare_damage(folder: AuditFolder) -> Iterator[Damage]:
+    """In the files that a completed audit can do without."""
+    for fault in record_faults(folder) if folder.attempt.exists() else ():
+        yield Damage(folder.audit_id, fault, "Remove it: the audit completed, and needs it no more.")
+    for fault in report_faults(folder):
+        remedy = f"Remove it. `woe report {folder.audit_id} --out FILE` draws the report again."
+        yield Damage(folder.audit_id, fault, remedy)
+
+
+def _lost_lines(
+    store: Store, log: Log, completed: list[AuditFolder], begun_again: bool
+) -> Iterator[Damage]:
+    """Each audit is a witness to the line that was last when it completed."""
+    known = {None, *(entry.hash for entry in log.entries)}
+    for folder in completed:
+        manifest = read_manifest(folder.results, folder.audit_id)
+        if isinstance(manifest, Fault) or manifest.get("signoffs") in known:
+            continue
+        if begun_again and not (log.entries and folder.started_at > log.entries[0].signed_at):
+            continue
+        problem = f"lacks a line that it had when audit {folder.audit_id} completed"
+        yield log_damage(store, Fault(log_file(store), problem))
+        return
+
+
+def _unlike_signed(store: Store, log: Log) -> Iterator[Damage]:
+    signed = {entry.audit_id: entry.results for entry in log.entries if entry.results}
+    forgotten = {entry.audit_id for entry in log.entries if entry.decision == "forgotten"}
+    for audit_id in sorted(signed.keys() - forgotten):
+        folder = store.located(audit_id)
+        if not folder.completed:
+            problem = "is missing, though it was signed and never forgotten"
+        elif results_digest(folder) != signed[audit_id]:
+            problem = "is not what was signed"
+        else:
+            continue
+        yield of_own_file(audit_id, Fault(folder.results, problem))
