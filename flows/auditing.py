@@ -39,9 +39,12 @@ def _record(source: SpecFile) -> dict[str, object]:
     spec = source.spec
     return {
         "name": spec.name,
+        "owner": spec.owner,
+        "as_of": spec.as_of,
         "seed": spec.seed,
         "spec": as_json(spec.stored()),
         "spec_hash": digest(spec.stored()),
         "spec_path": str(source.path),
+        "spec_text": source.text,
         "versions": json.dumps(versions()),
     }

@@ -6,7 +6,7 @@ import sys
 import typer
 
 from woe_lib.errors import InputError
-from woe_lib.flows.cli import audit, history, paper, report, serve, specs, sql, tune
+from woe_lib.flows.cli import audit, governance, history, paper, report, serve, specs, sql, tune
 from woe_lib.flows.cli.common import REFUSED, say
 from woe_lib.tasks.execution.environment import ONE_THREAD
 
@@ -28,6 +28,9 @@ for command in (
     history.replay,
     serve.serve,
     paper.paper,
+    governance.status,
+    governance.sign,
+    governance.verify,
     history.forget,
     history.prune,
     specs.schema,

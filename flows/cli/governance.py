@@ -84,7 +84,7 @@ def sign(
         explainer=explainer,
         hypothesis=hypothesis,
     )
-    print(printable(f'Recorded: {decision}, by {entry.signed_by}, on audit {audit_id}.'))
+    print(printable(f"Recorded: {decision}, by {entry.signed_by}, on audit {audit_id}."))
     if entry.until:
         print(printable(f'It covers {finding} for "{entry.name}" through {entry.until}.'))
     print(f"Receipt: {entry.hash}")

@@ -21,7 +21,7 @@ from woe_lib.report.words import one_line
 from woe_lib.spec.audit import Spec
 from woe_lib.spec.stored import as_json, as_stored
 from woe_lib.store.attempts import Attempt
-from woe_lib.store.files import replacing
+from woe_lib.store.races import despite_removals
 from woe_lib.store.schemas import read_table, table_of, write_lines, write_tables
 
 _Line = dict[str, Any]
@@ -70,7 +70,9 @@ def publish(
         write("explainers", _explainers(spec, measured))
         write("parts", _parts(inputs, measured))
         write_tables(results / "tile_rows.parquet", "tile_rows", _tile_rows(audit_id, measured))
-        drift, drift_findings = compare_with_baseline(spec, attempt.store, results, audit)
+        drift, drift_findings = despite_removals(
+            attempt.store, lambda: compare_with_baseline(spec, attempt.store, results, audit)
+        )
         write("drift", drift)
         findings = [*totals.findings(measured.hypotheses), *drift_findings, *_checks(measured)]
         write("findings", map(asdict, findings))
@@ -83,10 +85,9 @@ def publish(
 
 
 def _write_page(attempt: Attempt) -> str:
-    folder = attempt.folder
+    store, folder = attempt.store, attempt.folder
     try:
-        with replacing(folder.report) as draft:
-            draft.write_text(page_html(attempt.store, folder), "utf-8")
+        attempt.write_report(despite_removals(store, lambda: page_html(store, folder)))
     except Exception as error:
         # The audit is already published, and the page can be drawn from it at any time.
         _log.warning(

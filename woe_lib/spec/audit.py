@@ -4,6 +4,7 @@ import json
 import unicodedata
 from collections.abc import Mapping
 from contextlib import suppress
+from datetime import UTC, date, datetime, timedelta
 from functools import partial
 from typing import Annotated, Any, Literal, Self, Union
 from zoneinfo import available_timezones
@@ -68,6 +69,17 @@ def _cron(schedule: str) -> str:
     )
 
 
+def _day(given: Any) -> date:
+    try:
+        day = date.fromisoformat(str(given))
+    except ValueError:
+        raise ValueError(f"is {given!r}. It must be a date, such as 2026-01-31.") from None
+    # It would stay the latest audit until then. East of Greenwich, tomorrow has begun.
+    if day > datetime.now(UTC).date() + timedelta(days=1):
+        raise ValueError(f"is {day}, which has not come yet. Give the day that the data is from.")
+    return day
+
+
 def _zone(name: str) -> str:
     if name != "UTC" and name not in available_timezones():
         raise ValueError(f'is "{name}", which is unknown. {suggest(name, available_timezones())}')
@@ -98,6 +110,10 @@ class Spec(Options):
 
     name: Annotated[_Name, AfterValidator(partial(unicodedata.normalize, "NFC"))]
     """Audits that share a name form one history."""
+    owner: _Name | None = None
+    """Who answers for the model."""
+    as_of: Annotated[date, BeforeValidator(_day)] | None = None
+    """The day that the audit is about, which orders its history. Default: the day it runs."""
     data: DataOptions = DataOptions()
     model: ModelOptions | None = None
     output: str | bool | int | float = "predicted"
@@ -177,8 +193,11 @@ class Spec(Options):
         return self
 
     def stored(self) -> dict[str, Any]:
-        """For the record. A spec that format 1 could hold comes out as it did there."""
-        return as_stored(self)
+        """For the record. A spec that format 1 could hold comes out as it did there.
+
+        `as_of` is recorded apart, so that a new month is not a change of spec.
+        """
+        return as_stored(self.model_copy(update={"as_of": None}))
 
     @classmethod
     def from_stored(cls, text: str) -> Self:

@@ -26,7 +26,7 @@ def attempts(store: Store, name: str | None = None) -> list[Line]:
 
     def read() -> list[Line]:
         with connect_to_audits(store) as views:
-            audits = views.execute("from audits where $1 is null or name = $1", [name])
+            audits = views.sql("from audits where $1::varchar is null or name = $1", params=[name])
             return sorted(audits.to_arrow_table().to_pylist(), key=order)
 
     return despite_removals(store, read)

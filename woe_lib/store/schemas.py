@@ -1,6 +1,5 @@
 """The columns of every stored table. A new table or column is NULL in audits that lack it."""
 
-import errno
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -8,9 +7,11 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from woe_lib.errors import InputError
 from woe_lib.hypotheses.table import EVIDENCE_SCHEMA
-from woe_lib.store.damage import result_remedy
+from woe_lib.store.damage import DamagedError, of_own_file, unreadable
+from woe_lib.store.layout import AuditFolder
+from woe_lib.store.manifests import faults
+from woe_lib.store.verified import distrust
 
 _TEXT, _WHOLE, _REAL, _FLAG = pa.string(), pa.int64(), pa.float64(), pa.bool_()
 _TIME, _NAMES, _REALS = pa.timestamp("us", "UTC"), pa.list_(pa.string()), pa.list_(pa.float64())
@@ -37,6 +38,8 @@ _RESULTS = {
         *_columns(_TEXT, "model training_data audit_data sampling_rule score_name"),
         ("score", _REAL),
         *_columns(_WHOLE, "seed row_count explanations_computed explanations_cached"),
+        ("as_of", pa.date32()),
+        *_columns(_TEXT, "owner spec_text"),
     ],
     "explainers": [
         *_columns(_TEXT, "explainer method options output engine scale"),
@@ -198,17 +201,34 @@ def write_tables(path: Path, name: str, tables: Iterable[pa.Table]) -> None:
 
 
 def read_table(path: Path, columns: list[str] | None = None) -> pa.Table:
-    """One file, whatever its path looks like."""
+    """One file. Of the `columns` asked for, those that it was written without are NULL.
+
+    An audit's own table is first held to its checksum. One in the cache was when it was claimed.
+    """
+    audit = AuditFolder(path.parent.parent)
+    if path.parent != audit.results:
+        return _read(path, columns)
+    fault = (
+        next(faults(path.parent, audit.audit_id, [path.name]), None) if audit.format > 1 else None
+    )
     try:
-        with path.open("rb") as file:
-            return pq.ParquetFile(file).read(columns, use_threads=False)
-    except (pa.ArrowInvalid, OSError) as error:
-        # Arrow's own errors have no number. One that has is the system's, and may pass.
-        if getattr(error, "errno", None) in (None, errno.ENOENT) and (
-            fix := result_remedy(str(path))
-        ):
-            raise InputError(f"{path} is missing or damaged. {fix}") from error
-        raise
+        if fault is None:
+            return _read(path, columns)
+    except (pa.ArrowException, OSError) as error:
+        fault = unreadable(path, error)
+    distrust(audit.path.parent.parent)
+    raise DamagedError(of_own_file(audit.audit_id, fault).message)
+
+
+def _read(path: Path, columns: list[str] | None) -> pa.Table:
+    with path.open("rb") as file:
+        table = pq.ParquetFile(file).read(columns, use_threads=False)
+    if not (absent := [name for name in columns or () if name not in table.column_names]):
+        return table
+    schema = SCHEMAS["audits" if path.stem == "attempt" else path.stem]
+    for field in map(schema.field, absent):
+        table = table.append_column(field, pa.nulls(len(table), field.type))
+    return table.select(columns)
 
 
 def lists_of(matrix: Any) -> pa.Array:

@@ -97,7 +97,9 @@ def checked_text(field: str, text: str) -> str:
         wanted = "who decided" if field == "by" else "why"
         raise InputError(f"`{field}` is empty. Say {wanted}: the log keeps it for good.")
     if len(text) > _LONGEST[field]:
-        raise InputError(f"`{field}` has {len(text):,} characters. The limit is {_LONGEST[field]:,}.")
+        raise InputError(
+            f"`{field}` has {len(text):,} characters. The limit is {_LONGEST[field]:,}."
+        )
     if any(unicodedata.category(character) == "Cs" for character in text):
         raise InputError(f"`{field}` is not valid text. Give it as UTF-8.")
     return text
@@ -122,7 +124,7 @@ def _check_exception(
             narrowed = "" if key == "code" else f" `{code}`"
             advice = suggest(given, known) if known else "None has one."
             raise InputError(
-                f'no{narrowed} failure or warning of audit {folder.audit_id} has the {key} '
+                f"no{narrowed} failure or warning of audit {folder.audit_id} has the {key} "
                 f'"{given}". {advice}'
             )
         problems = [f for f in problems if not given or getattr(f, key) == given]

@@ -25,7 +25,9 @@ class Verified:
     def __init__(self, known: set[str]) -> None:
         self.known, self.new = known, set[str]()
 
-    def fault(self, files: Iterable[str | Path], faults: Callable[[], Iterator[Fault]]) -> Fault | None:
+    def fault(
+        self, files: Iterable[str | Path], faults: Callable[[], Iterator[Fault]]
+    ) -> Fault | None:
         """The first of `faults`, which is not called if `files` are as they were when whole."""
         stamp = _stamp(files)
         if stamp in self.known:

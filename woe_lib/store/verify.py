@@ -74,7 +74,9 @@ def _own_faults(folder: AuditFolder) -> Iterator[Fault]:
 def _spare_damage(folder: AuditFolder) -> Iterator[Damage]:
     """In the files that a completed audit can do without."""
     for fault in record_faults(folder) if folder.attempt.exists() else ():
-        yield Damage(folder.audit_id, fault, "Remove it: the audit completed, and needs it no more.")
+        yield Damage(
+            folder.audit_id, fault, "Remove it: the audit completed, and needs it no more."
+        )
     for fault in report_faults(folder):
         remedy = f"Remove it. `woe report {folder.audit_id} --out FILE` draws the report again."
         yield Damage(folder.audit_id, fault, remedy)

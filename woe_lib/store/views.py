@@ -26,7 +26,9 @@ _log = logging.getLogger(__name__)
 _SIGNOFFS = {
     **dict.fromkeys(("audit_id", "name"), "varchar"),
     "signed_at": "timestamptz",
-    **dict.fromkeys(("signed_by", "decision", "note", "code", "explainer", "hypothesis"), "varchar"),
+    **dict.fromkeys(
+        ("signed_by", "decision", "note", "code", "explainer", "hypothesis"), "varchar"
+    ),
     "until": "date",
 }
 _OFFLINE = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
@@ -145,7 +147,9 @@ def _shared(store: Store, found: Survey, verified: Verified) -> tuple[dict[str, 
 
     parts = _scan("parts", _tables(found, "parts"))
     with database() as connection:
-        query = f"select distinct audit_id, kind, folder from ({parts}) where kind in ? order by all"
+        query = (
+            f"select distinct audit_id, kind, folder from ({parts}) where kind in ? order by all"
+        )
         used = connection.execute(query, [list(SHARED)]).fetchall()
     lost = {(audit, kind): f for audit, kind, folder in used if (f := fault_in(folder, kind))}
     stored = {}
