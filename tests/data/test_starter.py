@@ -45,7 +45,7 @@ def test_it_finds_ids_dates_markers_and_mixed_codes(tmp_path):
     text, spec, got = start(tmp_path, data, na_rep="?")
     assert (spec.data.id, spec.data.drop) == ("CustomerId", ["RowNumber", "joined"])
     assert (spec.data.missing, spec.data.categorical) == (["?"], ["kids"])
-    assert (spec.rows, spec.model.train) == (500, "random_forest")
+    assert (spec.rows, spec.model.train) == ("auto", "random_forest")
     assert "target: left  # a guess" in text
     assert got.training.columns.tolist() == ["kids", *FEATURES]
     assert {finding.status for finding in findings_of(got.checks)} == {"pass"}
@@ -64,14 +64,14 @@ def test_a_file_without_a_header(tmp_path):
 def test_a_models_inputs_are_the_features(tmp_path, inputs, columns):
     _, spec, got = start(tmp_path, DATA.assign(id=np.arange(200))[columns], inputs=inputs)
     assert got.training.columns.tolist() == FEATURES
-    assert (spec.rows, spec.model.path) == (50, "m.joblib")
+    assert (spec.explainers["shap"].method, spec.model.path) == ("kernel_shap", "m.joblib")
 
 
 @pytest.mark.parametrize("name", ["null", "1e3", 'a: "b" #c', "x\nrows: 1", "é\u2028\x85😀", "{x}"])
 def test_odd_names_stay_text(tmp_path, name):
     data = DATA.rename(columns={"left": name, "age": f"{name}2"})
     _, spec, _ = start(tmp_path, data, target=name, name="2024 [a] #1.csv")
-    assert (spec.data.target, spec.data.training, spec.rows) == (name, "2024 [a] #1.csv", 500)
+    assert (spec.data.target, spec.data.training, spec.rows) == (name, "2024 [a] #1.csv", "auto")
 
 
 def test_what_an_audit_would_refuse_is_refused_now(tmp_path):
@@ -116,7 +116,7 @@ def test_it_takes_an_environment_and_names_paths_from_the_spec(project):
     options = ("--model", "m.joblib", "--environment", sys.executable, "--out", "specs/a.yaml")
     spec = written(project, "loans.csv", *options)
     assert (spec.data.training, spec.model.path) == ("../loans.csv", "../m.joblib")
-    assert spec.rows == 500
+    assert spec.explainers["nudged"].method == "linear_shap"
     assert os.path.normpath(project.folder / "specs" / spec.model.environment) == sys.executable
     assert "Add --model" in project.woe("init", "loans.csv", "--environment", "recorded").err
 
@@ -129,5 +129,16 @@ def test_it_takes_an_endpoint_and_stores_no_token(project, monkeypatch):
         spec = written(project, "loans.csv", "--model", url, "--token-env", "TOKEN")
     assert spec.model == ModelOptions(url=url, token_env="TOKEN")
     text = (project.folder / "audit.yaml").read_text()
-    assert "top_k: 2" in text
+    assert (list(spec.explainers), spec.hypotheses["stability"].top_k) == (["lime"], 1)
     assert "hunter2" not in text
+
+
+def test_a_forest_gets_its_exact_method_and_a_nudged_twin(tmp_path):
+    text, spec, _ = start(tmp_path, loans())
+    assert "model:\n  train: random_forest  # " in text
+    nudged, robustness = spec.explainers["nudged"], spec.hypotheses["robustness"]
+    assert (spec.runs, nudged.method, nudged.vary.input) == ("auto", "tree_shap", 0.02)
+    assert (robustness.reference, robustness.top_k) == ("unvaried", 4)
+    assert robustness.explainers == ["nudged"]
+    _, spec, _ = start(tmp_path, DATA[["home city", "member", "left"]])
+    assert "nudged" not in spec.explainers

@@ -29,14 +29,14 @@ data:  # paths are relative to this file
   # audit: new_rows.csv  # the rows to explain. Default: {audited}
 model:
 {model}
-rows: {rows}  # a seeded sample of the rows, or `all`
-runs: 50  # how often each row is explained
+rows: auto  # a seeded sample that grows until the verdict is clear. Or a number, or `all`
+runs: auto  # each row is explained until its verdict is clear. Or a number
 explainers:
   lime: {{method: lime, samples: 5000}}
-  shap: {{method: kernel_shap, background: 50}}
+  {shap}
 hypotheses:
-  stability: {{reference: mean, tau: 0.8}}  # do the runs agree on the main features?
-  # domain: {{reference: [{feature}], match: contains, top_k: {top_k}}}  # is this among them?
+  {hypotheses}
+  # domain: {{reference: [{feature}], match: contains, {selection}}}  # is this among them?
 """
 
 
@@ -65,7 +65,13 @@ def starter_spec(data: str | Database, folder: Path, model: Subject, target: str
         ("missing", roles.missing, "a guess: these stand for a missing value"),
         ("categorical", roles.categorical, "a guess: these mix numbers and words"),
     ]
-    keys = model.options.model_dump(exclude_defaults=True)
+    # A selection of all the features could never differ, and is refused.
+    top_k = min(4, len(features) - 1)
+    selection = f"top_k: {top_k}" if top_k else "tau: 0.8"
+    coded = [*roles.categorical, *inputs.categorical]
+    numbers = training.drop(columns=coded, errors="ignore").select_dtypes("number")
+    shap, hypotheses = _questions(model, exact, selection, nudges=(numbers.nunique() > 2).any())
+    keys = model.options.model_dump(exclude_unset=True)
     own = "  # to audit your own model, put `path: model.joblib` instead" if trains else ""
     return _TEMPLATE.format(
         name=_quote(_name(data)),
@@ -74,10 +80,31 @@ def starter_spec(data: str | Database, folder: Path, model: Subject, target: str
         ),
         audited="a held-out 20%" if trains else "the training data",
         model="\n".join(f"  {key}: {_quote(value)}" for key, value in keys.items()) + own,
-        rows=500 if exact else 50,
+        shap="\n  ".join(shap),
+        hypotheses="\n  ".join(hypotheses),
         feature=_quote(features[0]),
-        top_k=min(4, len(features)),
+        selection=selection,
     )
+
+
+def _questions(
+    model: Subject, exact: str | None, selection: str, *, nudges: bool
+) -> tuple[list[str], list[str]]:
+    """The lines of the SHAP explainers, and those of the hypotheses."""
+    if exact:
+        shap = [f"shap: {{method: {exact}}}  # exact for this model"]
+    elif model.options.url:
+        shap = ["# shap: {method: kernel_shap}  # sends about 100,000 rows for each row and run"]
+    else:
+        shap = ["shap: {method: kernel_shap, background: 50}"]
+    stability = f"reference: mean, {selection}"
+    if not (exact and nudges):
+        return shap, [f"stability: {{{stability}}}  # do the runs agree on the main features?"]
+    shap.append(f"nudged: {{method: {exact}, vary: {{input: 0.02}}}}  # moves numbers a little")
+    return shap, [
+        f"stability: {{{stability}, explainers: [lime]}}  # do the runs agree?",
+        f"robustness: {{reference: unvaried, {selection}, explainers: [nudged]}}  # when nudged?",
+    ]
 
 
 def relative(path: Path, folder: Path) -> str:
