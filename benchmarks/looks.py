@@ -17,7 +17,7 @@ from woe_lib.stats.looks import REFERENCE_RUNS
 
 ROWS = 100
 TALLY = """
-    select sum(runs), count(*) filter (verdict != 'undecided')
+    select sum(runs), count(*) filter (evidence.verdict != 'undecided')
     from evidence join audits using (audit_id)
     where name = ?
 """

@@ -38,10 +38,11 @@ def test_every_run_needs_fifty():
 
 
 def test_a_mean_reference_comes_from_the_runs_held_out():
-    runs = observed(STEADY, held_out=STEADY[:, :25, [0, 2, 1, 3]], samples=100)
+    runs = observed(STEADY, held_out=STEADY[:, :25, [0, 2, 1, 3]], fixed_background=STEADY)
     line = weigh_block(runs, rule_of(top_k=2)).evidence.to_pylist()[0]
     assert (line["reference"], line["mean_set"], line["matches"]) == (["a", "c"], ["a", "b"], 0)
-    assert line["cause"] == "near_tie"
+    # On a fixed background the held-out runs would have chosen another set too.
+    assert line["cause"] == "background"
 
 
 def sample_with(short, rows):

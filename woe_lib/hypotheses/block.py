@@ -1,7 +1,7 @@
 """Weigh one block of rows under one hypothesis. No row's result depends on the others."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
@@ -126,7 +126,7 @@ def _weigh(observed: Observed, trial: Trial) -> Weighed:
     measures = _weights(trial, outcome)
     fixed = None
     if trial.fixed_background is not None:
-        fixed = replace(trial, values=trial.fixed_background.astype(np.float64)).judge()
+        fixed = trial.with_values(trial.fixed_background.astype(np.float64)).judge()
         measures |= _background_split(outcome, fixed)
     causes, budgets = diagnose(observed, trial, outcome, fixed)
 

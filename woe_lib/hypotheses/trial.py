@@ -103,7 +103,14 @@ class Trial:
 
     def at_budget(self, factor: float) -> Self:
         """These rows as forecast for `factor` times the samples."""
-        return replace(self, values=rescale_noise(self.values, factor, self.fixed_background))
+        if factor == 1:
+            return self
+        return self.with_values(rescale_noise(self.values, factor, self.fixed_background))
+
+    def with_values(self, values: Floats) -> Self:
+        """These rows had they been explained in another way, which would also choose their mean."""
+        own = self.hypothesis.kind == "mean"
+        return replace(self, values=values, reference=None if own else self.reference)
 
     def judge(self) -> Outcome:
         hypothesis, options = self.hypothesis, self.hypothesis.options

@@ -14,8 +14,6 @@ def rescale_noise(values: Floats, factor: float, fixed_background: Floats | None
     Samples do not remove a resampled background's noise. The same seeds on a `fixed_background`
     show the part that they do.
     """
-    if factor == 1:
-        return values
     sampled = values if fixed_background is None else fixed_background
     forecast: Floats = sampled - sampled.mean(axis=1, keepdims=True)
     forecast *= 1 / np.sqrt(factor) - 1
