@@ -13,6 +13,7 @@ from woe_lib.audit.jobs import Job, cache_name, read_summary, write_summary
 from woe_lib.data.digest import digest as frame_digest
 from woe_lib.data.sampling import Sampling
 from woe_lib.store.files import digest
+from woe_lib.store.manifests import MANIFEST
 
 VERSION = 2
 # The frames that have a line for each audited row.
@@ -108,7 +109,7 @@ def sample_job(data: Data, rows: int) -> Job[Data]:
 def _sample(output: Path, data: Data, count: int) -> None:
     summary, sample = data.summary(), Data(output)
     kept = data.frame("draw")["draw"].to_numpy() < count
-    shutil.copytree(data.folder, output, dirs_exist_ok=True)
+    shutil.copytree(data.folder, output, ignore=lambda *_: [MANIFEST], dirs_exist_ok=True)
     for name in _BY_ROW:
         if data.file(name).exists() and len(frame := data.frame(name)):
             sample.write(name, frame[kept].reset_index(drop=True))
