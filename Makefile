@@ -1,14 +1,19 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+PYTEST := PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses 2 --dist loadgroup --no-loadscope-reorder
 
-.PHONY: demo test lint stage bench
+.PHONY: demo test test-slow lint stage bench
 
 demo: .venv/.installed
 	$(BIN)/woe demo
 
 test: .venv/.installed-dev
-	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
+	$(PYTEST) -m "not slow"
+
+# What builds environments, or starts Prefect, Dask, PostgreSQL, S3 and scoring servers.
+test-slow: .venv/.installed-dev
+	$(PYTEST) -m slow
 
 lint: .venv/.installed-dev stage
 	$(BIN)/ruff check .
@@ -21,8 +26,11 @@ stage:
 	rm -rf build/staged && mkdir -p build/staged
 	cp -R woe_lib build/staged/ && cp -R flows tasks sql build/staged/woe_lib/
 
-bench: .venv/.installed
+bench: .venv/.installed-dev
 	$(BIN)/python benchmarks/engines.py
+	$(BIN)/python benchmarks/tree_shap.py
+	$(BIN)/python benchmarks/reasons.py
+	$(BIN)/python benchmarks/environments.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -11,8 +11,19 @@ settings.register_profile("quick", derandomize=True, deadline=None, max_examples
 settings.load_profile("quick")
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """The slow tests first, so that neither process is left with one at the end."""
+    """Tests that share a server or a prebuilt store run in one process. The longest go first."""
+    for item in items:
+        folder, served = item.path.parent.name, "server" in item.fixturenames
+        if folder == "operations" and item.path.name not in ("test_webhook.py", "test_alerts.py"):
+            item.add_marker(pytest.mark.slow)
+        if served and folder == "operations":
+            item.add_marker(pytest.mark.slow)
+        together = folder in ("report", "web") or (served and folder == "operations")
+        item.add_marker(
+            pytest.mark.xdist_group(folder if together else f"{folder}-{item.path.stem}")
+        )
     items.sort(key=lambda item: item.path.parent.name != "operations")
 
 
