@@ -10,7 +10,7 @@ from woe_lib.report.pictured import Queries, picturing
 from woe_lib.report.results import Results, read_results
 from woe_lib.report.templating import render
 from woe_lib.store.layout import AuditFolder, Store
-from woe_lib.store.views import connect_to
+from woe_lib.store.views import connect_audit
 
 # These bound the page's size for any audit. The page says so wherever one of them cuts.
 MOST = {
@@ -35,12 +35,21 @@ WOE_BINS = 8
 
 def page_html(store: Store, folder: AuditFolder) -> str:
     """The report of a completed audit."""
-    with connect_to(store, [folder]) as views:
+    return render("report.html", **page_context(store, folder))
+
+
+def page_context(store: Store, folder: AuditFolder) -> dict[str, Any]:
+    """All that `body.html` needs.
+
+    To make links, replace `row_address` and `audit_address` by functions from an id to its page.
+    """
+    with connect_audit(store, folder) as views:
         results = read_results(views, store, folder)
         cells = results.worst_cells(MOST["pictured"])
         sections = _sections(picturing(views, cells))
-    return render(
-        "report.html",
+    return dict(
+        row_address=None,
+        audit_address=None,
         results=results,
         audit=results.audit,
         cells=cells,

@@ -1,5 +1,6 @@
 """The Jinja environment. A page extends `base.html`, which holds the style sheet."""
 
+import re
 from functools import cache
 from typing import Any
 
@@ -8,6 +9,8 @@ from markupsafe import Markup
 
 from woe_lib.report import style, words
 from woe_lib.text import printable
+
+_AFTER_SEPARATOR = re.compile(r"(?<=[_./])(?=[^\W\d_])")
 
 
 def render(template: str, package: str = "woe_lib.report", /, **context: Any) -> str:
@@ -35,6 +38,7 @@ def _environment(package: str) -> Environment:
         weight=words.weight,
         whole="{:,}".format,
         short=words.one_line,
+        name=_name,
         names=words.names,
         counted=words.count,
         sentence=_sentence,
@@ -44,6 +48,11 @@ def _environment(package: str) -> Environment:
 
 def _shown(value: Any) -> Any:
     return printable(value) if type(value) is str else value
+
+
+def _name(text: str, most: int = 40) -> Markup:
+    """A user's name for something, which may wrap between its words."""
+    return Markup("<wbr>").join(_AFTER_SEPARATOR.split(words.one_line(text, most)))
 
 
 def _sentence(text: str) -> Markup:

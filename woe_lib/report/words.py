@@ -10,6 +10,15 @@ from woe_lib.text import printable, rounded
 
 NOTHING = "n/a"
 
+CAUSES = {
+    "different_answer": "a different answer on average",
+    "too_few_runs": "too few runs",
+    "background": "the resampled background",
+    "sampling_noise": "sampling noise",
+    "near_tie": "a near tie",
+    "input": "the nudged inputs",
+    "model": "the refits",
+}
 _TOPICS = {
     "stability": "Stability of the reasons",
     "alignment": "Expected reasons",
