@@ -26,6 +26,9 @@ def sql(
     views: Annotated[
         bool, typer.Option("--views", help="Print the SQL that makes the views in any DuckDB.")
     ] = False,
+    audit: Annotated[
+        str | None, typer.Option(metavar="ID", help="Show this audit alone in every view.")
+    ] = None,
 ) -> None:
     """Query the store. With no query, list the reports and views."""
     import duckdb
@@ -43,7 +46,8 @@ def sql(
         return
 
     def statements() -> list[str]:
-        made, damage = view_statements(opened, opened.folders())
+        folders = opened.folders() if audit is None else [opened.folder(audit)]
+        made, damage = view_statements(opened, folders)
         for each in damage:
             say(each.message)
         return made
