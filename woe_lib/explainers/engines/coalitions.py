@@ -24,9 +24,7 @@ class Coalitions:
     def merge(cls, masks: list[Bools]) -> tuple[Self, list[Ints]]:
         """The distinct lines of all `masks`, and where each mask's lines are among them."""
         packed = np.packbits(np.concatenate(masks), axis=1, bitorder="little")
-        width = packed.shape[1]
-        keys = _as_integers(packed) if width <= 8 else packed.view(f"V{width}").ravel()
-        _, first, positions = np.unique(keys, return_index=True, return_inverse=True)
+        _, first, positions = np.unique(keys_of(packed), return_index=True, return_inverse=True)
         ends = np.cumsum([len(mask) for mask in masks])
         return cls(packed[first], masks[0].shape[1]), np.split(positions, ends[:-1])
 
@@ -47,6 +45,12 @@ class Coalitions:
     def halves(self) -> Any:
         """(2, coalition): the lower and the upper 32 of those bits."""
         return np.array([self.numbers, self.numbers >> 32]).astype(np.uint32)
+
+
+def keys_of(packed: Any) -> Any:
+    """One sortable item for each line of bytes."""
+    width = packed.shape[1]
+    return _as_integers(packed) if width <= 8 else packed.view(f"V{width}").ravel()
 
 
 def _as_integers(packed: Any) -> Ints:

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from woe_lib.arrays import Bools, Floats
+from woe_lib.explainers.engines.coalitions import keys_of
 
 
 class KernelDesign:
@@ -131,13 +132,13 @@ def _drawn(
     shuffler = np.random.Generator(bits)
     masks = np.zeros((0, players), dtype=bool)
     while True:
-        more = drawn[len(masks) : len(masks) + max(room * 3 // 4, 1)]
+        # Most draws fill two places, and some come twice.
+        more = drawn[len(masks) : len(masks) + max(room // 4 if len(masks) else room * 5 // 8, 1)]
         orders = shuffler.permuted(np.tile(np.arange(players), (len(more), 1)), axis=1)
         fresh = np.zeros(orders.shape, dtype=bool)
         np.put_along_axis(fresh, orders, np.arange(players) < more[:, None], axis=1)
         masks = np.concatenate([masks, fresh])
-        packed = np.packbits(masks, axis=1)
-        keys = packed.view(f"V{packed.shape[1]}").ravel()
+        keys = keys_of(np.packbits(masks, axis=1))
         _, first, which = np.unique(keys, return_index=True, return_inverse=True)
         origin = first[which]
         paired = 2 * drawn[: len(masks)] < players

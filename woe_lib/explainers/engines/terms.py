@@ -11,7 +11,7 @@ from woe_lib.explainers.engines.tree_walk import count_bits
 
 # A table's line holds every coalition of this many players, and is added as one vector.
 _LINE_PLAYERS = 7
-_MOST_TABLE_PLAYERS = 15
+_MANY_TERMS = 5000
 _CHUNK = 1024
 
 
@@ -19,7 +19,8 @@ def sum_terms(conditions: Ints, amounts: Floats, coalitions: Coalitions, start: 
     """(coalition,): `start` plus the terms that hold."""
     values, players = np.full(len(coalitions), start), coalitions.players
     if players < 64:
-        size = min(players, _MOST_TABLE_PLAYERS, len(coalitions).bit_length() + 1)
+        most = 16 if len(amounts) > _MANY_TERMS else 15  # A larger table falls out of the cache.
+        size = min(players, most, len(coalitions).bit_length() + 1)
         rest = _add_by_tables(conditions, amounts, coalitions.halves, players, size, values)
         conditions, amounts = conditions[rest], amounts[rest]
     _add_by_lookup(conditions, amounts, coalitions.packed, values)
@@ -182,6 +183,7 @@ def _add_by_lookup(conditions: Ints, amounts: Floats, packed: Any, values: Float
     words, width = conditions.shape[1] // 2, packed.shape[1]
     needed = np.empty((2, 64 * words), np.int64)
     allowed, sums = np.empty((width, 256), np.int64), np.empty((8, 256))
+    held, meeting = np.empty(len(values), np.int64), np.empty(len(values), np.uint32)
     for start in range(0, len(amounts), 64):
         size = min(64, len(amounts) - start)
         needed.fill(0)
@@ -206,11 +208,17 @@ def _add_by_lookup(conditions: Ints, amounts: Floats, packed: Any, values: Float
                 amount = amounts[start + term] if term < size else 0.0
                 for low in range(1 << bit):
                     sums[byte, low | 1 << bit] = sums[byte, low] + amount
+        held[:] = -1
+        for byte in range(width):
+            for c in range(len(values)):
+                held[c] &= allowed[byte, packed[c, byte]]
+        # Terms that no table took ask for much, so most coalitions meet none of them.
+        count = np.uint64(0)
         for c in range(len(values)):
-            held = -1
-            for byte in range(width):
-                held &= allowed[byte, packed[c, byte]]
+            meeting[count] = c
+            count += np.uint64(held[c] != 0)
+        for c in meeting[:count]:
             total = 0.0
             for byte in range(8):
-                total += sums[byte, (held >> 8 * byte) & 255]
+                total += sums[byte, np.uint8(held[c] >> 8 * byte)]
             values[c] += total
