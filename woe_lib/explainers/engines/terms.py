@@ -23,7 +23,8 @@ def sum_terms(conditions: Ints, amounts: Floats, coalitions: Coalitions, start: 
         size = min(players, most, len(coalitions).bit_length() + 1)
         rest = _add_by_tables(conditions, amounts, coalitions.halves, players, size, values)
         conditions, amounts = conditions[rest], amounts[rest]
-    _add_by_lookup(conditions, amounts, coalitions.packed, values)
+    if len(amounts):
+        _add_by_lookup(conditions, amounts, coalitions.packed, values)
     return values
 
 
@@ -80,8 +81,12 @@ def _most_within(uses: Ints, terms: Ints, size: int) -> tuple[Ints, int]:
         if count_bits(chosen) <= size:
             return within, chosen
         chosen ^= 1 << rarest
-        within &= ~uses[rarest]
-        words = words[within[words] != 0]
+        kept = 0
+        for word in words:
+            within[word] &= ~uses[rarest, word]
+            words[kept] = word
+            kept += within[word] != 0
+        words = words[:kept]
 
 
 @compiled
@@ -103,7 +108,8 @@ def _tabulate(
     """The sum of `terms` for every coalition of the players in `runs`, by subset sums."""
     width, upper = 1 << _LINE_PLAYERS, max(players - _LINE_PLAYERS, 0)
     lines = table[: width << upper].reshape((1 << upper, width))
-    lines[:] = 0
+    for i in range(width << upper):
+        table[i] = 0.0
     filled, holds = np.zeros(len(lines), np.bool_), np.empty(width)
     for term in terms:
         inside = outside = 0
@@ -129,9 +135,9 @@ def _tabulate(
         for without in range(len(lines)):
             if filled[without] and not without >> player & 1:
                 filled[without | 1 << player] = True
-                low, high = lines[without], lines[without | 1 << player]
-                for i in range(len(low)):
-                    high[i] += low[i]
+                low, high = np.uint64(without), np.uint64(without | 1 << player)
+                for i in range(width):
+                    lines[high, i] += lines[low, i]
 
 
 @compiled
@@ -139,7 +145,8 @@ def _add_from_table(table: Floats, runs: Ints, halves: Any, values: Floats) -> N
     at = np.empty(_CHUNK, np.uint32)
     for start in range(0, len(values), _CHUNK):
         out = values[start : start + _CHUNK]
-        at[:] = 0
+        for c in range(len(out)):
+            at[c] = 0
         for run in range(len(runs)):
             half = _lowest(runs[run, 0]) >> 5
             numbers, bits = halves[half, start : start + _CHUNK], runs[run, 0] >> 32 * half
@@ -208,7 +215,8 @@ def _add_by_lookup(conditions: Ints, amounts: Floats, packed: Any, values: Float
                 amount = amounts[start + term] if term < size else 0.0
                 for low in range(1 << bit):
                     sums[byte, low | 1 << bit] = sums[byte, low] + amount
-        held[:] = -1
+        for c in range(len(values)):
+            held[c] = -1
         for byte in range(width):
             for c in range(len(values)):
                 held[c] &= allowed[byte, packed[c, byte]]

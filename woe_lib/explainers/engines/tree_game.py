@@ -60,17 +60,19 @@ class TreeGame:
 
 @compiled
 def _add_logistic(margins: Floats, sign: float, totals: Floats) -> None:
-    """Add 1 / (1 + exp(-sign * margins)), to within 1e-14, in a loop that runs on vectors.
+    """Add 1 / (1 + exp(-sign * margins)), to within 1e-14, in loops that run on vectors.
 
     exp(x / 64) is P(x) / P(-x) for Padé's polynomial P, and is then squared 6 times. Past 48 the
-    result no longer moves.
+    result no longer moves. `margins` is overwritten: two short loops are quicker than one.
     """
     for c in range(len(totals)):
         x = min(max(sign * margins[c], -48.0), 48.0) / 64
         square = x * x
         even = (1 + 5 / 44 * square) + square * square * (1 / 792 + square * (1 / 665280))
         odd = x * (1 / 2 + square * (1 / 66 + square * (1 / 15840)))
-        above, below = even + odd, even - odd
+        margins[c] = (even - odd) / (even + odd)
+    for c in range(len(totals)):
+        grown = margins[c]
         for _ in range(6):
-            above, below = above * above, below * below
-        totals[c] += above / (above + below)
+            grown *= grown
+        totals[c] += 1 / (1 + grown)
