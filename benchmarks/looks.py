@@ -17,14 +17,14 @@ from woe_lib.stats.looks import REFERENCE_RUNS
 
 ROWS = 100
 TALLY = """
-    select sum(runs), count(*) filter (evidence.verdict != 'undecided')
+    select count(*), sum(runs), count(*) filter (evidence.verdict != 'undecided')
     from evidence join audits using (audit_id)
     where name = ?
 """
 
 
-def audit(dataset: PublicData, data: Path, folder: Path, runs: int | str) -> tuple[int, int]:
-    """The counted explanations, and the rows that they decided."""
+def audit(dataset: PublicData, data: Path, folder: Path, runs: int | str) -> tuple[int, ...]:
+    """The rows audited, their counted explanations, and the rows decided."""
     spec = {
         "name": f"runs {runs}",
         "data": {"training": str(data.absolute() / dataset.file), **dataset.options},
@@ -37,22 +37,23 @@ def audit(dataset: PublicData, data: Path, folder: Path, runs: int | str) -> tup
     store = folder / "store"
     measure("audit", folder / "audit.yaml", "--no-prefect", "--workers", "1", "--store", store)
     with woe_lib.connect(store) as views:
-        [(explanations, decided)] = views.execute(TALLY, [spec["name"]]).fetchall()
-    return explanations, decided
+        [tally] = views.execute(TALLY, [spec["name"]]).fetchall()
+    return tally
 
 
 def main(data: Path) -> bool:
-    print("| Data | Explanations | Decided by `auto` | Fixed runs | Decided by those |")
-    print("|---|--:|--:|--:|--:|")
+    print("| Data | Rows | Explanations | Decided by `auto` | Fixed runs | Decided by those |")
+    print("|---|--:|--:|--:|--:|--:|")
     better = True
     for dataset in (DIABETES, HEART, MOBILE, CHURN):
         with tempfile.TemporaryDirectory() as scratch:
-            counted, by_auto = audit(dataset, data, Path(scratch), "auto")
-            spent = counted + ROWS * REFERENCE_RUNS
-            runs = math.ceil(spent / ROWS)
-            _, by_fixed = audit(dataset, data, Path(scratch), runs)
+            rows, counted, by_auto = audit(dataset, data, Path(scratch), "auto")
+            spent = counted + rows * REFERENCE_RUNS
+            runs = math.ceil(spent / rows)
+            *_, by_fixed = audit(dataset, data, Path(scratch), runs)
         better &= by_auto > by_fixed
-        print(f"| {dataset.name} | {spent:,} | {by_auto} | {runs} | {by_fixed} |", flush=True)
+        cells = f"{rows} | {spent:,} | {by_auto} | {runs} | {by_fixed}"
+        print(f"| {dataset.name} | {cells} |", flush=True)
     return better
 
 
