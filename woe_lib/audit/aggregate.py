@@ -1,7 +1,7 @@
 """Adding the rows up: verdicts with intervals, segments, and the measures beside WoE."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import combinations_with_replacement
@@ -14,6 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from woe_lib.arrays import Bools, Floats
+from woe_lib.audit import result_lines
 from woe_lib.audit.advice import Adviser, Trading, setting_of
 from woe_lib.audit.data import Data
 from woe_lib.audit.extract import Extracted
@@ -24,16 +25,12 @@ from woe_lib.checks.explainers import UnusedReasons
 from woe_lib.checks.finding import Finding
 from woe_lib.checks.hypotheses import hypothesis_findings, nothing_tested
 from woe_lib.checks.setting import Setting
-from woe_lib.data.columns.projection import principal_plane
 from woe_lib.hypotheses.groups import Grouping
-from woe_lib.hypotheses.hypothesis import Hypothesis
 from woe_lib.hypotheses.summary import SUMMARY_COLUMNS, Sample, Summary, summarise
 from woe_lib.stats.disagreement import MEASURES
-from woe_lib.stats.forecast import FACTORS
 from woe_lib.stats.looks import RUN_LOOKS
 from woe_lib.stats.stability import dispersion, stability_scores
-from woe_lib.stats.verdicts import SUPPORTED
-from woe_lib.store.schemas import matrix_of, read_table, table_of, write_lines, write_tables
+from woe_lib.store.schemas import matrix_of, read_table, write_lines, write_tables
 
 VERSION = 2
 _LINE_TABLES = (
@@ -148,18 +145,26 @@ def _aggregate(output: Path, adviser: Adviser, unused: dict[str, list[str] | Non
             facts.summaries[explainer][name] = summary
             facts.trading[explainer][name] = adviser.trading(explainer, hypothesis, summary, read)
             lines = {
-                "verdicts": [_terms(hypothesis) | _counts(summary)],
-                "segments": _by_segment(segments, evidence, matched, hypothesis, sample),
-                "reasons": _by_feature(hypothesis.features, frequency=frequency.mean(axis=0)),
+                "verdicts": [result_lines.terms(hypothesis) | result_lines.counts(summary)],
+                "segments": result_lines.by_segment(
+                    segments, evidence, matched, hypothesis, sample
+                ),
+                "reasons": result_lines.by_feature(
+                    hypothesis.features, frequency=frequency.mean(axis=0)
+                ),
             }
             if weighing.forecast and weighing.samples and name not in weighing.untested:
                 by_row = _joined(extracted, "forecast", e, h)
-                lines["forecast"] = _forecast(by_row, weighing.samples, summary, hypothesis)
+                lines["forecast"] = result_lines.forecast(
+                    by_row, weighing.samples, summary, hypothesis
+                )
             for table, found in lines.items():
                 tables[table] += [names | line for line in found]
 
         shares = explainer_shares([r.folder / "shares.parquet" for r in extracted], explainer)
-        spread = _by_feature(grouping.features, share=shares.mean(0), dispersion=dispersion(shares))
+        spread = result_lines.by_feature(
+            grouping.features, share=shares.mean(0), dispersion=dispersion(shares)
+        )
         tables["dispersion"] += [{"explainer": explainer} | line for line in spread]
         tables["feature_stability"].append({"explainer": explainer, **stability_scores(shares)})
         selecting = _rows_selecting(unused.get(explainer), grouping, ever_selected)
@@ -170,7 +175,9 @@ def _aggregate(output: Path, adviser: Adviser, unused: dict[str, list[str] | Non
     )
     for name in _LINE_TABLES:
         write_lines(output / f"{name}.parquet", name, tables[name])
-    write_tables(output / "audited_rows.parquet", "audited_rows", [_audited_rows(data, segments)])
+    write_tables(
+        output / "audited_rows.parquet", "audited_rows", [result_lines.audited_rows(data, segments)]
+    )
     write_summary(output, facts)
 
 
@@ -195,73 +202,6 @@ def _lines_of(files: list[Path], columns: list[str], **wanted: str) -> pa.Table:
     return pa.concat_tables(parts)
 
 
-def _terms(hypothesis: Hypothesis) -> _Line:
-    return {
-        "statement": hypothesis.describe(),
-        "match": hypothesis.options.match,
-        "gate": hypothesis.gate,
-        "min_agreement": hypothesis.min_agreement,
-        "tolerance": hypothesis.tolerance,
-        "confidence": hypothesis.confidence,
-    }
-
-
-def _counts(summary: Summary) -> _Line:
-    copied = [
-        "status",
-        "plus_infinite",
-        "minus_infinite",
-        "agreement",
-        "agreement_low",
-        "agreement_high",
-        "short_low",
-        "short_high",
-    ]
-    return {
-        "row_count": summary.rows,
-        **summary.verdicts,
-        **{k: getattr(summary, k) for k in copied},
-    }
-
-
-def _by_segment(
-    segments: pd.DataFrame,
-    evidence: pa.Table,
-    matched: Bools,
-    hypothesis: Hypothesis,
-    sample: Sample,
-) -> Iterator[_Line]:
-    for segment, labels in segments.items():
-        for value, group in labels.groupby(labels, dropna=False):
-            rows = group.index.to_numpy()
-            summary = summarise(evidence.take(rows), matched[rows], hypothesis, sample)
-            yield {"segment": segment, "value": value} | _counts(summary)
-
-
-def _by_feature(features: Sequence[str], **measures: Floats) -> Iterator[_Line]:
-    for at, feature in enumerate(features):
-        yield {"feature": feature} | {name: values[at] for name, values in measures.items()}
-
-
-def _forecast(
-    by_row: Floats, samples: int, summary: Summary, hypothesis: Hypothesis
-) -> Iterator[_Line]:
-    applies = by_row[~np.isnan(by_row[:, 0, 0])]
-    for at, factor in enumerate(FACTORS if len(applies) else ()):
-        # Runs that cannot vary show nothing of the noise that fewer samples would bring, and
-        # permutation SHAP does not run on two samples a column.
-        too_few = samples * factor < 2 * len(hypothesis.grouping.columns) + 1
-        if factor < 1 and (summary.deterministic or too_few):
-            continue
-        yield {
-            "factor": factor,
-            "samples": round(samples * factor),
-            "row_count": len(applies),
-            "agreement": applies[:, 0, at].mean(),
-            "supported_share": (applies[:, 1, at] == SUPPORTED).mean(),
-        }
-
-
 def _rows_selecting(
     unused: list[str] | None, grouping: Grouping, selected: Bools
 ) -> dict[str, int] | None:
@@ -282,15 +222,3 @@ def _disagreement(extracted: list[Extracted], explainers: list[str], top_k: int)
     for (a, first), (b, second) in combinations_with_replacement(enumerate(explainers), 2):
         means = pd.DataFrame(_joined(extracted, "disagreement", a, b), columns=MEASURES).mean()
         yield {"explainer": first, "other": second, "top_k": top_k, **means.to_dict()}
-
-
-def _audited_rows(data: Data, segments: pd.DataFrame) -> pa.Table:
-    row_ids, plane = data.row_ids(), principal_plane(data.frame("rows"))
-    rows, names = len(row_ids), list(segments.columns)
-    labels = pa.MapArray.from_arrays(
-        np.arange(rows + 1, dtype=np.int32) * len(names),
-        pa.array(names * rows, pa.string()),
-        pa.array(segments.to_numpy(dtype=object).ravel(), pa.string(), from_pandas=True),
-    )
-    columns = {"segments": labels, "pca_1": plane[:, 0], "pca_2": plane[:, 1]}
-    return table_of("audited_rows", {"row_id": row_ids.tolist(), **columns}, rows)
