@@ -108,6 +108,16 @@ def test_a_users_own_method_and_references_from_the_model_and_another_explainer(
     assert ("fixed", "fixed", 1) in pairs
 
 
+def test_the_advised_budget_is_the_least_that_the_forecast_passes(project):
+    audit = project.audit(
+        rows=20,
+        explainers={"lime": {"method": "lime", "samples": 60}},
+        hypotheses={"stability": {"top_k": 1, "tolerance": 0.4}},
+    )
+    [(least,)] = project.sql("select min(samples) from forecast where supported_share >= 0.6")
+    assert f"`samples: {least}` is the least" in finding(audit, "stability")["next_step"]
+
+
 def test_exact_runs_give_no_forecast_for_fewer_samples(project):
     project.audit(
         explainers={"lime": {"method": "lime", "samples": 300}, "shap": {"method": "kernel_shap"}}

@@ -27,6 +27,7 @@ from woe_lib.hypotheses.regrouping import (
 )
 from woe_lib.hypotheses.summary import Summary, main_cause
 from woe_lib.spec.explainers import KernelShapOptions, LimeOptions
+from woe_lib.stats.selection import ROUNDING
 from woe_lib.stats.verdicts import SUPPORTED
 
 _USUAL_VARY: dict[str | None, dict[str, Any]] = {
@@ -36,11 +37,12 @@ _USUAL_VARY: dict[str | None, dict[str, Any]] = {
 
 
 @dataclass(frozen=True)
-class Trading:
-    """The two features that most often trade places, and a grouping that would help."""
+class Leads:
+    """What the runs suggest, for a result that falls short. The fields are those of `Setting`."""
 
     swapped: tuple[str, ...] = ()
     regrouping: Regrouping | None = None
+    passing_samples: int | None = None
 
 
 @dataclass(frozen=True)
@@ -52,27 +54,32 @@ class Adviser:
     data: Data
     groupable: bool
 
-    def trading(
+    def leads(
         self,
         explainer: str,
         hypothesis: Hypothesis,
         summary: Summary,
         evidence: Callable[[list[str]], pa.Table],
-    ) -> Trading:
-        """`evidence` reads some columns of this result's lines."""
+        forecast: list[dict[str, Any]],
+    ) -> Leads:
+        """`evidence` reads some columns of this result's lines. `forecast` has its lines there."""
         if summary.status not in ("warn", "fail"):
-            return Trading()
+            return Leads()
         cause, _ = main_cause(summary, hypothesis)
+        if cause == "sampling_noise":
+            enough = 1 - hypothesis.tolerance - ROUNDING
+            passing = (f for f in forecast if f["factor"] > 1 and f["supported_share"] >= enough)
+            return Leads(passing_samples=next((line["samples"] for line in passing), None))
         if cause == "near_tie" and summary.tied_features:
             first, second = summary.tied_features
-            return Trading(regrouping=self._regrouping(explainer, hypothesis, [(first, second)]))
+            return Leads(regrouping=self._regrouping(explainer, hypothesis, [(first, second)]))
         if cause not in ("input", "model"):
-            return Trading()
+            return Leads()
         lines = evidence(["cause", "swaps"]).filter(pc.field("cause") == cause)
         if not (pairs := swapped_pairs(lines["swaps"])) or cause == "input":
-            return Trading(pairs[0] if pairs else ())
+            return Leads(pairs[0] if pairs else ())
         correlated = correlated_pairs(pairs, hypothesis.grouping, self.data.frame("training"))
-        return Trading(pairs[0], self._regrouping(explainer, hypothesis, correlated))
+        return Leads(pairs[0], self._regrouping(explainer, hypothesis, correlated))
 
     def _regrouping(
         self, explainer: str, hypothesis: Hypothesis, pairs: list[Pair]
@@ -107,7 +114,7 @@ def setting_of(
     explainer: Planned,
     hypothesis: str,
     weighing: Weighing,
-    trading: Trading,
+    leads: Leads,
     planned: list[Planned],
     hypotheses: Hypotheses,
     data: DataSummary,
@@ -130,8 +137,9 @@ def setting_of(
         possible_vary=_USUAL_VARY.get(model.can_vary) if model else None,
         varied_twin=next((twin for twin in twins if hypotheses.of(twin)), None),
         taken=[*(each.name for each in planned), *hypotheses.by_name],
-        swapped=trading.swapped,
-        regrouping=trading.regrouping,
+        passing_samples=leads.passing_samples,
+        swapped=leads.swapped,
+        regrouping=leads.regrouping,
     )
 
 

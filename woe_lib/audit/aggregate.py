@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 
 from woe_lib.arrays import Bools, Floats
 from woe_lib.audit import result_lines
-from woe_lib.audit.advice import Adviser, Trading, setting_of
+from woe_lib.audit.advice import Adviser, Leads, setting_of
 from woe_lib.audit.data import Data
 from woe_lib.audit.extract import Extracted
 from woe_lib.audit.hypotheses import Hypotheses
@@ -50,7 +50,7 @@ _Line = dict[str, Any]
 @dataclass(frozen=True)
 class _Facts:
     summaries: dict[str, dict[str, Summary]]
-    trading: dict[str, dict[str, Trading]]
+    leads: dict[str, dict[str, Leads]]
     unused: dict[str, UnusedReasons]
 
 
@@ -107,8 +107,8 @@ def aggregate_job(
         audit = (planned, hypotheses, data.summary())
         settings = {
             each.name: {
-                name: setting_of(each, name, weighings[each.name], trading, *audit)
-                for name, trading in facts.trading[each.name].items()
+                name: setting_of(each, name, weighings[each.name], leads, *audit)
+                for name, leads in facts.leads[each.name].items()
             }
             for each in planned
         }
@@ -143,7 +143,12 @@ def _aggregate(output: Path, adviser: Adviser, unused: dict[str, list[str] | Non
             ever_selected = ever_selected | (grouped > 0)
             summary = summarise(evidence, matched, hypothesis, sample)
             facts.summaries[explainer][name] = summary
-            facts.trading[explainer][name] = adviser.trading(explainer, hypothesis, summary, read)
+            forecast: list[_Line] = []
+            if weighing.forecast and weighing.samples and name not in weighing.untested:
+                by_row = _joined(extracted, "forecast", e, h)
+                forecast += result_lines.forecast(by_row, weighing.samples, summary, hypothesis)
+            leads = adviser.leads(explainer, hypothesis, summary, read, forecast)
+            facts.leads[explainer][name] = leads
             lines = {
                 "verdicts": [result_lines.terms(hypothesis) | result_lines.counts(summary)],
                 "segments": result_lines.by_segment(
@@ -152,12 +157,8 @@ def _aggregate(output: Path, adviser: Adviser, unused: dict[str, list[str] | Non
                 "reasons": result_lines.by_feature(
                     hypothesis.features, frequency=frequency.mean(axis=0)
                 ),
+                "forecast": forecast,
             }
-            if weighing.forecast and weighing.samples and name not in weighing.untested:
-                by_row = _joined(extracted, "forecast", e, h)
-                lines["forecast"] = result_lines.forecast(
-                    by_row, weighing.samples, summary, hypothesis
-                )
             for table, found in lines.items():
                 tables[table] += [names | line for line in found]
 

@@ -132,15 +132,18 @@ def _more_samples(rows: str, summary: Summary, setting: Setting) -> str:
             f"Sampling noise holds back {rows} even with nothing else varied. Mend that first, on "
             "this explainer without `vary`. It will not undo what the variation adds."
         )
-    if setting.most_samples is not None and needed > setting.most_samples:
+    problem, budget = f"Sampling noise holds back {rows}", setting.passing_samples or needed
+    if setting.most_samples is not None and budget > setting.most_samples:
         return (
-            f"Sampling noise holds back {rows}, and mending them all is forecast to take more "
-            f"samples than the limit of {setting.most_samples:,}. Give fewer reasons, or group "
-            "the features that `woe sql swapped_reasons` lists."
+            f"{problem}, and mending that is forecast to take more samples than the limit of "
+            f"{setting.most_samples:,}. Give fewer reasons, or group the features that "
+            "`woe sql swapped_reasons` lists."
         )
+    if setting.passing_samples:
+        return f"{problem}. `samples: {budget}` is the least that is forecast to pass. {RUN_TUNE}"
     return (
-        f"Sampling noise holds back {rows}, which `samples: {needed}` is forecast to mend. "
-        f"{RUN_TUNE}"
+        f"{problem}, which `samples: {budget}` is forecast to mend, but no budget up to "
+        f"{FACTORS[-1]} times this one is forecast to pass. Run `woe tune` to see what would."
     )
 
 

@@ -18,6 +18,7 @@ class Setting:
 
     runs_from: what sets the number of runs: the spec's `runs`, `runs: auto`, or the user's files.
     most_samples: the largest budget that would be accepted.
+    passing_samples: the least larger budget that is forecast to pass, if any is.
     exact_methods: those without sampling noise that can read the model.
     possible_vary: a `vary` that would be accepted for this explainer, if any would.
     varied_twin: another explainer of the spec that is this one with a `vary`.
@@ -31,6 +32,7 @@ class Setting:
     untested: Untested | None = None
     runs_from: Literal["spec", "auto", "files"] = "spec"
     most_samples: int | None = None
+    passing_samples: int | None = None
     exact_methods: Sequence[str] = ()
     possible_vary: dict[str, Any] | None = None
     varied_twin: str | None = None
