@@ -1,7 +1,10 @@
 """The HTML report: one file, with no script and nothing to fetch."""
 
 import json
+from collections.abc import Callable
 from typing import Any
+
+from markupsafe import Markup
 
 from woe_lib.checks.drift import ENOUGH_ROWS, MAY_MISS
 from woe_lib.report import shapes
@@ -35,21 +38,27 @@ WOE_BINS = 8
 
 def page_html(store: Store, folder: AuditFolder) -> str:
     """The report of a completed audit."""
-    return render("report.html", **page_context(store, folder))
+    return render("report.html", **_context(store, folder), row_url=None, audit_url=None)
 
 
-def page_context(store: Store, folder: AuditFolder) -> dict[str, Any]:
-    """All that `body.html` needs.
+def embedded_report(
+    store: Store,
+    folder: AuditFolder,
+    *,
+    row_url: Callable[[str], str],
+    audit_url: Callable[[str], str],
+) -> Markup:
+    """The report as one element, for a page that includes `report.css`. Ids become links."""
+    context = _context(store, folder)
+    return Markup(render("body.html", **context, row_url=row_url, audit_url=audit_url))
 
-    To make links, replace `row_address` and `audit_address` by functions from an id to its page.
-    """
+
+def _context(store: Store, folder: AuditFolder) -> dict[str, Any]:
     with connect_audit(store, folder) as views:
         results = read_results(views, store, folder)
         cells = results.worst_cells(MOST["pictured"])
         sections = _sections(picturing(views, cells))
     return dict(
-        row_address=None,
-        audit_address=None,
         results=results,
         audit=results.audit,
         cells=cells,

@@ -1,0 +1,66 @@
+"""The keys in which two recorded specs differ."""
+
+import json
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+# For each of a hypothesis's limits, the direction in which it asks less.
+_EASIER = {"tolerance": 1, "min_agreement": -1, "confidence": -1, "at_least": -1, "gate": -1}
+
+
+class SpecChange(NamedTuple):
+    """`loosened` is true where a hypothesis's limit was eased, or the hypothesis removed."""
+
+    key: str
+    before: str
+    now: str
+    loosened: bool
+
+
+def spec_changes(before: dict[str, Any], now: dict[str, Any]) -> list[SpecChange]:
+    """Between two parsed values of `audits.spec`. What was loosened comes first."""
+    changes = [
+        SpecChange(".".join(path), _shown(old), _shown(new), _loosened(path, before, now))
+        for path, old, new in _differences((), before, now)
+    ]
+    return sorted(changes, key=lambda change: not change.loosened)
+
+
+def _differences(
+    path: tuple[str, ...], before: Any, now: Any
+) -> Iterator[tuple[tuple[str, ...], Any, Any]]:
+    if isinstance(before, dict) and isinstance(now, dict):
+        for key in before | now:
+            yield from _differences((*path, key), before.get(key), now.get(key))
+    elif before != now:
+        yield path, before, now
+
+
+def _loosened(path: tuple[str, ...], before: dict[str, Any], now: dict[str, Any]) -> bool:
+    match path:
+        case ("hypotheses", name):
+            return name not in now["hypotheses"]
+        case ("hypotheses", name, key) if key in _EASIER:
+            old, new = (_limit(spec["hypotheses"][name], key) for spec in (before, now))
+            return (new - old) * _EASIER[key] > 0
+    return False
+
+
+def _limit(stated: dict[str, Any], key: str) -> float:
+    strict = stated["match"] == "excludes"
+    defaults = {
+        "tolerance": 0 if strict else 0.1,
+        "min_agreement": 1 if strict else 0.8,
+        "at_least": 1,
+        "gate": stated["reference"] != "model",
+    }
+    return float(defaults[key] if stated.get(key) is None else stated[key])
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, dict):
+        stated = (f"{key}: {_shown(item)}" for key, item in value.items() if item is not None)
+        return "{" + ", ".join(stated) + "}"
+    if value is None:
+        return "not set"
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
