@@ -28,7 +28,7 @@ class KernelDesign:
 
     @cached_property
     def _gram(self) -> Floats:
-        return np.asarray(self._weighted @ self.masks)
+        return np.asarray(self._weighted @ self.masks.astype(np.float64))
 
     @cached_property
     def _weighted(self) -> Floats:
@@ -48,11 +48,13 @@ class KernelDesign:
         """(player,). `gains` are the coalitions' values, and `total` the row's, less the base."""
         moments, gram = self._weighted @ gains, self._gram
         shares = np.zeros(len(gram))
-        kept = self._select(gains, total) if self._l1_reg else np.arange(len(gram))
-        if len(kept) == 0:
-            return shares
         # The values must sum to `total`, which fixes the last one.
-        rest, last = kept[:-1], kept[-1]
+        rest: Any = slice(-1)
+        last = -1
+        if self._l1_reg:
+            if len(kept := self._select(gains, total)) == 0:
+                return shares
+            rest, last = kept[:-1], kept[-1]
         target = moments[rest] - moments[last] - total * (gram[rest, last] - gram[last, last])
         if self._l1_reg:
             shares[rest] = np.linalg.solve(_constrained(gram[np.ix_(kept, kept)]), target)
@@ -136,7 +138,8 @@ def _drawn(
         more = drawn[len(masks) : len(masks) + max(room // 4 if len(masks) else room * 5 // 8, 1)]
         orders = shuffler.permuted(np.tile(np.arange(players), (len(more), 1)), axis=1)
         fresh = np.zeros(orders.shape, dtype=bool)
-        np.put_along_axis(fresh, orders, np.arange(players) < more[:, None], axis=1)
+        orders += players * np.arange(len(more))[:, None]
+        fresh.ravel()[orders] = np.arange(players) < more[:, None]
         masks = np.concatenate([masks, fresh])
         keys = keys_of(np.packbits(masks, axis=1))
         _, first, which = np.unique(keys, return_index=True, return_inverse=True)
