@@ -1,34 +1,30 @@
-"""Kills, full disks, dying workers and damaged files lose nothing."""
+"""Real kills, dying workers, and what `forget` and `prune` leave. test_crashes.py has the rest."""
 
 import io
-import json
-import resource
 import time
 
 import numpy as np
-import psutil
 import pytest
 
+from support.logged import flip
 from support.project import LOCAL
+from woe_lib.store.attempts import Attempt
 
-# The noise is seeded. While a file named `hold` or `die` exists, the fifth row waits or is fatal.
+# The noise is seeded. With a file named `hold` or `die`, it waits or dies once a tile is stored.
 METHOD = """
 import os, pathlib, time
 import numpy as np
 
 HERE = pathlib.Path(__file__).parent
-calls = 0
 
 def noisy(predict, training, row, seed):
-    global calls
-    calls += 1
-    if calls > 90 and (HERE / "hold").exists():
-        (HERE / "holding").touch()
+    if any(HERE.glob("woe-store/cache/explain-*")):
+        if (HERE / "die").exists():
+            (HERE / "die").unlink()
+            os._exit(1)
         while (HERE / "hold").exists():
+            (HERE / "holding").touch()
             time.sleep(0.05)
-    if calls > 50 and (HERE / "die").exists():
-        (HERE / "die").unlink()
-        os._exit(1)
     return row + np.random.default_rng(seed).normal(size=len(row))
 """
 NOISY = {"lime": {"method": "python", "function": "methods:noisy", "version": "1"}}
@@ -40,176 +36,132 @@ def project(project):
     return project
 
 
-def held_audit(project, **changes):
-    """An audit in another process, which has finished two blocks and is waiting in a third."""
-    (project.folder / "hold").touch()
-    process = project.start("audit", project.spec(explainers=NOISY, **changes), *LOCAL, "--json")
-    while not (project.folder / "holding").exists():
-        assert process.poll() is None, process.communicate()
-        time.sleep(0.05)
-    return process
-
-
-def undisturbed(project, **changes):
+def undisturbed(project):
     """The same audit's values, from an empty store."""
     project.store.rename(project.folder / "set aside")
-    return project.values(project.audit(explainers=NOISY, **changes))[1]
+    return project.values(project.audit(explainers=NOISY))[1]
 
 
-def test_a_killed_audit_shows_as_failed_and_a_rerun_resumes(project):
-    first = project.audit()
-    process = held_audit(project)
-    assert project.sql("select status from audits order by started_at") == [
-        ("completed",),
-        ("running",),
-    ]
-    process.kill()
-    process.communicate()
-    (project.folder / "hold").unlink()
-    assert project.sql("select status from audits order by started_at") == [
-        ("completed",),
-        ("failed",),
-    ]
-    assert project.sql("select distinct audit_id from attributions") == [(first["audit_id"],)]
+def test_a_killed_audit_shows_as_failed_and_a_rerun_resumes(project, in_process):
+    (project.folder / "hold").touch()
+    process = project.start("audit", project.spec(explainers=NOISY), *LOCAL)
+    try:
+        while not (project.folder / "holding").exists():
+            assert process.poll() is None, process.communicate()
+            time.sleep(0.05)
+        assert project.sql("select status from audits") == [("running",)]
+    finally:
+        process.kill()
+        (project.folder / "hold").unlink()
+        process.communicate()
+    assert project.sql("select status from audits") == [("failed",)]
+    assert project.sql("from attributions") == []
     again = project.audit(explainers=NOISY)
-    assert (again["explanations_cached"], again["explanations_computed"]) == (80, 40)
+    assert again["explanations_cached"] > 0 < again["explanations_computed"]
     np.testing.assert_array_equal(project.values(again)[1], undisturbed(project))
 
 
-def test_a_running_audit_survives_another_writer_a_prune_and_a_forget(project):
-    process = held_audit(project)
-    ((running,),) = project.sql("select audit_id from audits")
-    other = project.audit(name="other")
-    assert project.woe("forget", running, "--yes").code == 2
-    assert "0.0 MB in 0 folders" in project.woe("prune").out
-    (project.folder / "hold").unlink()
-    out, err = process.communicate()
-    assert process.returncode == 0, err
-    counts = project.sql("select audit_id, count(*) from attributions group by all")
-    assert dict(counts) == {json.loads(out)["audit_id"]: 600, other["audit_id"]: 600}
-
-
-def test_a_dying_worker_is_replaced(project):
+def test_a_dying_worker_is_replaced(project, monkeypatch):
+    monkeypatch.setattr("woe_lib.tasks.execution.retries.RETRY_DELAYS", (0,))
     (project.folder / "die").touch()
-    spec = project.spec(explainers=NOISY, rows=12)
-    ran = project.woe("audit", spec, "--no-prefect", "--workers", 2, "--json")
-    assert ran.code == 0, ran.err
+    audit = project.audit(explainers=NOISY)
     assert not (project.folder / "die").exists()
-    np.testing.assert_array_equal(
-        project.values(json.loads(ran.out))[1], undisturbed(project, rows=12)
-    )
-
-
-@pytest.mark.skipif(not hasattr(psutil.Process, "rlimit"), reason="needs Linux's prlimit")
-def test_a_disk_that_fills_up_ends_the_audit_cleanly(project):
-    first = project.audit()
-    process = held_audit(project)
-    psutil.Process(process.pid).rlimit(resource.RLIMIT_FSIZE, (100, 100))
-    (project.folder / "hold").unlink()
-    _, err = process.communicate()
-    assert (process.returncode, "Traceback" in err, "a rerun resumes" in err) == (1, False, True)
-    assert project.sql("select status from audits order by started_at") == [
-        ("completed",),
-        ("failed",),
-    ]
-    assert project.values(first)[1].shape == (6, 20, 5)
-    assert project.audit(explainers=NOISY)["explanations_cached"] == 80
-
-
-def test_a_damaged_cache_file_is_recomputed(project):
-    first = project.audit(explainers=NOISY)
-    expected = project.values(first)[1]
-    flipped, removed, _ = sorted(project.store.glob("cache/explain-*/tiles.parquet"))
-    content = bytearray(flipped.read_bytes())
-    content[len(content) // 4] ^= 1
-    flipped.write_bytes(content)
-    removed.unlink()
-    next(project.store.glob("cache/train-*/model/model.joblib")).write_bytes(b"")
-    assert project.sql("select count(*) from evidence") == [(6,)]
-    assert project.audit(explainers=NOISY)["explanations_computed"] == 80
-    np.testing.assert_array_equal(project.values(first)[1], expected)
-
-
-def test_an_emptied_manifest_vouches_for_nothing(project):
-    project.audit()
-    for manifest in project.store.glob("cache/explain-*/manifest.json"):
-        manifest.write_text("{}")
-    assert project.audit()["explanations_cached"] == 0
-
-
-def test_a_query_names_a_lost_cache_file_and_the_remedy(project):
-    audit_id = project.audit(explainers=NOISY)["audit_id"]
-    # DuckDB opens the first files when it makes a view, and the rest only for a query.
-    files = list(project.store.glob("cache/explain-*/tiles.parquet"))
-    assert len(files) == 3
-    for file in files:
-        content = file.read_bytes()
-        for spoil in (file.unlink, file.touch):
-            spoil()
-            ran = project.woe("sql", "select sum(value) from attributions")
-            assert (ran.code, str(file) in ran.err) == (2, True)
-            assert "run that audit again" in ran.err and f"`woe forget {audit_id}`" in ran.err
-        file.write_bytes(content)
-
-
-def test_prune_frees_only_what_forget_left_unused(project):
-    first, second = project.audit(), project.audit(seed=1)
-    expected = project.values(second)[1]
-    assert "in 0 folders" in project.woe("prune").out
-    assert project.woe("forget", first["audit_id"], "--yes").code == 0
-    before = set(project.store.glob("cache/*"))
-    listed = project.woe("prune", "--dry-run").out.splitlines()[:-1]
-    assert set(project.store.glob("cache/*")) == before
-    project.woe("prune")
-    assert (
-        {str(path) for path in before - set(project.store.glob("cache/*"))} == set(listed) != set()
-    )
-    assert project.sql("select audit_id from audits") == [(second["audit_id"],)]
-    np.testing.assert_array_equal(project.values(second)[1], expected)
-    assert project.audit(seed=1)["explanations_computed"] == 0
-
-
-def test_forget_asks_first(project, monkeypatch):
-    audit = project.audit()
-    monkeypatch.setattr("sys.stdin", io.StringIO("n\n"))
-    assert project.woe("forget", audit["audit_id"]).code == 1
-    assert project.sql("select count(*) from audits") == [(1,)]
-
-
-def test_prune_leaves_the_users_own_folders(project):
-    theirs = [project.store / name for name in ("cache/vectors", "leases/2025", "audits/.a.tmp")]
-    for folder in theirs:
-        folder.mkdir(parents=True)
-    audit = project.audit()
-    project.woe("forget", audit["audit_id"], "--yes")
-    assert project.woe("prune").code == 0
-    assert sorted(project.store.glob("*/*/")) == sorted(theirs)
-
-
-def test_a_damaged_result_is_named_with_the_way_past_it(project):
-    damaged = project.audit()["audit_id"]
-    file = project.store / "audits" / damaged / "results" / "audits.parquet"
-    file.write_bytes(b"")
-    for command in (
-        ("audit", "audit.yaml", *LOCAL),
-        ("report", "--out=r.html"),
-        ("sql", "history"),
-    ):
-        ran = project.woe(*command)
-        assert (ran.code, str(file) in ran.err, f"`woe forget {damaged}`" in ran.err) == (
-            2,
-            True,
-            True,
-        )
-    project.woe("forget", damaged, "--yes")
-    assert project.audit()["explanations_computed"] == 0
+    np.testing.assert_array_equal(project.values(audit)[1], undisturbed(project))
 
 
 def test_a_worker_that_keeps_dying_is_one_message(project, monkeypatch):
     monkeypatch.setattr("woe_lib.tasks.execution.retries.RETRY_DELAYS", ())
     (project.folder / "die").touch()
-    ran = project.woe(
-        "audit", project.spec(explainers=NOISY, rows=12), "--no-prefect", "--workers", 2
-    )
+    ran = project.woe("audit", project.spec(explainers=NOISY), *LOCAL)
     assert ran.code == 1
     assert ran.err.splitlines()[-1].startswith('woe: A worker died during "explain lime')
+
+
+def test_a_damaged_cache_file_is_recomputed(project, in_process):
+    first = project.audit(explainers=NOISY)
+    expected = project.values(first)[1]
+    flipped, removed, _ = sorted(project.store.glob("cache/explain-*/tiles.parquet"))
+    flip(flipped)
+    removed.unlink()
+    next(project.store.glob("cache/*/model/model.joblib")).write_bytes(b"")
+    assert project.sql("select count(*) from evidence") == [(6,)]
+    assert project.audit(explainers=NOISY)["explanations_computed"] == 80
+    np.testing.assert_array_equal(project.values(first)[1], expected)
+    assert project.woe("verify").code == 0
+
+
+def test_a_running_audit_survives_another_writer_a_prune_and_a_forget(history, monkeypatch):
+    publishing, seen = Attempt.publishing, []
+
+    def meanwhile(attempt):
+        monkeypatch.setattr(Attempt, "publishing", publishing)
+        seen.append(history.woe("forget", attempt.folder.audit_id, "--yes").err)
+        seen.append(history.woe("forget", history.passed, "--yes").err)
+        seen.append(history.woe("prune").out)
+        history.audit(name="other")
+        return publishing(attempt)
+
+    monkeypatch.setattr(Attempt, "publishing", meanwhile)
+    history.audit(seed=2, baseline=history.passed)
+    assert "is still running" in seen[0] and "is the baseline" in seen[1]
+    assert "in 0 folders" in seen[2]
+    assert history.sql("select count(*) from attributions group by audit_id") == [(270,)] * 4
+
+
+@pytest.mark.parametrize("during", ["the baseline", "the report"])
+def test_forgetting_an_audit_while_another_reads_it(history, monkeypatch, during):
+    """The earlier audit goes just after it was listed as whole."""
+    from woe_lib.store import views
+
+    survey, published = views.survey, []
+    publishing = Attempt.publishing
+
+    def noted(attempt):
+        published.append(attempt.folder)
+        return publishing(attempt)
+
+    def then_forget(folders, verified):
+        found = survey(folders, verified)
+        due = published and published[0].completed == (during == "the report")
+        if due and history.failed in {folder.audit_id for folder in found.whole}:
+            assert history.woe("forget", history.failed, "--yes").code == 0
+        return found
+
+    monkeypatch.setattr(Attempt, "publishing", noted)
+    monkeypatch.setattr(views, "survey", then_forget)
+    audit = history.audit(seed=2)
+    assert audit["report"]
+    assert history.sql("select audit_id from signoffs") == [(history.failed,)]
+    baseline = history.passed if during == "the baseline" else history.failed
+    query = "select distinct baseline_id from drift where audit_id = ?"
+    assert history.sql(query, audit["audit_id"]) == [(baseline,)]
+
+
+def test_prune_frees_only_what_forget_left_unused(history):
+    expected = history.sql("from attributions where audit_id = ? order by all", history.passed)
+    assert "in 0 folders" in history.woe("prune").out
+    assert history.woe("forget", history.failed, "--yes").code == 0
+    before = set(history.store.glob("cache/*"))
+    listed = history.woe("prune", "--dry-run").out.splitlines()[:-1]
+    assert set(history.store.glob("cache/*")) == before
+    history.woe("prune")
+    assert {str(p) for p in before - set(history.store.glob("cache/*"))} == set(listed) != set()
+    assert history.sql("from attributions order by all") == expected
+    assert history.audit()["explanations_computed"] == 0
+
+
+def test_forget_asks_first(history, monkeypatch):
+    monkeypatch.setattr("sys.stdin", io.StringIO("n\n"))
+    assert history.woe("forget", history.passed).code == 1
+    assert history.sql("select count(*) from audits") == [(2,)]
+
+
+def test_prune_leaves_the_users_own_folders(history):
+    names = ("cache/vectors", "leases/2025", "audits/.a.tmp", "audits/2025-01-31")
+    theirs = [history.store / name for name in names]
+    for folder in theirs:
+        folder.mkdir(parents=True)
+    for audit_id in (history.passed, history.failed):
+        history.woe("forget", audit_id, "--yes")
+    assert history.woe("prune").code == 0
+    assert sorted(history.store.glob("*/*/")) == sorted(theirs)

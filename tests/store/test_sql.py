@@ -19,7 +19,8 @@ EXTREMES = "select unnest(['inf', '-inf', null, '-1.5'])::double as woe"
 def audited(tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("sql"))
     project.audit(data={"segments": ["region"]})
-    project.audit(data={"segments": ["region"]}, seed=1)
+    last = project.audit(data={"segments": ["region"]}, seed=1)
+    project.woe("sign", last["audit_id"], "--by=Ann", "--decision=approve", "--note=It's fine.")
     return project
 
 
@@ -89,3 +90,9 @@ def test_a_store_of_a_newer_format_is_refused(project):
     for command in (["sql", "history"], ["audit", project.spec(), "--no-prefect"], ["prune"]):
         ran = project.woe(*command)
         assert (ran.code, "Upgrade woe-audit" in ran.err) == (2, True)
+
+
+def test_a_report_can_show_an_earlier_audit(history):
+    ran = history.woe("sql", "latest_verdicts", "--audit", history.passed, "--format", "json")
+    assert [line["audit_id"] for line in json.loads(ran.out)] == [history.passed]
+    assert history.woe("sql", "latest_verdicts", "--audit", "none").code == 2
