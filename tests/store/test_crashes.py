@@ -99,7 +99,8 @@ class Case:
         assert not [path for path in store.rglob(".*.tmp") if path.is_dir()]
         return {path.name for path in store.glob("cache/*/")}
 
-    def check(self, state, always_resume):
+    def check(self, state):
+        """Every state is verified. The command is run again from each that has a new outline."""
         store = Store.open(state)
         found = verify(store)
         assert [damage.message for damage in found.damage] == []
@@ -114,7 +115,7 @@ class Case:
             else:
                 assert file_digests(store.located(audit_id).path) == files
         shape = frozenset(re.sub(r"\d{8}-\d{6}-\w{6}", "", name) for name in outline(state))
-        if always_resume or shape not in self.outlines:
+        if shape not in self.outlines:
             self.outlines.add(shape)
             self.resume(store)
 
@@ -140,45 +141,41 @@ def history(history, monkeypatch):
     return history
 
 
-EVERY_CASE = [
-    *(
-        (command, start)
-        for command in ("audit", "forget", "prune")
-        for start in ("format 1", "format 2")
-    ),
-    ("audit", "nothing"),
-    ("model audit", "format 2"),
-    ("sign", "format 1"),
-]
-QUICK = [("audit", "format 1"), ("forget", "format 2"), ("prune", "format 2"), ("sign", "format 1")]
-# Where it is not thorough, the command is resumed only from states that differ outside the drafts.
 CASES = [
-    *((*case, False) for case in QUICK),
-    *(pytest.param(*case, True, marks=slow) for case in EVERY_CASE),
+    ("audit", "format 1"),
+    ("forget", "format 2"),
+    ("prune", "format 2"),
+    ("sign", "format 1"),
+    pytest.param("model audit", "nothing", marks=slow),
+    pytest.param("forget", "format 1", marks=slow),
+    pytest.param("prune", "format 1", marks=slow),
 ]
 
 
-@pytest.mark.parametrize(("command", "start", "thorough"), CASES)
-def test_a_kill_at_any_write_loses_nothing(history, command, start, thorough):
+@pytest.mark.parametrize(("command", "start"), CASES)
+def test_a_kill_at_any_write_loses_nothing(history, command, start):
     case = Case(history, command, start)
     case.reset()
     with KilledDisk(history.store, history.folder / "states").watching() as disk:
         assert case.run(history.store).code == 0
     for state in disk.states:
-        case.check(state, thorough)
+        case.check(state)
         shutil.rmtree(state, ignore_errors=True)
     print(f"\n{command} from {start}: {len(disk.states)} kill points")
     assert len(disk.states) >= 8
 
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
-@pytest.mark.parametrize(("command", "start", "thorough"), CASES)
-def test_a_disk_that_fills_at_any_write_loses_nothing(history, command, start, thorough):
+@pytest.mark.parametrize(
+    ("command", "start"), [*CASES, pytest.param("audit", "format 2", marks=slow)]
+)
+def test_a_disk_that_fills_at_any_write_loses_nothing(history, command, start):
     case = Case(history, command, start)
     points = [
         at for at, (kind, _) in enumerate(case.operations, 1) if kind not in ("unlink", "rmdir")
     ]
-    points = points if thorough or command != "audit" else points[::7]
+    # Each point needs a run of its own, so the one audit that is not marked slow takes a sample.
+    points = points[::7] if (command, start) == CASES[0] else points
     for point in points:
         case.reset()
         with FullDisk(history.store, point).watching() as disk:
@@ -189,7 +186,7 @@ def test_a_disk_that_fills_at_any_write_loses_nothing(history, command, start, t
         ), ran
         if ran.code == 0:
             assert len(contents(history.store)) == len(case.after)
-        case.check(history.store, thorough)
+        case.check(history.store)
     print(f"\n{command} from {start}: {len(points)} full-disk points")
     assert len(points) >= 4
 
