@@ -13,6 +13,8 @@ import woe_lib
 from woe_lib.flows.auditing import run_audit
 from woe_lib.spec.file import read_spec
 from woe_lib.store.layout import Store
+from woe_lib.store.status import standings
+from woe_lib.store.verify import verify
 from woe_lib.store.views import queries
 from woe_lib.tasks.execution.pool import Pool
 from woe_lib.tasks.execution.progress import Progress
@@ -28,12 +30,17 @@ def line(spec: Path, store: Store) -> None:
     connected = time.perf_counter()
     connection.sql(queries("reports")["history"]).fetchall()
     times = [connected - began, time.perf_counter() - connected, cached]
+    for read in (standings, verify):
+        began = time.perf_counter()
+        read(store)
+        times.append(time.perf_counter() - began)
     print(f"| {len(store.folders())} | {' | '.join(f'{t:.2f} s' for t in times)} |", flush=True)
 
 
 def main() -> None:
     print(f"woe --help: {measure('--help').seconds:.2f} s\n")
-    print("| Audits | Connecting | `history` | A cached audit |\n|--:|--:|--:|--:|")
+    print("| Audits | Connecting | `history` | A cached audit | Status | Verifying |")
+    print("|--:|--:|--:|--:|--:|--:|")
     with tempfile.TemporaryDirectory() as scratch, Pool(1) as pool:
         spec, store = write_spec(Path(scratch), 50), Store.open(Path(scratch, "store"))
         for count in (2, AUDITS):

@@ -1,13 +1,19 @@
 """The lines of `audits`, in the order of a history: by `as_of`, then by when they ran."""
 
+from dataclasses import replace
 from datetime import UTC, date, datetime
 from typing import Any
 
-from woe_lib.store.layout import Store
+from woe_lib.store.integrity import survey
+from woe_lib.store.layout import AuditFolder, Store
 from woe_lib.store.races import despite_removals
+from woe_lib.store.verified import remembering
 from woe_lib.store.views import connect_to_audits
 
 Line = dict[str, Any]
+
+# The completed audits of the store that was last read. They never change, and a server asks often.
+_known: dict[tuple[AuditFolder, int], Line] = {}
 
 
 def day_of(audit: Line) -> date:
@@ -23,13 +29,8 @@ def order(audit: Line) -> tuple[date, datetime]:
 
 def attempts(store: Store, name: str | None = None) -> list[Line]:
     """Oldest first, whether running, completed, failed or damaged."""
-
-    def read() -> list[Line]:
-        with connect_to_audits(store) as views:
-            audits = views.sql("from audits where $1::varchar is null or name = $1", params=[name])
-            return sorted(audits.to_arrow_table().to_pylist(), key=order)
-
-    return despite_removals(store, read)
+    audits = despite_removals(store, lambda: _read(store))
+    return sorted((dict(audit) for audit in audits if name in (None, audit["name"])), key=order)
 
 
 def completed_audits(store: Store, name: str | None = None) -> list[Line]:
@@ -40,3 +41,19 @@ def completed_audits(store: Store, name: str | None = None) -> list[Line]:
 def earlier_audits(store: Store, audit: Line) -> list[Line]:
     """The completed audits of the same name that come before `audit`, oldest first."""
     return [each for each in completed_audits(store, audit["name"]) if order(each) < order(audit)]
+
+
+def _read(store: Store) -> list[Line]:
+    global _known
+    with remembering(store.root) as verified:
+        found = survey(store.folders(), verified)
+    keys = {folder: (folder, folder.table("audits").stat().st_ctime_ns) for folder in found.whole}
+    known = _known
+    lines = {folder.audit_id: known[key] for folder, key in keys.items() if key in known}
+    unread = {folder: names for folder, names in found.whole.items() if keys[folder] not in known}
+    if unread or found.recorded or found.damaged:
+        with connect_to_audits(replace(found, whole=unread)) as views:
+            read = views.sql("from audits").to_arrow_table().to_pylist()
+        lines |= {line["audit_id"]: line for line in read}
+    _known = {key: lines[f.audit_id] for f, key in keys.items() if f.audit_id in lines}
+    return list(lines.values())

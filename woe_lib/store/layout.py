@@ -5,6 +5,7 @@ import os
 import re
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
@@ -137,7 +138,7 @@ class AuditFolder:
     def uses(self) -> Path:
         return self.path / "uses.txt"
 
-    @property
+    @cached_property
     def results(self) -> Path:
         return self.path / "results"
 

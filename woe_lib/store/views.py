@@ -58,10 +58,8 @@ def connect_audit(store: Store, folder: AuditFolder) -> duckdb.DuckDBPyConnectio
     return connect_to(store, [folder])
 
 
-def connect_to_audits(store: Store) -> duckdb.DuckDBPyConnection:
+def connect_to_audits(found: Survey) -> duckdb.DuckDBPyConnection:
     """The view `audits` alone, which opens one small file of each attempt."""
-    with remembering(store.root) as verified:
-        found = survey(store.folders(), verified)
     return database(_statements(_attempts(found) | {"audits": queries("views")["audits"]}))
 
 
