@@ -8,6 +8,8 @@ deployments:
     parameters:
       spec: data/loans.yaml
       store: woe-store
+      # A failing verdict is a failed run. Without this it is a completed one, named VerdictFail.
+      gate: true
     # A work pool's deployment takes its schedule from here, not from the spec.
     schedules:
       - cron: "0 6 * * 1"

@@ -1,27 +1,23 @@
-"""The audit as a Prefect flow."""
+"""The audit as a Prefect flow. Its stages are in auditing.py."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from datetime import datetime
 from pathlib import Path
 from typing import Any, cast
-from zoneinfo import ZoneInfo
 
-from prefect import Flow, flow, get_client, get_run_logger
+from prefect import Flow, flow, get_run_logger
 from prefect.client.schemas.objects import FlowRun, State
 from prefect.logging.loggers import flow_run_logger
-from prefect.runtime import flow_run
-from prefect.states import Completed, Failed
+from prefect.states import Failed
 
 from woe_lib.audit.publish import Outcome
 from woe_lib.errors import InputError
 from woe_lib.flows.auditing import run_audit
 from woe_lib.flows.serving.alerts import errors_announced, notify_crash
-from woe_lib.flows.serving.artifacts import emit_error, emit_verdict, publish_artifacts
+from woe_lib.flows.serving.form import Typed, check_store, with_overrides
+from woe_lib.flows.serving.run_page import RunPage, emit_error
 from woe_lib.flows.sessions import open_session
-from woe_lib.report import words
-from woe_lib.report.results import load_results
 from woe_lib.spec.file import SpecFile, read_spec
 from woe_lib.store.layout import Store
 
@@ -51,7 +47,6 @@ def _notify_of_death(flow: Flow[..., Any], flow_run: FlowRun, state: State[Any])
 @flow(
     name="woe-audit",
     description="Repeat a model's explanations, and weigh the evidence for each hypothesis.",
-    flow_run_name="{spec.name}",
     persist_result=False,
     retries=0,
     on_crashed=[_notify_of_death],
@@ -59,30 +54,32 @@ def _notify_of_death(flow: Flow[..., Any], flow_run: FlowRun, state: State[Any])
 def audit(
     spec: Path,
     store: Path | None = None,
-    rows: int | None = None,
-    runs: int | None = None,
-    seed: int | None = None,
+    rows: Typed = None,
+    runs: Typed = None,
+    seed: Typed = None,
     data: str | None = None,
+    gate: bool = False,
 ) -> Outcome:
     """Run the audit that a spec describes.
 
     Args:
         spec: The YAML spec. Each run reads it afresh.
         store: The folder that keeps the results. Default: $WOE_STORE, else ./woe-store.
-        rows: How many rows to explain. Default: the spec's.
-        runs: How many times to explain each row. Default: the spec's.
-        seed: Fixes the sample of rows and each run's seed. Default: the spec's.
+        rows: How many rows to explain: a number from 1, all or auto. Default: the spec's.
+        runs: How many times to explain each row: 1 to 10,000, or auto. Default: the spec's.
+        seed: A number from 0. It fixes the sample of rows and each run's seed. With model.train
+            it also trains another model, on other rows. Default: the spec's.
         data: The file or glob to audit, relative to the spec. Default: the spec's data.audit.
+        gate: End as Failed when the verdict is fail and no exception covers it.
     """
     name = spec.stem
     try:
         source, opened = _PARSED.get() or read_spec(spec), Store.open(store)
         name = source.spec.name
+        check_store(opened, store)
         with errors_announced(source.spec, opened, get_run_logger().warning):
-            source = _changed(source, data, rows=rows, runs=runs, seed=seed)
-        started = datetime.now(ZoneInfo(source.spec.timezone))
-        title = f"{words.one_line(name, 60)} {started:%Y-%m-%d %H:%M}"
-        _rename(title)
+            source = with_overrides(source, data, rows=rows, runs=runs, seed=seed)
+        page = RunPage(source.spec, opened)
         with open_session() as session:
             outcome = run_audit(session, source, opened)
     except Exception as error:
@@ -91,23 +88,5 @@ def audit(
             raise
         # The caller still gets the exception. The run's log gets the message and no traceback.
         return cast(Outcome, Failed(message=str(error), data=error))
-    emit_verdict(outcome)
-    _rename(f"{outcome.verdict.upper()} {title}")
-    results = load_results(opened, outcome.audit_id)
-    publish_artifacts(results)
-    # A failing verdict is an audit that worked, so its state is of the type Completed. Prefect
-    # hands the caller the state's data.
-    ending = "VerdictFail" if outcome.verdict == "fail" else "Completed"
-    return cast(Outcome, Completed(name=ending, message=words.headline(results), data=outcome))
-
-
-def _changed(source: SpecFile, data: str | None, **numbers: int | None) -> SpecFile:
-    changes: dict[str, Any] = {key: value for key, value in numbers.items() if value is not None}
-    if data:
-        changes["data"] = source.spec.data.model_copy(update={"audit": data})
-    return SpecFile(source.spec.changed(**changes), source.path) if changes else source
-
-
-def _rename(name: str) -> None:
-    with get_client(sync_client=True) as client:
-        client.set_flow_run_name(flow_run.id, name)
+    # Prefect hands the caller the state's data.
+    return cast(Outcome, page.finish(outcome, gate))

@@ -43,7 +43,7 @@ def open_session() -> Iterator["Session"]:
         if not flow_run.id:
             yield Session(pool, terminal, cluster)
             return
-        from woe_lib.flows.serving.artifacts import RunProgress
+        from woe_lib.flows.serving.run_progress import RunProgress
         from woe_lib.tasks.execution.prefect_session import PrefectSession
 
         session = PrefectSession(pool, progress := RunProgress(terminal), cluster)

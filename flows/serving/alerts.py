@@ -1,10 +1,10 @@
-"""Alerts to a webhook, when an audit crashes or its failing findings change.
+"""Alerts to a webhook, when an audit crashes, is overdue, or its failing findings change.
 
 The store keeps, for each audit name, what was last announced and what is still to be delivered.
 It never keeps the URL.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
@@ -28,6 +28,7 @@ class _Alerts(BaseModel):
 
     failing: set[tuple[str, str | None, str | None]] = set()
     crash: str | None = None
+    overdue_after: str | None = None
     waiting: list[str] = []
 
 
@@ -54,6 +55,22 @@ def notify_crash(spec: Spec, store: Store, reason: str, warn: Callable[[str], No
             title = f"CRASHED: the audit {_text(spec.name)} did not finish."
             alerts.waiting.append(f"{title}\n{_text(reason)}")
         alerts.crash = reason
+
+
+def notify_overdue(specs: Iterable[Spec], store: Store, warn: Callable[[str], None]) -> None:
+    """Once for each audit name that has missed its schedule, until it has been audited again."""
+    from woe_lib.store.status import overdue
+
+    late = {standing.name: standing for standing in overdue(store)}
+    for spec in (spec for spec in specs if spec.name in late):
+        standing = late[spec.name]
+        due = f"{standing.next_due:%Y-%m-%d %H:%M %Z}"
+        text = f"OVERDUE: the audit {_text(spec.name)} was due at {due}, and has not finished."
+        with _alerts(spec, store, warn) as alerts:
+            if alerts.overdue_after != str(standing.audit_id):
+                warn(text)
+                alerts.waiting.append(text)
+            alerts.overdue_after = str(standing.audit_id)
 
 
 def failing(outcome: Outcome) -> list[Finding]:

@@ -6,21 +6,29 @@ import re
 import signal
 from contextlib import ExitStack
 from importlib import import_module
-from typing import Any
-from uuid import UUID
+from typing import NamedTuple
 
 from woe_lib.errors import InputError
 from woe_lib.flows.cli.common import say
-from woe_lib.flows.serving.server import configured_api, served_api, using_api
-from woe_lib.spec.audit import Spec
+from woe_lib.flows.serving.alerts import notify_crash, notify_overdue
+from woe_lib.flows.serving.server import Address, configured_api, served_api, using_api
+from woe_lib.flows.web.serving import serving_app
 from woe_lib.spec.file import SpecFile
 from woe_lib.store.layout import Store
 
 _POLL_SECONDS = 2
-_ABANDONED = "`woe serve` was killed, or its machine stopped, during this run."
+_OVERDUE_SECONDS = 600
 
 
-def serve_specs(sources: list[SpecFile], store: Store, port: int) -> None:
+class Serving(NamedTuple):
+    """`ui_port` is the web app's. With `gate`, a failing verdict is a failed run."""
+
+    address: Address
+    ui_port: int
+    gate: bool
+
+
+def serve_specs(sources: list[SpecFile], store: Store, how: Serving) -> None:
     """Returns after Ctrl-C or SIGTERM, once the runs are cancelled and the server has stopped."""
     named: dict[str, SpecFile] = {}
     for source in sources:
@@ -39,77 +47,49 @@ def serve_specs(sources: list[SpecFile], store: Store, port: int) -> None:
 
     with ExitStack() as stack:
         theirs = configured_api()
-        url = theirs or stack.enter_context(served_api(store, port, meanwhile))
-        stack.enter_context(using_api(url))
-        asyncio.run(_serve(named, store.create(), own_server=not theirs))
+        url = theirs or stack.enter_context(served_api(store, how.address, meanwhile))
+        stack.enter_context(using_api(url, None if theirs else how.address.password))
+        from prefect.settings import get_current_settings
+
+        prefect_ui = get_current_settings().ui_url
+        app = stack.enter_context(
+            serving_app(store.create(), how.address.host, how.ui_port, prefect_ui)
+        )
+        ready = f"The web app is at {app}\nPrefect's UI is at {prefect_ui}. Ctrl-C stops."
+        asyncio.run(_serve(named, store, how.gate, ready, own_server=not theirs))
 
 
-async def _serve(named: dict[str, SpecFile], store: Store, *, own_server: bool) -> None:
-    from prefect import get_client
-    from prefect.client.schemas.actions import DeploymentUpdate
+async def _serve(
+    named: dict[str, SpecFile], store: Store, gate: bool, ready: str, *, own_server: bool
+) -> None:
     from prefect.runner import Runner
-    from prefect.schedules import Cron
-    from prefect.settings import get_current_settings
-    from prefect.types.entrypoint import EntrypointType
 
-    from woe_lib.flows.audit_flow import audit
-    from woe_lib.flows.serving.alerts import notify_crash
+    from woe_lib.flows.serving.deployments import (
+        ABANDONED,
+        clear_after_a_crash,
+        deploy,
+        when_it_runs,
+    )
 
-    form = _flat(audit.parameters.model_dump_for_openapi())
     runner = Runner("woe-serve", query_seconds=_POLL_SECONDS)
     for name, source in named.items():
         spec = source.spec
-        deployment = await runner.aadd_flow(
-            audit,
-            name=name,
-            schedule=Cron(spec.schedule, timezone=spec.timezone) if spec.schedule else None,
-            concurrency_limit=1,
-            parameters={"spec": str(source.path), "store": str(store.root)},
-            entrypoint_type=EntrypointType.MODULE_PATH,
-        )
-        async with get_client() as client:
-            await client.update_deployment(
-                deployment, DeploymentUpdate(parameter_openapi_schema=form)
-            )
-        if own_server and await _end_abandoned_runs(deployment):
-            notify_crash(spec, store, _ABANDONED, say)
-        _announce(spec)
-    say(f"Prefect's UI is at {get_current_settings().ui_url}. Ctrl-C stops.")
+        if own_server and await clear_after_a_crash(name):
+            notify_crash(spec, store, ABANDONED, say)
+        say(f"{spec.name} runs {when_it_runs(await deploy(runner, name, source, store, gate))}")
+        if spec.notify and not os.environ.get(spec.notify.webhook_env):
+            say(f"{spec.name} can send no alerts: ${spec.notify.webhook_env} is not set.")
+    say(ready)
     # Left to asyncio, Ctrl-C would abandon the runs and not cancel them.
     signal.signal(signal.SIGINT, runner.handle_sigterm)
-    await runner.start()
+    watching = asyncio.create_task(_watch_for_overdue(list(named.values()), store))
+    try:
+        await runner.start()
+    finally:
+        watching.cancel()
 
 
-async def _end_abandoned_runs(deployment: UUID) -> bool:
-    """On a server that has just started, a run under way has no process, yet blocks the next."""
-    from prefect import get_client
-    from prefect.client.schemas.filters import FlowRunFilter
-    from prefect.states import Crashed
-
-    under_way = FlowRunFilter.model_validate(
-        {
-            "deployment_id": {"any_": [deployment]},
-            "state": {"type": {"any_": ["PENDING", "RUNNING", "CANCELLING"]}},
-        }
-    )
-    async with get_client() as client:
-        runs = await client.read_flow_runs(flow_run_filter=under_way)
-        for run in runs:
-            await client.set_flow_run_state(run.id, Crashed(message=_ABANDONED), force=True)
-    return bool(runs)
-
-
-def _flat(schema: dict[str, Any]) -> dict[str, Any]:
-    """Make each optional parameter one box to leave empty. The form gives a union two tabs."""
-    for field in schema["properties"].values():
-        if "anyOf" in field:
-            field.update(field.pop("anyOf")[0])
-            del field["default"]
-    return schema
-
-
-def _announce(spec: Spec) -> None:
-    when = f'on the schedule "{spec.schedule}" ({spec.timezone})' if spec.schedule else "on request"
-    say(f"{spec.name} runs {when}.")
-    if spec.notify and not os.environ.get(spec.notify.webhook_env):
-        say(f"{spec.name} can send no alerts: ${spec.notify.webhook_env} is not set.")
+async def _watch_for_overdue(sources: list[SpecFile], store: Store) -> None:
+    while True:
+        await asyncio.to_thread(notify_overdue, [source.spec for source in sources], store, say)
+        await asyncio.sleep(_OVERDUE_SECONDS)

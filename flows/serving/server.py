@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 from urllib.parse import urlsplit
 from urllib.request import getproxies
 
@@ -15,14 +16,23 @@ import httpx
 from filelock import FileLock, Timeout
 
 from woe_lib.errors import InputError
-from woe_lib.flows.serving.server_process import HOST
+from woe_lib.flows.serving.server_process import HOST, reachable
 from woe_lib.store.files import replacing
 from woe_lib.store.layout import Store
 from woe_lib.tasks.execution.environment import NO_TELEMETRY
 
+PASSWORD = "WOE_PASSWORD"
 _HOME = "prefect"
 _START_SECONDS = 300
 _STOP_SECONDS = 15
+
+
+class Address(NamedTuple):
+    """Where a server listens. With a `password`, its API and UI ask for `woe:PASSWORD`."""
+
+    host: str = HOST
+    port: int = 0
+    password: str | None = None
 
 
 @contextmanager
@@ -32,14 +42,15 @@ def prefect_api(store: Store, meanwhile: Callable[[], object] = lambda: None) ->
     `meanwhile` is called while a temporary server starts. Yields the API's URL.
     """
     with ExitStack() as stack:
-        url = running_api(store) or stack.enter_context(_server(store, 0, meanwhile))
-        stack.enter_context(using_api(url))
+        url = running_api(store) or stack.enter_context(_server(store, Address(), meanwhile))
+        served = url == _served_api(store)
+        stack.enter_context(using_api(url, os.environ.get(PASSWORD) if served else None))
         stack.enter_context(_quiet())
         yield url
 
 
 @contextmanager
-def served_api(store: Store, port: int, meanwhile: Callable[[], object]) -> Iterator[str]:
+def served_api(store: Store, address: Address, meanwhile: Callable[[], object]) -> Iterator[str]:
     """The store's lasting server, with its UI and scheduler. Audits of the store find it."""
     home = _home(store)
     with ExitStack() as stack:
@@ -53,7 +64,7 @@ def served_api(store: Store, port: int, meanwhile: Callable[[], object]) -> Iter
             ) from None
         (home / "serve.url").unlink(missing_ok=True)
         ui_folder = stack.enter_context(TemporaryDirectory(prefix="woe-ui-"))
-        url = stack.enter_context(_server(store, port, meanwhile, ui_folder))
+        url = stack.enter_context(_server(store, address, meanwhile, ui_folder))
         with replacing(home / "serve.url") as draft:
             draft.write_text(url)
         stack.callback((home / "serve.url").unlink, missing_ok=True)
@@ -87,16 +98,17 @@ def configured_api() -> str | None:
 
 
 @contextmanager
-def using_api(url: str) -> Iterator[None]:
+def using_api(url: str, password: str | None = None) -> Iterator[None]:
     """Point Prefect at `url`, and send it the last events and logs before leaving."""
-    from prefect.settings import PREFECT_API_URL, temporary_settings
+    from prefect.settings import PREFECT_API_AUTH_STRING, PREFECT_API_URL, temporary_settings
 
     from woe_lib.tasks.execution.prefect_session import drain
 
     if urlsplit(url).hostname == HOST and (proxies := getproxies()):
         # A company's proxy cannot reach this machine's loopback.
         os.environ["no_proxy"] = ",".join(filter(None, (proxies.get("no"), HOST)))
-    with temporary_settings({PREFECT_API_URL: url}):
+    own = {PREFECT_API_AUTH_STRING: f"woe:{password}"} if password else {}
+    with temporary_settings({PREFECT_API_URL: url, **own}):
         try:
             yield
         finally:
@@ -127,16 +139,18 @@ def _served_api(store: Store) -> str | None:
 
 @contextmanager
 def _server(
-    store: Store, port: int, meanwhile: Callable[[], object], *ui_folder: str
+    store: Store, address: Address, meanwhile: Callable[[], object], *ui_folder: str
 ) -> Iterator[str]:
     home = _home(store)
-    log = home / "server.log"
+    log, (host, port, password) = home / "server.log", address
+    guard = {"PREFECT_SERVER_API_AUTH_STRING": f"woe:{password}"} if password else {}
     command = [
         sys.executable,
         "-P",
         "-m",
         "woe_lib.flows.serving.server_process",
         str(home),
+        host,
         str(port),
     ]
     with log.open("ab") as errors:
@@ -145,7 +159,7 @@ def _server(
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=errors,
-            env=os.environ | NO_TELEMETRY,
+            env=os.environ | NO_TELEMETRY | guard,
             # Out of Ctrl-C's reach, since it must still record how the runs ended.
             start_new_session=True,
         )
@@ -155,7 +169,7 @@ def _server(
         if port and not bound:
             raise InputError(f"port {port} is in use or not allowed. Give another --port.")
         meanwhile()
-        url = f"http://{HOST}:{bound}/api"
+        url = f"http://{reachable(host)}:{bound}/api"
         if not (bound and _answers(url, _START_SECONDS)):
             raise OSError(f"Prefect's server did not start: see {log}, or use --no-prefect")
         yield url

@@ -1,4 +1,4 @@
-"""A store's Prefect server, run as a module with the arguments FOLDER PORT [UI_FOLDER].
+"""A store's Prefect server, run as a module with the arguments FOLDER HOST PORT [UI_FOLDER].
 
 It prints its port, and stops when its standard input closes, so it cannot outlive its parent.
 """
@@ -15,15 +15,21 @@ from woe_lib.tasks.execution.environment import starting_up
 HOST = "127.0.0.1"
 
 
-def main(folder: Path, port: int, ui_folder: str | None) -> None:
+def reachable(host: str) -> str:
+    """How this machine calls a server that listens on `host`."""
+    return HOST if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
+
+
+def main(folder: Path, host: str, port: int, ui_folder: str | None) -> None:
     # The database is named by a relative path, since a URL cannot hold every folder's name.
     os.chdir(folder)
     # Listening before the slow imports lets the parent do its own, then wait in the backlog.
-    listener = socket.create_server((HOST, port))
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    listener = socket.create_server((host, port), family=family, dualstack_ipv6=host == "::")
     port = listener.getsockname()[1]
     print(port, flush=True)
     os.dup2(2, 1)
-    os.environ.update(_settings(folder, port, ui_folder))
+    os.environ.update(_settings(folder, f"http://{reachable(host)}:{port}", ui_folder))
     server = None
 
     def end_with_parent() -> None:
@@ -51,15 +57,15 @@ def main(folder: Path, port: int, ui_folder: str | None) -> None:
     os._exit(0)
 
 
-def _settings(folder: Path, port: int, ui_folder: str | None) -> dict[str, str]:
+def _settings(folder: Path, url: str, ui_folder: str | None) -> dict[str, str]:
     settings = {
         "PREFECT_HOME": str(folder),
-        "PREFECT_API_URL": f"http://{HOST}:{port}/api",
+        "PREFECT_API_URL": f"{url}/api",
         # Whatever database the user's own server has, this one must not migrate it.
         "PREFECT_SERVER_DATABASE_CONNECTION_URL": "sqlite+aiosqlite:///prefect.db",
         "PREFECT_SERVER_DATABASE_MIGRATE_ON_START": "false",
         # The default lets any web page that the user opens start a run.
-        "PREFECT_SERVER_CORS_ALLOWED_ORIGINS": f"http://{HOST}:{port}",
+        "PREFECT_SERVER_CORS_ALLOWED_ORIGINS": url,
     }
     if ui_folder is None:
         return settings | {"PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false"}
@@ -86,4 +92,4 @@ def _migrate(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), int(sys.argv[2]), sys.argv[3] if sys.argv[3:] else None)
+    main(Path(sys.argv[1]), sys.argv[2], int(sys.argv[3]), sys.argv[4] if sys.argv[4:] else None)

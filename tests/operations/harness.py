@@ -125,6 +125,7 @@ class Server:
     def __init__(self, folder, process):
         self.folder, self.process = folder, process
         self.ui = logged(process, folder / "serve.log", r"UI is at (\S+)\. ")
+        self.app = logged(process, folder / "serve.log", r"web app is at (\S+)")
         self.api = f"{self.ui}/api"
 
     def post(self, path, **body):
@@ -161,6 +162,9 @@ class Server:
         summaries = self.post("artifacts/filter", artifacts={"type": {"any_": ["markdown"]}})
         (run_id,) = (found["flow_run_id"] for found in summaries if audit_id in found["data"])
         return run_id
+
+    def logs(self, run_id):
+        return self.post("logs/filter", logs={"flow_run_id": {"any_": [run_id]}})
 
     def events(self, name):
         wanted = {"event": {"prefix": ["woe."]}, "resource": {"id": [f"woe.audit.{name}"]}}

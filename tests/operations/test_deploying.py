@@ -22,9 +22,11 @@ def test_a_worker_runs_the_deployment(server, tmp_path):
     run_id = server.start("weekly-loans", rows=3, runs=4)
     prefect("worker start --pool woe --run-once")
 
-    assert server.ended(run_id)["state_type"] == "COMPLETED"
+    ended = server.ended(run_id)
     with woe_lib.connect(tmp_path / "woe-store") as views:
         audits = views.sql("select name, status, explanations_computed from audits").fetchall()
+        ((verdict,),) = views.sql("select verdict from audits").fetchall()
+    assert ended["state_type"] == ("FAILED" if verdict == "fail" else "COMPLETED")
     assert audits == [("loans", "completed", 24)]
 
 

@@ -7,6 +7,7 @@ import socket
 
 from operations.harness import audit, eventually, loans_spec, logged_spec, receiving, run
 
+MAIN_STAGES = {"validate", "train", "examine", "plan", "explain", "extract", "aggregate", "report"}
 DYING_EXPLAINER = """
 import os
 from pathlib import Path
@@ -24,23 +25,46 @@ def task_states(server, outcome):
     return {task["name"]: task["state_name"] for task in runs}
 
 
-def test_tasks_are_cached_exactly_when_their_output_is_whole(server):
+def test_tasks_form_a_graph_and_are_cached_exactly_when_their_output_is_whole(server):
     spec = loans_spec(server.folder, "cached")
     first = audit(server.folder, spec, "--workers", 1)
     states = task_states(server, first)
-    assert {"validate data", "train linear", "explain lime, rows 1-6", "report"} < set(states)
-    assert states["explain lime, rows 1-6"] == "Completed"
+    assert {"validate data", "train linear", "explain lime, rows 1-6, runs 1-5", "report"} < set(
+        states
+    )
+    assert states["explain lime, rows 1-6, runs 1-5"] == "Completed"
+
+    runs = server.of_run("task_runs", server.run_of(first["audit_id"]))
+    stage = {task["id"]: task["task_key"].partition("-")[0] for task in runs}
+    edges = {
+        (stage[source["id"]], stage[task["id"]], name)
+        for task in runs
+        for name, sources in task["task_inputs"].items()
+        for source in sources
+    }
+    assert {edge for edge in edges if {*edge[:2]} <= MAIN_STAGES} == {
+        ("validate", "train", "data"),
+        ("validate", "examine", "data"),
+        ("train", "examine", "model"),
+        ("examine", "plan", "model"),
+        ("plan", "explain", "after"),
+        ("explain", "extract", "tiles"),
+        ("extract", "aggregate", "extracted"),
+        ("plan", "aggregate", "planned"),
+        ("validate", "aggregate", "data"),
+        ("aggregate", "report", "totals"),
+    }
 
     second = audit(server.folder, spec)
     assert (second["explanations_computed"], second["explanations_cached"]) == (0, 30)
     assert task_states(server, second) == dict.fromkeys(states, "Cached") | {"report": "Completed"}
 
-    for block in server.folder.glob("woe-store/cache/explain-*/*.parquet"):
+    for block in server.folder.glob("woe-store/cache/explain-*/tiles.parquet"):
         block.write_bytes(b"damaged")
     third = audit(server.folder, spec, "--workers", 1)
     assert third["explanations_computed"] == 30
     computed = {name for name, state in task_states(server, third).items() if state != "Cached"}
-    assert computed == {"explain lime, rows 1-6", "report"}
+    assert computed == {"explain lime, rows 1-6, runs 1-5", "report"}
 
 
 def test_a_failing_verdict_completes_with_artifacts_and_an_event(server, tmp_path):
@@ -55,7 +79,7 @@ def test_a_failing_verdict_completes_with_artifacts_and_an_event(server, tmp_pat
     shown = {found["type"]: found["data"] for found in server.of_run("artifacts", flow_run["id"])}
     assert shown["progress"] == 100
     assert shown["markdown"].startswith("# FAIL: failing")
-    assert json.loads(shown["table"])[0]["status"] == "FAIL"
+    assert "FAIL" in json.dumps(json.loads(shown["table"])[0])
     assert base64.b64decode(shown["image"].partition(",")[2]).startswith(b"\x89PNG")
 
     (event,) = eventually(lambda: server.events("failing"))

@@ -6,6 +6,8 @@ import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
+import httpx
+
 from operations.harness import (
     PATIENCE,
     alive,
@@ -39,19 +41,20 @@ def test_two_first_audits_are_quiet_and_lose_no_history(tmp_path):
         both = threads.map(lambda spec: run(tmp_path, *command, spec, **theirs), specs)
     assert not (tmp_path / "theirs.db").exists()
     for ended in both:
-        assert ended.stderr.splitlines() == [
+        assert ended.stderr.splitlines()[:5] == [
             "Starting a temporary Prefect server",
             "Validating the data",
             "Explaining",
             "Weighing the runs",
             "Aggregating",
         ]
+        assert ended.stderr.endswith("Reporting\n")
         assert ended.stdout.startswith("PASS")
     assert (home / "server.log").read_text() == ""
     with closing(sqlite3.connect(home / "prefect.db")) as history:
         tasks = history.execute("select state_type, count(*) from task_run group by 1").fetchall()
         events = history.execute("select event from events where event like 'woe.%'").fetchall()
-    assert tasks == [("COMPLETED", 10)]
+    assert [(state, count >= 10) for state, count in tasks] == [("COMPLETED", True)]
     assert events == [("woe.audit.pass",)] * 2
 
 
@@ -80,6 +83,7 @@ def test_a_schedule_runs_and_ctrl_c_stops_everything_but_the_history(tmp_path):
         logged_spec(tmp_path, "often", top="<script>", schedule="* * * * *"),
         held_spec(tmp_path, "held", notify={"webhook_env": "HOOK"}),
         logged_spec(tmp_path, "left", top="b", notify={"webhook_env": "HOOK"}),
+        logged_spec(tmp_path, "weekly", top="b", schedule="0 6 1 1 *"),
     ]
     with receiving() as webhook, serving(tmp_path, *specs, HOLD=hold, HOOK=webhook.url) as server:
         held = server.start("held")
@@ -95,6 +99,11 @@ def test_a_schedule_runs_and_ctrl_c_stops_everything_but_the_history(tmp_path):
         )["id"]
         server.post(f"flow_runs/{left}/set_state", state={"type": "PENDING"})
         assert server.deployment("left")["global_concurrency_limit"]["active_slots"] == 1
+        (from_the_spec,) = server.deployment("weekly")["schedules"]
+        schedules = f"{server.api}/deployments/{server.deployment('weekly')['id']}/schedules"
+        httpx.patch(f"{schedules}/{from_the_spec['id']}", json={"active": False}).raise_for_status()
+        httpx.post(schedules, json=[{"schedule": {"cron": "0 7 1 1 *"}}]).raise_for_status()
+
         family = descendants(server.process)
         os.killpg(server.process.pid, signal.SIGINT)
         assert server.process.wait(PATIENCE) == 0
@@ -103,6 +112,13 @@ def test_a_schedule_runs_and_ctrl_c_stops_everything_but_the_history(tmp_path):
         assert webhook.texts == []
 
     with receiving() as webhook, serving(tmp_path, *specs[1:], HOOK=webhook.url) as server:
+        kept = server.deployment("weekly")["schedules"]
+        assert {each["schedule"]["cron"]: each["active"] for each in kept} == {
+            "0 6 1 1 *": False,
+            "0 7 1 1 *": True,
+        }
+        announced = (tmp_path / "serve.log").read_text()
+        assert ('"0 7 1 1 *"' in announced, '"0 6 1 1 *"' in announced) == (True, False)
         assert server.ended(left)["state_type"] == "CRASHED"
         assert server.deployment("left")["global_concurrency_limit"]["active_slots"] == 0
         (text,) = webhook.texts

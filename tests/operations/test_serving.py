@@ -29,7 +29,7 @@ def test_the_form_starts_an_audit_whose_verdict_shows(server, browser):
     page.set_default_timeout(PATIENCE * 1000)
     page.route(lambda url: not url.startswith(server.ui), lambda route: route.abort())
     page.goto(f"{server.ui}/v2/deployments/deployment/{server.deployment('form')['id']}/run")
-    page.get_by_role("spinbutton", name="rows").fill("3")
+    page.get_by_role("textbox", name="rows").fill("3")
     page.get_by_role("button", name="Submit").click()
     page.get_by_role("link", name="View run").wait_for(state="attached")
     (flow_run,) = server.runs("form")
@@ -42,7 +42,42 @@ def test_the_form_starts_an_audit_whose_verdict_shows(server, browser):
     page.get_by_role("heading", name="FAIL: form").wait_for()
     expect(page.get_by_role("cell", name="0 of 3")).to_be_visible()
     expect(page.get_by_role("cell", name="<script>", exact=True)).to_be_visible()
+    assert flow_run["name"] != server.ended(flow_run["id"])["name"]
+
+    page.goto(f"{server.ui}/v2/runs/flow-run/{flow_run['id']}")
+    page.get_by_role("tab", name="Artifacts").click()
+    page.get_by_text("form-report").click()
+    report = page.get_by_role("link", name="Open the report").get_attribute("href")
+    assert any(report in line["message"] for line in server.logs(flow_run["id"]))
     page.close()
+
+
+@pytest.mark.parametrize(
+    ("parameters", "words"),
+    [
+        ({"rows": "fifty"}, "parameter rows is 'fifty'"),
+        ({"runs": "-5"}, "parameter runs is"),
+        ({"store": "woe-stroe"}, 'parameter store is "woe-stroe"'),
+    ],
+)
+def test_a_slip_in_the_form_is_refused_by_name(server, parameters, words):
+    ended = server.ended(server.start("weekly", **parameters))
+    assert (ended["state_name"], words in ended["state"]["message"]) == ("Failed", True)
+    assert not (server.folder / "woe-stroe").exists()
+
+
+def test_the_gate_fails_the_run_and_a_typed_name_stays(server):
+    path = f"deployments/{server.deployment('form')['id']}/create_flow_run"
+    started = server.post(path, name="month-end", parameters={"gate": True, "rows": "ALL"})
+    ended = server.ended(started["id"])
+    assert (ended["name"], ended["state_type"], ended["state_name"]) == (
+        "month-end",
+        "FAILED",
+        "VerdictFail",
+    )
+    said = [line["message"] for line in server.logs(started["id"])]
+    assert {"Validating the data", "Explaining"} <= set(said)
+    assert any(line.startswith("FAIL") and "<script>" in line for line in said)
 
 
 def test_a_deployment_has_its_spec_s_schedule_and_reads_the_spec_afresh(server):
@@ -66,6 +101,7 @@ def test_runs_of_one_spec_do_not_overlap_and_cancelling_stops_the_workers(server
         server.post(f"flow_runs/{run_id}/set_state", state={"type": "CANCELLING"})
         assert server.ended(run_id)["state_type"] == "CANCELLED"
     eventually(lambda: not alive(worker))
+    assert [line["message"] for line in server.logs(first) if line["level"] >= 40] == []
     assert audit_line(server, "name, status") == ("held", "failed")
     assert len(server.webhook.texts) == alerts
 

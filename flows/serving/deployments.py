@@ -1,0 +1,111 @@
+"""Each served spec's deployment, and what an earlier `woe serve` left of it."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+from prefect import get_client
+from prefect.client.schemas.actions import DeploymentScheduleCreate, DeploymentUpdate
+from prefect.client.schemas.filters import FlowRunFilter
+from prefect.client.schemas.objects import DeploymentSchedule, FlowRun
+from prefect.client.schemas.schedules import CronSchedule
+from prefect.exceptions import ObjectNotFound
+from prefect.runner import Runner
+from prefect.states import Cancelled, Crashed
+from prefect.types.entrypoint import EntrypointType
+
+from woe_lib.flows.audit_flow import audit
+from woe_lib.flows.serving.form import text_boxes
+from woe_lib.spec.audit import Spec
+from woe_lib.spec.file import SpecFile
+from woe_lib.store.layout import Store
+
+ABANDONED = "`woe serve` was killed, or its machine stopped, during this run."
+_SKIPPED = "It fell due while `woe serve` was down. Only the latest such run is made up."
+_FROM_SPEC = "from-the-spec"
+
+
+async def deploy(
+    runner: Runner, name: str, source: SpecFile, store: Store, gate: bool
+) -> list[DeploymentScheduleCreate]:
+    """Returns its schedules: the spec's, and any added in the UI."""
+    async with get_client() as client:
+        try:
+            earlier = await client.read_deployment_by_name(f"{audit.name}/{name}")
+        except ObjectNotFound:
+            schedules = _schedules(source.spec, [])
+        else:
+            schedules = _schedules(source.spec, earlier.schedules)
+        deployment = await runner.aadd_flow(
+            audit,
+            name=name,
+            schedules=schedules,
+            concurrency_limit=1,
+            parameters={"spec": str(source.path), "store": str(store.root), "gate": gate},
+            # The flow names the field that it refuses, and takes numbers as well as text.
+            enforce_parameter_schema=False,
+            entrypoint_type=EntrypointType.MODULE_PATH,
+        )
+        form = text_boxes(audit.parameters.model_dump_for_openapi())
+        await client.update_deployment(deployment, DeploymentUpdate(parameter_openapi_schema=form))
+    return schedules
+
+
+async def _late_runs(name: str) -> list[FlowRun]:
+    """The scheduled runs that are past their time, oldest first."""
+    wanted = {"state": {"type": {"any_": ["SCHEDULED"]}}}
+    wanted |= {"expected_start_time": {"before_": datetime.now(UTC)}}
+    runs = [run for run in await _runs_of(name, wanted) if run.auto_scheduled]
+    return sorted(runs, key=lambda run: str(run.expected_start_time))
+
+
+async def clear_after_a_crash(name: str) -> bool:
+    """Call it on a server that has just started. Returns whether a run had been under way.
+
+    Such a run has no process, yet blocks the next. Those that fell due would all fire at once.
+    """
+    states = ["PENDING", "RUNNING", "CANCELLING"]
+    under_way = await _runs_of(name, {"state": {"type": {"any_": states}}})
+    async with get_client() as client:
+        for run in under_way:
+            await client.set_flow_run_state(run.id, Crashed(message=ABANDONED), force=True)
+        for run in (await _late_runs(name))[:-1]:
+            await client.set_flow_run_state(run.id, Cancelled(message=_SKIPPED), force=True)
+    return bool(under_way)
+
+
+def when_it_runs(schedules: list[DeploymentScheduleCreate]) -> str:
+    """The end of the sentence "NAME runs"."""
+    on = [_in_words(each.schedule) for each in schedules if each.active]
+    off = "" if len(on) == len(schedules) else " A schedule is switched off in Prefect's UI."
+    return f"{' and '.join(on) or 'on request'}.{off}"
+
+
+def _in_words(schedule: Any) -> str:
+    if isinstance(schedule, CronSchedule):
+        return f'on the schedule "{schedule.cron}" ({schedule.timezone or "UTC"})'
+    return "on a schedule that was added in Prefect's UI"
+
+
+def _schedules(spec: Spec, earlier: list[DeploymentSchedule]) -> list[DeploymentScheduleCreate]:
+    own = CronSchedule(cron=spec.schedule, timezone=spec.timezone) if spec.schedule else None
+    kept = [
+        DeploymentScheduleCreate(
+            **each.model_dump(include={"schedule", "active", "parameters", "slug"})
+        )
+        for each in earlier
+        if each.slug != _FROM_SPEC and each.schedule != own
+    ]
+    if own is None:
+        return kept
+    active = all(each.active for each in earlier if each.schedule == own)
+    return [DeploymentScheduleCreate(schedule=own, active=active, slug=_FROM_SPEC), *kept]
+
+
+async def _runs_of(name: str, wanted: dict[str, Any]) -> list[FlowRun]:
+    async with get_client() as client:
+        try:
+            deployment = await client.read_deployment_by_name(f"{audit.name}/{name}")
+        except ObjectNotFound:
+            return []
+        own = FlowRunFilter.model_validate(wanted | {"deployment_id": {"any_": [deployment.id]}})
+        return await client.read_flow_runs(flow_run_filter=own)

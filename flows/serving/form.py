@@ -1,0 +1,58 @@
+"""The parameters of a run, as Prefect's form gives them."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any
+
+from prefect import get_client, get_run_logger
+from prefect.runtime import deployment
+from pydantic import WithJsonSchema
+
+from woe_lib.errors import InputError, located
+from woe_lib.spec.file import SpecFile
+from woe_lib.store.layout import Store
+
+# A number box drops what is not a number, and the run would then quietly use the spec's value.
+Typed = Annotated[int | str | None, WithJsonSchema({"type": ["string", "integer", "null"]})]
+
+
+def text_boxes(schema: dict[str, Any]) -> dict[str, Any]:
+    """Make each optional parameter one box to leave empty. The form gives a union two tabs."""
+    for field in schema["properties"].values():
+        if field.get("default", "") is None:
+            field.pop("anyOf", None)
+            field.update(type="string")
+            del field["default"]
+    return schema
+
+
+def with_overrides(source: SpecFile, data: str | None, **typed: int | str | None) -> SpecFile:
+    changes: dict[str, Any] = {
+        key: value.strip().lower() if isinstance(value, str) else value
+        for key, value in typed.items()
+        if value is not None and str(value).strip()
+    }
+    if data:
+        changes["data"] = dict(source.spec.data) | {"audit": data}
+    with located("the run's parameter "):
+        spec = source.spec.changed(**changes) if changes else source.spec
+    if spec.seed != source.spec.seed and spec.model and spec.model.train:
+        get_run_logger().warning(
+            f"seed is {spec.seed}, not the spec's {source.spec.seed}. With model.train that also "
+            "holds out other rows and trains another model."
+        )
+    return replace(source, spec=spec)
+
+
+def check_store(store: Store, given: Path | None) -> None:
+    """A deployed run may start a history only in its deployment's own store."""
+    if store.exists or not deployment.id:
+        return
+    with get_client(sync_client=True) as client:
+        usual = client.read_deployment(deployment.id).parameters.get("store")
+    if Store.open(usual).root != store.root:
+        raise InputError(
+            f'the run\'s parameter store is "{given}", where there is no store, so this audit '
+            f'would have no history. The deployment\'s is "{usual or "woe-store"}". To start '
+            "another, run `woe audit --store` there once."
+        )

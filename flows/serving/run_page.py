@@ -1,0 +1,119 @@
+"""What a flow run shows in Prefect: its name, log and results, and an event for automations."""
+
+import base64
+import re
+from dataclasses import asdict
+from datetime import datetime
+from typing import Any
+from zoneinfo import ZoneInfo
+
+import coolname.data
+from prefect import get_client, get_run_logger
+from prefect.artifacts import (
+    create_image_artifact,
+    create_link_artifact,
+    create_markdown_artifact,
+    create_table_artifact,
+)
+from prefect.client.schemas.objects import State
+from prefect.events import emit_event
+from prefect.runtime import flow_run
+from prefect.states import Completed, Failed
+
+from woe_lib.audit.publish import Outcome
+from woe_lib.flows.serving.alerts import failing
+from woe_lib.flows.web.serving import app_url
+from woe_lib.report import words
+from woe_lib.report.charts import main_chart_png
+from woe_lib.report.markdown import findings_rows, summary_markdown
+from woe_lib.report.results import Results, load_results
+from woe_lib.spec.audit import Spec
+from woe_lib.store.files import digest
+from woe_lib.store.layout import Store
+from woe_lib.store.signoffs import blocking
+from woe_lib.text import printable
+
+_MOST_EVENT_FINDINGS = 50
+_MOST_LOGGED_FINDINGS = 20
+
+
+class RunPage:
+    """Names the run after its audit, unless someone typed a name for it."""
+
+    def __init__(self, spec: Spec, store: Store) -> None:
+        started = datetime.now(ZoneInfo(spec.timezone))
+        self._title = f"{words.one_line(spec.name, 60)} {started:%Y-%m-%d %H:%M}"
+        self._store, self._typed = store, not _is_generated(flow_run.name)
+        self._rename(self._title)
+
+    def finish(self, outcome: Outcome, gate: bool) -> State[Any]:
+        """Show the results. Returns the state in which the run is to end."""
+        emit_verdict(outcome)
+        self._rename(f"{outcome.verdict.upper()} {self._title}")
+        results, app = load_results(self._store, outcome.audit_id), app_url(self._store)
+        url = app and f"{app}/audits/{outcome.audit_id}"
+        _log_results(results, url or f"{outcome.report} (`woe ui` opens it in a browser)")
+        _publish_artifacts(results, url)
+        headline = words.headline(results)
+        if gate and blocking(self._store, outcome.name, outcome.findings):
+            return Failed(name="VerdictFail", message=headline)
+        # Without the gate, a failing verdict is an audit that worked.
+        ending = "VerdictFail" if outcome.verdict == "fail" else "Completed"
+        return Completed(name=ending, message=headline, data=outcome)
+
+    def _rename(self, name: str) -> None:
+        if not self._typed:
+            with get_client(sync_client=True) as client:
+                client.set_flow_run_name(flow_run.id, name)
+
+
+def _is_generated(name: str) -> bool:
+    """Prefect names a run with two of coolname's words, of which the second is an animal."""
+    lists = {key: set(each.get("words", ())) for key, each in coolname.data.config.items()}
+    animals = set().union(*(lists[key] for key in lists if key.startswith("animal")))
+    first, _, second = name.partition("-")
+    return second in animals and any(first in each for each in lists.values())
+
+
+def _log_results(results: Results, report: str) -> None:
+    log = get_run_logger()
+    for finding in results.problems[:_MOST_LOGGED_FINDINGS]:
+        about = words.subject(finding) or words.topic(finding)
+        log.warning(
+            printable(f"{words.status(finding)} {about}: {finding.message} {finding.next_step}")
+        )
+    log.info(printable(f"{results.audit['verdict'].upper()}: {words.headline(results)}"))
+    log.info(printable(f"Report: {report}"))
+
+
+def slug(name: str) -> str:
+    """The name in the characters that Prefect allows in a key. Different names stay different."""
+    plain = re.sub(r"[^a-z0-9]+", "-", name.lower())[:60].strip("-")
+    return name if plain == name else f"{plain}-{digest(name)[:6]}".lstrip("-")
+
+
+def _publish_artifacts(results: Results, url: str | None) -> None:
+    """Keyed by the audit's name, so that Prefect lists each one's history."""
+    key = slug(results.audit["name"])
+    chart = "data:image/png;base64," + base64.b64encode(main_chart_png(results)).decode()
+    create_table_artifact(findings_rows(results), f"{key}-findings", "Every check, worst first")
+    create_image_artifact(chart, f"{key}-chart", "Rows by verdict, and mean agreement")
+    verdict = f"Verdict: {results.audit['verdict']}"
+    create_markdown_artifact(summary_markdown(results), f"{key}-summary", verdict)
+    if url:
+        create_link_artifact(url, "Open the report", f"{key}-report", "The report, in the web app")
+
+
+def emit_verdict(outcome: Outcome) -> None:
+    failures = [asdict(finding) for finding in failing(outcome)[:_MOST_EVENT_FINDINGS]]
+    payload = {"audit_id": outcome.audit_id, "verdict": outcome.verdict, "report": outcome.report}
+    _emit(outcome.name, outcome.verdict, payload | {"failing": failures})
+
+
+def emit_error(name: str, error: Exception) -> None:
+    _emit(name, "error", {"error": str(error) or type(error).__name__})
+
+
+def _emit(name: str, ending: str, payload: dict[str, Any]) -> None:
+    resource = {"prefect.resource.id": f"woe.audit.{slug(name)}", "prefect.resource.name": name}
+    emit_event(f"woe.audit.{ending}", resource, payload=payload)
