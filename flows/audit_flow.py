@@ -1,8 +1,6 @@
 """The audit as a Prefect flow. Its stages are in auditing.py."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from contextvars import ContextVar
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, cast
 
@@ -15,23 +13,11 @@ from woe_lib.audit.publish import Outcome
 from woe_lib.errors import InputError
 from woe_lib.flows.auditing import run_audit
 from woe_lib.flows.serving.alerts import errors_announced, notify_crash
-from woe_lib.flows.serving.form import Typed, check_store, with_overrides
+from woe_lib.flows.serving.form import Typed, check_store, spec_at, with_overrides
 from woe_lib.flows.serving.run_page import RunPage, emit_error
 from woe_lib.flows.sessions import open_session
-from woe_lib.spec.file import SpecFile, read_spec
+from woe_lib.spec.file import read_spec
 from woe_lib.store.layout import Store
-
-_PARSED: ContextVar[SpecFile | None] = ContextVar("parsed", default=None)
-
-
-@contextmanager
-def parsed(source: SpecFile) -> Iterator[None]:
-    """Have the flow take a spec that its caller has already read."""
-    token = _PARSED.set(source)
-    try:
-        yield
-    finally:
-        _PARSED.reset(token)
 
 
 def _notify_of_death(flow: Flow[..., Any], flow_run: FlowRun, state: State[Any]) -> None:
@@ -59,6 +45,7 @@ def audit(
     seed: Typed = None,
     data: str | None = None,
     gate: bool = False,
+    as_of: str | None = None,
 ) -> Outcome:
     """Run the audit that a spec describes.
 
@@ -71,14 +58,15 @@ def audit(
             it also trains another model, on other rows. Default: the spec's.
         data: The file or glob to audit, relative to the spec. Default: the spec's data.audit.
         gate: End as Failed when the verdict is fail and no exception covers it.
+        as_of: The date that the audit is about, as 2026-01-31. Default: the spec's, or today.
     """
     name = spec.stem
     try:
-        source, opened = _PARSED.get() or read_spec(spec), Store.open(store)
+        source, opened = spec_at(spec), Store.open(store)
         name = source.spec.name
         check_store(opened, store)
         with errors_announced(source.spec, opened, get_run_logger().warning):
-            source = with_overrides(source, data, rows=rows, runs=runs, seed=seed)
+            source = with_overrides(source, data, rows=rows, runs=runs, seed=seed, as_of=as_of)
         page = RunPage(source.spec, opened)
         with open_session() as session:
             outcome = run_audit(session, source, opened)

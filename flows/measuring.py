@@ -18,7 +18,7 @@ from woe_lib.spec.audit import Spec
 from woe_lib.stats.looks import ROW_LOOKS, RUN_LOOKS
 from woe_lib.tasks.aggregate import aggregate
 from woe_lib.tasks.execution.session import Session
-from woe_lib.tasks.explain import plan
+from woe_lib.tasks.explain import count_rows, plan
 from woe_lib.tasks.extract import extract
 from woe_lib.tasks.train import examine, rank_features, train
 from woe_lib.tasks.validate import load, sample, validate
@@ -105,5 +105,10 @@ def _plan(
             numbers = range(first_run, first_run + counted_runs(spec, name, RUN_LOOKS[-1]))
             runs = plan_runs(options, spec.seed, numbers)
             calls.append((name, options, own or model, runs, inputs.folder))
+    remote = [call for call in calls if call[2] and call[2].subject.model.options.url]
+    if sent := sum(session.map(count_rows, remote)):
+        session.progress.note(
+            f"Up to about {sent:,} rows will be sent to the endpoint, less whatever is cached."
+        )
     planned |= {each.name: each for each in session.map(plan, calls)}
     return [planned[name] for name in spec.explainers]

@@ -7,7 +7,7 @@ from prefect import task
 
 from woe_lib.audit.examine import Examined
 from woe_lib.audit.explain import tile_job
-from woe_lib.audit.plan import Planned, plan_job
+from woe_lib.audit.plan import Planned, count_job, plan_job
 from woe_lib.audit.series import Series
 from woe_lib.audit.tiling import Tile
 from woe_lib.explainers.run import Run
@@ -26,6 +26,18 @@ def plan(
     folder: Path,
 ) -> Planned:
     return session.make(plan_job(name, options, model, runs, folder, session.fresh))
+
+
+@task(description="Counting the rows to send", task_run_name="count rows for {name}", **STAGE)
+def count_rows(
+    session: Session,
+    name: str,
+    options: MethodOptions,
+    model: Examined,
+    runs: list[Run],
+    folder: Path,
+) -> int:
+    return session.make(count_job(name, options, model, runs, folder, session.fresh))
 
 
 @task(description="Explaining", task_run_name="explain {tile.label}", **STAGE)

@@ -35,7 +35,8 @@ def launch_audit(
         with starting_up():
             from woe_lib.flows.auditing import run_audit
         if prefect:
-            from woe_lib.flows.audit_flow import audit, parsed
+            from woe_lib.flows.audit_flow import audit
+            from woe_lib.flows.serving.form import parsed
 
             with parsed(source):
                 return audit(source.path, store.root)

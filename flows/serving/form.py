@@ -1,5 +1,8 @@
-"""The parameters of a run, as Prefect's form gives them."""
+"""The parameters of a run, as Prefect's form or the command line gives them."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
@@ -9,11 +12,28 @@ from prefect.runtime import deployment
 from pydantic import WithJsonSchema
 
 from woe_lib.errors import InputError, located
-from woe_lib.spec.file import SpecFile
+from woe_lib.spec.file import SpecFile, read_spec
 from woe_lib.store.layout import Store
 
 # A number box drops what is not a number, and the run would then quietly use the spec's value.
 Typed = Annotated[int | str | None, WithJsonSchema({"type": ["string", "integer", "null"]})]
+
+
+_PARSED: ContextVar[SpecFile | None] = ContextVar("parsed", default=None)
+
+
+@contextmanager
+def parsed(source: SpecFile) -> Iterator[None]:
+    """Have the flow take a spec that its caller has already read."""
+    token = _PARSED.set(source)
+    try:
+        yield
+    finally:
+        _PARSED.reset(token)
+
+
+def spec_at(path: Path) -> SpecFile:
+    return _PARSED.get() or read_spec(path)
 
 
 def text_boxes(schema: dict[str, Any]) -> dict[str, Any]:

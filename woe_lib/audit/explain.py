@@ -1,6 +1,5 @@
 """Explaining one tile of rows by runs."""
 
-import math
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -51,8 +50,6 @@ def tile_job(series: Series, tile: Tile) -> Job[Tile]:
 def forecast_of_work(tiles: Iterable[tuple[Series, Tile]], workers: int) -> Iterator[str]:
     """What to say before a long wait."""
     new = [(series, tile.size) for series, tile in tiles if not tile.stored]
-    if sent := math.ceil(sum(series.planned.plan.sent_rows * size for series, size in new)):
-        yield f"Up to about {sent:,} rows will be sent to the endpoint."
     seconds = sum(series.planned.plan.seconds * size for series, size in new) / workers
     if seconds < _LONG_SECONDS:
         return

@@ -37,7 +37,6 @@ class Plan:
     """tile_rows: about how many rows make a few seconds of work.
     seconds: a rough upper estimate of one worker's time for one row and run.
     tolerance: how far rounding alone may move an attribution.
-    sent_rows: at most how many rows an endpoint gets for one row and run.
     """
 
     engine: str
@@ -45,7 +44,6 @@ class Plan:
     tile_rows: int
     seconds: float = 0
     tolerance: float = 0
-    sent_rows: float = 0
     samples: int | None = None
     slopes: bool = False
     spot: SpotCheck | None = None
@@ -94,8 +92,7 @@ def plan_job(
     name: str, options: MethodOptions, model: Examined, runs: list[Run], folder: Path, fresh: str
 ) -> Job[Planned]:
     """A function of the user's is imported from `folder`."""
-    code = UserCode(folder) if isinstance(options, CustomOptions) else None
-    method = Method(model.subject, options, code, None if options.reusable else fresh)
+    method = _method(options, model, folder, fresh)
     inputs = (model.folder.name, method.key, options.vary, runs)
     return Job(
         cache_name("plan", VERSION, method.libraries, inputs),
@@ -105,6 +102,25 @@ def plan_job(
         partial(_read, name, model, method),
         model.subject.model.options.timeout,
     )
+
+
+def count_job(
+    name: str, options: MethodOptions, model: Examined, runs: list[Run], folder: Path, fresh: str
+) -> Job[int]:
+    """At most how many rows the model is asked for, in checking the engine and in explaining."""
+    method = _method(options, model, folder, fresh)
+    return Job(
+        cache_name("count", VERSION, (), model.folder.name, method.key, runs),
+        f"count rows for {name}",
+        _count,
+        (name, method, runs),
+        lambda output: int((output / "count").read_text()),
+    )
+
+
+def _method(options: MethodOptions, model: Examined, folder: Path, fresh: str) -> Method:
+    code = UserCode(folder) if isinstance(options, CustomOptions) else None
+    return Method(model.subject, options, code, None if options.reusable else fresh)
 
 
 def plan_import(name: str, options: MethodOptions, data: Data) -> Planned:
@@ -138,12 +154,11 @@ def _plan(output: Path, name: str, method: Method, model: Examined, runs: list[R
     engine, spot = choose_engine(explainer, rows, outputs, runs)
     wanted = _STOCK_TILE_ROWS if engine == STOCK else explainer.fast_block_rows
     if method.subject.model.options.url:
-        sent_rows = _sent_rows(explainer, rows, runs, wanted)
-        seconds = sent_rows * _seconds_per_sent_row(explainer)
+        each = _sent_rows(explainer, rows, runs) / (len(rows) * len(runs))
+        seconds = each * _seconds_per_sent_row(explainer)
     else:
         with located(f"explainers.{name}." if method.options.vary else ""):
             seconds = _seconds(explainer, engine, rows, outputs, runs, max(1, wanted // 10))
-        sent_rows = 0
     plan = Plan(
         engine=engine,
         scale=explainer.scale,
@@ -153,7 +168,6 @@ def _plan(output: Path, name: str, method: Method, model: Examined, runs: list[R
         samples=explainer.samples,
         slopes=explainer.slopes,
         spot=spot,
-        sent_rows=sent_rows,
     )
     write_summary(output, plan)
     write_checks(output, [*explainer.checks(rows, outputs), *([spot] if spot else [])])
@@ -163,9 +177,17 @@ def _plan(output: Path, name: str, method: Method, model: Examined, runs: list[R
     (output / "backgrounds.json").write_text(json.dumps(backgrounds))
 
 
-def _sent_rows(explainer: Explainer[Any], rows: Floats, runs: list[Run], tile_rows: int) -> float:
-    tiles = (rows[at : at + tile_rows] for at in range(0, len(rows), tile_rows))
-    return sum(model_rows(explainer, tile, runs) for tile in tiles) / (len(rows) * len(runs))
+def _count(output: Path, name: str, method: Method, runs: list[Run]) -> None:
+    with located(f"explainers.{name}: "):
+        count = _sent_rows(open_explainer(method), open_subject(method.subject).rows, runs)
+    (output / "count").write_text(str(count))
+
+
+def _sent_rows(explainer: Explainer[Any], rows: Floats, runs: list[Run]) -> int:
+    step = explainer.fast_block_rows
+    return sum(
+        model_rows(explainer, rows[at : at + step], runs) for at in range(0, len(rows), step)
+    )
 
 
 def _seconds_per_sent_row(explainer: Explainer[Any]) -> float:
