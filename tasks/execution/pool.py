@@ -21,6 +21,10 @@ _MOST_DEFAULT_WORKERS = 8
 _SLOW_IMPORTS = ("woe_lib.audit.explain", "sklearn.ensemble", "shap")
 
 
+class Stopped(Exception):
+    """The pool was closed, since its audit was cancelled or another job failed."""
+
+
 class Pool:
     """Processes that start on first use, are replaced when one dies, and end with their parent."""
 
@@ -62,7 +66,7 @@ class Pool:
                     partial(produce, output, job.function, job.arguments, job.timeout)
                 )
             except (EOFError, BrokenPipeError, pickle.UnpicklingError):
-                error = _death(job, worker.stop())
+                error = Stopped() if self._closed else _death(job, worker.stop())
             except BaseException:
                 worker.stop()
                 raise
@@ -76,7 +80,7 @@ class Pool:
     def _take(self) -> "_Worker":
         with self._lock:
             if self._closed:
-                raise RuntimeError("The workers were stopped.")
+                raise Stopped
             self._busy.add(worker := self._idle.pop() if self._idle else _Worker())
         # Where there is one job to do, the others will soon be needed.
         self.warm()

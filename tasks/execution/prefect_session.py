@@ -13,18 +13,24 @@ from prefect.client.schemas.filters import (
 )
 from prefect.client.schemas.objects import TERMINAL_STATES, State
 from prefect.events.worker import EventsWorker
+from prefect.logging import get_logger
 from prefect.logging.handlers import APILogWorker
-from prefect.runtime import flow_run
-from prefect.states import Completed, Failed
+from prefect.runtime import flow_run, task_run
+from prefect.states import Cancelled, Completed, Failed
 from prefect.utilities.annotations import quote
 
 from woe_lib.audit.jobs import Job
 from woe_lib.errors import InputError
+from woe_lib.tasks.execution.pool import Stopped
 from woe_lib.tasks.execution.progress import Progress
 from woe_lib.tasks.execution.session import Executor, Session
 
 ResultT = TypeVar("ResultT")
 _PATIENCE_SECONDS = 10
+_STOPPED: set[str] = set()
+get_logger("prefect.task_runs").addFilter(
+    lambda record: getattr(record, "task_run_id", None) not in _STOPPED
+)
 
 
 class PrefectSession(Session):
@@ -41,6 +47,10 @@ class PrefectSession(Session):
         except InputError as error:
             # Raised, it would put a traceback in the run's log.
             return cast(ResultT, Failed(message=str(error), data=error))
+        except Stopped:
+            # Prefect logs every ending but Completed as an error, and this task made none.
+            _STOPPED.add(task_run.id)
+            return cast(ResultT, Cancelled(message="The run ended first."))
 
     def cached(self, result: ResultT) -> ResultT:
         return cast(ResultT, Completed(name="Cached", data=result))

@@ -17,7 +17,7 @@ import psutil
 
 ROOT = Path(__file__).parents[2]
 BIN = Path(sys.executable).parent
-PATIENCE = 300
+PATIENCE = 180
 SECRET = "T000-s3cret"
 
 HELD_EXPLAINER = '''
@@ -160,7 +160,7 @@ class Server:
     def run_of(self, audit_id):
         """The id of the flow run that made an audit."""
         summaries = self.post("artifacts/filter", artifacts={"type": {"any_": ["markdown"]}})
-        (run_id,) = (found["flow_run_id"] for found in summaries if audit_id in found["data"])
+        (run_id,) = {found["flow_run_id"] for found in summaries if audit_id in found["data"]}
         return run_id
 
     def logs(self, run_id):
