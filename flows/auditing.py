@@ -2,10 +2,11 @@
 
 import json
 
-from woe_lib.audit.drift import check_baseline, last_completed
+from woe_lib.audit.baselines import check_baseline, last_completed
 from woe_lib.audit.publish import Outcome
 from woe_lib.errors import located
 from woe_lib.flows.measuring import measure, read_inputs
+from woe_lib.flows.scrutinising import scrutinise
 from woe_lib.flows.serving.alerts import announce, errors_announced
 from woe_lib.spec.file import SpecFile
 from woe_lib.spec.stored import as_json
@@ -29,7 +30,8 @@ def run_audit(session: Session, source: SpecFile, store: Store, *, page: bool = 
         check_baseline(spec, store)
         inputs = read_inputs(session, spec, source.folder)
         measured, totals = measure(session, spec, inputs)
-        outcome = session.run(report, attempt, spec, inputs, measured, totals, page)
+        scrutinies = scrutinise(session, attempt, spec, inputs, measured, totals)
+        outcome = session.run(report, attempt, spec, inputs, measured, totals, scrutinies, page)
     announce(outcome, spec, store, warn)
     return outcome
 

@@ -5,6 +5,7 @@ from prefect import task
 from woe_lib.audit.aggregate import Totals
 from woe_lib.audit.measured import Inputs, Measured
 from woe_lib.audit.publish import Outcome, publish
+from woe_lib.audit.scrutiny import Scrutiny
 from woe_lib.spec.audit import Spec
 from woe_lib.store.attempts import Attempt
 from woe_lib.tasks.execution.session import Session
@@ -19,7 +20,8 @@ def report(
     inputs: Inputs,
     measured: Measured,
     totals: Totals,
+    scrutinies: list[Scrutiny],
     page: bool,
 ) -> Outcome:
-    """Never cached: findings are worded anew, and the baseline may have changed."""
-    return publish(attempt, spec, inputs, measured, totals, session.made, page)
+    """Never cached: findings are worded anew."""
+    return publish(attempt, spec, inputs, measured, totals, scrutinies, session.made, page)

@@ -1,9 +1,13 @@
 from pathlib import Path
 
+import joblib
+import numpy as np
 import pytest
+from sklearn.ensemble import RandomForestClassifier
 
 from support.project import finding, loans
 
+NUMBERS = ["income", "debt", "age", "noise"]
 WEEKLY = {
     "data": {"audit": "week.csv"},
     "rows": 300,
@@ -77,3 +81,58 @@ def test_columns_are_compared_by_name_and_groups_by_their_members(project):
     assert all(before == pytest.approx(now, abs=1e-4) for before, now in shares)
     regrouped = finding(audit(groups={"rest": ["age", "noise", "region"]}), "drift")
     assert "the features changed" in regrouped["message"]
+
+
+def forest(project, target):
+    table = loans()
+    model = RandomForestClassifier(5, max_depth=4, random_state=0)
+    joblib.dump(model.fit(table[NUMBERS], table.eval(target)), project.folder / "model.joblib")
+
+
+def test_the_finding_says_whether_the_model_or_the_data_moved_the_reasons(project):
+    def moved_by(audit):
+        query = "select distinct moved_by from drift where audit_id = ? and drifted"
+        return project.sql(query, audit["audit_id"])
+
+    saved = {"model": {"path": "model.joblib"}, "output": True}
+    forest(project, "income > 50")
+    week(project, 1, saved)
+    forest(project, "debt > 20")
+    other = week(project, 2, saved)
+    assert moved_by(other) == [("model",)]
+    assert "300 rows with both models shows that the model" in finding(other, "drift")["message"]
+    assert "feed" not in finding(other, "drift")["next_step"]
+
+    # Another file, with the first model's splits.
+    forest(project, "income > 50")
+    joblib.dump(joblib.load(path := project.folder / "model.joblib"), path, compress=3)
+    poorer = week(project, 3, saved, income=loans(seed=3)["income"] - 15)
+    assert "The model and the data changed" in finding(poorer, "drift")["message"]
+    assert moved_by(poorer) == [("data",)]
+
+
+def test_a_trained_baseline_is_explained_again_too(project):
+    week(project, 1)
+    project.save(loans().assign(repaid=lambda table: np.where(table["age"] > 50, "Yes", "No")))
+    assert "the model moved" in finding(week(project, 1), "drift")["message"]
+
+
+def test_taking_advice_on_an_explainer_is_not_drift(project):
+    def audit(samples, vary=None, **data):
+        lime = {"method": "lime", "samples": samples, "vary": vary}
+        return finding(project.audit(rows=60, runs=3, explainers={"l": lime}, data=data), "drift")
+
+    audit(10)
+    more = audit(500)
+    assert (more["status"], more["gate"]) == ("warn", False)
+    assert "the change to `samples`" in more["message"]
+    assert audit(500)["status"] == "pass"
+    assert audit(500, categorical=["age"])["status"] != "fail"
+    assert "what it varies changed" in audit(500, {"input": 0.2})["message"]
+
+
+def test_a_month_filled_in_later_is_compared_with_the_month_before(project):
+    january = week(project, 1, {"as_of": "2025-01-31", "rows": 20})
+    week(project, 3, {"as_of": "2025-03-31", "rows": 20})
+    february = week(project, 2, {"as_of": "2025-02-28", "rows": 20})
+    assert january["audit_id"] in finding(february, "drift")["message"]

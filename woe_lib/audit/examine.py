@@ -57,6 +57,10 @@ class Examined:
         """(row,): the column of the model's output that is explained."""
         return np.asarray(np.load(self.folder / "outputs.npy"))
 
+    def predictions(self) -> Floats:
+        """(row,): the model's own value of that output."""
+        return np.asarray(np.load(self.folder / "predictions.npy"))
+
     def row_keys(self) -> Keys:
         """(row,): stands for each row's values, its explained class and, if need be, its score."""
         return np.asarray(np.load(self.folder / "keys.npy"))
@@ -132,6 +136,7 @@ def _examine(
     scores = predicted.astype(np.float32) if source.code else np.empty((len(rows), 0))
     np.save(folder / "keys.npy", row_keys(predictor.encoding, rows, np.c_[outputs, scores]))
     np.save(folder / "outputs.npy", outputs)
+    np.save(folder / "predictions.npy", predicted[np.arange(len(rows)), outputs])
     behaviour = digest(predictor(problem.training[:_BEHAVIOUR_ROWS]).astype(np.float32).tolist())
     if source.options.url:
         behaviour = answers_key(predictor(fixed_rows(problem.training)))

@@ -1,6 +1,5 @@
-"""Comparing with the baseline, reaching the verdict, and publishing the audit in the store."""
+"""Reaching the verdict, and publishing the audit in the store."""
 
-import json
 import logging
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, replace
@@ -11,15 +10,15 @@ from typing import Any
 import pyarrow as pa
 
 from woe_lib.audit import aggregate
-from woe_lib.audit.drift import compare_with_baseline
 from woe_lib.audit.jobs import read_checks
 from woe_lib.audit.measured import Inputs, Measured
+from woe_lib.audit.record import audit_facts, explainer_lines
+from woe_lib.audit.scrutiny import TABLES, Scrutiny
 from woe_lib.checks.check import Check, findings_of
 from woe_lib.checks.finding import Finding, verdict_of
 from woe_lib.report.page import page_html
 from woe_lib.report.words import one_line
 from woe_lib.spec.audit import Spec
-from woe_lib.spec.stored import as_json, as_stored
 from woe_lib.store.attempts import Attempt
 from woe_lib.store.races import despite_removals
 from woe_lib.store.schemas import read_table, table_of, write_lines, write_tables
@@ -51,12 +50,13 @@ def publish(
     inputs: Inputs,
     measured: Measured,
     totals: aggregate.Totals,
+    scrutinies: list[Scrutiny],
     made: set[str],
     page: bool,
 ) -> Outcome:
     """`made` names the cache folders that this audit computed."""
     audit_id = attempt.folder.audit_id
-    audit = attempt.line | _facts(inputs, measured, made)
+    audit = attempt.line | audit_facts(inputs, measured) | _explanations(measured, made)
     with attempt.publishing() as results:
 
         def write(name: str, lines: Iterable[_Line]) -> None:
@@ -67,14 +67,13 @@ def publish(
             _copy(name, [totals.folder], results, audit_id)
         for name in ("evidence", "shares"):
             _copy(name, [each.folder for each in measured.extracted], results, audit_id)
-        write("explainers", _explainers(spec, measured))
+        write("explainers", explainer_lines(spec, measured))
         write("parts", _parts(inputs, measured))
         write_tables(results / "tile_rows.parquet", "tile_rows", _tile_rows(audit_id, measured))
-        drift, drift_findings = despite_removals(
-            attempt.store, lambda: compare_with_baseline(spec, attempt.store, results, audit)
-        )
-        write("drift", drift)
-        findings = [*totals.findings(measured.hypotheses), *drift_findings, *_checks(measured)]
+        for name in TABLES:
+            write(name, (line for each in scrutinies if each.table == name for line in each.lines))
+        further = (finding for each in scrutinies for finding in each.findings)
+        findings = [*totals.findings(measured.hypotheses), *further, *_checks(measured)]
         write("findings", map(asdict, findings))
         verdict = verdict_of(findings)
         ending = {"status": "completed", "verdict": verdict, "finished_at": datetime.now(UTC)}
@@ -108,52 +107,11 @@ def _copy(name: str, folders: list[Path], results: Path, audit_id: str) -> None:
     write_tables(results / f"{name}.parquet", name, map(stamped, folders))
 
 
-def _facts(inputs: Inputs, measured: Measured, made: set[str]) -> _Line:
-    data, model = measured.data.summary(), measured.model and measured.model.summary
+def _explanations(measured: Measured, made: set[str]) -> dict[str, int]:
     tiles = measured.counted_tiles()
     computed = sum(tile.size for tile in tiles if tile.cells.folder.name in made)
-    copied = ("training_hash", "audit_data_hash", "training_data", "audit_data", "sampling_rule")
-    return {key: getattr(data, key) for key in copied} | {
-        "sources": json.dumps(inputs.sources),
-        "versions": json.dumps(measured.versions()),
-        "row_count": data.rows,
-        "explanations_computed": computed,
-        "explanations_cached": sum(tile.size for tile in tiles) - computed,
-        "model": model and model.description,
-        "model_hash": model and model.model_hash,
-        "score_name": model and model.score_name,
-        "score": model and model.score,
-    }
-
-
-def _explainers(spec: Spec, measured: Measured) -> Iterator[_Line]:
-    grouping, model = measured.hypotheses.grouping, measured.model
-    feature_of = {
-        column: feature
-        for feature, members in zip(grouping.features, grouping.members, strict=True)
-        for column in members
-    }
-    for name, series in measured.series.items():
-        planned, runs = series.planned, measured.most_runs(name)
-        plan, backgrounds = planned.plan, planned.background_rows()
-        yield {key: getattr(plan, key) for key in ("engine", "scale", "samples", "slopes")} | {
-            "explainer": name,
-            "method": planned.options.method,
-            "options": as_json(
-                {k: v for k, v in as_stored(planned.options).items() if k != "method"}
-            ),
-            "runs": runs,
-            "seeds": series.method and [run.seed for run in series.runs[:runs]],
-            "background_rows": backgrounds and backgrounds[:runs],
-            "spot_checks": plan.spot.pairs if plan.spot else 0,
-            "spot_difference": plan.spot and plan.spot.difference,
-            "spot_tolerance": plan.spot and plan.spot.tolerance,
-            "output": str(spec.output) if model and model.summary.classes else None,
-            "input_columns": grouping.columns,
-            "features": grouping.features,
-            "column_features": [feature_of[column] for column in sorted(feature_of)],
-            "unusual_rows": measured.data.summary().unusual_rows,
-        }
+    cached = sum(tile.size for tile in tiles) - computed
+    return {"explanations_computed": computed, "explanations_cached": cached}
 
 
 def _parts(inputs: Inputs, measured: Measured) -> Iterator[_Line]:

@@ -2,11 +2,14 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
+from woe_lib.arrays import Bools
 from woe_lib.checks.finding import Finding
-from woe_lib.stats.drift import LEAST_DISTANCE, SIGNIFICANCE, Drift
+from woe_lib.errors import listed
+from woe_lib.stats.drift import LEAST_DISTANCE, SIGNIFICANCE, Causes, Drift
 
 CODE = "drift"
 # With fewer rows than this, the test can miss even a main input that was zeroed.
@@ -14,6 +17,7 @@ ENOUGH_ROWS = 250
 MAY_MISS = "the test could have missed a change"
 MOST_NAMED = 5
 
+_THRESHOLD = f"p under {SIGNIFICANCE:g} and distance {LEAST_DISTANCE:g} or more"
 _CHECKS = {
     "model": "confirm that the new model is meant to rely on other inputs",
     "data": "check the feed of each feature named, and whether the population has changed",
@@ -21,55 +25,64 @@ _CHECKS = {
 }
 
 
-def drift_finding(
-    drift: Drift,
-    features: Sequence[str],
-    *,
-    explainer: str,
-    baseline_id: str,
-    changed: Sequence[str],
-    agreement_change: float | None = None,
-    sets_changed: float | None = None,
-) -> Finding:
-    """Word the result of `measure_drift`.
+@dataclass(frozen=True, kw_only=True)
+class Setting:
+    """What is known of two audits besides their shares.
 
     changed: which of "model", "data" and "settings" differ from the baseline's.
+    retuned: the keys among those settings that move an explainer's shares by themselves.
+    same_inputs: the files and the model are the baseline's.
+    alarming: the features that had already drifted from this baseline in an audit since.
     agreement_change: mean agreement now, less the baseline's.
     sets_changed: among the ids in both audits, the share whose mean set is another.
     """
-    threshold = f"p under {SIGNIFICANCE:g} and distance {LEAST_DISTANCE:g} or more"
-    context = _context(drift, changed, agreement_change, sets_changed)
+
+    explainer: str
+    baseline_id: str
+    features: Sequence[str]
+    changed: Sequence[str] = ()
+    retuned: Sequence[str] = ()
+    same_inputs: bool = False
+    alarming: Sequence[str] = ()
+    agreement_change: float | None = None
+    sets_changed: float | None = None
+
+
+def drift_finding(drift: Drift, setting: Setting, causes: Causes | str | None = None) -> Finding:
+    """Word the result of `measure_drift`. `causes` may be a clause on why they are not known."""
+    since, context = f"since audit {setting.baseline_id}", _context(drift, setting, causes)
     if not drift.drifted.any():
         message = (
-            f"No feature's share has drifted since audit {baseline_id}: the largest distance is "
+            f"No feature's share has drifted {since}: the largest distance is "
             f"{drift.distance.max():.3f} and the smallest p is {drift.p_value.min():.2g}, where "
-            f"drift is {threshold}. {context}"
+            f"drift is {_THRESHOLD}. {context}"
         )
         if (rows := min(drift.rows, drift.baseline_rows)) < ENOUGH_ROWS:
             message += (
                 f" With {rows} row{'s' * (rows != 1)} {MAY_MISS}: audit {ENOUGH_ROWS} or more."
             )
-        return Finding(CODE, "pass", message, explainer=explainer)
+        return Finding(CODE, "pass", message, explainer=setting.explainer)
 
     order = [at for at in np.argsort(-drift.distance, kind="stable") if drift.drifted[at]]
-    named = "; ".join(
-        f'"{features[at]}" from {drift.baseline_share[at]:.3f} to {drift.share[at]:.3f} '
-        f"(distance {drift.distance[at]:.3f}, p {drift.p_value[at]:.2g})"
-        + ", now with one value in every row"
-        * bool(drift.stuck[at])
-        for at in order[:MOST_NAMED]
-    )
-    rest = f" and {len(order) - MOST_NAMED:,} more" if len(order) > MOST_NAMED else ""
+    named = "; ".join(_move(drift, at, setting.features[at]) for at in order[:MOST_NAMED])
+    named += f" and {len(order) - MOST_NAMED:,} more" * (len(order) > MOST_NAMED)
+    beyond_options = drift.stuck | np.isin(setting.features, list(setting.alarming))
+    if setting.retuned and not (drift.drifted & beyond_options).any():
+        return _after_retuning(f"Shares have moved {since}: {named}.", setting)
+
     message = (
-        f"Shares have drifted since audit {baseline_id}: {named}{rest}. "
-        f"Drift is {threshold}, or a reason gone constant. {context}"
+        f"Shares have drifted {since}: {named}. "
+        f"Drift is {_THRESHOLD}, or a reason gone constant. {context}"
     )
-    checks = "; ".join(_CHECKS[what] for what in changed) or "check what the model's code reads"
+    suspects = setting.changed
+    if isinstance(causes, Causes):
+        suspects = [what for what, moved in _movers(causes).items() if moved.any()]
+    checks = "; ".join(_CHECKS[what] for what in suspects) or "check what the model's code reads"
     next_step = (
         f"{checks[0].upper()}{checks[1:]}. If the change is intended, set `baseline` to this "
         "audit's id."
     )
-    return Finding(CODE, "fail", message, next_step, explainer=explainer)
+    return Finding(CODE, "fail", message, next_step, explainer=setting.explainer)
 
 
 def drift_skipped(reason: str, *, explainer: str) -> Finding:
@@ -79,18 +92,54 @@ def drift_skipped(reason: str, *, explainer: str) -> Finding:
     return Finding(CODE, "skipped", message, next_step, explainer=explainer)
 
 
-def _context(
-    drift: Drift, changed: Sequence[str], agreement_change: float | None, sets_changed: float | None
-) -> str:
+def _move(drift: Drift, at: int, feature: str) -> str:
+    ends = f"from {drift.baseline_share[at]:.3f} to {drift.share[at]:.3f}"
+    if drift.by_sign[at]:
+        before, now = drift.baseline_signed_share[at], drift.signed_share[at]
+        ends = f"with its sign, from {before:+z.3f} to {now:+z.3f}"
+    stuck = ", now with one value in every row" * bool(drift.stuck[at])
+    return (
+        f'"{feature}" {ends} (distance {drift.distance[at]:.3f}, p {drift.p_value[at]:.2g}){stuck}'
+    )
+
+
+def _after_retuning(moves: str, setting: Setting) -> Finding:
+    keys = " and ".join(f"`{key}`" for key in setting.retuned)
+    next_step = "Later audits are compared with this one, unless `baseline` names another."
+    if setting.same_inputs:
+        message = f"{moves} That comes from the change to {keys}: the model and files are the same."
+    else:
+        message = f"{moves} That may come from the change to {keys}, but the inputs are new too."
+        next_step = f"To tell which, audit these inputs with the old settings. {next_step}"
+    gate = not setting.same_inputs
+    return Finding(CODE, "warn", message, next_step, explainer=setting.explainer, gate=gate)
+
+
+def _movers(causes: Causes) -> dict[str, Bools]:
+    return {"model": causes.by_model, "data": causes.by_data}
+
+
+def _context(drift: Drift, setting: Setting, causes: Causes | str | None) -> str:
     sentences = [
-        f"The {' and the '.join(changed)} changed."
-        if changed
+        f"The {' and the '.join(setting.changed)} changed."
+        if setting.changed
         else "The model, the data and the settings are the same."
     ]
+    if isinstance(causes, Causes):
+        moved = " and ".join(
+            f"the {what} moved {listed(np.array(setting.features)[which])}"
+            for what, which in _movers(causes).items()
+            if which.any()
+        )
+        sentences.append(
+            f"Explaining the same {causes.rows:,} rows with both models shows that {moved}."
+        )
+    elif causes:
+        sentences.append(f"The two models were not tried on the same rows: {causes.rstrip('.')}.")
     if not math.isnan(drift.ndcg):
         sentences.append(f"The features' order has NDCG {drift.ndcg:.3f}, where 1 is unchanged.")
-    if agreement_change is not None:
-        sentences.append(f"Mean agreement moved by {agreement_change:+z.2f}.")
-    if sets_changed is not None:
-        sentences.append(f"The mean set changed for {sets_changed:.1%} of the ids in both audits.")
+    if setting.agreement_change is not None:
+        sentences.append(f"Mean agreement moved by {setting.agreement_change:+z.2f}.")
+    if (share := setting.sets_changed) is not None:
+        sentences.append(f"The mean set changed for {share:.1%} of the ids in both audits.")
     return " ".join(sentences)

@@ -25,7 +25,8 @@ class Deletion(NamedTuple):
     """Each field is (row,). Effects are on the scale of the model's own output.
 
     random_effect: the mean over all sets of the same size, or over a seeded sample of them.
-    best_effect: the largest of any such set where `exhaustive`, and otherwise the largest found.
+    best_effect: the largest of any such set where `exhaustive`, and otherwise the largest found,
+        or NaN if none was sought.
     """
 
     effect: Floats
@@ -43,8 +44,12 @@ def deletion(
     sets: Bools,
     sign: str,
     seed: int,
+    greedy_rows: int | None = None,
 ) -> Deletion:
-    """`members` has each group's feature positions, and `sets` (row, group) each row's reasons."""
+    """`members` has each group's feature positions, and `sets` (row, group) each row's reasons.
+
+    The greedy search costs far more than the rest. `greedy_rows` keeps it to the first rows.
+    """
     predictor, directions = problem.predictor, _DIRECTIONS[sign]
     game = game_for(predictor, predictor.model.columnwise(problem.training_frame), background)
     holds = np.array([np.isin(np.arange(rows.shape[1]), own) for own in members])
@@ -57,8 +62,10 @@ def deletion(
             falls = partial(_falls, game, rows[i], int(outputs[i]))
             tried = falls(np.vstack([~(sets[i] @ holds), kept]))
             effects = np.max([direction * tried for direction in directions], axis=0)
-            greedy = [] if exhaustive[i] else [_greedy(falls, holds, size, d) for d in directions]
-            found[:, i] = effects[0], effects[1:].mean(), max([effects.max(), *greedy])
+            best = effects.max() if exhaustive[i] else np.nan
+            if not exhaustive[i] and (greedy_rows is None or i < greedy_rows):
+                best = max(effects.max(), *(_greedy(falls, holds, size, d) for d in directions))
+            found[:, i] = effects[0], effects[1:].mean(), best
     return Deletion(found[0], found[1], found[2], exhaustive)
 
 
@@ -70,6 +77,12 @@ def model_rows(problem: Problem, background_rows: int, groups: int, size: int) -
     every = comb(groups, size)
     sets = every if every <= _MOST_SETS else _RANDOM_SETS + 2 * size * (groups + 1)
     return (sets + 2) * background_rows
+
+
+def rival_count(groups: int, size: int) -> int:
+    """How many sets a row's reasons are held to, before any greedy search."""
+    every = comb(groups, size)
+    return every if every <= _MOST_SETS else _RANDOM_SETS
 
 
 def _rivals(groups: int, size: int, seed: int) -> Bools:

@@ -2,21 +2,43 @@
 
 import warnings
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
+from woe_lib.stats.selection import to_shares
 from woe_lib.stats.types import Bools, Floats, Ints
 
 SIGNIFICANCE = 0.01
 LEAST_DISTANCE = 0.02
 
 
+class Shares(NamedTuple):
+    """Each row's mean shares, and the same with signs if they are known: (row, feature)."""
+
+    plain: Floats
+    signed: Floats | None = None
+
+    @classmethod
+    def of(cls, plain: Floats, contributions: Floats) -> "Shares":
+        """From the mean attributions too. One that has no share is rounding error."""
+        kept = np.where(plain > 0, contributions, 0.0)
+        return cls(plain, np.copysign(to_shares(kept), kept))
+
+
 @dataclass(frozen=True, eq=False)
 class Drift:
-    """The arrays are (feature,). `p_value` is Holm-adjusted, and `ndcg` is NaN where undefined."""
+    """The arrays are (feature,). `p_value` is Holm-adjusted, and NaN is for what is undefined.
+
+    `distance` and `p_value` are of the test that says most, which is on the signed shares where
+    `by_sign`.
+    """
 
     baseline_share: Floats
     share: Floats
+    baseline_signed_share: Floats
+    signed_share: Floats
+    by_sign: Bools
     distance: Floats
     p_value: Floats
     stuck: Bools
@@ -26,34 +48,87 @@ class Drift:
     rows: int
 
 
-def measure_drift(baseline: Floats, current: Floats, constant: Bools | bool = False) -> Drift:
-    """Compare two samples of mean shares (row, feature). Rows are not paired.
+def measure_drift(baseline: Shares, current: Shares, constant: Bools | bool = False) -> Drift:
+    """Compare two samples of shares, signed too if both have them. Rows are not paired.
 
     `constant` marks the features whose values have gone constant. One that is stuck at its usual
     value can keep much the same share, so it has drifted whatever the test says, if it mattered.
     """
-    from scipy.stats import ks_2samp, wasserstein_distance
+    from scipy.stats import ks_2samp
 
-    # The test sees only order, so it would take rounding error in a constant share for a shift.
-    pairs = list(zip(baseline.T.round(12), current.T.round(12), strict=True))
+    pairs, width = _pairs(baseline, current), current.plain.shape[1]
     with warnings.catch_warnings():
         # SciPy announces its switch to the asymptotic p-value, which serves as well.
         warnings.filterwarnings("ignore", "ks_2samp: Exact calculation", RuntimeWarning)
-        p_value = holm(np.array([ks_2samp(*pair).pvalue for pair in pairs]))
-    distance = np.array([wasserstein_distance(*pair) for pair in pairs])
-    before, now = baseline.mean(axis=0), current.mean(axis=0)
+        p_values = holm(np.array([ks_2samp(*pair).pvalue for pair in pairs])).reshape(-1, width)
+    distances = _distances(baseline, current)
+    moved = (p_values < SIGNIFICANCE) & (distances >= LEAST_DISTANCE)
+    # A plain share is the easier to read, so it speaks whenever it has moved.
+    telling = np.where(moved.any(axis=0), moved.argmax(axis=0), p_values.argmin(axis=0))
+    before, now = baseline.plain.mean(axis=0), current.plain.mean(axis=0)
+    signed = [
+        np.full(width, np.nan) if each.signed is None else each.signed.mean(axis=0)
+        for each in (baseline, current)
+    ]
     stuck = constant & (before >= LEAST_DISTANCE)
     return Drift(
         baseline_share=before,
         share=now,
-        distance=distance,
-        p_value=p_value,
+        baseline_signed_share=signed[0],
+        signed_share=signed[1],
+        by_sign=telling == 1,
+        distance=distances[telling, np.arange(width)],
+        p_value=p_values[telling, np.arange(width)],
         stuck=stuck,
-        drifted=stuck | ((p_value < SIGNIFICANCE) & (distance >= LEAST_DISTANCE)),
+        drifted=stuck | moved.any(axis=0),
         ndcg=ndcg(before, now),
-        baseline_rows=len(baseline),
-        rows=len(current),
+        baseline_rows=len(baseline.plain),
+        rows=len(current.plain),
     )
+
+
+class Causes(NamedTuple):
+    """The arrays are (feature,): how far each moved the shares, and whether that counts."""
+
+    model_distance: Floats
+    data_distance: Floats
+    by_model: Bools
+    by_data: Bools
+    rows: int
+
+
+def separate_causes(drift: Drift, baseline: Shares, old: Shares, new: Shares) -> Causes:
+    """From the shares that the `old` model and the `new` give the same rows of today's.
+
+    Between those two only the model differs, so chance plays no part and the floor alone decides.
+    Between the baseline and `old` only the data does. If neither is enough alone, the larger is
+    named.
+    """
+    tests = (drift.by_sign.astype(int), np.arange(len(drift.share)))
+    model, data = _distances(old, new)[tests], _distances(baseline, old)[tests]
+    by_model, by_data = model >= LEAST_DISTANCE, measure_drift(baseline, old).drifted | drift.stuck
+    neither = ~by_model & ~by_data
+    by_model, by_data = by_model | (neither & (model > data)), by_data | (neither & (model <= data))
+    return Causes(model, data, by_model & drift.drifted, by_data & drift.drifted, len(old.plain))
+
+
+def _pairs(first: Shares, second: Shares) -> list[tuple[Floats, Floats]]:
+    """The two samples of each feature's plain share, and then of each one's signed share."""
+    # The test sees only order, so it would take rounding error in a constant share for a shift.
+    return [
+        pair
+        for one, other in zip(first, second, strict=True)
+        if one is not None and other is not None
+        for pair in zip(one.T.round(12), other.T.round(12), strict=True)
+    ]
+
+
+def _distances(first: Shares, second: Shares) -> Floats:
+    """(plain or signed, feature)."""
+    from scipy.stats import wasserstein_distance
+
+    found = [wasserstein_distance(*pair) for pair in _pairs(first, second)]
+    return np.reshape(found, (-1, first.plain.shape[1]))
 
 
 def gone_constant(baseline: Ints, baseline_rows: int, current: Ints, rows: int) -> Bools:

@@ -52,6 +52,8 @@ _RESULTS = {
         ("slopes", _FLAG),
         ("seeds", pa.list_(_WHOLE)),
         ("background_rows", pa.list_(pa.list_(_WHOLE))),
+        ("model_hash", _TEXT),
+        ("own_model", _FLAG),
     ],
     "parts": _columns(_TEXT, "kind explainer series folder"),
     # Which cells of which tile are a row's runs: see `Cells` in tiles.py.
@@ -105,6 +107,20 @@ _RESULTS = {
         *_columns(_REAL, "baseline_frequency frequency baseline_agreement agreement"),
         *_columns(_REAL, "sets_changed ndcg"),
         ("changed", _NAMES),
+        *_columns(_WHOLE, "baseline_row_count row_count"),
+        *_columns(_REAL, "baseline_signed_share signed_share model_distance data_distance"),
+        ("moved_by", _TEXT),
+    ],
+    "deletion": [
+        *_columns(_TEXT, "explainer hypothesis row_id"),
+        *_columns(_REAL, "effect random_effect best_effect"),
+        *_columns(_FLAG, "exhaustive matters"),
+    ],
+    "regions": [
+        *_columns(_TEXT, "explainer hypothesis rule"),
+        ("row_count", _WHOLE),
+        *_columns(_REAL, "short_share short_low short_high rest_share p_value"),
+        *_columns(_TEXT, "segment sentence"),
     ],
 }
 RESULTS = {name: pa.schema([("audit_id", _TEXT), *fields]) for name, fields in _RESULTS.items()}

@@ -1,0 +1,82 @@
+"""Explaining some of today's rows with the baseline's model and with today's."""
+
+import json
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from woe_lib.audit.examine import Examined, check_canary
+from woe_lib.audit.jobs import Job, cache_name
+from woe_lib.audit.plan import Method, open_explainer
+from woe_lib.audit.replay import Record
+from woe_lib.audit.series import Series
+from woe_lib.audit.subject import open_subject
+from woe_lib.errors import InputError
+from woe_lib.explainers.repeat import choose_engine
+from woe_lib.explainers.run import Run
+from woe_lib.explainers.varying import explain_runs
+from woe_lib.hypotheses.groups import Grouping
+from woe_lib.stats.drift import Shares
+from woe_lib.stats.selection import to_shares
+from woe_lib.versions import versions
+
+VERSION = 1
+_ROWS, _RUNS = 500, 10
+
+
+@dataclass(frozen=True)
+class _Work:
+    method: Method
+    model: Examined
+    runs: list[Run]
+    grouping: Grouping
+
+
+def earlier_model_key(record: Record, series: Series) -> str:
+    """The key, in the baseline's spec, of the model that it explained. Refused with a clause."""
+    planned, options = series.planned, series.planned.options
+    key = f"explainers.{planned.name}.model" if options.model else "model"
+    if planned.model is None or options.method == "python":
+        raise InputError("these explanations are not made by one of our methods")
+    if options.vary and options.vary.model:
+        raise InputError("the baseline's refits are not kept")
+    if planned.model.subject.model.options.url:
+        raise InputError("that would send the endpoint more rows")
+    if record.spec.models[key].train:
+        if json.loads(record.audit["versions"]).get("scikit-learn") != versions()["scikit-learn"]:
+            raise InputError("the baseline's model was trained by another scikit-learn")
+    elif record.model_file(key) is None:
+        raise InputError("the baseline's model is not in the store")
+    return key
+
+
+def shares_job(series: Series, model: Examined, grouping: Grouping) -> Job[Shares]:
+    """The shares that `model` gets from the first runs of `series`, on a sample of the rows."""
+    assert series.method is not None
+    method = replace(series.method, subject=model.subject)
+    work = _Work(method, model, series.runs[:_RUNS], grouping)
+    inputs = (model.folder.name, method.key, work.runs, grouping)
+    name = cache_name("shares", VERSION, method.libraries, inputs)
+    label = f"explain {series.planned.name} with both models"
+    return Job(name, label, _explain, (work,), _read, model.subject.model.options.timeout)
+
+
+def _read(folder: Path) -> Shares:
+    return Shares.of(*np.load(folder / "means.npy"))
+
+
+def _explain(output: Path, work: _Work) -> None:
+    explainer, rows = open_explainer(work.method), open_subject(work.method.subject).rows
+    problem = explainer.problem
+    drawn = np.random.default_rng(problem.seed).permutation(len(rows))[:_ROWS]
+    rows, outputs = rows[drawn], work.model.outputs()[drawn]
+    explainer.validate(rows)
+    engine, _ = choose_engine(explainer, rows, outputs, work.runs)
+    runs = explain_runs(
+        explainer, engine, rows, outputs, work.runs, lambda _: problem.predictor.model
+    )
+    grouped = work.grouping.apply(runs.values)
+    shares = to_shares(grouped, "absolute", explainer.predictions(rows, outputs))
+    check_canary(problem, work.model.summary.canary)
+    np.save(output / "means.npy", [shares.mean(axis=1), grouped.mean(axis=1)])

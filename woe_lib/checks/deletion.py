@@ -1,0 +1,87 @@
+"""The finding on whether the reasons move the output more than other features would."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from woe_lib.checks.check import Check
+from woe_lib.checks.finding import Finding
+from woe_lib.stats.intervals import clopper_pearson
+
+# Even exact reasons lose to the average set on a few rows, so no stricter tolerance applies.
+LEAST_TOLERANCE = 0.1
+_CONFIDENCE = 0.95
+
+Obstacle = Literal["endpoint", "imported", "slopes", "cost"]
+_OBSTACLES: dict[Obstacle, tuple[str, str]] = {
+    "endpoint": (
+        "it would send the endpoint thousands of rows for each one tested",
+        "Audit the model's file to have it made.",
+    ),
+    "imported": (
+        "these runs were made elsewhere, perhaps for another model or class",
+        "Explain the model here to have it made.",
+    ),
+    "slopes": (
+        "slopes do not claim to say how far a feature moved the output",
+        "Use `discretizer: quartile` to have it made.",
+    ),
+    "cost": (
+        "enough rows for it would add over 3% to this audit's work",
+        "It is cheaper with a smaller `top_k`, with groups, and with fewer explainers.",
+    ),
+}
+
+
+@dataclass(frozen=True)
+class ReasonsMatter(Check):
+    """Of `tested` rows, drawn from `rows`, `idle` have reasons that do no better than others.
+
+    `effect` and `random_effect` are means over the tested rows, on `scale`.
+    """
+
+    code = "reasons_matter"
+    explainer: str
+    hypothesis: str
+    rows: int
+    tested: int
+    idle: int
+    effect: float
+    random_effect: float
+    scale: str
+    tolerance: float
+    gate: bool
+
+    def findings(self) -> list[Finding]:
+        share, limit = self.idle / self.tested, max(self.tolerance, LEAST_TOLERANCE)
+        low, high = clopper_pearson(self.idle, self.tested, _CONFIDENCE)
+        sample = f", a seeded sample of {self.rows:,}" * (self.tested < self.rows)
+        message = (
+            f"Taking the reasons away moves the output by {self.effect:.3g} on average "
+            f"({self.scale}), and random features by {self.random_effect:.3g}. The reasons do no "
+            f"better on {self.idle:,} of {self.tested:,} rows{sample}: {share:.0%} "
+            f"({low:.0%} to {high:.0%}), where {limit:.0%} is allowed."
+        )
+        names = (self.explainer, self.hypothesis)
+        if share <= limit:
+            return [Finding(self.code, "pass", message, "", *names, gate=self.gate)]
+        next_step = (
+            "See those rows with `from deletion where not matters`. If they are many, these "
+            "reasons are not what moves this model: compare a SHAP method."
+        )
+        clear = bool(low > limit)
+        message += " So few rows cannot tell that from chance, so it does not count." * (not clear)
+        return [Finding(self.code, "warn", message, next_step, *names, gate=self.gate and clear)]
+
+
+@dataclass(frozen=True)
+class NoDeletion(Check):
+    code = "reasons_matter"
+    explainer: str
+    hypothesis: str | None
+    obstacle: Obstacle
+
+    def findings(self) -> list[Finding]:
+        why, next_step = _OBSTACLES[self.obstacle]
+        message = f"The test of whether the reasons move the output was not made: {why}."
+        names = (self.explainer, self.hypothesis)
+        return [Finding(self.code, "skipped", message, next_step, *names, gate=False)]

@@ -1,0 +1,131 @@
+"""The findings on groups of rows whose reasons hold less often than the others'."""
+
+import json
+from dataclasses import dataclass, field
+
+from woe_lib.checks.check import Check
+from woe_lib.checks.finding import Finding
+from woe_lib.stats.intervals import clopper_pearson
+from woe_lib.stats.regions import FEWEST_ROWS, Contrast
+from woe_lib.text import rounded
+
+
+@dataclass(frozen=True)
+class Condition:
+    """The values of one column that lie in a region. With none of them stated, it is its gaps.
+
+    low, high: a number is at least `low` and under `high`.
+    levels: it is one of these or, with `others`, any value but these.
+    gaps: a missing value lies in the region too.
+    """
+
+    column: str
+    low: float | None = None
+    high: float | None = None
+    levels: list[bool | int | float | str] = field(default_factory=list)
+    others: bool = False
+    gaps: bool = False
+
+    def words(self) -> str:
+        low, high = (None if end is None else _figure(end) for end in (self.low, self.high))
+        if low and high:
+            values = f"from {low} to under {high}"
+        elif low or high:
+            values = f"of {low} or more" if low else f"under {high}"
+        elif self.levels:
+            named = (f'"{each}"' if isinstance(each, str) else str(each) for each in self.levels)
+            values = "other than " * self.others + " or ".join(named)
+        else:
+            return f"{'a' if self.others else 'no'} value for {self.column}"
+        return f"{self.column} {values}{' (or missing)' * self.gaps}"
+
+
+@dataclass(frozen=True)
+class WeakRegion(Check):
+    """`rule` is `conditions` in SQL, and `p_value` is adjusted for all that were tested.
+
+    segment: the column of `data.segments` that it is a value of, or None if the search found it.
+    where: the `data.where` within which it lies.
+    """
+
+    code = "weak_region"
+    explainer: str
+    hypothesis: str
+    conditions: list[Condition]
+    rule: str
+    contrast: Contrast
+    p_value: float
+    confidence: float
+    segment: str | None
+    where: str | None
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        low, high = clopper_pearson(self.contrast.short, self.contrast.rows, self.confidence)
+        return float(low), float(high)
+
+    @property
+    def sentence(self) -> str:
+        *first, last = (each.words() for each in self.conditions)
+        described = f"{', '.join(first)} and {last}" if first else last
+        return (
+            f"Reasons fail for {_percent(self.contrast.share)} of rows with {described}, against "
+            f"{_percent(self.contrast.rest_share)} of the rest."
+        )
+
+    def findings(self) -> list[Finding]:
+        contrast, (low, high) = self.contrast, map(_percent, self.interval)
+        which = "in that segment" if self.segment else "there that played no part in the search"
+        message = (
+            f"{self.sentence} Of {contrast.rows:,} rows {which}, {contrast.short:,} are not "
+            f"supported ({low} to {high}, p {self.p_value:.2g})."
+        )
+        # The line break ends any comment.
+        earlier = self.where and self.where + "\n" * ("--" in self.where)
+        rule = f"({earlier}) and {self.rule}" if earlier else self.rule
+        quoted = json.dumps(rule, ensure_ascii=False)
+        next_step = (
+            "Check the reasons that these people are given. To audit them alone, copy the spec "
+            f"under another `name`, and put under `data`: `where: {quoted}`."
+        )
+        names = (self.explainer, self.hypothesis)
+        return [Finding(self.code, "warn", message, next_step, *names, gate=False)]
+
+
+@dataclass(frozen=True)
+class RegionSearch(Check):
+    """Of an audit in which some rows fall short and others do not.
+
+    rows: the most that one result applies to.
+    columns: how many could be searched.
+    segments: whether `data.segments` were tested.
+    """
+
+    code = "weak_region"
+    rows: int
+    columns: int
+    segments: bool
+    found: int
+
+    def findings(self) -> list[Finding]:
+        if self.found:
+            return []
+        segments = " No segment does clearly worse than the rest." * self.segments
+        if not self.columns:
+            why, fix = "the features' values are not known", "Add `data.training` or `data.audit`."
+        elif self.rows < FEWEST_ROWS:
+            why = f"that takes {FEWEST_ROWS} rows, and there are {self.rows}"
+            fix = "Set `rows: 1000` to see where the reasons fail."
+        else:
+            message = f"Among {self.rows:,} rows, no region was found to do worse than the rest."
+            return [Finding(self.code, "pass", message + segments, gate=False)]
+        message = f"No search was made for regions where the reasons fail: {why}.{segments}"
+        return [Finding(self.code, "skipped", message, fix, gate=False)]
+
+
+def _percent(share: float) -> str:
+    return f"{rounded(100 * share, 0, 100)}%"
+
+
+def _figure(number: float) -> str:
+    return f"{number:,}".removesuffix(".0")
