@@ -7,28 +7,7 @@ import pandas as pd
 from woe_lib.flows.paper.claims import Graded, grade
 from woe_lib.flows.paper.design import Experiment
 from woe_lib.store.layout import Store
-from woe_lib.store.views import connect_to
-
-_EVIDENCE = """
-    select
-        split,
-        subject,
-        level::double as level,
-        explainer,
-        samples,
-        (options ->> 'kernel_width_factor')::double as width,
-        hypothesis,
-        row_id,
-        agreement,
-        woe,
-        pca_1,
-        pca_2
-    from audited
-    join explainers using (audit_id)
-    join evidence using (audit_id, explainer)
-    join audited_rows using (audit_id, row_id)
-    order by turn, explainer, hypothesis, row_id
-"""
+from woe_lib.store.views import connect_to, queries
 
 
 @dataclass(frozen=True)
@@ -66,4 +45,4 @@ def read_evidence(audited: list[Audited], store: Store) -> pd.DataFrame:
     with connect_to(store, folders) as connection:
         labels = pd.DataFrame(map(asdict, audited)).reset_index(names="turn")
         connection.register("audited", labels)
-        return connection.sql(_EVIDENCE).df()
+        return connection.sql(queries("paper")["evidence"]).df()

@@ -28,5 +28,6 @@ select
 from evidence
 semi join pictured using (explainer, hypothesis)
 join placed using (row_id)
+where verdict != 'not_applicable'
 -- The rarest mark is drawn last, so that it is not hidden.
 order by count(*) over (partition by explainer, hypothesis, kind, verdict) desc, kind, row_id

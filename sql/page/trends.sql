@@ -4,4 +4,4 @@ from verdicts
 semi join pictured using (explainer, hypothesis, statement)
 join audits using (audit_id)
 where agreement is not null
-order by started_at
+order by audit_order(as_of, started_at)

@@ -2,11 +2,15 @@
 
 from typing import NamedTuple
 
+import joblib
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.tree import DecisionTreeClassifier
 
 from support.project import Project, loans
+from woe_lib.report.results import load_results
+from woe_lib.store.layout import Store
 
 ODD = {
     "income": "<script>alert(1)</script>",
@@ -24,6 +28,9 @@ class Audited(NamedTuple):
     def html(self, which=-1):
         return (self.project.store / "audits" / self.ids[which] / "report.html").read_text("utf-8")
 
+    def results(self, which=-1):
+        return load_results(Store.open(self.project.store), self.ids[which])
+
     def sql(self, query, *parameters):
         """The first placeholder is the latest audit's id."""
         return self.project.sql(query, self.ids[-1], *parameters)
@@ -31,22 +38,65 @@ class Audited(NamedTuple):
 
 @pytest.fixture(scope="session")
 def weekly(tmp_path_factory):
-    """Three weeks of one model. In the last, the feed of `income` is stuck."""
+    """Two weeks of one model. In the second, the feed of `income` is stuck."""
     project, ids = Project(tmp_path_factory.mktemp("weekly")), []
-    for week in (1, 2, 3):
+    for week in (1, 2):
         rows = loans(260, seed=week)
-        project.save(rows.assign(income=50.0) if week == 3 else rows, "week.csv")
+        project.save(rows.assign(income=50.0) if week == 2 else rows, "week.csv")
         audit = project.audit(
             data={"audit": "week.csv", "segments": ["region"]},
             rows="all",
             explainers={"lime": {"method": "lime", "samples": 60}, "tree": {"method": "tree_shap"}},
             hypotheses={
-                "stability": {"reference": "mean", "top_k": 2},
+                "stability": {"reference": "mean", "top_k": 2, "tolerance": 0.5},
                 "no_age": {"reference": ["age"], "match": "excludes", "top_k": 2},
             },
         )
         ids.append(audit["audit_id"])
     return Audited(project, ids)
+
+
+@pytest.fixture(scope="session")
+def lender(tmp_path_factory):
+    """A user's own model under every kind of variation. It fails, then passes an easier spec."""
+    project, rows = Project(tmp_path_factory.mktemp("lender")), loans(400)
+    rows = rows.rename(columns={"debt": "outstanding_debt_to_income"})
+    project.save(rows)
+    numbers = rows[["income", "outstanding_debt_to_income", "age", "noise"]]
+    for file, depth in (("champion.joblib", 5), ("next.joblib", 3)):
+        model = DecisionTreeClassifier(max_depth=depth, random_state=0)
+        joblib.dump(model.fit(numbers, rows["repaid"]), project.folder / file)
+
+    def audit(as_of, **eased):
+        tree, top = {"method": "tree_shap"}, {"top_k": 2} | eased
+        return project.audit(
+            as_of=as_of,
+            owner="Credit risk",
+            data={"drop": ["region"], "segments": ["region"]},
+            model={"path": "champion.joblib"},
+            output="No",
+            rows=260,
+            explainers={
+                "issued": tree,
+                "nudged": tree | {"vary": {"input": 0.05}},
+                "refit": tree | {"vary": {"model": "bootstrap"}},
+                "challenger": tree | {"model": {"path": "next.joblib"}},
+            },
+            hypotheses={
+                "repeats": {"explainers": ["issued"], "top_k": 2},
+                "robust": {"reference": "unvaried", "explainers": ["nudged", "refit"]} | top,
+                "same_story": {
+                    "reference": {"explainer": "issued"},
+                    "explainers": ["issued", "challenger"],
+                    "top_k": 2,
+                    "gate": False,
+                },
+                "no_age": {"reference": ["age"], "match": "excludes", "explainers": ["issued"]}
+                | top,
+            },
+        )["audit_id"]
+
+    return Audited(project, [audit("2025-01-31"), audit("2025-02-28", tolerance=0.99)])
 
 
 @pytest.fixture(scope="session")

@@ -9,16 +9,10 @@ from rich.console import Console
 
 from woe_lib.report.charts import main_chart_png
 from woe_lib.report.markdown import findings_rows, summary_markdown
-from woe_lib.report.results import load_results
 from woe_lib.report.terminal import print_summary
-from woe_lib.store.layout import Store
 
 NAME, EXPLAINER = "</title><script>alert(3)</script>", "[red]$\\frac$ 説明"
 HYPOTHESES = ("<video>|*x*", "[link](http://a.test)")
-
-
-def results_of(audited):
-    return load_results(Store.open(audited.project.store))
 
 
 def test_in_the_page(odd, opened):
@@ -34,15 +28,16 @@ def test_in_the_page(odd, opened):
 
 def test_in_the_terminal(odd):
     console = Console(file=io.StringIO(), width=120, force_terminal=True)
-    print_summary(results_of(odd), console)
+    print_summary(odd.results(), console)
     text = re.sub(r"\x1b\[[\d;]*m", "", console.file.getvalue())
     for name in (NAME, EXPLAINER, *HYPOTHESES):
         assert name in text
 
 
 def test_in_markdown(odd):
-    results = results_of(odd)
+    results = odd.results()
     values = [value for row in findings_rows(results) for value in row.values()]
+    assert not any(re.search(r"\\[^\w]", value) for value in values)
     tokens = MarkdownIt().enable("table").parse("\n\n".join([summary_markdown(results), *values]))
     inline = [child for token in tokens for child in token.children or ()]
     assert {child.type for child in inline} == {
@@ -58,4 +53,4 @@ def test_in_markdown(odd):
 
 def test_in_the_chart(odd):
     # Read as mathematics, `$\frac$` would be a syntax error.
-    assert Image.open(io.BytesIO(main_chart_png(results_of(odd)))).format == "PNG"
+    assert Image.open(io.BytesIO(main_chart_png(odd.results()))).format == "PNG"

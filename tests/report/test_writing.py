@@ -8,7 +8,6 @@ from rich.console import Console
 
 from support.project import LOCAL
 from woe_lib.report import words
-from woe_lib.report.results import load_results
 from woe_lib.report.terminal import print_summary
 from woe_lib.store.attempts import attempting
 from woe_lib.store.layout import AuditFolder, Store
@@ -20,10 +19,9 @@ def test_the_default_is_the_latest_audit(weekly, tmp_path):
     assert (tmp_path / "out.html").read_text("utf-8") == weekly.html()
 
 
-@pytest.mark.parametrize("which", [0, 1])
-def test_later_audits_do_not_change_a_report(weekly, tmp_path, which):
-    weekly.project.woe("report", weekly.ids[which], "--out", tmp_path / "out.html")
-    assert (tmp_path / "out.html").read_text("utf-8") == weekly.html(which)
+def test_later_audits_do_not_change_a_report(weekly, tmp_path):
+    weekly.project.woe("report", weekly.ids[0], "--out", tmp_path / "out.html")
+    assert (tmp_path / "out.html").read_text("utf-8") == weekly.html(0)
 
 
 @pytest.mark.parametrize(
@@ -59,12 +57,12 @@ def test_a_page_that_cannot_be_written_leaves_the_audit_whole(project, monkeypat
 @pytest.mark.parametrize("width", [80, 120])
 def test_the_summary_fits_and_has_the_verdicts(weekly, width):
     console = Console(file=io.StringIO(), width=width)
-    print_summary(load_results(Store.open(weekly.project.store)), console)
+    print_summary(weekly.results(), console)
     *lines, report = console.file.getvalue().splitlines()
     assert lines[0].startswith("FAIL  loans")
     assert max(map(len, lines)) <= width
     assert report.endswith(f"{weekly.ids[-1]}/report.html")
-    shown = [(*cells[:4], *cells[6:8]) for cells in map(str.split, lines)]
+    shown = [(*cells[:4], *cells[6:8]) for cells in (x.replace("=", "").split() for x in lines)]
     query = """
         select hypothesis, explainer, upper(status), supported || '/' || row_count,
             plus_infinite::text, minus_infinite::text

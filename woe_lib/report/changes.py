@@ -20,7 +20,7 @@ class SpecChange(NamedTuple):
 def spec_changes(before: dict[str, Any], now: dict[str, Any]) -> list[SpecChange]:
     """Between two parsed values of `audits.spec`. What was loosened comes first."""
     changes = [
-        SpecChange(".".join(path), _shown(old), _shown(new), _loosened(path, before, now))
+        SpecChange(".".join(path), spec_value(old), spec_value(new), _loosened(path, before, now))
         for path, old, new in _differences((), before, now)
     ]
     return sorted(changes, key=lambda change: not change.loosened)
@@ -57,9 +57,10 @@ def _limit(stated: dict[str, Any], key: str) -> float:
     return float(defaults[key] if stated.get(key) is None else stated[key])
 
 
-def _shown(value: Any) -> str:
+def spec_value(value: Any) -> str:
+    """As a spec would have it on one line, without the keys that are not set."""
     if isinstance(value, dict):
-        stated = (f"{key}: {_shown(item)}" for key, item in value.items() if item is not None)
+        stated = (f"{key}: {spec_value(item)}" for key, item in value.items() if item is not None)
         return "{" + ", ".join(stated) + "}"
     if value is None:
         return "not set"

@@ -34,8 +34,8 @@ def main_chart_png(results: Results) -> bytes:
         rows.xaxis.set_major_formatter("{x:.0%}")
 
         for at, cell in enumerate(cells):
-            means.vlines(cell.min_agreement, at - 0.4, at + 0.4, style.MUTED, "dotted")
             if cell.agreement is not None:
+                means.vlines(cell.min_agreement, at - 0.4, at + 0.4, style.MUTED, "dotted")
                 means.plot([cell.agreement_low, cell.agreement_high], [at, at], color=style.INK)
                 means.plot(cell.agreement, at, "o", color=style.INK)
         means.set(xlim=(-0.03, 1.03), title="Mean agreement", xlabel="Dotted: a row's target")

@@ -1,9 +1,14 @@
-"""An audit beside the earlier ones of its name. Later audits never show."""
+"""An audit beside the earlier ones of its name, by `as_of`. Later audits never show."""
 
+import json
 from dataclasses import dataclass
 
-from woe_lib.report.pictured import ByCell, picturing
-from woe_lib.report.results import Cell, Line, Results, completed_audits, lines
+from woe_lib.report.cells import Cell
+from woe_lib.report.changes import SpecChange, spec_changes
+from woe_lib.report.pictured import picturing
+from woe_lib.report.queries import ByCell, Line
+from woe_lib.report.results import Results
+from woe_lib.store.history import earlier_audits
 from woe_lib.store.views import connect_to
 
 MOST_AUDITS = 26
@@ -19,13 +24,17 @@ _INPUTS = {
 
 @dataclass(frozen=True)
 class History:
-    """`audits` are the latest of `total`, oldest first: two or more, ending with this one."""
+    """`audits` are the latest of `total`, oldest first: two or more, ending with this one.
+
+    eased: the results that fell short last time, and of which less is now asked.
+    """
 
     audits: list[Line]
     total: int
     trends: ByCell
     changed_checks: list[Line]
     largest_move: Line | None
+    eased: list[Line]
 
     @property
     def previous(self) -> Line:
@@ -35,24 +44,30 @@ class History:
     def changed_inputs(self) -> list[str]:
         return [name for key, name in _INPUTS.items() if self.previous[key] != self.audits[-1][key]]
 
+    @property
+    def changed_lines(self) -> list[SpecChange]:
+        return spec_changes(*(json.loads(audit["spec"]) for audit in self.audits[-2:]))
+
+    @property
+    def same_model(self) -> bool:
+        return bool(self.previous["model_hash"]) and "model" not in self.changed_inputs
+
 
 def load_history(results: Results, cells: list[Cell]) -> History | None:
     """None for a first audit."""
-    audit = results.audit
-    earlier = [
-        other.folder
-        for other in completed_audits(results.store)
-        if other.name == audit["name"] and other.started_at < audit["started_at"]
-    ]
-    if not earlier:
+    store, audit = results.store, results.audit
+    if not (earlier := earlier_audits(store, audit)):
         return None
-    with connect_to(results.store, [*earlier, results.folder][-MOST_AUDITS:]) as views:
+    audits = [*earlier, audit][-MOST_AUDITS:]
+    with connect_to(store, [store.located(each["audit_id"]) for each in audits]) as views:
         queries = picturing(views, cells)
-        pair = {"before": earlier[-1].audit_id, "now": audit["audit_id"]}
+        pair = {"before": earlier[-1]["audit_id"], "now": audit["audit_id"]}
         return History(
-            audits=lines(views, "from audits order by started_at"),
+            audits=audits,
             total=len(earlier) + 1,
             trends=queries.by_cell("trends"),
             changed_checks=queries.lines("changed_checks", **pair),
             largest_move=next(iter(queries.lines("largest_move", **pair)), None),
+            # With the same spec, a result can only have lost its rows to the data.
+            eased=queries.lines("eased", **pair) if earlier[-1]["spec"] != audit["spec"] else [],
         )

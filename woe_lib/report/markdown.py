@@ -1,13 +1,19 @@
 """The summary and the findings as Markdown, for Prefect's artifacts."""
 
 import re
+from textwrap import shorten
+from urllib.parse import quote
 
+from woe_lib.checks.finding import Finding
 from woe_lib.report import words
-from woe_lib.report.results import Results, severity
+from woe_lib.report.cells import severity
+from woe_lib.report.results import Results
 
 MOST_CELLS = 50
 MOST_PROBLEMS = 10
 MOST_ROWS = 500
+# Prefect's table never wraps a cell. With the status, these fit a window of 1280 px.
+CHECK_WIDTH, FINDING_WIDTH = 48, 68
 
 # An underscore between two letters or digits is never emphasis.
 _MARKUP = re.compile(r"[\\*\[\]<>|~$&#!]|(?<![^\W_])_|_(?![^\W_])")
@@ -16,14 +22,17 @@ _ADDRESS = re.compile(r"(://|www\.|@)+", re.IGNORECASE)
 _BLOCK_START = re.compile(r"^(\d*)([-+=.)])(?=[-+=\s]|$)")
 
 
-def summary_markdown(results: Results) -> str:
+def summary_markdown(results: Results, url: str | None = None) -> str:
+    """`url` is the audit's page in the web app."""
     audit = results.audit
+    link = [f"**[Open the report]({quote(url, safe=':/%[]')})**", ""] if url else []
     cells, problems = results.worst_cells(MOST_CELLS), results.problems
     lines = [
         f"# {audit['verdict'].upper()}: {_text(audit['name'])}",
         "",
         words.headline(results),
         "",
+        *link,
         f"- **Model:** {_text(words.model(results))}",
         f"- **Data:** {_text(audit['sampling_rule'])}",
         f"- **Runs:** {words.work(results)}",
@@ -49,31 +58,63 @@ def summary_markdown(results: Results) -> str:
         lines += ["", "## Findings", ""]
     for finding in problems[:MOST_PROBLEMS]:
         about = f" ({_text(words.subject(finding))})" if words.subject(finding) else ""
-        step = f" **Next:** {_sentence(finding.next_step)}" if finding.next_step else ""
-        title = f"**{words.status(finding)}: {words.topic(finding)}**{about}."
-        lines.append(f"- {title} {_sentence(finding.message)}{step}")
+        step = _sentence(finding.next_step, audit["audit_id"])
+        granted = results.exception(finding)
+        lines.append(
+            f"- **{words.status(finding)}: {_text(words.fault(finding, results))}**{about}. "
+            + _sentence(finding.message, audit["audit_id"])
+            + (f" **Next:** {step}" if step else "")
+            + (f" {_text(words.exception(granted))}" if granted else "")
+        )
     if len(problems) > MOST_PROBLEMS:
         lines += ["", f"These are the worst {MOST_PROBLEMS} of {len(problems):,} findings."]
     return "\n".join(lines) + "\n"
 
 
 def findings_rows(results: Results) -> list[dict[str, str]]:
-    """A line per check, worst first, up to `MOST_ROWS`. Each value is Markdown."""
+    """A short line per check, worst first, up to `MOST_ROWS`. The summary has the sentences."""
+    rest = (finding for finding in results.findings if finding.status in ("skipped", "pass"))
     return [
         {
-            "status": words.status(finding),
-            "code": finding.code,
-            "explainer": _text(finding.explainer or ""),
-            "hypothesis": _text(finding.hypothesis or ""),
-            "message": _sentence(finding.message),
-            "next_step": _sentence(finding.next_step),
+            "status": words.status(results.cell_of(finding) or finding),
+            "check": _inert(_check(finding)),
+            "finding": _inert(shorten(_gist(finding, results), FINDING_WIDTH, placeholder=" ...")),
         }
-        for finding in sorted(results.findings, key=severity)[:MOST_ROWS]
+        for finding in [*results.problems, *sorted(rest, key=severity)][:MOST_ROWS]
     ]
 
 
-def _sentence(text: str) -> str:
-    parts = words.pieces(words.one_line(text.strip()))
+def _check(finding: Finding) -> str:
+    about = words.one_line(words.subject(finding), max(CHECK_WIDTH - len(finding.code) - 2, 12))
+    return f"{finding.code}: {about}" if about else finding.code
+
+
+def _gist(finding: Finding, results: Results) -> str:
+    if (cell := results.cell_of(finding)) and cell.row_count:
+        given = f". Given: {words.names(cell.prohibited, 3)}" if cell.prohibited else ""
+        needed = f"{100 - 100 * cell.tolerance:g}% needed"
+        return f"{cell.supported:,} of {cell.row_count:,} rows supported, {needed}{given}"
+    return "".join(part for part, _ in words.pieces(words.one_line(finding.message)))
+
+
+def _inert(text: str) -> str:
+    """For a table's cell, which one of Prefect's UIs shows as it is and the other as Markdown.
+
+    A backslash would show in the first, so a word that could be markup becomes a code span.
+    """
+
+    def word(text: str, first: bool) -> str:
+        risky = "`" in text or _MARKUP.search(text) or _ADDRESS.search(text)
+        if not (risky or (first and _BLOCK_START.match(text))):
+            return text
+        fence = "`" * max(map(len, re.findall("`+", text)), default=0) + "`"
+        return f"{fence} {text} {fence}" if "`" in text else f"`{text}`"
+
+    return " ".join(word(each, not at) for at, each in enumerate(text.split()))
+
+
+def _sentence(text: str, audit_id: str) -> str:
+    parts = words.pieces(words.one_line(text.strip()), audit_id)
     return "".join(f"`{part}`" if code else _escaped(part) for part, code in parts)
 
 

@@ -6,12 +6,14 @@ from typing import Any
 
 from markupsafe import Markup
 
-from woe_lib.checks.drift import ENOUGH_ROWS, MAY_MISS
+from woe_lib.checks.drift import ENOUGH_ROWS
 from woe_lib.report import shapes
-from woe_lib.report.history import load_history
-from woe_lib.report.pictured import Queries, picturing
+from woe_lib.report.history import History, load_history
+from woe_lib.report.pictured import picturing
+from woe_lib.report.queries import Line, Queries
 from woe_lib.report.results import Results, read_results
 from woe_lib.report.templating import render
+from woe_lib.store.history import day_of
 from woe_lib.store.layout import AuditFolder, Store
 from woe_lib.store.views import connect_audit
 
@@ -22,6 +24,9 @@ MOST = {
     "worst_findings": 3,
     "changes": 4,
     "pictured": 12,
+    "swaps": 6,
+    "regions": 12,
+    "challenger_features": 8,
     "strip_rows": 150,
     "strip_features": 12,
     "map_rows": 500,
@@ -32,8 +37,11 @@ MOST = {
     "checks": 100,
     "groups": 20,
     "seeds": 50,
+    "spec_text": 20_000,
 }
 WOE_BINS = 8
+# A margin under this is one point of the explanation.
+NEAR_TIE = 0.01
 
 
 def page_html(store: Store, folder: AuditFolder) -> str:
@@ -58,17 +66,20 @@ def _context(store: Store, folder: AuditFolder) -> dict[str, Any]:
         results = read_results(views, store, folder)
         cells = results.worst_cells(MOST["pictured"])
         sections = _sections(picturing(views, cells))
+    history = load_history(results, cells)
     return dict(
         results=results,
         audit=results.audit,
         cells=cells,
         grid=shapes.grid(results, MOST["grid_explainers"], MOST["grid_hypotheses"]),
-        history=load_history(results, cells),
+        history=history,
         checks=results.problems + [f for f in results.findings if f.status in ("pass", "skipped")],
         most=MOST,
         woe_bins=WOE_BINS,
         enough_rows=ENOUGH_ROWS,
-        may_miss_drift=any(MAY_MISS in finding.message for finding in results.findings),
+        near_tie=NEAR_TIE,
+        may_miss_drift=_fewest_rows(results, history, sections["drift"]) < ENOUGH_ROWS,
+        day_of=day_of,
         shapes=shapes,
         **sections,
         **_record(results),
@@ -88,15 +99,38 @@ def _sections(queries: Queries) -> dict[str, Any]:
         "causes": queries.by_cell("causes"),
         "forecast": queries.by_cell("forecast"),
         "drift": queries.lines("drift", most=MOST["drift_features"]),
-        "row_measures": queries.by_cell("row_measures"),
+        "row_measures": queries.by_cell("row_measures", near_tie=NEAR_TIE),
+        "swaps": queries.by_cell("swaps", most=MOST["swaps"]),
+        "worst_segment": queries.by_cell("worst_segment"),
+        "regions": queries.lines("regions", most=MOST["regions"]),
+        "deletion": queries.by_cell("deletion"),
+        "challengers": queries.lines("challengers", most=MOST["pictured"]),
+        "challenger_features": queries.by_cell(
+            "challenger_features", most=MOST["challenger_features"]
+        ),
+        "challenger_segments": queries.by_cell("challenger_segments", most=MOST["segments"]),
         "disagreement": queries.lines("disagreement", most=MOST["pairs"]),
         "feature_stability": queries.lines("feature_stability"),
         "seeds": queries.lines("seeds", most=MOST["seeds"]),
     }
 
 
+def _fewest_rows(results: Results, history: History | None, drift: list[Line]) -> int:
+    """In this audit or a baseline. In format 1, only the baseline itself says how many it had."""
+    earlier = {each["audit_id"]: each["row_count"] for each in history.audits} if history else {}
+    counts = (line["baseline_row_count"] or earlier.get(line["baseline_id"]) for line in drift)
+    return int(min([results.audit["row_count"], *filter(None, counts)]))
+
+
 def _record(results: Results) -> dict[str, Any]:
+    versions: dict[str, dict[str, str]] = {}
+    for key, version in json.loads(results.audit["versions"]).items():
+        place, _, library = key.rpartition(": ")
+        versions.setdefault(place, {})[library] = version
     return {
-        **{key: json.loads(results.audit[key]) for key in ("spec", "sources", "versions")},
+        "spec": results.spec,
+        "sources": json.loads(results.audit["sources"]),
+        "versions": versions,
         "options": {line["explainer"]: json.loads(line["options"]) for line in results.explainers},
+        "signoffs": [e for e in results.log.entries if e.audit_id == results.audit["audit_id"]],
     }

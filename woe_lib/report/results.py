@@ -1,79 +1,23 @@
 """One audit's headline results, read from the store's views for every renderer."""
 
+import json
 from dataclasses import dataclass
-from datetime import datetime
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import Any
 
 import duckdb
 
-from woe_lib.checks.finding import Finding
+from woe_lib.checks.finding import CODES, PROHIBITED, Finding
+from woe_lib.checks.models import ProductionScore
 from woe_lib.errors import InputError
+from woe_lib.report.cells import Cell, severity, source_of
+from woe_lib.report.queries import Line, Queries, lines
+from woe_lib.store.history import completed_audits
 from woe_lib.store.layout import AuditFolder, Store
-from woe_lib.store.schemas import read_table
-from woe_lib.store.views import connect_to
+from woe_lib.store.signoffs import Log, Signoff, covering, read_log
+from woe_lib.store.views import connect_audit
 
-Line = dict[str, Any]
-
-_CELLS = """
-    with counted as (
-        select
-            explainer,
-            hypothesis,
-            count(*) filter (isfinite(woe)) as finite,
-            median(woe) filter (isfinite(woe)) as median_woe,
-            bool_and(deterministic) as deterministic
-        from evidence
-        group by all
-    )
-
-    select * exclude (audit_id)
-    from (select *, row_number() over () as position from verdicts)
-    join counted using (explainer, hypothesis)
-    order by min(position) over (partition by hypothesis), position
-"""
-
-
-@dataclass(frozen=True, kw_only=True)
-class Cell:
-    """One explainer against one hypothesis: a line of `verdicts`, and more on its rows."""
-
-    position: int
-    explainer: str
-    hypothesis: str
-    statement: str
-    match: str
-    gate: bool
-    min_agreement: float
-    tolerance: float
-    confidence: float
-    status: str
-    row_count: int
-    supported: int
-    undecided: int
-    contradicted: int
-    degenerate: int
-    not_applicable: int
-    plus_infinite: int
-    minus_infinite: int
-    finite: int
-    median_woe: float | None
-    deterministic: bool
-    agreement: float | None
-    agreement_low: float | None
-    agreement_high: float | None
-    short_low: float | None
-    short_high: float | None
-
-    @property
-    def key(self) -> tuple[str, str]:
-        return self.explainer, self.hypothesis
-
-    @property
-    def standing(self) -> float:
-        """Orders results of one status, lowest first. One prohibited reason is as bad as any."""
-        if self.match == "excludes" and self.contradicted:
-            return 0
-        return self.supported / (self.row_count or 1)
+__all__ = ["Cell", "Line", "Results", "completed_folder", "lines", "load_results", "read_results"]
 
 
 @dataclass(frozen=True)
@@ -83,54 +27,81 @@ class Results:
     store: Store
     folder: AuditFolder
     audit: Line
+    spec: dict[str, Any]
     explainers: list[Line]
     cells: list[Cell]
     findings: list[Finding]
+    log: Log
 
-    @property
+    @cached_property
     def problems(self) -> list[Finding]:
         """Failures and warnings, worst first. Those that count come before those that do not."""
-        standings: dict[object, float] = {cell.key: cell.standing for cell in self.cells}
         return sorted(
             (f for f in self.findings if f.status in ("fail", "warn")),
-            key=lambda f: (severity(f), standings.get((f.explainer, f.hypothesis), 1)),
+            key=lambda finding: (severity(finding), self._standing(finding)),
         )
 
     @property
     def untested(self) -> list[str]:
-        """The hypotheses that count, but applied to no row."""
-        return [*dict.fromkeys(c.hypothesis for c in self.cells if c.gate and not c.row_count)]
+        """The hypotheses that count, but applied to no row of any explainer."""
+        tested = {cell.hypothesis for cell in self.cells if cell.row_count}
+        counted = dict.fromkeys(cell.hypothesis for cell in self.cells if cell.gate)
+        return [name for name in counted if name not in tested]
 
     @property
     def cells_worst_first(self) -> list[Cell]:
-        return sorted(self.cells, key=lambda cell: (severity(cell), cell.standing))
+        """Those that tested nothing come last."""
+        return sorted(self.cells, key=lambda c: (not c.row_count, severity(c), c.standing))
+
+    def cell_of(self, finding: Finding) -> Cell | None:
+        """The result that a finding states. Others, such as a weak region, are only about one."""
+        if finding.code not in (*CODES.values(), PROHIBITED):
+            return None
+        return self._by_key[finding.explainer, finding.hypothesis]
+
+    def exception(self, finding: Finding) -> Signoff | None:
+        """The exception that covers a failure or a warning today."""
+        return covering(self._exceptions, finding) if finding.status in ("fail", "warn") else None
+
+    def excepted(self, findings: list[Finding]) -> list[Finding]:
+        return [finding for finding in findings if self.exception(finding)]
 
     def worst_problems(self, most: int) -> list[Finding]:
-        """A grid already shows what does not count, so that gives way to what does."""
-        problems = self.problems
-        return ([finding for finding in problems if finding.gate] or problems)[:most]
+        """What does not count gives way to what does, and a fault's repeats to other faults."""
+        problems = [finding for finding in self.problems if finding.gate] or self.problems
+        firsts = {(f.code, f.hypothesis): f for f in reversed(problems)}
+        ranked = sorted(problems, key=lambda f: (severity(f), firsts[f.code, f.hypothesis] != f))
+        return ranked[:most]
 
     def worst_cells(self, most: int) -> list[Cell]:
         """The `most` worst cells, in their usual order."""
         kept = {cell.key for cell in self.cells_worst_first[:most]}
         return [cell for cell in self.cells if cell.key in kept]
 
+    @cached_property
+    def _by_key(self) -> dict[object, Cell]:
+        return {cell.key: cell for cell in self.cells}
 
-class Completed(NamedTuple):
-    started_at: datetime
-    name: str
-    folder: AuditFolder
+    @cached_property
+    def _exceptions(self) -> list[Signoff]:
+        return self.log.exceptions(self.audit["name"])
+
+    def _standing(self, finding: Finding) -> float:
+        # If this is not production's model, no other result says anything about production.
+        if finding.code == ProductionScore.code:
+            return -2
+        return cell.standing if (cell := self.cell_of(finding)) else 1
 
 
 def load_results(store: Store, audit_id: str | None = None) -> Results:
-    """The results of a completed audit, by default the latest."""
+    """The results of a completed audit, by default the one that ran last."""
     folder = completed_folder(store, audit_id)
-    with connect_to(store, [folder]) as views:
+    with connect_audit(store, folder) as views:
         return read_results(views, store, folder)
 
 
 def completed_folder(store: Store, audit_id: str | None) -> AuditFolder:
-    folder = _latest(store) if audit_id is None else store.folder(audit_id)
+    folder = store.folder(_latest(store) if audit_id is None else audit_id)
     if not folder.completed:
         raise InputError(
             f"audit {audit_id} has not finished, so it has no results. See why with: "
@@ -141,39 +112,24 @@ def completed_folder(store: Store, audit_id: str | None) -> AuditFolder:
 
 def read_results(views: duckdb.DuckDBPyConnection, store: Store, folder: AuditFolder) -> Results:
     """`views` show that audit alone."""
-    [audit] = lines(views, "from audits")
-    explainers = lines(views, "from explainers")
-    cells = [Cell(**line) for line in lines(views, _CELLS)]
-    found = lines(views, "select * exclude (audit_id) from findings")
-    return Results(store, folder, audit, explainers, cells, [Finding(**line) for line in found])
-
-
-def completed_audits(store: Store) -> list[Completed]:
-    """Oldest first. This opens one small file per audit, where the views would open them all."""
-    found = [
-        Completed(**line, folder=folder)
-        for folder in store.folders()
-        if folder.completed
-        for line in read_table(folder.table("audits"), ["started_at", "name"]).to_pylist()
+    queries = Queries(views)
+    [audit] = queries.view("audits")
+    spec = json.loads(audit["spec"])
+    cells = [
+        Cell(**line, source=source_of(spec, line["explainer"], line["hypothesis"]))
+        for line in queries.lines("cells")
     ]
-    return sorted(found, key=lambda audit: audit.started_at)
+    findings = [
+        Finding(**{key: value for key, value in line.items() if key != "audit_id"})
+        for line in queries.view("findings")
+    ]
+    explainers = queries.view("explainers")
+    return Results(store, folder, audit, spec, explainers, cells, findings, read_log(store))
 
 
-def severity(result: Finding | Cell) -> tuple[bool, bool, int]:
-    """A sort key that puts the worst first."""
-    rank = ("fail", "warn", "skipped", "pass").index(result.status)
-    return rank > 1, not result.gate, rank
-
-
-def lines(views: duckdb.DuckDBPyConnection, query: str, **values: Any) -> list[Line]:
-    """The lines of a query. `values` fill its `$name` parameters."""
-    found: list[Line] = views.sql(query, params=values or None).to_arrow_table().to_pylist()
-    return found
-
-
-def _latest(store: Store) -> AuditFolder:
+def _latest(store: Store) -> str:
     if audits := completed_audits(store):
-        return audits[-1].folder
+        return str(max(audits, key=lambda audit: audit["started_at"])["audit_id"])
     raise InputError(
         f"the store {store.root} has no completed audit. Run `woe audit SPEC` or `woe demo`, "
         "or give another --store."

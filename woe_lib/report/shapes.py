@@ -5,14 +5,10 @@ from collections.abc import Iterable
 from itertools import groupby
 from typing import NamedTuple
 
-from woe_lib.report.results import Cell, Line, Results
-
-
-class Grid(NamedTuple):
-    """`rows` has a list for each hypothesis, with a cell for each of `explainers`."""
-
-    explainers: list[str]
-    rows: list[list[Cell]]
+from woe_lib.report.cells import Cell
+from woe_lib.report.queries import Line
+from woe_lib.report.results import Results
+from woe_lib.stats.selection import ROUNDING
 
 
 class Column(NamedTuple):
@@ -22,15 +18,19 @@ class Column(NamedTuple):
     parts: dict[str, int]
 
 
-def grid(results: Results, most_explainers: int, most_hypotheses: int) -> Grid:
-    """The explainers and the hypotheses with the worst results, in the spec's order."""
-    worst = results.cells_worst_first
-    explainers = [*dict.fromkeys(cell.explainer for cell in worst)][:most_explainers]
-    worst = [cell for cell in worst if cell.explainer in explainers]
-    hypotheses = [*dict.fromkeys(cell.hypothesis for cell in worst)][:most_hypotheses]
-    kept = (c for c in results.cells if c.explainer in explainers and c.hypothesis in hypotheses)
-    rows = [list(row) for _, row in groupby(kept, lambda cell: cell.hypothesis)]
-    return Grid([cell.explainer for cell in rows[0]], rows)
+def grid(results: Results, most_explainers: int, most_hypotheses: int) -> list[list[Cell]]:
+    """The worst hypotheses, worst first, each with its worst cells in the spec's order."""
+    rows: dict[str, list[Cell]] = defaultdict(list)
+    for cell in results.cells_worst_first:
+        rows[cell.hypothesis].append(cell)
+    kept = [*rows.values()][:most_hypotheses]
+    return [sorted(row[:most_explainers], key=lambda cell: cell.position) for row in kept]
+
+
+def passing_budget(forecast: list[Line], cell: Cell) -> Line | None:
+    """The line with the fewest samples that is forecast to pass, for a result that has not."""
+    enough = (line for line in forecast if line["supported_share"] >= 1 - cell.tolerance - ROUNDING)
+    return next((line for line in enough if line["factor"] > 1 and cell.status != "pass"), None)
 
 
 def columns(lines: list[Line], bins: int) -> list[Column]:

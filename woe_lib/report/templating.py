@@ -8,6 +8,7 @@ from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from woe_lib.report import style, words
+from woe_lib.report.changes import spec_value
 from woe_lib.text import printable
 
 _AFTER_SEPARATOR = re.compile(r"(?<=[_./])(?=[^\W\d_])")
@@ -42,6 +43,7 @@ def _environment(package: str) -> Environment:
         names=words.names,
         counted=words.count,
         sentence=_sentence,
+        spec_value=spec_value,
     )
     return environment
 
@@ -55,6 +57,6 @@ def _name(text: str, most: int = 40) -> Markup:
     return Markup("<wbr>").join(_AFTER_SEPARATOR.split(words.one_line(text, most)))
 
 
-def _sentence(text: str) -> Markup:
-    parts = words.pieces(printable(text))
+def _sentence(text: str, audit_id: str | None = None) -> Markup:
+    parts = words.pieces(printable(text), audit_id)
     return Markup().join(Markup("<code>{}</code>").format(p) if code else p for p, code in parts)

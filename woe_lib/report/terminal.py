@@ -9,7 +9,8 @@ from rich.text import Text
 
 from woe_lib.checks.finding import Finding
 from woe_lib.report import words
-from woe_lib.report.results import Cell, Results
+from woe_lib.report.cells import Cell
+from woe_lib.report.results import Results
 
 MOST_CELLS = 8
 MOST_FINDINGS = 3
@@ -52,8 +53,11 @@ def _parts(results: Results, width: int) -> Iterator[RenderableType]:
     notes = []
     if not all(cell.gate for cell in cells):
         notes.append("* Not counted in the verdict.")
+    if any(cell.by_construction for cell in cells):
+        notes.append("= By construction: its runs cannot differ.")
     if len(cells) < len(results.cells):
-        notes.append(f'The worst of {len(results.cells):,}. All: woe sql "from verdicts"')
+        notes.append(f"The worst of {len(results.cells):,}.")
+        notes.append(f"All: woe sql verdicts --audit {audit['audit_id']}")
     if notes:
         yield Text(" ".join(notes), "dim")
 
@@ -76,15 +80,19 @@ def _grid(cells: list[Cell], width: int) -> Table:
         table.add_column(name, justify="right", no_wrap=True)
     table.add_column("Finite\nmedian", justify="right", no_wrap=True)
     for cell in cells:
-        table.add_row(
-            _text(cell.hypothesis, width // 5),
-            _text(cell.explainer, width // 5),
-            Text(cell.status.upper() + "*" * (not cell.gate), _STYLES[cell.status]),
+        marks = "*" * (not cell.gate) + "=" * cell.by_construction
+        figures = (
             f"{cell.supported:,}/{cell.row_count:,}",
             words.agreement(cell),
             f"{cell.plus_infinite:,}",
             f"{cell.minus_infinite:,}",
             words.weight(cell.median_woe),
+        )
+        table.add_row(
+            _text(cell.hypothesis, width // 5),
+            _text(cell.explainer, width // 5),
+            Text(cell.status.upper() + marks, _STYLES[cell.status]),
+            *(figures if cell.row_count else ()),
         )
     return table
 
@@ -94,7 +102,10 @@ def _finding(finding: Finding, results: Results, width: int) -> Table:
     note = f" ({', '.join(filter(None, about))})" if any(about) else ""
     label = Text(finding.status.upper(), _STYLES[finding.status])
     title = Text.assemble((words.fault(finding, results), "bold"), note)
-    step = [("Next", _prose(finding.next_step, 5 * width))] if finding.next_step else []
+    # Never cut, since it may hold lines to paste.
+    step = [("Next", Text(words.one_line(finding.next_step)))] if finding.next_step else []
+    if granted := results.exception(finding):
+        step.append(("", _prose(words.exception(granted), 2 * width)))
     return _labelled((label, title), ("", _prose(finding.message, 5 * width)), *step)
 
 

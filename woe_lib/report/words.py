@@ -5,7 +5,9 @@ import re
 from collections.abc import Iterator, Sequence
 
 from woe_lib.checks.finding import Finding
-from woe_lib.report.results import Cell, Results
+from woe_lib.report.cells import Cell
+from woe_lib.report.results import Results
+from woe_lib.store.signoffs import Signoff
 from woe_lib.text import printable, rounded
 
 NOTHING = "n/a"
@@ -21,6 +23,15 @@ CAUSES = {
 }
 _TOPICS = {
     "stability": "Stability of the reasons",
+    "robustness": "Reasons under variation",
+    "nothing_varied": "Variation between runs",
+    "reasons_matter": "Effect of the reasons",
+    "weak_region": "Groups with weaker reasons",
+    "production_score": "Production's scores",
+    "columns_by_position": "Order of the columns",
+    "column_has_no_effect": "Effect of each column",
+    "shap_close_values": "Values that shap takes for equal",
+    "sparse_fitting": "Zeros or gaps in fitting",
     "alignment": "Expected reasons",
     "faithfulness": "Match with global importance",
     "explainer_agreement": "Agreement between explainers",
@@ -43,6 +54,17 @@ _CLAIMS = {
     "explainer_agreement": ("the explainers agree", "The explainers give different reasons"),
     "issued_reasons": ("the issued reasons reproduce", "The issued reasons do not reproduce"),
     "prohibited_reasons": ("no prohibited reason is given", "Prohibited reasons were given"),
+    # Where more than the seed differs, that says more than the kind does.
+    "input": (
+        "the reasons survive a small change to the inputs",
+        "A small change to the inputs changes the reasons",
+    ),
+    "model": ("the reasons survive a refit", "Refitting the model changes the reasons"),
+    "both": (
+        "the reasons survive a refit with slightly changed inputs",
+        "A refit with slightly changed inputs changes the reasons",
+    ),
+    "challenger": ("both models give the same reasons", "The two models give different reasons"),
 }
 _FAULTS = {
     "drift": "The reasons have shifted since the baseline audit",
@@ -53,6 +75,16 @@ _FAULTS = {
     "user_expectations": "The data breaks one of your expectations",
     "unused_feature_selected": "A feature that the model ignores was given as a reason",
     "lime_impossible_values": "LIME samples impossible values",
+    "nothing_tested": "No hypothesis that counts was tested",
+    "nothing_varied": "Nothing varied between the runs",
+    "no_reasons": "There were no reasons to check",
+    "refits": "The refits all came out the same",
+    "reasons_matter": "The reasons are not shown to move the output more than others would",
+    "weak_region": "The reasons fail more often for one group",
+    "production_score": "The model is not shown to give production's scores",
+    "columns_by_position": "The columns' order could not be checked",
+    "column_has_no_effect": "A column never changes the model's output",
+    "model_version": "The model was saved with another version of its library",
 }
 # Findings put users' names in double quotes, and a backtick in one of those is not markup.
 _QUOTED_OR_CODE = re.compile(r'"[^"]*"|`([^`"]+)`')
@@ -79,14 +111,26 @@ def model(results: Results) -> str:
         return "None: the explanations were imported"
     if audit["score"] is None:
         return str(audit["model"])
-    return f"{audit['model']}, held-out {audit['score_name']} {figure(audit['score'], 3)}"
+    score = f"{audit['score_name']} {figure(audit['score'], 3)}"
+    # Only of a model that the audit trained is it known which rows it has not seen.
+    trained = results.spec["model"]["train"]
+    return f"{audit['model']}, " + (f"held-out {score}" if trained else f"{score} on these rows")
+
+
+def runs(results: Results) -> str:
+    """A row's number of runs, which under `runs: auto` is its own."""
+    most = max(explainer["runs"] for explainer in results.explainers)
+    fewest = min(
+        *(explainer["runs"] for explainer in results.explainers),
+        *(cell.fewest_runs for cell in results.cells if cell.row_count),
+        most,
+    )
+    return f"{fewest:,} to " * (fewest < most) + count(most, "run")
 
 
 def size(results: Results) -> str:
-    runs = sorted({explainer["runs"] for explainer in results.explainers})
-    each = count(runs[0], "run") if len(runs) == 1 else f"{runs[0]:,} to {runs[-1]:,} runs"
     return (
-        f"{count(results.audit['row_count'], 'row')} x {each} x "
+        f"{count(results.audit['row_count'], 'row')} x {runs(results)} x "
         f"{count(len(results.explainers), 'explainer')}"
     )
 
@@ -106,13 +150,40 @@ def topic_of(code: str) -> str:
 
 def fault(finding: Finding, results: Results) -> str:
     """A failure or a warning, in a few plain words."""
-    if finding.code not in _CLAIMS:
+    if not (cell := results.cell_of(finding)):
         return _FAULTS.get(finding.code, topic(finding))
-    claim, denial = _CLAIMS[finding.code]
-    cell = next(c for c in results.cells if c.key == (finding.explainer, finding.hypothesis))
+    claim, denial = _CLAIMS[cell.source if cell.source and cell.source != "seed" else finding.code]
     # Degenerate rows fail a hypothesis too, but show nothing against it.
-    denied = cell.contradicted > cell.tolerance * cell.row_count
-    return denial if denied else f"Too few rows show that {claim}"
+    if cell.contradicted <= cell.tolerance * cell.row_count:
+        return f"Too few rows show that {claim}"
+    return f"{denial}: {names(cell.prohibited, 3)}" if cell.prohibited else denial
+
+
+def reach(cell: Cell) -> str:
+    """For how many rows a result falls short, without the method's terms."""
+    short = cell.row_count - cell.supported
+    others = {
+        "too close to tell": cell.undecided,
+        "with reasons that are empty, tied or every feature": cell.degenerate,
+    }
+    rest = " and ".join(f"{n:,} {how}" for how, n in others.items() if n)
+    limit = f"{100 * cell.tolerance:g}% may" if cell.tolerance else "none may"
+    return (
+        f"{short:,} of {count(cell.row_count, 'row')} ({percent(short / cell.row_count)}) "
+        f"fall{'s' * (short == 1)} short, where {limit}."
+    ) + (f" That includes {rest}." if rest else "")
+
+
+def short_interval(cell: Cell) -> str:
+    """On the share of all such rows that fall short. Empty for a whole table, and in format 1."""
+    if cell.short_low == cell.short_high:
+        return ""
+    return f"{percent(cell.short_low)} to {percent(cell.short_high)}"
+
+
+def exception(granted: Signoff) -> str:
+    by, note = one_line(granted.signed_by, 60), one_line(granted.note, 300)
+    return f"Exception until {granted.until}, by {by}: {note}"
 
 
 def shared_fault(finding: Finding, results: Results) -> str:
@@ -125,7 +196,8 @@ def shared_fault(finding: Finding, results: Results) -> str:
         and (other.code, other.hypothesis) == (finding.code, finding.hypothesis)
         and fault(other, results) == said
     ]
-    return f"{said} ({names(explainers, 3)})." if explainers else f"{said}."
+    label = "explainer" + "s" * (len(explainers) > 1)
+    return f"{said} ({label} {names(explainers, 3)})." if explainers else f"{said}."
 
 
 def subject(result: Finding | Cell) -> str:
@@ -135,7 +207,10 @@ def subject(result: Finding | Cell) -> str:
 
 def status(result: Finding | Cell) -> str:
     counted = result.gate or result.status == "skipped"
-    return result.status.upper() + ("" if counted else " (not counted)")
+    notes = ["not counted"] * (not counted)
+    if isinstance(result, Cell) and result.by_construction and result.status == "pass":
+        notes.append("by construction")
+    return result.status.upper() + (f" ({', '.join(notes)})" if notes else "")
 
 
 def agreement(cell: Cell) -> str:
@@ -187,12 +262,16 @@ def one_line(text: str, most: int | None = None) -> str:
     return f"{text[: most - tail - 3]}...{text[-tail:]}"
 
 
-def pieces(text: str) -> Iterator[tuple[str, bool]]:
-    """A finding's sentence in pieces, each with whether it is `code`."""
+def pieces(text: str, audit_id: str | None = None) -> Iterator[tuple[str, bool]]:
+    """A finding's sentence in pieces, each with whether it is `code`.
+
+    With `audit_id`, a query that it suggests goes on showing that audit after there are newer ones.
+    """
     at = 0
     for found in _QUOTED_OR_CODE.finditer(text):
-        if found[1]:
+        if code := found[1]:
             yield text[at : found.start()], False
-            yield found[1], True
+            pinned = audit_id and code.startswith("woe sql ")
+            yield f"{code} --audit {audit_id}" if pinned else code, True
             at = found.end()
     yield text[at:], False

@@ -1,0 +1,144 @@
+"""What a reader is told first, and what stays true when a report is read later."""
+
+import shlex
+import shutil
+from datetime import date
+from pathlib import Path
+
+import pytest
+
+from support.project import Project
+from support.reading import card, texts
+from woe_lib.hypotheses.hypothesis import resolve
+from woe_lib.report import words
+from woe_lib.report.changes import spec_changes
+from woe_lib.report.markdown import findings_rows, summary_markdown
+from woe_lib.report.page import embedded_report, page_html
+from woe_lib.spec.hypotheses import HypothesisOptions
+from woe_lib.spec.stored import as_stored
+from woe_lib.store.layout import Store
+from woe_lib.store.signoffs import sign
+
+
+def test_the_prohibited_feature_the_people_and_the_worst_segment(lender, opened):
+    page = opened(lender.html(0))
+    query = """
+        select segments['region'], count(*) filter ('age' in mean_set), count(*)
+        from evidence join audited_rows using (audit_id, row_id)
+        where audit_id = ? and hypothesis = 'no_age' group by all
+    """
+    regions = lender.project.sql(query, lender.ids[0])
+    region, short, rows = max(regions, key=lambda line: line[1] / line[2])
+    first = texts(page.locator("#worst .finding"))[0]
+    assert "Prohibited reasons were given: age" in texts(page.locator("#verdict"))[0]
+    assert f"{sum(line[1] for line in regions)} of 260 rows" in first
+    assert f"Worst segment: region {region}, with {short} of {rows}" in first
+    assert "WoE" not in " ".join(texts(page.locator("#verdict, .intro, .split, #grid")))
+    assert "held-out" not in texts(page.locator("header"))[0]
+    assert "not compared with production's" in texts(page.locator("#unchecked"))[0]
+
+    commands = [text for text in texts(page.locator("code")) if text.startswith("woe sql")]
+    assert commands and all(text.endswith(f"--audit {lender.ids[0]}") for text in commands)
+    query = '"select distinct audit_id from latest_audits" --format csv'
+    ran = lender.project.woe(*shlex.split(commands[0].replace("prohibited_reasons", query))[1:])
+    assert ran.out.split() == ["audit_id", lender.ids[0]]
+
+
+def test_a_loosened_tolerance_is_not_an_improvement(lender, opened):
+    page = opened(lender.html())
+    [changes], [verdict] = (texts(page.locator(part)) for part in ("#changes", "#verdict"))
+    assert "since the audit as of 31 Jan 2025" in changes
+    assert "hypotheses.no_age.tolerance not set → 0.99 loosened" in changes
+    assert "The model did not improve" in changes
+    assert "easier than last time, and the model is the same" in verdict
+    assert page.locator("#spec").text_content() == (
+        (lender.project.folder / "audit.yaml").read_text()
+    )
+
+
+@pytest.mark.parametrize("given", [{}, {"match": "excludes", "reference": ["a"], "top_k": 1}])
+@pytest.mark.parametrize("key", ["tolerance", "min_agreement"])
+@pytest.mark.parametrize("value", [0.05, 0.1, 0.5, 0.8, 0.9])
+def test_a_limit_is_compared_with_its_real_default(given, key, value):
+    options = [HypothesisOptions(**given), HypothesisOptions(**given, **{key: value})]
+    [change] = spec_changes(*({"hypotheses": {"h": as_stored(each)}} for each in options))
+    default = getattr(resolve(options[0], ["a", "b", "c"], {}), key)
+    assert change.loosened == (value > default if key == "tolerance" else value < default)
+
+
+def test_the_suggested_budget_is_the_one_that_the_chart_marks(weekly, opened):
+    page = opened(weekly.html(0))
+    [budget] = texts(card(page, "forecast", "lime", "stability").locator("code"))
+    assert budget in texts(page.locator("#worst .finding", has_text="stability / lime"))[0]
+
+
+def test_an_exception_shows_and_the_verdict_stays(lender, opened, tmp_path):
+    store = Store.open(shutil.copytree(lender.project.store, tmp_path / "store"))
+    terms = {"code": "prohibited_reasons", "until": date(2999, 1, 1)}
+    sign(store, lender.ids[0], by="Ada <b>", decision="exception", note="Until v2", **terms)
+    page = opened(page_html(store, store.folder(lender.ids[0])))
+    [verdict] = texts(page.locator("#verdict"))
+    assert "FAIL" in verdict and "An exception covers every failure" in verdict
+    assert texts(page.locator("#worst .exception")) == [
+        "Exception until 2999-01-01, by Ada <b>: Until v2"
+    ]
+    assert "Sign-off" in texts(page.locator("#record"))[0]
+
+
+def test_embedded_it_links_rows_and_earlier_audits(lender):
+    store = Store.open(lender.project.store)
+    links = {"row_url": "/rows/{}".format, "audit_url": "/audits/{}".format}
+    body = embedded_report(store, store.folder(lender.ids[1]), **links)
+    assert body.startswith('<div class="report">')
+    assert f'href="/audits/{lender.ids[0]}"' in body and 'href="/rows/0' in body
+
+
+def test_dark_mode_and_no_name_broken_on_a_phone(lender, opened):
+    page = opened(lender.html())
+    broken = """() => {
+        const walker = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT), found = [];
+        for (let node; (node = walker.nextNode()); )
+            for (const word of node.data.matchAll(/\\b[A-Za-z]{2,20}(?![A-Za-z0-9])/g)) {
+                const range = new Range();
+                range.setStart(node, word.index);
+                range.setEnd(node, word.index + word[0].length);
+                const tops = new Set([...range.getClientRects()].map(box => box.top));
+                if (tops.size > 1) found.push(word[0]);
+            }
+        return found;
+    }"""
+    assert page.evaluate(broken) == []
+    paper = "getComputedStyle(document.body).backgroundColor"
+    page.emulate_media(color_scheme="dark")
+    assert page.evaluate(paper) == "rgb(18, 24, 31)"
+    page.emulate_media(media="print")
+    assert page.evaluate(paper) == "rgb(255, 255, 255)"
+
+
+def test_rows_with_their_own_numbers_of_runs(project):
+    audit = project.audit(runs="auto", explainers={"lime": {"method": "lime", "samples": 60}})
+    [(fewest, most)] = project.sql("select min(runs), max(runs) from evidence")
+    assert fewest < most
+    assert f"each in {fewest} to {most} runs" in Path(audit["report"]).read_text("utf-8")
+
+
+def test_the_artifacts_are_short_and_lead_to_the_report(lender):
+    results = lender.results(0)
+    rows = findings_rows(results)
+    assert len(rows) == len(results.findings)
+    assert rows[0]["finding"].endswith("Given: age")
+    assert sum(max(len(row[column]) for row in rows) for column in rows[0]) <= 140
+    assert not any("\\" in value for row in rows for value in row.values())
+    summary = summary_markdown(results, "http://127.0.0.1:4201/audits/x")
+    assert "[Open the report](http://127.0.0.1:4201/audits/x)" in summary
+    assert "PASS (by construction)" in summary
+
+
+def test_format_1_is_drawn(tmp_path, opened):
+    store = Project(tmp_path).store
+    shutil.unpack_archive(Path(__file__).parents[1] / "store" / "format_1.zip", store)
+    store = Store.open(store)
+    latest = max((f for f in store.folders() if f.completed), key=lambda f: f.started_at)
+    page = opened(page_html(store, latest))
+    assert page.locator(".timeline .badge").count() == 2
+    assert not any(words.NOTHING in text for text in texts(page.locator("#worst, #grid")))
