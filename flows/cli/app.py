@@ -6,7 +6,18 @@ import sys
 import typer
 
 from woe_lib.errors import InputError
-from woe_lib.flows.cli import audit, governance, history, paper, report, serve, specs, sql, tune
+from woe_lib.flows.cli import (
+    audit,
+    governance,
+    history,
+    paper,
+    report,
+    serve,
+    specs,
+    sql,
+    tune,
+    web,
+)
 from woe_lib.flows.cli.common import REFUSED, say
 from woe_lib.tasks.execution.environment import ONE_THREAD
 
@@ -23,6 +34,8 @@ for command in (
     specs.init,
     audit.audit,
     report.report,
+    web.row,
+    web.ui,
     sql.sql,
     tune.tune,
     history.replay,

@@ -1,21 +1,75 @@
-"""The app's addresses."""
+"""Which page answers at which address, and what is shown when one cannot."""
+
+from collections.abc import Callable
 
 from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.convertors import PathConvertor, register_url_convertor
+from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import HTMLResponse, Response
+from starlette.responses import Response
 from starlette.routing import Route
 from starlette.types import ASGIApp
 
+from woe_lib.errors import InputError
+from woe_lib.flows.web import audits, compare, downloads, portfolio, rows, signing
 from woe_lib.flows.web.guard import Guard
-from woe_lib.report.page import page_html
-from woe_lib.report.results import completed_folder
+from woe_lib.flows.web.site import Site
 from woe_lib.store.layout import Store
+from woe_lib.store.races import despite_removals
+
+_PAGES: dict[str, Callable[..., Response]] = {
+    "/": portfolio.portfolio,
+    "/audits/{audit_id}": audits.report,
+    "/audits/{audit_id}/history": audits.history,
+    "/audits/{audit_id}/rows": rows.listing,
+    "/audits/{audit_id}/rows.csv": rows.download,
+    "/audits/{audit_id}/rows/{row_id:any_text}": rows.one,
+    "/audits/{audit_id}/row": rows.by_id,
+    "/audits/{audit_id}/downloads": downloads.listing,
+    "/audits/{audit_id}/downloads/report.html": downloads.report,
+    "/audits/{audit_id}/downloads/{view}.csv": downloads.table,
+    "/audits/{audit_id}/sign": signing.form,
+    "/compare": compare.chosen,
+    "/compare/{before}/{now}": compare.compare,
+}
+_TITLES = {404: "Not found", 409: "This cannot be shown", 500: "Something went wrong"}
 
 
-def create_app(store: Store, password: str | None, prefect_url: str | None) -> ASGIApp:
-    def report(request: Request) -> Response:
-        folder = completed_folder(store, request.path_params.get("audit_id"))
-        return HTMLResponse(page_html(store, folder))
+class _AnyText(PathConvertor):
+    """`path` stops at a line break."""
 
-    routes = [Route("/", report), Route("/audits/{audit_id}", report)]
-    return Guard(Starlette(routes=routes), password)
+    regex = r"[\s\S]+"
+
+
+register_url_convertor("any_text", _AnyText())
+
+
+def create_app(
+    store: Store, password: str | None = None, prefect_url: str | None = None
+) -> ASGIApp:
+    site = Site(store, prefect_url)
+
+    def route(path: str, page: Callable[..., Response]) -> Route:
+        def answer(request: Request) -> Response:
+            return despite_removals(store, lambda: page(site, request, **request.path_params))
+
+        return Route(path, answer)
+
+    async def sign(request: Request) -> Response:
+        fields = await signing.read_form(request)
+        return await run_in_threadpool(signing.submit, site, fields, **request.path_params)
+
+    def problem(_: Request, error: Exception) -> Response:
+        if isinstance(error, HTTPException):
+            status, message = error.status_code, error.detail
+        elif isinstance(error, InputError | OSError):
+            status, message = 409, str(error)
+        else:
+            status, message = 500, "The terminal that runs the app has the details."
+        return site.page("problem", status, title=_TITLES.get(status, "Refused"), message=message)
+
+    routes = [route(path, page) for path, page in _PAGES.items()]
+    routes.append(Route("/audits/{audit_id}/sign", sign, methods=["POST"]))
+    handlers = dict.fromkeys((HTTPException, InputError, OSError, Exception), problem)
+    return Guard(Starlette(routes=routes, exception_handlers=handlers), password)

@@ -14,6 +14,7 @@ from woe_lib.audit.jobs import read_checks
 from woe_lib.audit.measured import Inputs, Measured
 from woe_lib.audit.record import audit_facts, explainer_lines
 from woe_lib.audit.scrutiny import TABLES, Scrutiny
+from woe_lib.audit.values import value_tables
 from woe_lib.checks.check import Check, findings_of
 from woe_lib.checks.finding import Finding, verdict_of
 from woe_lib.report.page import page_html
@@ -68,6 +69,8 @@ def publish(
         for name in ("evidence", "shares"):
             _copy(name, [each.folder for each in measured.extracted], results, audit_id)
         write("explainers", explainer_lines(spec, measured))
+        values = value_tables(audit_id, measured.data)
+        write_tables(results / "row_values.parquet", "row_values", values)
         write("parts", _parts(inputs, measured))
         write_tables(results / "tile_rows.parquet", "tile_rows", _tile_rows(audit_id, measured))
         for name in TABLES:

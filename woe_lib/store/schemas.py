@@ -91,6 +91,8 @@ _RESULTS = {
         ("segments", pa.map_(_TEXT, _TEXT)),
         *_columns(_REAL, "pca_1 pca_2"),
     ],
+    # `value` is NULL where it would only spell `number`, as the view then does.
+    "row_values": [*_columns(_TEXT, "row_id feature value"), ("number", _REAL)],
     "shares": [*_columns(_TEXT, "explainer row_id"), *_columns(_REALS, "shares contributions")],
     "dispersion": [*_columns(_TEXT, "explainer feature"), *_columns(_REAL, "share dispersion")],
     "feature_stability": [("explainer", _TEXT), *_columns(_REAL, "variance entropy")],

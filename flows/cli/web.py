@@ -1,0 +1,58 @@
+"""`woe ui` and `woe row`."""
+
+import signal
+from contextlib import suppress
+from typing import Annotated
+
+import typer
+
+from woe_lib.flows.cli.common import JsonOption, StoreOption, say
+
+
+def ui(
+    store: StoreOption = None,
+    host: Annotated[
+        str,
+        typer.Option(metavar="ADDRESS", help="Any but loopback needs a password in $WOE_PASSWORD."),
+    ] = "127.0.0.1",
+    port: Annotated[
+        int, typer.Option(min=0, max=65535, metavar="N", help="0 takes a free one.")
+    ] = 4201,
+) -> None:
+    """Serve the web app: the portfolio, each audit and row, and the sign-off."""
+    from woe_lib.flows.web.serving import app_process
+    from woe_lib.store.layout import Store
+
+    opened = Store.open(store)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt), app_process(opened, host, port) as (url, process):
+        say(f"The web app is at {url} for the store {opened.root}. Ctrl-C stops.")
+        raise ChildProcessError(f"The web app ended with exit code {process.wait()}")
+
+
+def row(
+    row_id: Annotated[str, typer.Argument(metavar="ROW_ID")],
+    audit: Annotated[
+        str | None, typer.Option(metavar="ID", help="Default: the latest audit.")
+    ] = None,
+    store: StoreOption = None,
+    json: JsonOption = False,
+) -> None:
+    """Show one row's values, reasons and evidence."""
+    from woe_lib.flows.web.applicant import read_applicant
+    from woe_lib.flows.web.applicant_text import as_json, as_text
+    from woe_lib.report.results import completed_folder
+    from woe_lib.store.layout import Store
+    from woe_lib.store.log import read_log
+
+    opened = Store.open(store)
+    folder = completed_folder(opened, audit)
+    if (applicant := read_applicant(opened, folder, row_id)) is None:
+        say(f'Audit {folder.audit_id} did not sample "{row_id}". Looking for it in the table.')
+        from woe_lib.flows.sessions import working_on
+        from woe_lib.flows.web.on_demand import explain_row
+
+        with working_on(1) as pool:
+            applicant = explain_row(opened, folder, row_id, pool)
+    exceptions = read_log(opened).exceptions(applicant.name)
+    print(as_json(applicant) if json else as_text(applicant, exceptions))

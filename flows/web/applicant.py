@@ -1,0 +1,229 @@
+"""One row of an audit: its inputs, its score, its reasons and how well they held."""
+
+import json
+from dataclasses import dataclass, field
+from datetime import date, datetime
+from typing import Any
+
+from woe_lib.audit.data import Data
+from woe_lib.audit.values import values_of_row
+from woe_lib.flows.web.queries import query
+from woe_lib.report.results import Line, lines
+from woe_lib.store.cache import is_whole
+from woe_lib.store.history import day_of
+from woe_lib.store.layout import AuditFolder, Store
+from woe_lib.store.schemas import read_table
+from woe_lib.store.views import connect_audit
+
+_REFERENCES = {
+    "mean": "Usual reasons",
+    "unvaried": "Reasons with nothing varied",
+    "model": "The model's main features",
+    "columns": "Reasons issued",
+    "explainer": "The other explainer's reasons",
+    "list": "Expected reasons",
+    "excludes": "Prohibited reasons",
+}
+_SCALES = {"log_odds": "log-odds", "log_value": "log of the predicted value"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evidence:
+    """One hypothesis on one row. The other fields are columns of the view `evidence`.
+
+    kind: where its reference comes from, or "excludes".
+    held: for each feature of the reference, the share of runs that gave it as a reason.
+    reasons: the set that the mean of the runs gives, strongest first.
+    """
+
+    hypothesis: str
+    statement: str
+    kind: str
+    gate: bool
+    held: dict[str, float]
+    reasons: list[str]
+    verdict: str
+    runs: int
+    matches: int | None
+    agreement: float | None
+    agreement_low: float | None
+    agreement_high: float | None
+    woe: float | None
+    margin: float | None
+    cause: str | None
+    swaps: list[Line]
+    rivals: list[Line]
+
+    @property
+    def title(self) -> str:
+        return _REFERENCES[self.kind]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Explanation:
+    """`contributions` are the mean attributions on `scale`, the largest in size first.
+
+    slopes: they are the effects of raising each feature, not shares of the score.
+    own_model: it explains another model than the audited one.
+    """
+
+    explainer: str
+    method: str
+    scale: str | None
+    slopes: bool
+    own_model: bool
+    class_label: str | None
+    prediction: float | None
+    contributions: dict[str, float]
+    evidence: list[Evidence]
+
+    @property
+    def measure(self) -> str:
+        """What `prediction` is, in words."""
+        if self.scale is None or self.prediction is None:
+            return "the score"
+        scale = "predicted value" if self.scale == "value" else _SCALES.get(self.scale, self.scale)
+        return f"the {scale}" + ("" if self.class_label is None else f' of "{self.class_label}"')
+
+
+@dataclass(frozen=True, kw_only=True)
+class Applicant:
+    """A row that was not `sampled` was explained on demand, at `explained_at`."""
+
+    audit_id: str
+    name: str
+    as_of: date
+    row_id: str
+    sampled: bool
+    values: dict[str, str | None]
+    segments: dict[str, str | None]
+    explanations: list[Explanation]
+    explained_at: datetime | None = None
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def scored(self) -> Explanation | None:
+        """One that has the audited model's own score, as a probability if any has."""
+        own = [e for e in self.explanations if not e.own_model and e.prediction is not None]
+        return min(own, key=lambda e: e.scale not in ("probability", "value"), default=None)
+
+    @property
+    def leading(self) -> tuple[Explanation, Evidence | None]:
+        """The check of the reasons that were issued, else of the usual ones."""
+        pairs = [
+            (e, each) for e in self.explanations for each in e.evidence if each.matches is not None
+        ]
+        for kind in ("columns", "mean", "unvaried"):
+            for explanation, evidence in pairs:
+                if evidence.kind == kind and not explanation.own_model:
+                    return explanation, evidence
+        return self.explanations[0], None
+
+
+def read_applicant(store: Store, folder: AuditFolder, row_id: str) -> Applicant | None:
+    """None for a row that the audit did not sample."""
+    with connect_audit(store, folder) as views:
+        found = lines(views, "select segments from audited_rows where row_id = $row", row=row_id)
+        if not found:
+            return None
+        evidence = lines(views, "from stored.evidence where row_id = $row", row=row_id)
+        means = lines(
+            views, query("mean_attributions" if folder.format == 1 else "means"), row=row_id
+        )
+        inputs = lines(
+            views, "select feature, value from row_values where row_id = $row", row=row_id
+        )
+        kept = lines(views, "select folder from stored.parts where kind = 'data'")
+    values, notes = {line["feature"]: line["value"] for line in inputs}, []
+    if folder.format == 1:
+        if is_whole(data := store.cache / kept[0]["folder"]):
+            values = values_of_row(Data(data), row_id)
+        else:
+            notes = [f"The inputs cannot be shown, since {data} is missing or damaged."]
+    segments = dict(found[0]["segments"] or ())
+    return applicant_of(
+        folder,
+        row_id,
+        evidence=evidence,
+        means=means,
+        values=values,
+        segments=segments,
+        notes=notes,
+    )
+
+
+def applicant_of(
+    folder: AuditFolder, row_id: str, *, evidence: list[Line], means: list[Line], **known: Any
+) -> Applicant:
+    """From the row's lines of the stored tables `evidence` and `shares`."""
+    (audit,), explainers, verdicts = (
+        read_table(folder.table(name)).to_pylist() for name in ("audits", "explainers", "verdicts")
+    )
+    spec, signed = json.loads(audit["spec"]), {line["explainer"]: line for line in means}
+    cells = {(cell["explainer"], cell["hypothesis"]): cell for cell in verdicts}
+    explanations = []
+    for explainer in explainers:
+        name = explainer["explainer"]
+        own, mean = [line for line in evidence if line["explainer"] == name], signed.get(name, {})
+        named = zip(
+            mean.get("columns", explainer["features"]), mean.get("contributions", ()), strict=False
+        )
+        first = own[0] if own else {}
+        explanations.append(
+            Explanation(
+                explainer=name,
+                method=explainer["method"],
+                scale=explainer["scale"],
+                slopes=bool(explainer.get("slopes")),
+                own_model=bool(spec["explainers"][name].get("model")),
+                class_label=first.get("class_label"),
+                prediction=first.get("prediction"),
+                contributions=dict(sorted(named, key=lambda pair: -abs(pair[1]))),
+                evidence=[
+                    _evidence(line, cells[name, line["hypothesis"]], explainer, spec)
+                    for line in own
+                ],
+            )
+        )
+    return Applicant(
+        audit_id=folder.audit_id,
+        name=audit["name"],
+        as_of=day_of(audit),
+        row_id=row_id,
+        sampled="explained_at" not in known,
+        explanations=explanations,
+        **known,
+    )
+
+
+def _evidence(line: Line, cell: Line, explainer: Line, spec: Line) -> Evidence:
+    # A hypothesis that excludes a column inside a group is weighed on the columns.
+    grouped = len(line["frequency"]) == len(explainer["features"])
+    features = explainer["features" if grouped else "input_columns"]
+    frequency = dict(zip(features, line["frequency"], strict=True))
+    reasons, reference = line["ranked"] or line["mean_set"] or [], line["reference"] or []
+    kind = _kind(spec["hypotheses"][line["hypothesis"]])
+    if kind == "mean" and set(reasons) == set(reference):
+        reference = reasons
+    copied = (
+        "hypothesis verdict runs matches agreement agreement_low agreement_high woe margin cause"
+    )
+    return Evidence(
+        **{key: line[key] for key in copied.split()},
+        statement=cell["statement"],
+        kind=kind,
+        gate=cell["gate"],
+        held={feature: frequency[feature] for feature in reference},
+        reasons=reasons,
+        swaps=line["swaps"] or [],
+        rivals=line["rivals"] or [],
+    )
+
+
+def _kind(hypothesis: Line) -> str:
+    reference = hypothesis["reference"]
+    if hypothesis["match"] == "excludes":
+        return "excludes"
+    if isinstance(reference, list):
+        return "list"
+    return str(next(iter(reference)) if isinstance(reference, dict) else reference)

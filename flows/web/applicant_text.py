@@ -1,0 +1,68 @@
+"""One row for the terminal, and as JSON."""
+
+import json
+import math
+from collections.abc import Iterator
+from dataclasses import asdict
+from typing import Any
+
+from woe_lib.flows.web.applicant import Applicant, Evidence
+from woe_lib.report import words
+from woe_lib.store.log import Signoff
+
+_MOST_CONTRIBUTIONS = 10
+
+
+def as_json(applicant: Applicant) -> str:
+    """JSON has no infinity, so those weights are "+inf" and "-inf", as in `woe sql`."""
+
+    def plain(fields: list[tuple[str, Any]]) -> dict[str, Any]:
+        return {k: f"{v:+}" if isinstance(v, float) and math.isinf(v) else v for k, v in fields}
+
+    record = asdict(applicant, dict_factory=plain)
+    return json.dumps(record, default=lambda time: time.isoformat(), allow_nan=False)
+
+
+def as_text(applicant: Applicant, exceptions: list[Signoff]) -> str:
+    return "\n".join(map(words.one_line, _lines(applicant, exceptions)))
+
+
+def _lines(row: Applicant, exceptions: list[Signoff]) -> Iterator[str]:
+    yield f"Row {row.row_id} of {row.name}, as of {row.as_of} (audit {row.audit_id})"
+    if not row.sampled:
+        yield "Explained on demand: this row was not sampled, and is no part of the verdict."
+    yield from row.notes
+    for each in exceptions:
+        subject = " / ".join(filter(None, (each.code, each.hypothesis, each.explainer)))
+        yield f"Exception for {subject} until {each.until}, by {each.signed_by}."
+    if scored := row.scored:
+        yield f"Score: {scored.prediction:.4g}, {scored.measure}"
+    if row.values:
+        yield from ("", "Inputs")
+        yield from _columns({k: "(missing)" if v is None else v for k, v in row.values.items()})
+    for explanation in row.explanations:
+        yield from ("", f"{explanation.explainer}: mean effects on {explanation.measure}")
+        shown = [*explanation.contributions.items()][:_MOST_CONTRIBUTIONS]
+        yield from _columns({feature: f"{value:+z.4g}" for feature, value in shown})
+        if rest := len(explanation.contributions) - len(shown):
+            yield f"  and {rest:,} smaller, which --json lists"
+        for evidence in explanation.evidence:
+            yield from _evidence(evidence)
+
+
+def _evidence(evidence: Evidence) -> Iterator[str]:
+    said = f"  {evidence.hypothesis}: {evidence.verdict.replace('_', ' ')}"
+    if evidence.matches is None:
+        yield said
+        return
+    yield f"{said}, {evidence.matches:,} of {words.count(evidence.runs, 'run')} match"
+    held = (f"{feature} in {words.percent(share)}" for feature, share in evidence.held.items())
+    yield f"    {evidence.title}: {', '.join(held) or 'none'}"
+    for swap in evidence.swaps:
+        runs = words.count(swap["runs"], "run")
+        yield f"    {swap['added'] or 'nothing'} in place of {swap['dropped'] or 'nothing'}: {runs}"
+
+
+def _columns(pairs: dict[str, str]) -> Iterator[str]:
+    width = min(40, max(map(len, pairs), default=0))
+    yield from (f"  {name:{width}}  {text}" for name, text in pairs.items())

@@ -1,0 +1,59 @@
+"""Any two audits side by side."""
+
+import json
+
+from starlette.requests import Request
+from starlette.responses import RedirectResponse, Response
+
+from woe_lib.flows.web import addresses
+from woe_lib.flows.web.queries import query
+from woe_lib.flows.web.site import Audit, Site
+from woe_lib.report.changes import spec_changes
+from woe_lib.report.results import Line, lines
+from woe_lib.store.history import order
+from woe_lib.store.integrity import require_whole
+from woe_lib.store.schemas import read_table
+from woe_lib.store.views import connect_to
+
+_MOST_MOVES = 10
+
+
+def chosen(site: Site, request: Request) -> Response:
+    """From the form, with the earlier one first."""
+    audits = (site.audit(request.query_params.get(key, "")) for key in ("a", "b"))
+    before, now = sorted(audits, key=lambda audit: order(audit.line))
+    return RedirectResponse(addresses.compare(before.id, now.id), 303)
+
+
+def compare(site: Site, request: Request, before: str, now: str) -> Response:
+    first, second = site.audit(before), site.audit(now)
+    folders, pair = [*dict.fromkeys((first.folder, second.folder))], {"before": before, "now": now}
+    for folder in folders:
+        require_whole(site.store, folder)
+    with connect_to(site.store, folders) as views:
+        checks = lines(views, query("changed_checks", "page"), **pair)
+        moves = lines(views, query("reason_moves"), most=_MOST_MOVES, **pair)
+        shared = lines(views, query("shared_rows"), **pair)
+    cells = _cells(first), _cells(second)
+    versions = [json.loads(audit.line["versions"]) for audit in (first, second)]
+    return site.page(
+        "compare",
+        first=first,
+        second=second,
+        exceptions=[*dict.fromkeys(first.exceptions + second.exceptions)],
+        changes=spec_changes(*(json.loads(audit.line["spec"]) for audit in (first, second))),
+        libraries=[
+            (library, version, versions[1][library])
+            for library, version in versions[0].items()
+            if versions[1].get(library, version) != version
+        ],
+        results=[(key, *(own.get(key) for own in cells)) for key in cells[1] | cells[0]],
+        shared={(line["explainer"], line["hypothesis"]): line for line in shared},
+        checks=checks,
+        moves=moves,
+    )
+
+
+def _cells(audit: Audit) -> dict[tuple[str, str], Line]:
+    found = read_table(audit.folder.table("verdicts")).to_pylist()
+    return {(cell["explainer"], cell["hypothesis"]): cell for cell in found}

@@ -1,0 +1,70 @@
+"""An audit's tables as CSV files, and its report as one HTML file."""
+
+import io
+from collections.abc import Iterator
+from contextlib import ExitStack
+from tempfile import TemporaryFile
+
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, Response, StreamingResponse
+
+from woe_lib.flows.web.site import Audit, Site
+from woe_lib.report.page import page_html
+from woe_lib.store.export import write_csv
+from woe_lib.store.views import connect_audit
+
+_TABLES = {
+    "findings": "Every check, with its result and what to do",
+    "verdicts": "Each hypothesis under each explainer, over all rows",
+    "evidence": "Each row's verdict, agreement, weight of evidence and reasons",
+    "row_values": "Each row's inputs",
+    "contributions": "Each row's signed reasons, in order",
+    "swaps": "For each row, which reason took the place of which",
+    "reasons": "How often each feature is a reason",
+    "segments": "The results for each segment",
+    "signoffs": "The decisions on this audit",
+}
+_CHUNK_BYTES = 1 << 20
+
+
+def listing(site: Site, request: Request, audit_id: str) -> Response:
+    return site.page("downloads", audit=site.audit(audit_id), tables=_TABLES)
+
+
+def report(site: Site, request: Request, audit_id: str) -> Response:
+    audit = site.audit(audit_id)
+    return HTMLResponse(page_html(site.store, audit.folder), headers=_saved(audit, "report.html"))
+
+
+def table(site: Site, request: Request, audit_id: str, view: str) -> Response:
+    if view not in _TABLES:
+        raise HTTPException(404, f'There is no download named "{view}".')
+    query = f"from {view} where audit_id = $audit"
+    return csv_response(site, site.audit(audit_id), view, query, {"audit": audit_id})
+
+
+def csv_response(
+    site: Site, audit: Audit, name: str, query: str, parameters: dict[str, str]
+) -> Response:
+    """Written whole before it is sent, so that an error cannot pass for a shorter table."""
+    with ExitStack() as stack:
+        file = stack.enter_context(TemporaryFile())
+        text = io.TextIOWrapper(file, "utf-8", newline="")
+        with connect_audit(site.store, audit.folder) as views:
+            write_csv(views.execute(query, parameters), text)
+        text.detach()
+        headers = _saved(audit, f"{name}.csv") | {"Content-Length": str(file.tell())}
+        opened = stack.pop_all()
+
+    def chunks() -> Iterator[bytes]:
+        with opened:
+            file.seek(0)
+            while chunk := file.read(_CHUNK_BYTES):
+                yield chunk
+
+    return StreamingResponse(chunks(), media_type="text/csv", headers=headers)
+
+
+def _saved(audit: Audit, name: str) -> dict[str, str]:
+    return {"Content-Disposition": f'attachment; filename="{audit.id}-{name}"'}

@@ -1,0 +1,47 @@
+"""Every model on one page, with what needs attention first."""
+
+import shlex
+from datetime import UTC, datetime
+
+from starlette.requests import Request
+from starlette.responses import Response
+
+from woe_lib.flows.web.site import Site
+from woe_lib.report import words
+from woe_lib.store.log import read_log
+from woe_lib.store.signoffs import stored_findings, uncovered
+from woe_lib.store.status import Standing, standings
+
+
+def portfolio(site: Site, request: Request) -> Response:
+    models = standings(site.store)
+    needs = {model.name: _needs(site, model) for model in models}
+    return site.page(
+        "portfolio",
+        models=models,
+        needs=needs,
+        urgent=[model for model in models if needs[model.name]],
+        others=[model for model in models if not needs[model.name]],
+        unsigned=[m for m in models if m.verdict in ("pass", "warn", "fail") and not m.signoff],
+        log=read_log(site.store),
+        now=datetime.now(UTC),
+        option=f" --store {shlex.quote(str(site.store.root))}",
+    )
+
+
+def _needs(site: Site, model: Standing) -> list[str]:
+    """Why it needs attention, in a few words each."""
+    needs = []
+    if model.verdict == "fail" and model.blocked:
+        failures = uncovered(model.exceptions, stored_findings(site.store.located(model.audit_id)))
+        topics = dict.fromkeys(words.topic_of(failure.code) for failure in failures)
+        needs.append(f"Failed: {words.names([*topics], 2).lower()}")
+    if model.verdict == "damaged":
+        needs.append("Its latest audit is damaged")
+    elif model.error:
+        needs.append(f"The last attempt stopped: {words.one_line(model.error, 140)}")
+    if model.overdue:
+        needs.append("A scheduled audit is overdue")
+    if model.signoff and model.signoff.decision == "reject":
+        needs.append("Rejected at sign-off")
+    return needs

@@ -1,0 +1,25 @@
+-- One line per row of one result, with $verdict unless that is empty, and with $search in its id,
+-- its reasons or its segments.
+with listed as (
+    select
+        row_id,
+        class_label,
+        prediction,
+        verdict,
+        matches,
+        runs,
+        agreement,
+        woe,
+        coalesce(ranked, mean_set) as reasons,
+        swaps[1].dropped as dropped,
+        swaps[1].added as added,
+        segments
+    from evidence
+    join audited_rows using (row_id)
+    where explainer = $explainer and hypothesis = $hypothesis and $verdict in ('', verdict)
+)
+
+from listed
+where $search = ''
+    or contains(lower(row_id), lower($search))
+    or list_bool_or([contains(lower(text), lower($search)) for text in reasons || map_values(segments)])

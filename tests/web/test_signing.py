@@ -1,0 +1,51 @@
+import re
+from datetime import date, timedelta
+
+import pytest
+
+from support.web import Client, Page
+
+FIELDS = {"by": "Ann <embed>", "note": "Known.\r\n=Fix due", "decision": "approve"}
+
+
+def test_an_exception_is_logged_and_shown_on_every_page(audited, copied):
+    client, audit = Client(copied.store), f"/audits/{audited.whole}"
+    (finding,) = re.findall(r'<option value="(\d+)">Issued', client.get(f"{audit}/sign").text)
+    until = date.today() + timedelta(30)
+    fields = FIELDS | {"decision": "exception", "finding": finding, "until": str(until)}
+    assert client.request("POST", f"{audit}/sign", data=fields).status_code == 303
+    assert copied.sql(
+        "select signed_by, note, code, explainer, hypothesis, until from signoffs"
+    ) == [("Ann <embed>", "Known.\n=Fix due", "issued_reasons", "<video>", "issued", until)]
+    tabs = ("", "/rows", "/rows/00030", "/history", "/downloads", "/sign")
+    others = ("/", f"/audits/{audited.sampled}/rows", f"/compare/{audited.sampled}/{audited.whole}")
+    for address in (*others, *(audit + tab for tab in tabs)):
+        page = client.page(address)
+        assert f"Exception until {until.day} {until:%b %Y}" in page.text, address
+        assert "FAIL" in page.text
+        assert "embed" not in page.tags
+
+    log = copied.store / "signoffs" / "log.jsonl"
+    log.write_text(log.read_text().replace("Ann", "Bob"))
+    text = client.page(f"{audit}/rows").text
+    assert "log is damaged" in text
+    assert "Exception until" not in text
+
+
+@pytest.mark.parametrize(
+    ("changes", "said"),
+    [
+        ({"by": " "}, "The name is empty"),
+        ({"decision": "maybe"}, '"maybe" is unknown'),
+        ({"decision": "exception", "finding": "x"}, "Choose the finding"),
+        ({"decision": "exception", "finding": "0", "until": "soon"}, "Give the last day"),
+        ({"decision": "exception", "finding": "0", "until": "2020-01-01"}, "has passed"),
+    ],
+)
+def test_a_refused_form_says_why_and_keeps_the_note(audited, changes, said):
+    address = f"/audits/{audited.whole}/sign"
+    response = audited.client.request("POST", address, data=FIELDS | changes)
+    assert response.status_code == 422
+    assert said in Page(response.text).text
+    assert "=Fix due" in response.text
+    assert not (audited.project.store / "signoffs" / "log.jsonl").exists()
