@@ -24,7 +24,7 @@ def replay(
     if replayed.differences:
         print(f"Audit {audit_id} did not repeat.")
     elif replayed.roundings:
-        print(f"Audit {audit_id} repeats: every set and verdict, and the numbers up to rounding.")
+        print(f"Audit {audit_id} repeats, up to rounding.")
     else:
         print(f"Audit {audit_id} is identical: every attribution, weight and verdict.")
     for line in (*replayed.differences, *replayed.roundings, *replayed.changes):

@@ -154,7 +154,11 @@ def test_init_writes_a_spec_that_runs_as_it_stands(project):
     project.save(loans(40))
     assert project.woe("init", "loans.csv", "--target", "repaid").code == 0
     ran = project.woe("audit", "audit.yaml", *LOCAL, "--json")
-    assert json.loads(ran.out)["explanations_computed"] == 8 * 50 * 2
+    assert json.loads(ran.out)["report"]
+    assert project.sql("select explainer, hypothesis, row_count from verdicts order by 1") == [
+        ("lime", "stability", 8),
+        ("nudged", "robustness", 8),
+    ]
     assert project.woe("init", "loans.csv").code == 2
 
 

@@ -6,6 +6,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 from support.project import LOCAL, loans
+from woe_lib.explainers.lime_tabular import Lime
 
 SCORING = "def predict(frame):\n    return {} * frame['income'] - frame['debt']\n"
 
@@ -73,3 +74,17 @@ def test_an_id_is_looked_up_and_never_used_as_a_path(project, command):
     ran = project.woe(command, "../..")
     assert ran.code == 2
     assert 'has no audit "../.."' in ran.err
+
+
+@pytest.mark.parametrize(
+    ("shift", "code", "words"), [(1e-12, 0, "within the spot"), (1e-3, 1, "differ")]
+)
+def test_a_changed_engine_is_held_to_the_spot_checks_tolerance(
+    project, monkeypatch, in_process, shift, code, words
+):
+    audit = project.audit(runs=3)
+    fast, stock = Lime.fast, Lime.stock
+    monkeypatch.setattr(Lime, "fast", lambda *arguments: fast(*arguments) + shift)
+    monkeypatch.setattr(Lime, "stock", lambda *arguments: stock(*arguments) + shift)
+    ran = replay(project, audit)
+    assert (ran.code, words in ran.out, "is identical" in ran.out) == (code, True, False)

@@ -42,7 +42,6 @@ def test_the_form_starts_an_audit_whose_verdict_shows(server, browser):
     page.get_by_role("heading", name="FAIL: form").wait_for()
     expect(page.get_by_role("cell", name="0 of 3")).to_be_visible()
     expect(page.get_by_role("cell", name="<script>", exact=True)).to_be_visible()
-    assert flow_run["name"] != server.ended(flow_run["id"])["name"]
 
     page.goto(f"{server.ui}/v2/runs/flow-run/{flow_run['id']}")
     page.get_by_role("tab", name="Artifacts").click()

@@ -9,7 +9,7 @@ from scipy.stats import spearmanr
 
 from woe_lib import InputError, agreement_tail, feature_stability
 from woe_lib.stats.disagreement import agreement_measures
-from woe_lib.stats.selection import at_the_cut
+from woe_lib.stats.selection import at_the_cut, to_shares
 from woe_lib.stats.stability import dispersion, nogueira
 
 CASES = json.loads(Path(__file__).with_name("feature_stability.json").read_text())["cases"]
@@ -91,3 +91,8 @@ def test_the_cut_always_has_two_sides():
     shares = np.tile([0.2, 0.5, 0.3], (3, 1))
     selected = np.array([[0, 1, 0], [1, 1, 1], [0, 0, 0]], dtype=bool)
     assert at_the_cut(shares, selected).astype(int).tolist() == [[0, 1, 1], [1, 0, 1], [0, 1, 1]]
+
+
+def test_rounding_error_is_no_reason_even_where_nothing_else_has_its_sign():
+    values = np.array([[[-0.3, 1e-16, -0.1], [-0.3, 1e-3, -0.1]]])
+    assert to_shares(values, "positive", np.zeros(1)).tolist() == [[[0, 0, 0], [0, 1, 0]]]

@@ -1,6 +1,7 @@
 """Holding an audit that was computed again to its record."""
 
 import json
+import operator
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +11,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from woe_lib.arrays import Floats
+from woe_lib.arrays import Bools, Floats
 from woe_lib.audit.aggregate import Totals
 from woe_lib.audit.measured import Measured
 from woe_lib.audit.source import kept_file, model_digest
@@ -25,8 +26,8 @@ from woe_lib.store.schemas import read_table
 from woe_lib.store.tiles import Cells, format_1_values, read_cells
 
 _Line = dict[str, Any]
-# Means and intervals of attributions that differ by rounding.
-_CLOSE = {"rtol": 1e-4, "atol": 1e-6, "equal_nan": True}
+# Shares this close may be put in either order by single precision.
+_LEVEL = 1e-6
 
 
 @dataclass(frozen=True)
@@ -123,13 +124,20 @@ def compare(record: Record, measured: Measured, totals: Totals) -> Replayed:
             why = was if then["engine"] != plan.engine else "has changed, or took other batches"
             within = f"within the spot check's tolerance of {plan.tolerance:.1e}"
             roundings.append(f"{said}, {within}. The engine {why}.")
-    tables = {"evidence": [each.folder for each in measured.extracted], "verdicts": [totals.folder]}
-    for table, folders in tables.items():
-        stored = read_table(record.folder.table(table)).drop_columns("audit_id")
-        files = (folder / f"{table}.parquet" for folder in folders)
-        again = pa.concat_tables(read_table(file, stored.column_names) for file in files)
-        names = stored.column_names
-        if columns := [c for c in names if not _same(stored[c], again[c], bool(roundings))]:
+    files = [each.folder / "evidence.parquet" for each in measured.extracted]
+    again = pa.concat_tables(map(read_table, files))
+    rows = _unequal(read_table(record.folder.table("evidence")), again, bool(roundings))
+    verdicts = read_table(totals.folder / "verdicts.parquet")
+    results = _unequal(read_table(record.folder.table("verdicts")), verdicts, bool(roundings))
+    moved = np.any([*rows.values()], axis=0) if rows else np.zeros(len(again), dtype=bool)
+    if roundings and rows and (again["margin"].to_numpy()[moved] < _LEVEL).all():
+        roundings.append(
+            f"In {moved.sum():,} lines of the evidence view two reasons are level, and that "
+            "rounding chose between them."
+        )
+        rows, results = {}, {name: lines for name, lines in results.items() if name == "status"}
+    for table, columns in {"evidence": rows, "verdicts": results}.items():
+        if columns:
             differences.append(f"The {table} view differs in: {', '.join(columns)}.")
     changes = [*_changed_files(record), *_changed_code(record, measured, bool(differences))]
     return Replayed(differences, roundings, changes)
@@ -146,10 +154,18 @@ def _largest_gap(record: Record, measured: Measured, explainer: _Line) -> float:
     return largest
 
 
-def _same(then: pa.ChunkedArray, now: pa.ChunkedArray, rounded: bool) -> bool:
-    if rounded and pa.types.is_floating(then.type) and len(then) == len(now):
-        return np.allclose(then.to_numpy(), now.to_numpy(), **_CLOSE)  # type: ignore[arg-type]
-    return bool(then.equals(now))
+def _unequal(then: pa.Table, now: pa.Table, rounded: bool) -> dict[str, Bools]:
+    """The lines that differ, in each column that has any. Format 1 lacks some columns."""
+    found = {}
+    for name in then.column_names[1:]:
+        old, new = then[name], now[name]
+        if len(old) != len(new):
+            found[name] = np.ones(len(new), dtype=bool)
+        elif rounded and pa.types.is_floating(old.type):
+            found[name] = ~np.isclose(old.to_numpy(), new.to_numpy(), 1e-4, 1e-6, equal_nan=True)
+        elif not old.equals(new):
+            found[name] = np.array([*map(operator.ne, old.to_pylist(), new.to_pylist())])
+    return {name: lines for name, lines in found.items() if lines.any()}
 
 
 def _changed_files(record: Record) -> Iterator[str]:

@@ -34,6 +34,8 @@ def to_shares(values: Floats, sign: Sign = "absolute", predictions: Floats | Non
         shares = np.abs(values)
     else:
         shares = np.maximum(values if sign == "positive" else -values, 0.0)
+        # Where nothing else has that sign, a rounding error would be all of the reasons.
+        shares *= shares > ROUNDING * np.abs(values).max(axis=-1, keepdims=True)
     if predictions is not None:
         shares *= shares > ROUNDING * np.abs(np.nan_to_num(predictions))[:, None, None]
     totals = shares.sum(axis=-1, keepdims=True)
