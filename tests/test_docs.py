@@ -10,7 +10,7 @@ from ruamel.yaml import YAML
 
 import woe_lib
 from support.project import LOCAL, Project, loans
-from woe_lib.checks import data, drift, hypotheses
+from woe_lib.checks import data, hypotheses
 from woe_lib.explainers import registry
 from woe_lib.flows.cli.app import app
 from woe_lib.spec.audit import Spec
@@ -83,11 +83,12 @@ def test_every_spec_key_is_documented():
 
 
 def test_every_finding_code_is_documented():
-    sources = "".join(file.read_text("utf-8") for file in ROOT.glob("woe_lib/findings/*.py"))
+    sources = "".join(file.read_text("utf-8") for file in ROOT.glob("woe_lib/checks/*.py"))
     codes = set(re.findall(r'(?:Finding\(\s*|\bcode = )"(\w+)"', sources))
-    codes |= {*data.COMPARISONS, drift.CODE, *hypotheses.CODES.values(), hypotheses.PROHIBITED}
+    codes |= {*data.COMPARISONS, *hypotheses.CODES.values(), hypotheses.PROHIBITED}
     listed = set(re.findall(r"^\| `(\w+)`", text("findings.md"), re.MULTILINE))
-    assert listed - {"pass", "warn", "fail", "skipped"} == codes
+    assert codes - listed == set()
+    assert {code for code in listed if f'"{code}"' not in sources} == set()
 
 
 def test_the_documented_views_and_reports_are_those_that_exist(tmp_path):

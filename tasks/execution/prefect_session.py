@@ -39,7 +39,7 @@ class PrefectSession(Session):
     def __init__(self, pool: Executor, progress: Progress, cluster: Executor | None = None) -> None:
         super().__init__(pool, progress, cluster)
         self._started: list[str] = []
-        self._made: dict[int, tuple[object, State[Any]]] = {}
+        self._made: dict[int, State[Any]] = {}
 
     def make(self, job: Job[ResultT], on: Executor | None = None) -> ResultT:
         try:
@@ -77,18 +77,19 @@ class PrefectSession(Session):
         linked = {name: self._linked(value) for name, value in named.items()}
         state = task(self, *map(self._linked, inputs), **linked, return_state=True)
         result = state.result()
-        self._made[id(result)] = (result, state)
+        self._made[id(result)] = state.model_copy(update={"data": quote(result)})
         return result
 
     def _linked(self, value: Any) -> Any:
-        """An earlier task's result goes in as its state, which draws the edge. The rest is quoted,
-        or Prefect would search it and draw edges from whatever strings it shares with a result."""
+        """An earlier task's result goes in as its state, which draws the edge.
+
+        All data is quoted, or Prefect would search it and draw an edge for every object in it.
+        """
         if isinstance(value, list):
             return [self._linked(item) for item in value]
         if isinstance(value, dict):
             return {key: self._linked(item) for key, item in value.items()}
-        made = self._made.get(id(value))
-        return made[1] if made and value is not None else quote(value)
+        return self._made.get(id(value)) or quote(value)
 
 
 def drain() -> None:
