@@ -7,6 +7,7 @@ import socket
 
 from operations.harness import audit, eventually, loans_spec, logged_spec, receiving, run
 
+NEVER_CACHED = ("test drift", "report")
 MAIN_STAGES = {"validate", "train", "examine", "plan", "explain", "extract", "aggregate", "report"}
 DYING_EXPLAINER = """
 import os
@@ -57,14 +58,16 @@ def test_tasks_form_a_graph_and_are_cached_exactly_when_their_output_is_whole(se
 
     second = audit(server.folder, spec)
     assert (second["explanations_computed"], second["explanations_cached"]) == (0, 30)
-    assert task_states(server, second) == dict.fromkeys(states, "Cached") | {"report": "Completed"}
+    assert task_states(server, second) == dict.fromkeys(states, "Cached") | dict.fromkeys(
+        NEVER_CACHED, "Completed"
+    )
 
     for block in server.folder.glob("woe-store/cache/explain-*/tiles.parquet"):
         block.write_bytes(b"damaged")
     third = audit(server.folder, spec, "--workers", 1)
     assert third["explanations_computed"] == 30
     computed = {name for name, state in task_states(server, third).items() if state != "Cached"}
-    assert computed == {"explain lime, rows 1-6, runs 1-5", "report"}
+    assert computed == {"explain lime, rows 1-6, runs 1-5", *NEVER_CACHED}
 
 
 def test_a_failing_verdict_completes_with_artifacts_and_an_event(server, tmp_path):
