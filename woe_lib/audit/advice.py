@@ -121,11 +121,13 @@ def setting_of(
 ) -> Setting:
     options, model = explainer.options, explainer.model and explainer.model.summary
     from_files = explainer.method is None or bool(options.vary and options.vary.files)
-    twins = (
-        other.name
+    twins = {
+        other.name: other.options
         for other in planned
-        if other.options.vary and other.options.model_copy(update={"vary": None}) == options
-    )
+        if other is not explainer
+        and other.options.model_copy(update={"vary": options.vary}) == options
+    }
+    varied = (name for name, own in twins.items() if own.vary and not options.vary)
     return Setting(
         explainer=explainer.name,
         hypothesis=hypothesis,
@@ -135,7 +137,9 @@ def setting_of(
         most_samples=_most_samples(explainer, len(data.features)),
         exact_methods=model.exact_methods if model else (),
         possible_vary=_USUAL_VARY.get(model.can_vary) if model else None,
-        varied_twin=next((twin for twin in twins if hypotheses.of(twin)), None),
+        classifier=bool(model and model.classes),
+        twins=twins,
+        varied_twin=next((twin for twin in varied if hypotheses.of(twin)), None),
         taken=[*(each.name for each in planned), *hypotheses.by_name],
         passing_samples=leads.passing_samples,
         swapped=leads.swapped,

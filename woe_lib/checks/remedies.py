@@ -6,14 +6,14 @@ from woe_lib.errors import listed
 from woe_lib.hypotheses.hypothesis import Hypothesis
 from woe_lib.hypotheses.regrouping import CORRELATED, Regrouping
 from woe_lib.hypotheses.summary import Summary, main_cause
-from woe_lib.spec.explainers import METHODS
-from woe_lib.spec.lines import spec_line, stated, unused_name
+from woe_lib.spec.edits import Edit, is_exact_form, with_method
+from woe_lib.spec.lines import stated, unused_name
 from woe_lib.stats.forecast import FACTORS
 from woe_lib.stats.looks import ROW_LOOKS, RUN_LOOKS, RUNS_FOR_EVERY_RUN
 from woe_lib.stats.verdicts import runs_needed
 from woe_lib.text import rounded
 
-RUN_TUNE = "Run `woe tune` to confirm the smallest budget that passes."
+_RUN_TUNE = "`woe tune` compares the options, and confirms one."
 
 _DIFFERENT_ANSWERS = {
     "mean": "Check that `match` suits `reference: mean`.",
@@ -25,11 +25,6 @@ _DIFFERENT_ANSWERS = {
     "explainer": "The choice of explainer or model decides the reasons on these rows. Choose one, "
     "and record why.",
     "columns": "Check that the issued reasons used this model, explainer, `output` and `sign`.",
-}
-_EXACT_FORMS = {
-    "lime": ("exact_lime",),
-    "kernel_shap": ("tree_shap", "linear_shap"),
-    "permutation_shap": ("tree_shap", "linear_shap"),
 }
 
 
@@ -60,12 +55,13 @@ def how_to_vary(hypothesis: Hypothesis, setting: Setting) -> str:
         )
     suffix = "nudged" if "input" in setting.possible_vary else "refit"
     twin = unused_name(setting.explainer, suffix, setting.taken)
-    explainer = spec_line(twin, stated(setting.options) | {"vary": setting.possible_vary})
+    explainer = stated(setting.options) | {"vary": setting.possible_vary}
     about = {"reference": "unvaried", "explainers": [twin]}
-    claim = spec_line(
-        unused_name(twin, "robust", setting.taken), about | stated(hypothesis.options) | about
+    name, claim = unused_name(twin, "robust", setting.taken), stated(hypothesis.options)
+    return (
+        f"{Edit('explainers', twin, explainer, new=True)} "
+        f"{Edit('hypotheses', name, about | claim | about, new=True)}"
     )
-    return f"Under `explainers`, add `{explainer}`. Under `hypotheses`, add `{claim}`."
 
 
 def rows_text(count: int) -> str:
@@ -85,19 +81,20 @@ def _remedy(
         case "too_few_runs":
             return _more_runs(summary.runs, hypothesis, setting)
         case "input" | "model":
-            return _under_variation(cause, rows, setting)
+            return _under_variation(cause, rows, hypothesis, setting)
         case "background":
             can_grow = getattr(setting.options, "background", 0) < limits.BACKGROUND_ROWS
             first = "Raise `background`, or turn" if can_grow else "Turn"
             return f"A fixed background would mend {rows}. {first} off `resample_background`."
         case "sampling_noise":
-            return _more_samples(rows, summary, setting) + _exact_method(setting)
+            return f"{_more_samples(rows, summary, setting)}{_exact_method(setting)} {_RUN_TUNE}"
         case "near_tie":
-            grouped = _grouping(setting.regrouping, "If they are one reason, group them")
+            opening = "If they are one reason, group them"
+            grouped = _grouping(setting.regrouping, hypothesis, opening)
             return (
                 f"On {rows} the cut is too close to call even with {FACTORS[-1]} times the "
-                f"samples, most often between {listed(summary.tied_features)}.{grouped} "
-                f"{'Or change' if grouped else 'Change'} `{cut}`.{_exact_method(setting)}"
+                f"samples, most often between {listed(summary.tied_features)}."
+                f"{_exact_method(setting)}{grouped} Another `{cut}` may help. {_RUN_TUNE}"
             )
         case "degenerate":
             return (
@@ -140,32 +137,31 @@ def _more_samples(rows: str, summary: Summary, setting: Setting) -> str:
             "`woe sql swapped_reasons` lists."
         )
     if setting.passing_samples:
-        return f"{problem}. `samples: {budget}` is the least that is forecast to pass. {RUN_TUNE}"
+        return f"{problem}. `samples: {budget}` is the least that is forecast to pass."
     return (
         f"{problem}, which `samples: {budget}` is forecast to mend, but no budget up to "
-        f"{FACTORS[-1]} times this one is forecast to pass. Run `woe tune` to see what would."
+        f"{FACTORS[-1]} times this one is forecast to pass."
     )
 
 
 def _exact_method(setting: Setting) -> str:
-    forms = _EXACT_FORMS.get(setting.options.method, ())
-    method = next((form for form in forms if form in setting.exact_methods), None)
-    if method is None or getattr(setting.options, "discretizer", None) == "none":
+    """Its twins change with it, or they would go on testing an explainer that is not used."""
+    options = setting.options
+    method = next((each for each in setting.exact_methods if is_exact_form(each, options)), None)
+    if method is None:
         return ""
-    own = stated(setting.options)
-    if background := getattr(setting.options, "background", None):
-        own["background"] = background
-    dropped = ("engine", "resample_background")
-    kept = {k: v for k, v in own.items() if k in METHODS[method].model_fields and k not in dropped}
-    line = spec_line(setting.explainer, kept | {"method": method})
-    return f" `{method}` has no sampling noise: under `explainers`, put `{line}`."
+    family = {setting.explainer: options, **setting.twins}
+    edits = (Edit("explainers", name, with_method(own, method)) for name, own in family.items())
+    scale = " For a boosted or logistic classifier it explains log-odds." * setting.classifier
+    return f" `{method}` has no sampling noise. {' '.join(map(str, edits))}{scale}"
 
 
-def _under_variation(cause: str, rows: str, setting: Setting) -> str:
+def _under_variation(cause: str, rows: str, hypothesis: Hypothesis, setting: Setting) -> str:
     change = "the model is refitted" if cause == "model" else "the inputs are nudged"
     swapped = f" Most often {listed(setting.swapped)} trade places." if setting.swapped else ""
     grouped = _grouping(
         setting.regrouping,
+        hypothesis,
         f"Features that trade places are correlated ({CORRELATED:g} or more by rank), so the model "
         "can use either. Group them",
     )
@@ -184,11 +180,12 @@ def _under_variation(cause: str, rows: str, setting: Setting) -> str:
     )
 
 
-def _grouping(regrouping: Regrouping | None, opening: str) -> str:
+def _grouping(regrouping: Regrouping | None, hypothesis: Hypothesis, opening: str) -> str:
     if regrouping is None:
         return ""
-    lines = " and ".join(f"`{spec_line(*group)}`" for group in regrouping.groups.items())
-    text = f" {opening}: under `data.groups`, put {lines}."
+    had = hypothesis.grouping.groups()
+    edits = (Edit("data.groups", k, v, new=k not in had) for k, v in regrouping.groups.items())
+    text = f" {opening}. {' '.join(map(str, edits))}"
     before, after = regrouping.before, regrouping.after
     if before is None or after is None:
         return text
