@@ -55,7 +55,9 @@ def issued_reference(cells: pd.DataFrame, row_ids: Sequence[str], hypothesis: Hy
         codes, distinct = pd.factorize(series)
         # A missing cell has the code -1, which reads the extra place at the end.
         positions = np.full(len(distinct) + 1, -1)
-        for code, name in enumerate(map(_text, distinct)):
+        for code, cell in enumerate(map(_text, distinct)):
+            # In a CSV file, an apostrophe keeps a spreadsheet from running `=name`.
+            name = cell if cell in exact else cell.removeprefix("'")
             if not name:
                 continue
             found = {exact[name]} if name in exact else loose.get(fold(name), set())

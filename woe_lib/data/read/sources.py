@@ -14,7 +14,7 @@ import pandas as pd
 
 from woe_lib.data.digest import digest
 from woe_lib.data.read.buckets import fetch, is_address
-from woe_lib.data.read.files import files_label, hash_files, is_data, read_files
+from woe_lib.data.read.files import file_pieces, files_label, hash_files, is_data, read_files
 from woe_lib.data.read.queries import copy_rows, query_label, read_rows
 from woe_lib.data.read.stacking import stack
 from woe_lib.data.read.table import Hints, Table, no_rows
@@ -61,6 +61,26 @@ def read_source(source: Source, folder: Path, hints: Hints, copies: Path | None 
     if not tables:
         raise no_rows(label)
     return tables[0] if len(tables) == 1 else stack(tables, label)
+
+
+def read_pieces(
+    source: Source, folder: Path, hints: Hints, copies: Path, cells: int
+) -> Iterator[Table]:
+    """The rows of `read_source` in order, about `cells` at a time where the format allows it.
+
+    There is at least one piece, and none is empty.
+    """
+    if not isinstance(source, str):
+        yield read_source(source, folder, hints, copies)
+        return
+    (scheme, path), rows = _split(source), 0
+    with _at_hand(source, folder, copies) as place:
+        for piece in file_pieces(path, place, hints, scheme, cells):
+            if not piece.frame.empty:
+                rows += len(piece.frame)
+                yield piece
+    if not rows:
+        raise no_rows(describe(source, folder))
 
 
 @contextmanager

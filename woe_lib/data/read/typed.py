@@ -1,7 +1,10 @@
 """Tables whose columns have types of their own: Parquet files, and the results of queries."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -21,13 +24,33 @@ _FIRST_DAY, _END_DAY = -719_162, 2_932_897
 
 
 def read_parquet(path: Path, label: str, hints: Hints) -> Table:
+    with _parquet(path, label) as file:
+        check_size(label, file.metadata.num_rows * file.metadata.num_columns)
+        return from_arrow(file.read(), label)
+
+
+def parquet_pieces(path: Path, label: str, cells: int) -> Iterator[Table]:
+    """The table, about `cells` at a time."""
+    with _parquet(path, label, pre_buffer=False, buffer_size=1 << 16) as file:
+        indexes = (file.schema_arrow.pandas_metadata or {}).get("index_columns", ())
+        size, done = max(1, cells // max(1, file.metadata.num_columns)), 0
+        for batch in file.iter_batches(size, use_threads=False):
+            piece = from_arrow(pa.Table.from_batches([batch]), label)
+            positions = np.arange(done, done := done + len(batch))
+            # pandas stores an evenly spaced index as its two ends, which fit no part of the file.
+            for index in indexes:
+                if isinstance(index, dict) and index["name"] not in (None, *piece.columns):
+                    piece.frame[index["name"]] = index["start"] + index["step"] * positions
+            yield replace(piece, origins=(Origin(label, "row", positions + 1),))
+
+
+@contextmanager
+def _parquet(path: Path, label: str, **options: Any) -> Iterator[Any]:
     import pyarrow.parquet as pq
 
     try:
         with path.open("rb") as stream:
-            file = pq.ParquetFile(stream)
-            check_size(label, file.metadata.num_rows * file.metadata.num_columns)
-            return from_arrow(file.read(), label)
+            yield pq.ParquetFile(stream, **options)
     except (OSError, pa.ArrowException) as error:
         raise InputError(f"{label} cannot be read as Parquet: {error} Write it again.") from error
 
