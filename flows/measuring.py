@@ -58,9 +58,9 @@ def _measure(
 ) -> tuple[Measured, Totals]:
     data = inputs.data
     hypotheses = state_hypotheses(spec, data)
-    model = _examine(session, spec, inputs, "model")
+    model = examined(session, spec, inputs, "model")
     hypotheses = _with_importances(session, hypotheses, model)
-    planned = _plan(session, spec, inputs, model, first_run)
+    planned = plans(session, spec, inputs, model, first_run)
     check_explainers(hypotheses, planned, spec.output)
 
     explaining = Explaining(session, spec, inputs, first_run)
@@ -71,7 +71,7 @@ def _measure(
     return Measured(data, model, hypotheses, explaining.counted, tiles, extracted, checks), totals
 
 
-def _examine(
+def examined(
     session: Session, spec: Spec, inputs: Inputs, key: str, audited: Examined | None = None
 ) -> Examined | None:
     """The model under `key` in the spec, if there is one, trained if need be and checked."""
@@ -93,7 +93,7 @@ def _with_importances(
     return hypotheses
 
 
-def _plan(
+def plans(
     session: Session, spec: Spec, inputs: Inputs, model: Examined | None, first_run: int
 ) -> list[Planned]:
     planned = {name: plan_import(name, each, inputs.data) for name, each in spec.imported.items()}
@@ -101,7 +101,7 @@ def _plan(
     for name, options in spec.explainers.items():
         if name not in planned:
             with located(f"explainers.{name}."):
-                own = _examine(session, spec, inputs, f"explainers.{name}.model", model)
+                own = examined(session, spec, inputs, f"explainers.{name}.model", model)
             numbers = range(first_run, first_run + counted_runs(spec, name, RUN_LOOKS[-1]))
             runs = plan_runs(options, spec.seed, numbers)
             calls.append((name, options, own or model, runs, inputs.folder))

@@ -6,9 +6,10 @@ rows: 50
 runs: 50
 explainers:
   lime: {method: lime}
-  shap: {method: kernel_shap}
+  # What LIME would say with infinitely many samples.
+  exact_lime: {method: exact_lime}
 hypotheses:
-  # Does each patient get the same three reasons every time?
-  stability: {reference: mean, top_k: 3}
-  # Are they the three features that matter most to the model overall? Shown, but not counted.
-  faithful: {reference: model, top_k: 3}
+  # Does each patient get the same four reasons every time?
+  stability: {reference: mean, top_k: 4}
+  # How often are LIME's four the right four? Shown, but not counted.
+  right_answer: {reference: {explainer: exact_lime}, explainers: [lime], top_k: 4, gate: false}

@@ -1,16 +1,31 @@
 """`woe tune`."""
 
+from typing import Annotated
+
+import typer
+
+from woe_lib.errors import InputError
 from woe_lib.flows.cli.common import SpecArgument, StoreOption, WorkersOption
 from woe_lib.text import printable
 
 
-def tune(spec: SpecArgument, store: StoreOption = None, workers: WorkersOption = None) -> None:
-    """Find and confirm the smallest sampling budget that passes."""
+def tune(
+    spec: SpecArgument,
+    store: StoreOption = None,
+    workers: WorkersOption = None,
+    max_seconds: Annotated[
+        float | None,
+        typer.Option(metavar="S", help="The longest that one decision may take to explain."),
+    ] = None,
+) -> None:
+    """Compare the ways to make the hypotheses pass, and choose one."""
     from woe_lib.flows.cli.launch import launch_flow
     from woe_lib.flows.cli.tune_summary import describe
     from woe_lib.flows.tune_flow import tune
     from woe_lib.store.layout import Store
 
+    if max_seconds is not None and not max_seconds > 0:
+        raise InputError(f"--max-seconds is {max_seconds:g}. Give a time above 0, such as 0.05.")
     opened = Store.open(store)
-    results = launch_flow(tune, opened, workers, spec, opened.root)
-    print(printable("\n\n".join("\n".join(describe(tuned)) for tuned in results)))
+    decisions = launch_flow(tune, opened, workers, spec, opened.root, max_seconds)
+    print(*map(printable, describe(decisions, spec.name)), sep="\n")

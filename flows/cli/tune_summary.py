@@ -1,55 +1,53 @@
 """What `woe tune` prints."""
 
-import json
 from collections.abc import Iterator
+from itertools import chain
+from textwrap import shorten, wrap
 
-from woe_lib.checks.remedies import RUN_TUNE
-from woe_lib.errors import listed
-from woe_lib.flows.tune_flow import Tuned
+from woe_lib.checks.remedies import percent
+from woe_lib.spec.edits import merged
+from woe_lib.tuning.decision import Decision, duration
 
-_FIXED = "There is no budget to tune: this explainer is exact, or has no `samples`."
+_WIDTH, _WIDEST_LABEL = 100, 60
 
 
-def describe(tuned: Tuned) -> Iterator[str]:
-    """The lines that `woe tune` prints for one explainer."""
-    yield tuned.explainer
-    for trial in sorted(tuned.trials, key=lambda trial: trial.work):
-        results = "; ".join(
-            f"{name} {s.status} ({s.verdicts['supported']:,} of {s.rows:,} rows supported)"
-            for name, s in trial.summaries.items()
-        )
-        again = ", but not on fresh seeds" if trial in tuned.unconfirmed else ""
-        yield f"  {trial.budget}: {results}{again}"
-    if (chosen := tuned.chosen) is None:
-        last = max(tuned.trials, key=lambda trial: trial.work)
-        yield f"No budget passes. The largest tried was {last.budget}." if tuned.tunable else _FIXED
-        for name, summary in last.short.items():
-            if summary.tied_features:
-                yield f"  {name}: the features most often tied are {listed(summary.tied_features)}."
-            step = last.next_steps[name].replace(RUN_TUNE, "Put that in the spec and tune again.")
-            yield f"  {name}: {step}"
+def describe(decisions: list[Decision], file: str) -> Iterator[str]:
+    """The spec's lines come last, and are never wrapped."""
+    for decision in decisions:
+        yield ", ".join(decision.explainers)
+        yield from _table(decision)
+        yield ""
+        for sentence in decision.sentences:
+            yield from wrap(sentence, _WIDTH, break_long_words=False, break_on_hyphens=False)
+        yield ""
+    edits = merged(chain.from_iterable(each.edits for each in decisions))
+    passes = all(each.passes for each in decisions)
+    if not edits:
+        yield f"{file} needs no change." if passes else f"No change to {file} that was tried helps."
         return
-    if not tuned.tunable:
-        yield _FIXED
-        return
-    stated = chosen.options.model_dump(exclude_defaults=True)
-    budget = {"samples": chosen.samples} if chosen.samples else {}
-    pairs = {"method": chosen.options.method} | stated | budget
-    line = ", ".join(f"{key}: {_scalar(value)}" for key, value in pairs.items())
-    yield "The smallest budget tried that passes, confirmed on fresh seeds:"
-    yield f"  explainers:\n    {_scalar(tuned.explainer)}: {{{line}}}"
-    ratio = chosen.work / tuned.trials[0].work
-    yield (
-        f"Cost: {chosen.work:,} model rows per explanation, {ratio:.3g} "
-        f"times the spec's. One audit takes up to about {max(1, round(chosen.seconds)):,} CPU s."
-    )
+    part = "" if passes else ", which mends only a part"
+    yield f"Change {file} like this{part}, and audit again."
+    for edit in edits:
+        yield f"Under {edit.action}:"
+        yield f"{'  ' * len(edit.section.split('.'))}{edit.line}"
 
 
-def _scalar(value: object) -> str:
-    """As YAML, of which JSON is a part."""
-    plain = isinstance(value, str) and value.isidentifier()
-    return (
-        str(value)
-        if plain and str(value).lower() not in ("true", "false", "null")
-        else json.dumps(value)
-    )
+def _table(decision: Decision) -> Iterator[str]:
+    spare = [""] * (len(decision.results) - 1)
+    rows = [
+        ["", "Rows supported", *spare, "Time per", "Reasons", ""],
+        ["Option", *decision.results, "decision", "as today", ""],
+        *(
+            [
+                shorten(line.label, _WIDEST_LABEL, placeholder=" ..."),
+                *line.supported,
+                duration(line.seconds),
+                "-" if line.same is None else percent(line.same),
+                line.outcome,
+            ]
+            for line in decision.lines
+        ),
+    ]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        yield f"  {'  '.join(map(str.ljust, row, widths))}".rstrip()

@@ -1,68 +1,173 @@
-from ruamel.yaml import YAML
+import re
 
+import numpy as np
+import pytest
+
+from support.pasting import audit_again, paste, statuses
 from support.project import finding, loans
 
 LINEAR = "def predict(frame):\n    return frame['income'] * {} + frame['debt'] * {}\n"
+NOISY = {"method": "lime", "samples": 100}
+TOP = {"stability": {"top_k": 1}}
 
 
-def tune(project, weights, explainer, **changes):
+def opaque(project, weights, explainer=NOISY, debt=33.0, **changes):
     """Every audited row is in the top bin of each feature, so the weights set the order."""
     (project.folder / "scoring.py").write_text(LINEAR.format(*weights))
-    project.save(loans(4).assign(income=75.0, debt=33.0), "top.csv")
-    settings = {
-        "model": {"python": "scoring:predict"},
+    project.save(loans(4).assign(income=75.0, debt=debt), "top.csv")
+    return {
+        "model": {"python": "scoring:predict", "version": "1"},
         "data": {"audit": "top.csv"},
         "explainers": {"mine": explainer},
-        "hypotheses": {"stability": {"top_k": 1}},
+        "hypotheses": TOP,
     } | changes
-    ran = project.woe("tune", project.spec(**settings), "--workers", 1)
+
+
+def tied(project, **changes):
+    data = loans()
+    project.save(data.assign(debt=data["income"].sample(frac=1, random_state=0).to_numpy()))
+    return opaque(project, (1, 1), debt=75.0, **changes)
+
+
+def tune(project, settings, *flags):
+    ran = project.woe("tune", project.spec(**settings), "--workers", 1, *flags)
     assert ran.code == 0, ran.err
-    return ran, settings
+    return ran
 
 
-def advised(ran):
-    lines = ran.out.splitlines()
-    start = lines.index("  explainers:")
-    return YAML(typ="safe").load("\n".join(lines[start : start + 2]))["explainers"]
+def cells(ran, option):
+    (line,) = (each for each in ran.out.splitlines() if each.startswith(f"  {option}  "))
+    return re.split(r"  +", line.strip())[1:]
+
+
+def prose(ran):
+    return " ".join(ran.out.split())
 
 
 def test_the_advised_budget_passes_where_the_specs_does_not(project):
-    ran, settings = tune(project, (1, 1.75), {"method": "lime", "samples": 100})
-    assert "samples 100: short" in ran.err
-    assert "on fresh seeds: passes" in ran.err
+    ran = tune(project, opaque(project, (1, 1.75)))
+    assert ran.err.startswith("Explaining 4 rows takes about")
+    assert cells(ran, "today")[-1] == "falls short"
+    assert "confirmed on fresh seeds" in ran.out
     assert project.sql("from audits") == []
-    assert advised(ran)["mine"]["samples"] > 100
-    audit = project.audit(**settings | {"explainers": advised(ran)})
-    assert finding(audit, "stability")["status"] == "pass"
+    assert paste(project, ran.out)["mine"]["samples"] > 100
+    assert statuses(audit_again(project)) == {("mine", "stability"): "pass"}
 
 
-def test_a_generous_budget_is_lowered(project):
-    ran, _ = tune(project, (1, 0.1), {"method": "lime", "samples": 1600})
-    assert advised(ran) == {"mine": {"method": "lime", "samples": 200}}
+def test_a_generous_budget_is_lowered_unless_that_is_still_too_slow(project):
+    settings = opaque(project, (1, 0.1), {"method": "lime", "samples": 1600})
+    ran = tune(project, settings)
+    assert paste(project, ran.out) == {"mine": {"method": "lime", "samples": 200}}
+    ran = tune(project, settings, "--max-seconds", 1e-9)
+    assert "no option passes within" in ran.out
+    assert cells(ran, "samples 200")[-1] == "is over the time limit"
 
 
-def test_a_tie_that_no_budget_breaks_is_named(project):
-    data = loans()
-    project.save(data.assign(debt=data["income"].sample(frac=1, random_state=0).to_numpy()))
-    (project.folder / "scoring.py").write_text(LINEAR.format(1, 1))
-    project.save(loans(4).assign(income=75.0, debt=75.0), "top.csv")
-    spec = project.spec(
-        model={"python": "scoring:predict"},
-        data={"audit": "top.csv"},
-        explainers={"mine": {"method": "lime", "samples": 100}},
-        hypotheses={"stability": {"top_k": 1}},
-    )
-    out = project.woe("tune", spec, "--workers", 1).out
-    assert "No budget passes. The largest tried was samples 1,600." in out
-    assert 'most often tied are "income", "debt"' in out
+def test_a_tie_gets_the_findings_own_group_and_no_more_samples(project):
+    settings = tied(project, explainer={"method": "lime", "samples": 1000})
+    step = finding(project.audit(**settings), "stability")["next_step"]
+    tiles = set(project.store.glob("**/explain-*"))
+    ran = tune(project, settings, "--max-seconds", 1e-9)
+    assert tiles
+    assert set(project.store.glob("**/explain-*")) == tiles
+    assert cells(ran, "group income + debt")[0] == "4/4"
+
+    ran = tune(project, settings)
+    assert cells(ran, "samples 16,000")[-1] == "not run: forecast to fall short"
+    assert paste(project, ran.out) == {"income_group": ["income", "debt"]}
+    assert statuses(audit_again(project)) == {("mine", "stability"): "pass"}
+    project.spec(**settings)
+    assert paste(project, step) == {"income_group": ["income", "debt"]}
+
+
+def test_a_cut_is_offered_where_a_group_would_be_refused(project):
+    hypotheses = TOP | {"listed": {"reference": ["income", "debt"]}}
+    ran = tune(project, tied(project, hypotheses=hypotheses, explainer=NOISY | {"samples": 1000}))
+    assert paste(project, ran.out) == {"stability": {"reference": "mean", "top_k": 2}}
+    assert set(statuses(audit_again(project)).values()) == {"pass"}
 
 
 def test_a_resampled_background_is_enlarged(project):
     resampled = {"method": "kernel_shap", "background": 1, "resample_background": True}
-    ran, _ = tune(project, (1, 1.3), resampled)
-    assert advised(ran)["mine"]["background"] > 1
+    ran = tune(project, opaque(project, (1, 1.3), resampled))
+    assert paste(project, ran.out)["mine"]["background"] > 1
 
 
 def test_an_exact_explainer_has_nothing_to_tune(project):
-    ran, _ = tune(project, (1, 0.1), {"method": "kernel_shap"})
+    ran = tune(project, opaque(project, (1, 0.1), {"method": "kernel_shap"}))
     assert "no budget to tune" in ran.out
+    assert "needs no change" in ran.out
+
+
+def test_a_wrong_answer_is_not_tuned_away(project):
+    ran = tune(project, {"hypotheses": {"listed": {"reference": ["noise"]}}})
+    assert "no option passes" in ran.out
+    assert "more samples will not help" in prose(ran)
+    assert "Under `" not in ran.out
+
+
+@pytest.mark.parametrize("sizes", [{}, {"runs": "auto", "rows": "auto"}], ids=["fixed", "auto"])
+def test_exact_lime_is_chosen_with_its_scale_and_what_its_pass_means(project, sizes):
+    project.save(loans(40))
+    settings = {"model": {"train": "linear"}, "hypotheses": {"stability": {"top_k": 4}}}
+    settings |= {"explainers": {"no: [1": NOISY | {"discretizer": "decile"}}} | sizes
+    ran = tune(project, settings)
+    assert "by construction" in cells(ran, "exact_lime")[0]
+    assert "explains this model's log-odds, where lime explained its probability" in prose(ran)
+    before = audit_again(project)
+    assert paste(project, ran.out) == {"no: [1": {"method": "exact_lime", "discretizer": "decile"}}
+    after = audit_again(project)
+    assert statuses(after) == {("no: [1", "stability"): "pass"}
+    assert "fail" not in {each["status"] for each in after["findings"]}
+
+    query = "select list_sort(mean_set) from evidence where audit_id = ? order by row_id"
+    old, new = (project.sql(query, each["audit_id"]) for each in (before, after))
+    same = np.mean([a == b for a, b in zip(old, new, strict=True)])
+    assert float(cells(ran, "exact_lime")[2].rstrip("%")) == pytest.approx(100 * same, abs=0.06)
+
+
+def test_twins_change_together_and_what_a_nudge_causes_is_left_standing(project):
+    settings = {
+        "explainers": {
+            "lime": NOISY,
+            "nudged": NOISY | {"vary": {"input": 0.5}},
+            "exact": {"method": "exact_lime"},
+        },
+        "hypotheses": {
+            "stability": {"top_k": 3, "explainers": "lime"},
+            "right": {"reference": {"explainer": "exact"}, "top_k": 3, "explainers": "lime"},
+            "robust": {
+                "reference": "unvaried",
+                "top_k": 1,
+                "ordered": True,
+                "explainers": "nudged",
+            },
+        },
+    }
+    ran = tune(project, settings)
+    assert "no number of samples can cure" in prose(ran)
+    assert "mends only a part" in ran.out
+    assert paste(project, ran.out)["nudged"] == {"method": "exact_lime", "vary": {"input": 0.5}}
+    found = statuses(audit_again(project))
+    assert (found["lime", "stability"], found["lime", "right"]) == ("pass", "skipped")
+    assert found["nudged", "robust"] != "pass"
+
+
+@pytest.mark.parametrize(
+    ("changes", "code"),
+    [
+        ({"explainers": {"a": NOISY, "b": NOISY | {"vary": {"input": 0.01}}}}, "stability"),
+        ({"explainers": {"a": {"method": "kernel_shap", "samples": 6}}}, "stability"),
+        ({"explainers": {"a": {"method": "exact_lime"}}}, "nothing_varied"),
+        ({"explainers": {"a": NOISY}, "runs": 1}, "stability"),
+    ],
+    ids=["lime", "shap", "exact", "one run"],
+)
+def test_a_findings_advice_is_accepted_and_does_away_with_it(project, changes, code):
+    audit = project.audit(hypotheses={"stability": {"top_k": 4}}, **changes)
+    step = finding(audit, code, "a")["next_step"]
+    paste(project, step)
+    again = audit_again(project)
+    assert step not in [each["next_step"] for each in again["findings"]]
+    if "no sampling noise" in step:
+        assert statuses(again)["a", "stability"] == "pass"

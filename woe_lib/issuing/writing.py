@@ -1,0 +1,53 @@
+"""Joining the batches' reasons into the file that the user named."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+from pyarrow.csv import CSVWriter
+
+from woe_lib.errors import InputError
+from woe_lib.spec.file import SpecFile
+from woe_lib.store.files import replacing
+
+_SUFFIXES = (".csv", ".parquet", ".pq")
+_FORMULA = r"^(?:[\s\pZ]*[-=+@]|[\t\r])"
+_NUMBER = r"^-[0-9]+(?:\.[0-9]+)?$"
+
+
+def check_destination(out: Path, source: SpecFile) -> None:
+    """Refuse before the work what could only be refused after it."""
+    if out.suffix.lower() not in _SUFFIXES or out.is_dir():
+        raise InputError(f'--out is "{out}". Name a file that ends in .csv or .parquet.')
+    if not out.parent.is_dir():
+        raise InputError(f'--out is "{out}", but the folder {out.parent} does not exist. Make it.')
+    for key in ("training", "audit"):
+        named = getattr(source.spec.data, key)
+        if isinstance(named, str) and (source.folder / named).resolve() == out.resolve():
+            raise InputError(f'--out is "{out}", which is data.{key}. Name another file.')
+
+
+def write_reasons(parts: list[Path], out: Path) -> None:
+    """`out` is whole or as it was, whenever this is stopped."""
+    tables: Iterator[pa.Table] = (pq.ParquetFile(part).read() for part in parts)
+    kind = CSVWriter if out.suffix.lower() == ".csv" else pq.ParquetWriter
+    if kind is CSVWriter:
+        tables = map(_without_formulas, tables)
+    first = next(tables)
+    with replacing(out) as draft, draft.open("wb") as file, kind(file, first.schema) as writer:
+        writer.write_table(first)
+        for table in tables:
+            writer.write_table(table)
+
+
+def _without_formulas(table: pa.Table) -> pa.Table:
+    columns = [_as_text(each) if each.type == pa.string() else each for each in table.columns]
+    return pa.table(columns, names=_as_text(pa.array(table.column_names)).to_pylist())
+
+
+def _as_text(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    """With an apostrophe before whatever a spreadsheet would run. An audit reads past it."""
+    runs = pc.and_not(*(pc.match_substring_regex(cells, each) for each in (_FORMULA, _NUMBER)))
+    return pc.if_else(runs, pc.binary_join_element_wise("'", cells, ""), cells)

@@ -1,0 +1,1 @@
+"""The search for the change to a spec that makes its hypotheses pass."""

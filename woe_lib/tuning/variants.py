@@ -1,0 +1,42 @@
+"""A spec cut down to what one trial needs."""
+
+from dataclasses import dataclass, replace
+
+from woe_lib.audit.data import Data, DataSummary
+from woe_lib.audit.hypotheses import Hypotheses, state_hypotheses
+from woe_lib.data.columns.roles import read_groups
+from woe_lib.spec.audit import Spec
+
+
+def narrowed(spec: Spec, family: list[str]) -> Spec:
+    """With only these explainers, their hypotheses, and the explainers that those refer to."""
+    hypotheses = {
+        key: each.model_copy(update={"explainers": own})
+        for key, each in spec.hypotheses.items()
+        if (own := [name for name in family if each.applies_to(name)])
+    }
+    explainers = {
+        name: options
+        for name, options in spec.explainers.items()
+        if name in (*family, *spec.imported) or any(h.refers_to(name) for h in hypotheses.values())
+    }
+    return spec.changed(explainers=explainers, hypotheses=hypotheses)
+
+
+def restated(spec: Spec, data: Data) -> Hypotheses:
+    """The spec's hypotheses and groups, on data that was read under other groups.
+
+    Those about the model's importances are left out, since a new group would need the model.
+    """
+    groups = read_groups(spec.data, data.summary().features)
+    stated = state_hypotheses(spec, _Regrouped(data.folder, groups))
+    kept = {name: each for name, each in stated.by_name.items() if each.kind != "model"}
+    return replace(stated, by_name=kept)
+
+
+@dataclass(frozen=True)
+class _Regrouped(Data):
+    groups: dict[str, list[str]]
+
+    def summary(self) -> DataSummary:
+        return replace(super().summary(), groups=self.groups)
