@@ -9,6 +9,7 @@ import pytest
 from support.logged import flip
 from support.project import LOCAL
 from woe_lib.store.attempts import Attempt
+from woe_lib.store.history import earlier_audits
 
 # The noise is seeded. With a file named `hold` or `die`, it waits or dies once a tile is stored.
 METHOD = """
@@ -108,31 +109,21 @@ def test_a_running_audit_survives_another_writer_a_prune_and_a_forget(history, m
     assert history.sql("select count(*) from attributions group by audit_id") == [(270,)] * 4
 
 
-@pytest.mark.parametrize("during", ["the baseline", "the report"])
-def test_forgetting_an_audit_while_another_reads_it(history, monkeypatch, during):
+@pytest.mark.parametrize("reader", ["audit.baselines", "report.history"])
+def test_forgetting_an_audit_while_another_reads_it(history, monkeypatch, reader):
     """The earlier audit goes just after it was listed as whole."""
-    from woe_lib.store import views
 
-    survey, published = views.survey, []
-    publishing = Attempt.publishing
-
-    def noted(attempt):
-        published.append(attempt.folder)
-        return publishing(attempt)
-
-    def then_forget(folders, verified):
-        found = survey(folders, verified)
-        due = published and published[0].completed == (during == "the report")
-        if due and history.failed in {folder.audit_id for folder in found.whole}:
+    def then_forget(store, audit):
+        found = earlier_audits(store, audit)
+        if found[-1]["audit_id"] == history.failed:
             assert history.woe("forget", history.failed, "--yes").code == 0
         return found
 
-    monkeypatch.setattr(Attempt, "publishing", noted)
-    monkeypatch.setattr(views, "survey", then_forget)
+    monkeypatch.setattr(f"woe_lib.{reader}.earlier_audits", then_forget)
     audit = history.audit(seed=2)
     assert audit["report"]
     assert history.sql("select audit_id from signoffs") == [(history.failed,)]
-    baseline = history.passed if during == "the baseline" else history.failed
+    baseline = history.passed if reader == "audit.baselines" else history.failed
     query = "select distinct baseline_id from drift where audit_id = ?"
     assert history.sql(query, audit["audit_id"]) == [(baseline,)]
 

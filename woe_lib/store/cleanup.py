@@ -12,11 +12,8 @@ from woe_lib.store.damage import DamagedError
 from woe_lib.store.files import sync_folder, temporary_name
 from woe_lib.store.layout import AUDIT_ID, AuditFolder, Store
 from woe_lib.store.log import Signoff, append, appending, read_log
-from woe_lib.store.races import despite_removals
 from woe_lib.store.schemas import read_table
 from woe_lib.store.signoffs import checked_text
-
-__all__ = ["despite_removals", "forget", "forgettable", "prune"]
 
 # A store may share its folder with the user's files. These are the names that it gives: to a
 # stage's output, a lease or an audit, and to anything while it is written or removed.

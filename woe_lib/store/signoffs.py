@@ -12,7 +12,7 @@ from woe_lib.store.layout import AuditFolder, Store
 from woe_lib.store.log import Log, Signoff, append, appending, read_log
 from woe_lib.store.schemas import read_table
 
-__all__ = ["DECISIONS", "Log", "Signoff", "blocking", "covering", "read_log", "sign"]
+__all__ = ["DECISIONS", "Log", "Signoff", "blocking", "covering", "read_log", "sign", "uncovered"]
 
 DECISIONS = ("approve", "reject", "exception")
 _LONGEST = {"by": 200, "note": 10_000}
