@@ -12,6 +12,8 @@ import woe_lib
 from support.project import Project
 from woe_lib.store.views import queries
 
+# Six rows have no weak region, and the model and the data do not change.
+ONLY_WHEN_FOUND = ("regions", "reason_changes")
 EXTREMES = "select unnest(['inf', '-inf', null, '-1.5'])::double as woe"
 
 
@@ -28,7 +30,7 @@ def test_an_empty_store_has_every_view_with_the_columns_of_a_full_one(audited, t
     empty, full = woe_lib.connect(tmp_path / "none"), woe_lib.connect(audited.store)
     for view in queries("views"):
         assert empty.sql(f"from {view}").fetchall() == []
-        assert full.sql(f"from {view}").fetchall() != [], view
+        assert full.sql(f"from {view}").fetchall() != [] or view in ONLY_WHEN_FOUND, view
         assert empty.sql(f"describe {view}").fetchall() == full.sql(f"describe {view}").fetchall()
     assert [empty.sql(report).fetchall() for report in queries("reports").values()] == [[]] * 8
     assert not (tmp_path / "none").exists()

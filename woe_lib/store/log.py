@@ -68,8 +68,10 @@ def read_log(store: Store) -> Log:
     path = head = _head(store)
     try:
         # The head first: it is written last, so the log is never behind it.
-        reached = json.loads(head.read_bytes()) if head.exists() else {"lines": 0, "hash": None}
-        count, last = int(reached["lines"]), reached["hash"]
+        count, last = 0, None
+        if head.exists():
+            reached = json.loads(head.read_bytes())
+            count, last = int(reached["lines"]), reached["hash"]
         path = log_file(store)
         lines = path.read_bytes().splitlines() if count or path.exists() else []
     except (OSError, ValueError, KeyError, TypeError) as error:
