@@ -123,7 +123,7 @@ class Server:
     """A running `woe serve`, seen through Prefect's REST API."""
 
     def __init__(self, folder, process):
-        self.folder, self.process = folder, process
+        self.folder, self.process, self.auth = folder, process, None
         self.ui = logged(process, folder / "serve.log", r"UI is at (\S+)\. ")
         self.app = logged(process, folder / "serve.log", r"web app is at (\S+)")
         self.api = f"{self.ui}/api"
@@ -131,7 +131,7 @@ class Server:
     def post(self, path, **body):
         def answered():
             # While its database is busy the server says 503, which Prefect's client retries too.
-            response = httpx.post(f"{self.api}/{path}", json=body, timeout=60)
+            response = httpx.post(f"{self.api}/{path}", json=body, timeout=60, auth=self.auth)
             return response.status_code != 503 and response
 
         return eventually(answered).raise_for_status().json()

@@ -2,13 +2,17 @@
 
 import logging
 import socket
+from datetime import UTC, datetime, timedelta
+from functools import partial
 
 import pytest
 
 from operations.harness import SECRET, audit, logged_spec, receiving
 from woe_lib import InputError
 from woe_lib.flows.cli.launch import launch_audit
+from woe_lib.flows.serving.alerts import notify_overdue
 from woe_lib.spec.file import read_spec
+from woe_lib.store import status
 from woe_lib.store.layout import Store
 
 NOTIFY = {"webhook_env": "HOOK"}
@@ -97,3 +101,15 @@ def test_an_alert_waits_for_a_webhook_whose_url_is_never_shown(
     assert kinds(webhook) == ["FAIL", "PASS"]
     assert failed.audit_id in webhook.texts[0]
     assert SECRET not in said + capsys.readouterr().err + caplog.text
+
+
+def test_an_overdue_audit_is_announced_once(weekly, webhook, tmp_path, monkeypatch):
+    weekly(PASSING, schedule="0 6 * * 1")
+    spec, store = read_spec(tmp_path / "weekly.yaml").spec, Store.open(tmp_path / "store")
+    notify_overdue([spec], store, print)
+    assert kinds(webhook) == []
+    later = datetime.now(UTC) + timedelta(days=30)
+    monkeypatch.setattr(status, "overdue", partial(status.overdue, now=later))
+    for _ in range(2):
+        notify_overdue([spec], store, print)
+    assert kinds(webhook) == ["OVERDUE"]

@@ -10,6 +10,7 @@ import httpx
 
 from operations.harness import (
     PATIENCE,
+    SECRET,
     alive,
     descendants,
     eventually,
@@ -99,6 +100,14 @@ def test_a_schedule_runs_and_ctrl_c_stops_everything_but_the_history(tmp_path):
         )["id"]
         server.post(f"flow_runs/{left}/set_state", state={"type": "PENDING"})
         assert server.deployment("left")["global_concurrency_limit"]["active_slots"] == 1
+        # And what days of it leave: runs that fell due meanwhile.
+        missed = [
+            server.post(
+                f"deployments/{server.deployment('weekly')['id']}/create_flow_run", state=later
+            )["id"]
+            for _ in range(3)
+        ]
+
         (from_the_spec,) = server.deployment("weekly")["schedules"]
         schedules = f"{server.api}/deployments/{server.deployment('weekly')['id']}/schedules"
         httpx.patch(f"{schedules}/{from_the_spec['id']}", json={"active": False}).raise_for_status()
@@ -111,7 +120,24 @@ def test_a_schedule_runs_and_ctrl_c_stops_everything_but_the_history(tmp_path):
         assert "Traceback" not in (tmp_path / "serve.log").read_text()
         assert webhook.texts == []
 
-    with receiving() as webhook, serving(tmp_path, *specs[1:], HOOK=webhook.url) as server:
+    with closing(sqlite3.connect(tmp_path / "woe-store/prefect/prefect.db")) as history, history:
+        for day, run_id in enumerate(missed, 1):
+            due = f"2020-01-0{day} 06:00:00.000000"
+            history.execute(
+                "update flow_run set auto_scheduled = 1, expected_start_time = ?, "
+                "next_scheduled_start_time = ? where id = ?",
+                (due, due, run_id),
+            )
+
+    with (
+        receiving() as webhook,
+        serving(tmp_path, *specs[1:], HOOK=webhook.url, WOE_PASSWORD=SECRET) as server,
+    ):
+        for address in (f"{server.api}/flows/count", server.app):
+            assert httpx.post(address).status_code in (401, 403)
+        server.auth = ("woe", SECRET)
+        endings = [server.ended(run_id)["state_type"] for run_id in missed]
+        assert endings == ["CANCELLED", "CANCELLED", "COMPLETED"]
         kept = server.deployment("weekly")["schedules"]
         assert {each["schedule"]["cron"]: each["active"] for each in kept} == {
             "0 6 1 1 *": False,

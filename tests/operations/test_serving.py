@@ -22,7 +22,7 @@ def audit_line(server, columns):
         return views.sql(f"select {columns} from audits order by started_at desc").fetchall()[0]
 
 
-def test_the_form_starts_an_audit_whose_verdict_shows(server, browser):
+def test_the_form_starts_an_audit_that_leads_to_a_row_and_a_sign_off(server, browser):
     from playwright.sync_api import expect
 
     page = browser.new_page()
@@ -48,6 +48,19 @@ def test_the_form_starts_an_audit_whose_verdict_shows(server, browser):
     page.get_by_text("form-report").click()
     report = page.get_by_role("link", name="Open the report").get_attribute("href")
     assert any(report in line["message"] for line in server.logs(flow_run["id"]))
+
+    page.unroute_all()
+    page.goto(report)
+    page.locator('.report a[href*="/row"]').first.click()
+    expect(page.locator("h1")).to_contain_text("Row ")
+    page.get_by_label("Audit", exact=True).get_by_role("link", name="Sign-off").click()
+    page.get_by_label("Reject").check()
+    page.get_by_label("Your name").fill("Validator")
+    page.get_by_label("Note").fill("The first reason is the wrong one.")
+    page.get_by_role("button", name="Record the decision").click()
+    expect(page.locator("#log")).to_contain_text("The first reason is the wrong one.")
+    with woe_lib.connect(server.folder / "woe-store") as views:
+        assert views.sql("select decision from signoffs").fetchall() == [("reject",)]
     page.close()
 
 
