@@ -99,7 +99,7 @@ def _publish_artifacts(results: Results, url: str | None) -> None:
     create_table_artifact(findings_rows(results), f"{key}-findings", "Every check, worst first")
     create_image_artifact(chart, f"{key}-chart", "Rows by verdict, and mean agreement")
     verdict = f"Verdict: {results.audit['verdict']}"
-    create_markdown_artifact(summary_markdown(results), f"{key}-summary", verdict)
+    create_markdown_artifact(summary_markdown(results, url), f"{key}-summary", verdict)
     if url:
         create_link_artifact(url, "Open the report", f"{key}-report", "The report, in the web app")
 

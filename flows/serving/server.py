@@ -17,11 +17,11 @@ from filelock import FileLock, Timeout
 
 from woe_lib.errors import InputError
 from woe_lib.flows.serving.server_process import HOST, reachable
+from woe_lib.flows.web.access import PASSWORD_VARIABLE
 from woe_lib.store.files import replacing
 from woe_lib.store.layout import Store
 from woe_lib.tasks.execution.environment import NO_TELEMETRY
 
-PASSWORD = "WOE_PASSWORD"
 _HOME = "prefect"
 _START_SECONDS = 300
 _STOP_SECONDS = 15
@@ -44,7 +44,7 @@ def prefect_api(store: Store, meanwhile: Callable[[], object] = lambda: None) ->
     with ExitStack() as stack:
         url = running_api(store) or stack.enter_context(_server(store, Address(), meanwhile))
         served = url == _served_api(store)
-        stack.enter_context(using_api(url, os.environ.get(PASSWORD) if served else None))
+        stack.enter_context(using_api(url, os.environ.get(PASSWORD_VARIABLE) if served else None))
         stack.enter_context(_quiet())
         yield url
 
