@@ -5,6 +5,7 @@ from woe_lib.audit.data import Data
 from woe_lib.audit.deletion import untested
 from woe_lib.audit.drift import Comparison
 from woe_lib.audit.measured import Inputs, Measured
+from woe_lib.audit.record import opposite_class
 from woe_lib.audit.replay import Record
 from woe_lib.audit.same_rows import earlier_model_key
 from woe_lib.audit.scrutiny import Scrutiny
@@ -64,6 +65,7 @@ def _causes(
     audited = None if key == "model" else measured.model
     earlier = session.run(examine, source, measured.data, spec.output, spec.seed, audited)
     models = {"baseline's": earlier, "new": series.planned.model}
-    calls = [(series, *each, measured.hypotheses.grouping) for each in models.items()]
+    terms = (measured.hypotheses.grouping, opposite_class(spec, measured))
+    calls = [(series, *each, *terms) for each in models.items()]
     old, new = session.map(explain_again, calls)
     return separate_causes(comparison.drift, comparison.shares, old, new)

@@ -51,6 +51,11 @@ def compare(
     **STAGE,
 )
 def explain_again(
-    session: Session, series: Series, which: str, model: Examined, grouping: Grouping
+    session: Session,
+    series: Series,
+    which: str,
+    model: Examined,
+    grouping: Grouping,
+    opposite: str | None,
 ) -> Shares:
-    return session.make(shares_job(series, model, grouping))
+    return session.make(shares_job(series, model, grouping, opposite))

@@ -111,10 +111,22 @@ def test_the_finding_says_whether_the_model_or_the_data_moved_the_reasons(projec
     assert moved_by(poorer) == [("data",)]
 
 
-def test_a_trained_baseline_is_explained_again_too(project):
-    week(project, 1)
+def test_signs_are_toward_one_class_and_a_trained_baseline_is_explained_again(project):
+    first = week(project, 1)
     project.save(loans().assign(repaid=lambda table: np.where(table["age"] > 50, "Yes", "No")))
     assert "the model moved" in finding(week(project, 1), "drift")["message"]
+    query = """
+        select avg(share) from (
+            select feature, if(class_label = 'Yes', value, -value)
+                / sum(abs(value)) over (partition by row_id) as share
+            from attributions where audit_id = ? and run = 0
+        ) where feature = 'income'
+    """
+    [(expected,)] = project.sql(query, first["audit_id"])
+    query = "select baseline_signed_share, model_distance, data_distance from drift"
+    [(found, by_model, by_data)] = project.sql(f"{query} where feature = 'income'")
+    assert found == pytest.approx(expected)
+    assert by_model > 0.1 and by_data == pytest.approx(0, abs=1e-9)
 
 
 def test_taking_advice_on_an_explainer_is_not_drift(project):

@@ -15,12 +15,15 @@ from woe_lib.explainers.deletion import rival_count
 
 _SHARE = 0.02
 # Seconds on one core: of the smallest audit, and at the least of one of an explainer's samples.
-_ANY_AUDIT, _SAMPLE = 15, 3e-7
+_ANY_AUDIT, _SAMPLE = 8, 3e-7
 # Of one call for a row's coalitions, and then for each background row: of a node, and of a set.
-_CALL, _NODE, _SET, _SET_AND_NODE = 4e-3, 2e-8, 2e-8, 1e-11
+_CALL, _NODE, _SET, _SET_AND_NODE = 1e-3, 2e-8, 2e-8, 1e-11
+# A call costs this much more where it reaches the model itself.
+_MODEL_CALL = 3e-3
 # Rows whose reasons pull both ways may be tested twice.
 _RETESTS = 1.2
-_FOR_GREEDY = 0.2
+# Beyond this many rows, some of the allowance is kept for the greedy search.
+_ENOUGH_ROWS, _FOR_GREEDY = 30, 0.2
 
 
 @dataclass(frozen=True)
@@ -54,14 +57,16 @@ class Allowance:
             plain[sizes == size] = _RETESTS * self._part(rivals + 2)
             if rivals < comb(groups, size):
                 greedy[sizes == size] = size * directions * self._part(groups + 1)
-        tested = int((plain.cumsum() <= 1 - _FOR_GREEDY * greedy.any()).sum())
+        kept = _FOR_GREEDY * greedy.any() * (np.arange(len(sizes)) >= _ENOUGH_ROWS)
+        tested = int((plain.cumsum() <= 1 - kept).sum())
         return tested, int((greedy[:tested].cumsum() <= 1 - plain[:tested].sum()).sum())
 
     def _part(self, sets: int) -> float:
         """The share of the allowance that one call takes."""
         nodes = self.nodes or 0
         each = nodes * _NODE + sets * (_SET + nodes * _SET_AND_NODE)
-        part = (_CALL + self.background * each) / self.seconds
-        if self.nodes is None:
-            return max(part, sets * self.background / max(self.model_rows, 1))
-        return part
+        seconds = _CALL + self.background * each
+        if self.nodes is not None:
+            return seconds / self.seconds
+        sent = sets * self.background / max(self.model_rows, 1)
+        return max((seconds + _MODEL_CALL) / self.seconds, sent)

@@ -53,13 +53,17 @@ class Side:
     def table(self, name: str, columns: list[str], **wanted: str) -> pa.Table:
         return lines_of(self.files(name), columns, explainer=self.name, **wanted)
 
-    def shares(self, features: list[str]) -> Shares:
-        """Format 1 has no signs."""
+    def shares(self, features: list[str], opposite: str | None) -> Shares:
+        """With signs turned in the rows that explain the class `opposite`. Format 1 has none."""
         plain, signed = self.table("shares", ["shares", "contributions"]).columns
         order = pd.Index(self.explainer["features"]).get_indexer(features)
-        if signed.null_count:
+        labels = self.table("evidence", ["row_id", "class_label"]).to_pandas()
+        # An explainer with no hypothesis has no evidence, and so no record of its rows' classes.
+        if signed.null_count or (opposite is not None and labels.empty):
             return Shares(matrix_of(plain)[:, order])
-        return Shares.of(matrix_of(plain)[:, order], matrix_of(signed)[:, order])
+        classes = labels.drop_duplicates("row_id")["class_label"]
+        turned = None if opposite is None else (classes == opposite).to_numpy(dtype=bool)
+        return Shares.of(matrix_of(plain)[:, order], matrix_of(signed)[:, order], turned)
 
     def by_column(self, key: str) -> dict[str, Any]:
         return dict(zip(self.explainer["input_columns"], self.explainer[key], strict=True))

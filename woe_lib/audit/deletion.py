@@ -29,7 +29,7 @@ from woe_lib.store.schemas import matrix_of, read_table, write_lines
 
 VERSION = 1
 _FEWEST_ROWS, _MOST_ROWS = 10, 1000
-_BACKGROUND_ROWS, _MOST_BACKGROUND_ROWS = 32, 50
+_BACKGROUND_ROWS, _MOST_BACKGROUND_ROWS = 24, 50
 # An effect this small beside the others of its test is rounding error.
 _ROUNDING = 1e-6
 

@@ -13,7 +13,7 @@ from woe_lib.arrays import Bools
 from woe_lib.audit import aggregate
 from woe_lib.audit.baselines import Baseline, Side, baseline_of, candidates
 from woe_lib.audit.measured import Inputs, Measured
-from woe_lib.audit.record import audit_facts, explainer_lines
+from woe_lib.audit.record import audit_facts, explainer_lines, opposite_class
 from woe_lib.audit.scrutiny import Scrutiny, files_of
 from woe_lib.checks.drift import Setting, drift_finding, drift_skipped
 from woe_lib.spec.audit import Spec
@@ -76,14 +76,14 @@ def compare_with_baselines(
         if isinstance(baseline, str):
             found.append(Scrutiny("drift", [], [drift_skipped(baseline, explainer=now.name)]))
         else:
-            found.append(_compare(baseline, now))
+            found.append(_compare(baseline, now, opposite_class(spec, measured)))
     return found
 
 
-def _compare(baseline: Baseline, now: Side) -> Comparison:
+def _compare(baseline: Baseline, now: Side, opposite: str | None) -> Comparison:
     before, features = baseline.side, list(now.explainer["features"])
-    shares = before.shares(features)
-    drift = measure_drift(shares, now.shares(features), _constant(before, now))
+    shares = before.shares(features, opposite)
+    drift = measure_drift(shares, now.shares(features, opposite), _constant(before, now))
     lines = pd.DataFrame({"feature": features}).assign(
         **{key: getattr(drift, key) for key in _MEASURES},
         baseline_id=before.audit["audit_id"],

@@ -25,6 +25,12 @@ def audit_facts(inputs: Inputs, measured: Measured) -> _Line:
     }
 
 
+def opposite_class(spec: Spec, measured: Measured) -> str | None:
+    """Where each row explains its own of two classes, the one whose signs drift turns."""
+    classes = measured.model and measured.model.summary.classes
+    return min(classes) if spec.output == "predicted" and classes and len(classes) == 2 else None
+
+
 def explainer_lines(spec: Spec, measured: Measured) -> Iterator[_Line]:
     grouping, model = measured.hypotheses.grouping, measured.model
     feature_of = {

@@ -3,6 +3,7 @@
 import json
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -31,6 +32,7 @@ class _Work:
     model: Examined
     runs: list[Run]
     grouping: Grouping
+    opposite: str | None
 
 
 def earlier_model_key(record: Record, series: Series) -> str:
@@ -51,19 +53,21 @@ def earlier_model_key(record: Record, series: Series) -> str:
     return key
 
 
-def shares_job(series: Series, model: Examined, grouping: Grouping) -> Job[Shares]:
+def shares_job(
+    series: Series, model: Examined, grouping: Grouping, opposite: str | None
+) -> Job[Shares]:
     """The shares that `model` gets from the first runs of `series`, on a sample of the rows."""
     assert series.method is not None
     method = replace(series.method, subject=model.subject)
-    work = _Work(method, model, series.runs[:_RUNS], grouping)
-    inputs = (model.folder.name, method.key, work.runs, grouping)
+    work = _Work(method, model, series.runs[:_RUNS], grouping, opposite)
+    inputs = (model.folder.name, method.key, work.runs, grouping, opposite)
     name = cache_name("shares", VERSION, method.libraries, inputs)
     label = f"explain {series.planned.name} with both models"
     return Job(name, label, _explain, (work,), _read, model.subject.model.options.timeout)
 
 
 def _read(folder: Path) -> Shares:
-    return Shares.of(*np.load(folder / "means.npy"))
+    return Shares(*np.load(folder / "shares.npy"))
 
 
 def _explain(output: Path, work: _Work) -> None:
@@ -79,4 +83,7 @@ def _explain(output: Path, work: _Work) -> None:
     grouped = work.grouping.apply(runs.values)
     shares = to_shares(grouped, "absolute", explainer.predictions(rows, outputs))
     check_canary(problem, work.model.summary.canary)
-    np.save(output / "means.npy", [shares.mean(axis=1), grouped.mean(axis=1)])
+    labels = np.array([str(label) for label in problem.predictor.labels(outputs)])
+    turned = None if work.opposite is None else labels == work.opposite
+    found: Any = Shares.of(shares.mean(axis=1), grouped.mean(axis=1), turned)
+    np.save(output / "shares.npy", found)

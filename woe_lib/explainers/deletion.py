@@ -50,8 +50,7 @@ def deletion(
 
     The greedy search costs far more than the rest. `greedy_rows` keeps it to the first rows.
     """
-    predictor, directions = problem.predictor, _DIRECTIONS[sign]
-    game = game_for(predictor, predictor.model.columnwise(problem.training_frame), background)
+    game, directions = _game(problem, background, rows), _DIRECTIONS[sign]
     holds = np.array([np.isin(np.arange(rows.shape[1]), own) for own in members])
     found, sizes = np.zeros((3, len(rows))), sets.sum(axis=1)
     exhaustive = np.array([comb(len(members), size) <= _MOST_SETS for size in sizes], dtype=bool)
@@ -83,6 +82,30 @@ def rival_count(groups: int, size: int) -> int:
     """How many sets a row's reasons are held to, before any greedy search."""
     every = comb(groups, size)
     return every if every <= _MOST_SETS else _RANDOM_SETS
+
+
+def _game(problem: Problem, background: Floats, rows: Floats) -> Game:
+    """With all rows preprocessed at once. One by one, that would be most of the test's work."""
+    from woe_lib.explainers.engines.linear_game import LinearGame
+    from woe_lib.explainers.engines.model_game import ModelGame
+
+    predictor = problem.predictor
+    if (split := predictor.model.columnwise(problem.training_frame)) is None:
+        return game_for(predictor, None, background)
+    every = np.concatenate([background, rows])
+    columns = split.transform(predictor.encoding.decode(every))
+    places = {row.tobytes(): at for at, row in enumerate(every)}
+
+    def transform(matrix: Floats) -> Floats:
+        return columns[[places[row.tobytes()] for row in matrix]]
+
+    if split.linear is not None:
+        return LinearGame(background, transform, split.owner, split.linear)
+    if split.ensemble is None:
+        return ModelGame(background, transform, split.owner, split.predict)
+    from woe_lib.explainers.engines.tree_game import TreeGame
+
+    return TreeGame(background, transform, split.owner, split.ensemble)
 
 
 def _rivals(groups: int, size: int, seed: int) -> Bools:

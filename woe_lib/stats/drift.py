@@ -20,9 +20,15 @@ class Shares(NamedTuple):
     signed: Floats | None = None
 
     @classmethod
-    def of(cls, plain: Floats, contributions: Floats) -> "Shares":
-        """From the mean attributions too. One that has no share is rounding error."""
+    def of(cls, plain: Floats, contributions: Floats, opposite: Bools | None = None) -> "Shares":
+        """From the mean attributions too. One that has no share is rounding error.
+
+        `opposite` (row,) marks the rows that explain the first of two classes, whose signs are
+        turned. Toward each row's own class, a risk and a comfort would look the same.
+        """
         kept = np.where(plain > 0, contributions, 0.0)
+        if opposite is not None:
+            kept[opposite] *= -1
         return cls(plain, np.copysign(to_shares(kept), kept))
 
 
