@@ -14,7 +14,6 @@ from woe_lib.stats.drift import LEAST_DISTANCE, SIGNIFICANCE, Causes, Drift
 CODE = "drift"
 # With fewer rows than this, the test can miss even a main input that was zeroed.
 ENOUGH_ROWS = 250
-MAY_MISS = "the test could have missed a change"
 MOST_NAMED = 5
 
 _THRESHOLD = f"p under {SIGNIFICANCE:g} and distance {LEAST_DISTANCE:g} or more"
@@ -59,7 +58,8 @@ def drift_finding(drift: Drift, setting: Setting, causes: Causes | str | None = 
         )
         if (rows := min(drift.rows, drift.baseline_rows)) < ENOUGH_ROWS:
             message += (
-                f" With {rows} row{'s' * (rows != 1)} {MAY_MISS}: audit {ENOUGH_ROWS} or more."
+                f" With {rows} row{'s' * (rows != 1)} the test could have missed a change: "
+                f"audit {ENOUGH_ROWS} or more."
             )
         return Finding(CODE, "pass", message, explainer=setting.explainer)
 
