@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from woe_lib.arrays import Floats, Ints
-from woe_lib.checks import data as report
+from woe_lib.checks import reading as report
 from woe_lib.checks.check import Check
 from woe_lib.data.columns import roles
 from woe_lib.data.columns.cells import Cells

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 import pandas as pd
 
-from woe_lib.checks import data as report
+from woe_lib.checks import reading as report
 from woe_lib.checks.check import Check
 from woe_lib.data.columns import kinds
 from woe_lib.data.read.table import Table

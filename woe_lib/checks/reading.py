@@ -1,0 +1,157 @@
+"""Findings from reading the data: what was left out, and what may have been misread."""
+
+from dataclasses import dataclass
+
+from woe_lib.checks.check import Check
+from woe_lib.checks.finding import Finding
+from woe_lib.errors import listed
+
+
+@dataclass(frozen=True)
+class DateColumns(Check):
+    code = "date_column"
+    columns: list[str]
+    left_out: bool
+
+    def findings(self) -> list[Finding]:
+        if not self.columns:
+            return []
+        treatment = "were left out of the model" if self.left_out else "are explained as categories"
+        fix = "List them in data.drop, or turn" if self.left_out else "Turn"
+        return [
+            Finding(
+                self.code,
+                "warn",
+                f"The dates in {listed(self.columns, 20)} {treatment}.",
+                f"{fix} them into numbers, such as an age in days. "
+                "To accept them as categories, list them in data.categorical.",
+            )
+        ]
+
+
+@dataclass(frozen=True)
+class SerialDates(Check):
+    code = "date_column"
+    columns: list[str]
+
+    def findings(self) -> list[Finding]:
+        message = (
+            f"The numbers in {listed(self.columns, 20)} look like dates that a spreadsheet saved "
+            "as counts of days. They were read as numbers."
+        )
+        fix = "If they are dates, save them like 2024-01-31, or turn them into an age in days."
+        return [Finding(self.code, "warn", message, fix)] if self.columns else []
+
+
+@dataclass(frozen=True)
+class TrainedOn(Check):
+    """A column that is added to the file becomes a feature, so a reader should see the list."""
+
+    code = "trained_features"
+    columns: list[str]
+
+    def findings(self) -> list[Finding]:
+        message = (
+            f"The model was trained on every column with no other role ({len(self.columns):,}): "
+            f"{listed(self.columns, 100)}. Any that is not meant as a feature belongs in data.drop."
+        )
+        return [Finding(self.code, "pass", message)]
+
+
+@dataclass(frozen=True)
+class SimilarLevels(Check):
+    """By feature, categories that look the same."""
+
+    code = "similar_categories"
+    levels: dict[str, list[str]]
+
+    def findings(self) -> list[Finding]:
+        # repr shows an odd space as an escape.
+        details = [
+            f'"{name}" has {" and ".join(repr(level[:60]) for level in levels[:3])}'
+            for name, levels in self.levels.items()
+        ]
+        message = (
+            f"Categories that differ only in their spaces count as two: {'; '.join(details[:5])}."
+        )
+        fix = "If they are one category, write them in one way."
+        return [Finding(self.code, "warn", message, fix)] if details else []
+
+
+@dataclass(frozen=True)
+class InfinitiesAsGaps(Check):
+    code = "infinity_as_missing"
+    columns: list[str]
+
+    def findings(self) -> list[Finding]:
+        message = (
+            f"data.missing turns the infinities in {listed(self.columns, 20)} into gaps, for "
+            "which the model may predict something else."
+        )
+        fix = "Take them out of data.missing, unless production turns them into gaps too."
+        return [Finding(self.code, "warn", message, fix)] if self.columns else []
+
+
+@dataclass(frozen=True)
+class IdColumns(Check):
+    code = "id_like_column"
+    left_out: list[str]
+    kept: list[str]
+
+    def findings(self) -> list[Finding]:
+        treatments = (
+            (self.left_out, "was left out of the model", "Name it in data.id or data.drop."),
+            (
+                self.kept,
+                "is a feature",
+                "If it only identifies rows, name it in data.id or data.drop, and refit any model "
+                "of your own without it.",
+            ),
+        )
+        return [
+            Finding(
+                self.code,
+                "warn",
+                f"What looks like an id, different in nearly every row, {treatment}: "
+                f"{listed(columns, 20)}.",
+                next_step,
+            )
+            for columns, treatment, next_step in treatments
+            if columns
+        ]
+
+
+@dataclass(frozen=True)
+class Unlabelled(Check):
+    """`count` of the training table's `rows` have no value in the target `column`."""
+
+    code = "unlabelled_rows"
+    column: str
+    count: int
+    rows: int
+
+    def findings(self) -> list[Finding]:
+        if not self.count:
+            return []
+        return [
+            Finding(
+                self.code,
+                "warn",
+                f'The target "{self.column}" is missing in {self.count:,} of the {self.rows:,} '
+                "training rows. They were left out of the training and the held-out rows.",
+                "Check that they are missing by chance. To explain them, give them in data.audit.",
+            )
+        ]
+
+
+@dataclass(frozen=True)
+class PassedOver(Check):
+    """Titles and other sheets do not change the result, but a reader should know of them."""
+
+    code = "text_passed_over"
+    notes: list[str]
+
+    def findings(self) -> list[Finding]:
+        notes = self.notes
+        more = f" There are {len(notes) - 5:,} more like these." if len(notes) > 5 else ""
+        return [Finding(self.code, "pass", " ".join(notes[:5]) + more)] if notes else []
