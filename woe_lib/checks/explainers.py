@@ -8,6 +8,9 @@ from woe_lib.checks.check import Check
 from woe_lib.checks.finding import Finding
 from woe_lib.errors import listed
 
+CLOSED_FORM = "closed_form"
+"""The engine of a method that no library computes."""
+
 
 class Misplaced(NamedTuple):
     """LIME sends `sent` in place of `value`, in `share` of its samples."""
@@ -45,7 +48,7 @@ class ImpossibleValues(Check):
 
 @dataclass(frozen=True)
 class SpotCheck(Check):
-    """A fast `engine` held to the stock library on some `pairs` of a row and a run."""
+    """A fast `engine` held to its reference on some `pairs` of a row and a run."""
 
     code = "engine_check"
     engine: str
@@ -58,17 +61,20 @@ class SpotCheck(Check):
         return self.difference <= self.tolerance
 
     def findings(self) -> list[Finding]:
+        ours = self.engine == CLOSED_FORM
+        reference = "a plain computation of its definition" if ours else "the stock library"
         compared = (
-            f"On {self.pairs} explanations, the {self.engine} engine differed from the stock "
-            f"library by at most {self.difference:.1e} (allowed: {self.tolerance:.1e})."
+            f"On {self.pairs} explanations, the {self.engine} engine differed from {reference} "
+            f"by at most {self.difference:.1e} (allowed: {self.tolerance:.1e})."
         )
         if self.passed:
             return [Finding(self.code, "pass", compared)]
+        whose = "the definition's" if ours else "the library's"
         return [
             Finding(
                 self.code,
                 "warn",
-                f"{compared} The stock engine ran instead, so the results are the library's own.",
+                f"{compared} The stock engine ran instead, so the results are {whose} own.",
                 "If the slower audit matters, install the library versions in constraints.txt.",
                 gate=False,
             )

@@ -7,7 +7,7 @@ import numpy as np
 
 from woe_lib.arrays import Bools, Floats, Ints
 from woe_lib.checks.check import Check
-from woe_lib.checks.explainers import ImpossibleValues
+from woe_lib.checks.explainers import CLOSED_FORM, ImpossibleValues
 from woe_lib.errors import InputError
 from woe_lib.explainers.base import Explainer, Problem
 from woe_lib.explainers.margins import Margins
@@ -65,7 +65,7 @@ class ExactLime(Explainer[ExactLimeOptions]):
 
     @property
     def fast_engine(self) -> str:
-        return "closed_form"
+        return CLOSED_FORM
 
     @property
     def fast_block_rows(self) -> int:
