@@ -51,6 +51,19 @@ class CoalitionalExplainer(BackgroundExplainer[OptionsT]):
     version = 2
     libraries = ("shap", "numba", "scipy", "scikit-learn")
 
+    @classmethod
+    def check_width(cls, options: OptionsT, features: int) -> None:
+        """The background may turn out smaller than asked for, so only one row of it is sure."""
+        cls.check_budget(options, features, 1)
+
+    def validate(self, rows: Floats) -> None:
+        self.check_budget(self.options, rows.shape[1], len(self.background(self.fixed_run)))
+
+    @classmethod
+    @abstractmethod
+    def check_budget(cls, options: OptionsT, features: int, background: int) -> None:
+        """Refuse `samples` that do not suit this many features and background rows."""
+
     @abstractmethod
     def players(self, row: Floats, background: Floats) -> Ints | None:
         """The features that shap varies, or None to leave this row to the library."""

@@ -11,9 +11,9 @@ from woe_lib.spec.explainers import KernelShapOptions
 
 
 class KernelShap(CoalitionalExplainer[KernelShapOptions]):
-    def validate(self, rows: Floats) -> None:
-        width = rows.shape[1]
-        check_call_size(self.budget(width) * len(self.background(self.fixed_run)), width)
+    @classmethod
+    def check_budget(cls, options: KernelShapOptions, features: int, background: int) -> None:
+        check_call_size(_budget(options, features) * background, features)
 
     @property
     def samples(self) -> int:
@@ -41,7 +41,11 @@ class KernelShap(CoalitionalExplainer[KernelShapOptions]):
         return np.flatnonzero(~np.isclose(row, background, equal_nan=True).all(axis=0))
 
     def budget(self, players: int) -> int:
-        return int(min(self.options.samples or 2 * players + 2048, 2**players - 2))
+        return _budget(self.options, players)
 
     def design(self, players: int, seed: int) -> KernelDesign:
         return KernelDesign(players, self.budget(players), seed, self.options.l1_reg)
+
+
+def _budget(options: KernelShapOptions, players: int) -> int:
+    return int(min(options.samples or 2 * players + 2048, 2**players - 2))

@@ -32,14 +32,15 @@ class PermutationDesign:
 
 
 class PermutationShap(CoalitionalExplainer[PermutationShapOptions]):
-    def validate(self, rows: Floats) -> None:
-        width = rows.shape[1]
-        if self.samples < 2 * width + 1:
+    @classmethod
+    def check_budget(cls, options: PermutationShapOptions, features: int, background: int) -> None:
+        needed = 2 * features + 1
+        if options.samples and options.samples < needed:
             raise InputError(
-                f"samples is {self.samples}, but one permutation of {width} features takes "
-                f"{2 * width + 1}. Raise it."
+                f"samples is {options.samples}, but one permutation of {features} features takes "
+                f"{needed}. Raise it."
             )
-        check_call_size((2 * width + 1) * len(self.background(self.fixed_run)), width)
+        check_call_size(needed * background, features)
 
     @property
     def samples(self) -> int:
