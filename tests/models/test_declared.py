@@ -9,6 +9,8 @@ from woe_lib.errors import InputError
 from woe_lib.models.adapt import adapt
 from woe_lib.models.declared import as_declared, sparse_fitting
 from woe_lib.models.loading import Loaded, load
+from woe_lib.models.preparation import Converting
+from woe_lib.models.selecting import prepare_on
 from woe_lib.spec.model import ModelOptions
 
 RNG = np.random.default_rng(0)
@@ -41,6 +43,16 @@ def test_fitting_on_sparse_data_is_suspected_until_it_is_declared(tmp_path):
     declared = from_file(fitted, tmp_path, sparse=True)
     assert sparse_fitting(declared, FRAME) == []
     np.testing.assert_array_equal(declared.predict(FRAME)[:, 0], fitted.predict(csr_matrix(FRAME)))
+
+
+def test_it_is_suspected_behind_a_wrapper_too(tmp_path):
+    fitted = zoo.xgb("regression", max_depth=6).fit(csr_matrix(FRAME), TARGET)
+    model = from_file(fitted, tmp_path)
+    converting = Converting(model, {"late": pd.to_numeric}, dates=[])
+    assert sparse_fitting(converting, FRAME.astype({"late": str}))[0].features == ["late"]
+    model.name_inputs(("income", "late"))
+    wider = FRAME.assign(other=1.0)[["late", "other", "income"]]
+    assert sparse_fitting(prepare_on(model, wider), wider)[0].features == ["late"]
 
 
 @pytest.mark.parametrize("rows", [300, 40])

@@ -47,6 +47,15 @@ def test_plain_numbers_get_scikit_learns_default_forest():
     assert held_out_score(adapt(trained), frame[200:], y[200:]) == ("ROC AUC", expected)
 
 
+def test_a_score_skips_infinite_targets_and_knows_a_label_in_another_spelling():
+    frame = pd.DataFrame({"x": np.arange(6.0)})
+    target = pd.Series([0, 1, 2, 3, np.inf, np.nan])
+    assert held_out_score(adapt(lambda rows: rows["x"]), frame, target) == ("R2", 1)
+    labels = pd.Series(["no"] * 3 + ["yes"] * 3)
+    spaced = RandomForestClassifier(3, bootstrap=False).fit(frame, " " + labels)
+    assert held_out_score(adapt(spaced), frame, labels) == ("ROC AUC", 1)
+
+
 @pytest.mark.parametrize(
     ("values", "classes"),
     [

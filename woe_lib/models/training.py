@@ -17,6 +17,7 @@ from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, StandardScaler
 from woe_lib import limits
 from woe_lib.errors import InputError, suggest
 from woe_lib.models.calls import quoted
+from woe_lib.models.levels import Levels
 from woe_lib.models.model import Model
 from woe_lib.spec.model import Kind
 
@@ -69,12 +70,11 @@ def train(
 
 def held_out_score(model: Model, frame: pd.DataFrame, target: pd.Series) -> tuple[str, float]:
     """ROC AUC for two classes, accuracy for more, and R2 for regression. NaN where undefined."""
-    known = target.notna().to_numpy()
+    known = (target.notna() & ~target.isin([np.inf, -np.inf])).to_numpy()
     outputs, target = model.predict(frame)[known], target[known]
     if model.classes is None:
         return "R2", float(metrics.r2_score(target, outputs[:, 0])) if len(target) > 1 else np.nan
-    position = {label: column for column, label in enumerate(model.classes)}
-    truth = np.array([position.get(label, -1) for label in target.tolist()])
+    truth = np.nan_to_num(Levels(model.classes).codes(target), nan=-1).astype(np.int64)
     if len(model.classes) == 2 and set(truth) == {0, 1}:
         return "ROC AUC", float(metrics.roc_auc_score(truth, outputs[:, 1]))
     return "accuracy", float((outputs.argmax(axis=1) == truth).mean()) if len(truth) else np.nan
