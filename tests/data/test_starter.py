@@ -117,6 +117,7 @@ def test_it_takes_an_environment_and_names_paths_from_the_spec(project):
     spec = written(project, "loans.csv", *options)
     assert (spec.data.training, spec.model.path) == ("../loans.csv", "../m.joblib")
     assert spec.explainers["nudged"].method == "linear_shap"
+    assert "params" not in (project.folder / "specs" / "a.yaml").read_text()
     assert os.path.normpath(project.folder / "specs" / spec.model.environment) == sys.executable
     assert "Add --model" in project.woe("init", "loans.csv", "--environment", "recorded").err
 
