@@ -52,10 +52,10 @@ def test_reasons_that_move_nothing_warn_and_slopes_are_not_tested(project):
         "own": {"method": "python", "function": "wrong_reasons:explain", "takes": "frame"},
         "slopes": {"method": "lime", "samples": 50, "discretizer": "none"},
     }
-    audit = project.audit(model={"path": "model.joblib"}, rows=90, runs=2, explainers=explainers)
+    audit = project.audit(model={"path": "model.joblib"}, rows=150, runs=2, explainers=explainers)
     warning = finding(audit, "reasons_matter", "own")
     assert (warning["status"], warning["gate"]) == ("warn", True)
-    assert "a seeded sample of 90: 100%" in warning["message"]
+    assert "a seeded sample of 150: 100%" in warning["message"]
     assert finding(audit, "reasons_matter", "slopes")["status"] == "skipped"
 
 

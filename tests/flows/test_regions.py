@@ -94,6 +94,7 @@ def awkward(rows=300):
             "huge": rng.normal(size=rows) * 1e25,
             "count": pd.array(some(0, 0, 0, 1, 7, None), "Int64"),
             "flag": pd.array(some(True, False, None), "boolean"),
+            "mostly": np.r_[np.arange(30), [np.nan] * 9, np.zeros(rows - 39)],
             "bit": some(0.0, 1.0, np.nan),
             "städte": pd.array(some("l'Aquila", "a, b", "1", None), "str"),
             "code": pd.Categorical(rng.integers(60, size=rows)),

@@ -48,7 +48,8 @@ class Side:
     @property
     def model_hash(self) -> str | None:
         """Of the model that it explains. In format 1 that is always the audited one."""
-        return self.explainer.get("model_hash") or self.audit["model_hash"]
+        found: str | None = self.explainer.get("model_hash") or self.audit["model_hash"]
+        return found
 
     def table(self, name: str, columns: list[str], **wanted: str) -> pa.Table:
         return lines_of(self.files(name), columns, explainer=self.name, **wanted)

@@ -36,7 +36,7 @@ _ROUNDING = 1e-6
 
 @dataclass(frozen=True)
 class _Work:
-    """`explainers` counts the audit's, which share what the test may cost."""
+    """`explainers` counts those that are tested, which share what that may cost."""
 
     planned: Planned
     model: Examined
@@ -51,7 +51,8 @@ def deletion_job(measured: Measured, explainer: str) -> Job[Scrutiny]:
     planned, extracted = measured.series[explainer].planned, measured.extracted
     assert planned.model is not None
     model, hypotheses = planned.model, measured.hypotheses.of(explainer)
-    stated = (measured.hypotheses.grouping, measured.data, extracted, len(measured.series))
+    tested = sum(untested(measured, each) is None for each in measured.series)
+    stated = (measured.hypotheses.grouping, measured.data, extracted, tested)
     work = _Work(planned, model, hypotheses, *stated)
     name = cache_name("deletion", VERSION, (), model.folder.name, extracted[0].series, explainer)
     timeout = model.subject.model.options.timeout
@@ -119,7 +120,8 @@ def _background(planned: Planned, problem: Problem) -> Floats:
     own = planned.background_rows()
     pool = np.array(own[0]) if own else np.arange(len(problem.training))
     size = len(pool) if len(pool) <= _MOST_BACKGROUND_ROWS else _BACKGROUND_ROWS
-    return problem.training[np.random.default_rng(problem.seed).choice(pool, size, replace=False)]
+    chosen: Ints = np.random.default_rng(problem.seed).choice(pool, size, replace=False)
+    return problem.training[chosen]
 
 
 def _test_cut(

@@ -31,7 +31,7 @@ class Coded:
 
     @classmethod
     def of(cls, name: str, values: pd.Series, *, categorical: bool) -> Self:
-        cuts, levels = None, []
+        cuts, levels = None, list[Any]()
         if categorical or values.dtype.kind not in "iuf" or _two_valued(values):
             codes, levels = _commonest(values)
         else:
@@ -72,7 +72,8 @@ def segment_condition(name: str, labels: pd.Series, cells: pd.Series, inside: Bo
     own = numbers[inside]
     above = numbers[numbers > own.max()]
     low = float(own.min()) if (numbers < own.min()).any() else None
-    return Condition(name, low, float(above.min()) if len(above) else None)
+    high = float(above.min()) if len(above) else None
+    return Condition(name, low, high, others=low is None and high is None)
 
 
 def rule_of(conditions: Iterable[Condition]) -> str:

@@ -131,7 +131,7 @@ def _grow(
     if not depth or (split := _best_split(codes, ordered, short)) is None:
         return 0, [box]
     # About what the best split of pure noise gains.
-    gain, leaves = split.gain - (np.log(codes.shape[1]) + 3.5), []
+    gain, leaves = split.gain - (np.log(codes.shape[1]) + 3.5), list[Box]()
     for side in (split.left, ~split.left):
         rows = side[codes[:, split.column]]
         narrower = box | {split.column: side & box.get(split.column, side)}
