@@ -7,7 +7,6 @@ as a parcel of files. The job is unpickled with those paths pointing to the unpa
 import io
 import os
 import pickle
-import shutil
 import threading
 from collections.abc import Iterator
 from dataclasses import replace
@@ -15,10 +14,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from woe_lib.audit.jobs import Job
+from woe_lib.audit.jobs import Job, versions_of
 from woe_lib.audit.source import UserCode
 from woe_lib.errors import InputError
 from woe_lib.store.files import digest
+from woe_lib.store.manifests import MANIFEST
 from woe_lib.tasks.execution.pool import Pool
 from woe_lib.versions import versions
 
@@ -37,7 +37,7 @@ def pack(job: Job[Any], cache: Path) -> tuple[bytes, dict[str, Need]]:
                 return name
             return None
 
-    ours = {library: versions().get(library) for library in ("woe-audit", *job.libraries)}
+    ours = versions_of(("woe-audit", *job.libraries))
     Packer(packed := io.BytesIO()).dump((replace(job, read=Path), ours))
     return packed.getvalue(), needs
 
@@ -61,12 +61,12 @@ def perform(visit: str, packed: bytes, parcels: dict[str, bytes]) -> Files:
                 f"--dask: a worker has {library} {found}, and this machine has {wanted}. Install "
                 "the same versions, or the values could differ."
             )
-    output = own.folder / job.name
-    try:
-        own.pool.execute(job, output)
+    # Two explainers can ask for the same tile at once.
+    with TemporaryDirectory(dir=own.folder) as apart:
+        own.pool.execute(job, output := Path(apart, job.name))
+        # The store writes its own.
+        (output / MANIFEST).unlink()
         return _read_files(output, output)
-    finally:
-        shutil.rmtree(output, ignore_errors=True)
 
 
 def leave(visit: str) -> None:

@@ -20,6 +20,7 @@ from operations.harness import (
 )
 from woe_lib.flows.cli.launch import launch_audit
 from woe_lib.spec.file import read_spec
+from woe_lib.store.cache import is_whole
 from woe_lib.store.layout import Store
 
 LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
@@ -65,6 +66,7 @@ def test_values_are_identical_without_prefect(cluster):
     assert parent in cluster.pids
     assert outcome.result().explanations_computed == 60
     assert values(store.root) == values(cluster.folder / "here")
+    assert all(map(is_whole, store.cache.glob("explain-*")))
 
 
 def test_values_are_identical_with_prefect_when_a_worker_is_killed(cluster, server):

@@ -44,7 +44,8 @@ def tile_job(series: Series, tile: Tile) -> Job[Tile]:
     models = {run.model: series.models[run.model] for run in work.runs if run.model}
     arguments = (work, method, planned.plan.engine, planned.model, models)
     timeout = method.subject.model.options.timeout
-    return Job(work.name, label, _explain, arguments, lambda _: tile, timeout, method.libraries)
+    libraries = (*method.libraries, *(name for each in models.values() for name in each.libraries))
+    return Job(work.name, label, _explain, arguments, lambda _: tile, timeout, libraries)
 
 
 def forecast_of_work(tiles: Iterable[tuple[Series, Tile]], workers: int) -> Iterator[str]:
