@@ -6,12 +6,17 @@ import pandas as pd
 import pytest
 import shap
 from sklearn.base import clone
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.ensemble import (
+    ExtraTreesClassifier,
+    GradientBoostingClassifier,
+    RandomForestClassifier,
+)
 from sklearn.tree import DecisionTreeRegressor
 
 import woe_lib
 from support.project import finding, loans
 from woe_lib.explainers.lime_tabular import Lime
+from woe_lib.models.pipeline import PipelineModel
 
 NUMBERS = ["age", "debt", "income", "noise"]
 NUDGED = {"input": 0.05}
@@ -114,11 +119,37 @@ def test_a_refit_is_the_one_made_by_hand_and_a_file_is_one_run(fitted, tmp_path)
         ({"input": 2}, "vary.input is 2"),
         ({"input": 0.1, "columns": ["incom"]}, 'Did you mean "income"'),
         ({"columns": ["income"]}, "no `input`"),
+        ({"model": ["a.joblib", "s3://me:secret@models/b.joblib"]}, "^(?!.*secret).*a password"),
     ],
 )
 def test_what_cannot_vary_is_refused(fitted, vary, words):
     with pytest.raises(woe_lib.InputError, match=words):
         explain(fitted, fitted[1][:2], vary=vary)
+
+
+def explain_files(fitted, model, folder):
+    files = [str(folder / name) for name in ("a.joblib", "b.joblib")]
+    for file in files:
+        joblib.dump(model.fit(*fitted[1:]), file)
+    return explain(fitted, fitted[1][:3], vary={"model": files})
+
+
+def test_log_odds_are_not_mixed_with_probabilities(fitted, tmp_path):
+    with pytest.raises(woe_lib.InputError, match='scale "log_odds", and the audited one is on "pr'):
+        explain_files(fitted, GradientBoostingClassifier(n_estimators=2), tmp_path)
+
+
+def test_a_refit_whose_trees_are_misread_is_refused(fitted, tmp_path, monkeypatch):
+    honest, odd_row = PipelineModel.predict, fitted[1][:3]
+
+    def predict(self, frame):
+        outputs = honest(self, frame)
+        misread = "Extra" in self.description and frame.equals(odd_row)
+        return outputs[:, ::-1] if misread else outputs
+
+    monkeypatch.setattr(PipelineModel, "predict", predict)
+    with pytest.raises(woe_lib.InputError, match="misses the model's own output"):
+        explain_files(fitted, ExtraTreesClassifier(3, random_state=0), tmp_path)
 
 
 def test_the_background_can_be_the_approved(fitted):

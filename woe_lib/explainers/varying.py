@@ -50,7 +50,7 @@ def explain_runs(
         seen = nudger(run.nudge) if run.nudge else rows
         own, own_engine = explainer, engine
         if run.model:
-            own = _with_model(explainer, refit(run))
+            own = _with_model(explainer, refit(run), seen, outputs)
             if engine != STOCK:
                 own_engine, _ = choose_engine(own, seen[:1], outputs[:1], [run])
         values[:, at] = repeat(own, own_engine, seen, outputs, [run])[0][:, 0]
@@ -71,7 +71,20 @@ def predictor_like(predictor: Predictor, model: Model, rows: Floats) -> Predicto
     return other
 
 
-def _with_model(explainer: Explainer[Any], model: Model) -> Explainer[Any]:
+def _with_model(
+    explainer: Explainer[Any], model: Model, rows: Floats, outputs: Ints
+) -> Explainer[Any]:
+    """Held, on these rows, to all that the audited model's explainer is."""
     problem = explainer.problem
     predictor = predictor_like(problem.predictor, model, problem.training)
-    return build(replace(problem, predictor=predictor), explainer.options)
+    other = build(replace(problem, predictor=predictor), explainer.options)
+    if other.scale != explainer.scale:
+        raise InputError(
+            f'vary.model gives a model that is explained on the scale "{other.scale}", and the '
+            f'audited one is on "{explainer.scale}". Give refits of that model, or put this one '
+            "under an explainer's own `model`."
+        )
+    other.validate(rows)
+    # A method that reads the model's insides refuses here if it has misread them.
+    other.predictions(rows, outputs)
+    return other

@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Discriminator, Field, Tag, model_validator
 
 from woe_lib import limits
+from woe_lib.errors import InputError
 from woe_lib.spec.model import ModelOptions
 from woe_lib.spec.options import Names, Options, Real, Whole
 
@@ -39,6 +40,11 @@ class Vary(Options):
             raise ValueError("has `columns` but no `input`. Add one, such as `input: 0.02`.")
         if len(set(self.files)) < len(self.files):
             raise ValueError("names a model file twice. Each is one run, so name it once.")
+        for path in self.files:
+            try:
+                ModelOptions.parse({"path": path}, "path")
+            except InputError as error:
+                raise ValueError(f"lists a model whose {error}") from None
         if not (self.input or self.model):
             raise ValueError("is empty. Give `input: 0.02` or `model: bootstrap`, or remove it.")
         return self
