@@ -1,5 +1,6 @@
 """Where a model comes from. A file is copied, so that every worker and a replay have the same."""
 
+import gc
 import shutil
 from dataclasses import dataclass, replace
 from functools import partial
@@ -81,6 +82,8 @@ class ModelSource:
         if self.environment:
             home = folder or self.kept
             assert home is not None
+            # Each such model holds a process until it is collected, and refits come by the hundred.
+            gc.collect()
             return open_in_environment(self.environment, self.options, self.file, home)
         if self.file is not None:
             return as_declared(load(self.file, folder), self.options)

@@ -50,17 +50,18 @@ def refit_job(model: ModelSource, data: Data, bootstrap: bool, seed: int) -> Job
             "`vary: {model: [a.json, b.json]}`."
         )
     summary = data.summary()
-    inputs = (model.key, summary.training_key, summary.target_key, bootstrap, seed)
-    name = cache_name("refit", VERSION, (), inputs)
+    inputs = (model.key, summary.training_key, summary.target_key, summary.spellings)
+    name = cache_name("refit", VERSION, (), inputs, bootstrap, seed)
     source = replace(model, digest=name, name=_FILE)
-    arguments = (model, data, bootstrap, seed)
-    return Job(name, "refit", _refit, arguments, lambda f: replace(source, kept=f))
+    arguments, timeout = (model, data, bootstrap, seed), model.options.timeout
+    return Job(name, "refit", _refit, arguments, lambda f: replace(source, kept=f), timeout)
 
 
 def compare_job(model: Examined, refits: list[ModelSource], how: str) -> Job[list[Check]]:
     """How closely the refits follow the audited model. They were made by `how`, or are "files"."""
     name = cache_name("refits", VERSION, (), model.folder.name, [each.key for each in refits], how)
-    return Job(name, "compare refits", _compare, (model, refits, how), read_checks)
+    timeout = model.subject.model.options.timeout
+    return Job(name, "compare refits", _compare, (model, refits, how), read_checks, timeout)
 
 
 def fit(
