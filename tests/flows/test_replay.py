@@ -1,6 +1,8 @@
 import json
 
 import joblib
+import numpy as np
+import onnx
 import pandas as pd
 import pytest
 from sklearn.linear_model import LogisticRegression
@@ -88,3 +90,26 @@ def test_a_changed_engine_is_held_to_the_spot_checks_tolerance(
     monkeypatch.setattr(Lime, "stock", lambda *arguments: stock(*arguments) + shift)
     ran = replay(project, audit)
     assert (ran.code, words in ran.out, "is identical" in ran.out) == (code, True, False)
+
+
+def test_weights_beside_a_model_count_as_part_of_it(project):
+    data = loans()[["income", "debt", "age"]]
+    project.save(data.assign(id=range(len(data)), repaid=0))
+
+    def save(*weights):
+        (project.folder / "weights").unlink(missing_ok=True)
+        given = onnx.helper.make_tensor_value_info("x", onnx.TensorProto.FLOAT, [None, 3])
+        score = onnx.helper.make_tensor_value_info("y", onnx.TensorProto.FLOAT, [None, 1])
+        kept = onnx.numpy_helper.from_array(np.array([weights], np.float32).T, "w")
+        node = onnx.helper.make_node("MatMul", ["x", "w"], ["y"])
+        graph = onnx.helper.make_graph([node], "product", [given], [score], [kept])
+        opsets = [onnx.helper.make_opsetid("", 17)]
+        model = onnx.helper.make_model(graph, opset_imports=opsets, ir_version=8)
+        apart = {"save_as_external_data": True, "location": "weights", "size_threshold": 0}
+        onnx.save(model, project.folder / "model.onnx", **apart)
+
+    save(3, 2, 1)
+    audit = project.audit(model={"path": "model.onnx"}, runs=2)
+    assert "has changed" not in replay(project, audit).out
+    save(1, 2, 3)
+    assert "model.path (model.onnx) has changed" in replay(project, audit).out

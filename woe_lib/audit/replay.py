@@ -5,6 +5,7 @@ import operator
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, Self
 
 import numpy as np
@@ -14,12 +15,13 @@ import pyarrow as pa
 from woe_lib.arrays import Bools, Floats
 from woe_lib.audit.aggregate import Totals
 from woe_lib.audit.measured import Measured
-from woe_lib.audit.source import kept_file, model_digest
+from woe_lib.audit.source import kept_file, model_digest, model_path
 from woe_lib.audit.tiling import TILE_VALUES, read_block
 from woe_lib.audit.validate import DataRequest
 from woe_lib.data.read.sources import is_local
 from woe_lib.errors import InputError
 from woe_lib.spec.audit import Spec
+from woe_lib.spec.model import ModelOptions
 from woe_lib.store.cache import is_whole
 from woe_lib.store.layout import AuditFolder, Store
 from woe_lib.store.schemas import read_table
@@ -170,23 +172,25 @@ def _unequal(then: pa.Table, now: pa.Table, rounded: bool) -> dict[str, Bools]:
 
 def _changed_files(record: Record) -> Iterator[str]:
     request = DataRequest.of(record.spec, record.home)
-    models = {f"{key}.path": model.path for key, model in record.spec.models.items()}
+    models = {f"{key}.path": model for key, model in record.spec.models.items()}
     for key, then in json.loads(record.audit["sources"]).items():
-        source: Any = models.get(key) or request.sources[key]
+        source: Any = models[key].path if key in models else request.sources[key]
         if key in models and not is_local(source):
             continue
         try:
-            now = (
-                model_digest(record.home / Path(source).expanduser())
-                if key in models
-                else request.fingerprint(key)
-            )
+            now = _digest(models[key], record.home) if key in models else request.fingerprint(key)
             state = "has changed" if now != then else None
         except (InputError, OSError):
             state = "can no longer be read"
         if state:
             name = source if isinstance(source, str) else "a query"
             yield f"{key} ({name}) {state}. The replay used what the store kept of it."
+
+
+def _digest(model: ModelOptions, folder: Path) -> str:
+    """As an audit takes it, with any weights that are kept in other files."""
+    with TemporaryDirectory() as scratch:
+        return model_digest(model_path(model, folder, Path(scratch)))
 
 
 def _changed_code(record: Record, measured: Measured, differs: bool) -> Iterator[str]:
