@@ -61,6 +61,8 @@ def cover(
         theirs = stored.keys.view("S16")
         found = np.minimum(np.searchsorted(distinct, theirs), len(distinct) - 1)
         same = np.flatnonzero(distinct[found] == theirs)
+        if not len(same):
+            continue
         places = np.full(len(distinct), -1)
         places[found[same]] = same
         places, ends = places[of_row], np.minimum(wanted, stored.stop)
