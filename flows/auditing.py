@@ -2,7 +2,7 @@
 
 import json
 
-from woe_lib.audit.baselines import check_baseline, last_completed
+from woe_lib.audit.baselines import check_baseline
 from woe_lib.audit.publish import Outcome
 from woe_lib.errors import located
 from woe_lib.flows.measuring import measure, read_inputs
@@ -12,6 +12,7 @@ from woe_lib.spec.file import SpecFile
 from woe_lib.spec.stored import as_json
 from woe_lib.store.attempts import attempting
 from woe_lib.store.files import digest
+from woe_lib.store.history import first_try
 from woe_lib.store.layout import Store
 from woe_lib.tasks.execution.session import Session
 from woe_lib.tasks.report import report
@@ -26,7 +27,7 @@ def run_audit(session: Session, source: SpecFile, store: Store, *, page: bool = 
         attempting(store, **_record(source)) as attempt,
         located(f"{source.path.name}: "),
     ):
-        session = session.working_in(store, attempt.folder, epoch=last_completed(store, spec.name))
+        session = session.working_in(store, attempt.folder, epoch=first_try(store, attempt.line))
         check_baseline(spec, store)
         inputs = read_inputs(session, spec, source.folder)
         measured, totals = measure(session, spec, inputs)

@@ -40,7 +40,8 @@ def rank_features(session: Session, model: Examined, kind: str, grouping: Groupi
 
 @task(description="Refitting the model", task_run_name="refit by {how}, seed {seed}", **STAGE)
 def refit(session: Session, model: Examined, data: Data, how: str, seed: int) -> ModelSource:
-    return session.make(refit_job(model.subject.model, data, how == "bootstrap", seed))
+    source, behaviour = model.subject.model, model.summary.key
+    return session.make(refit_job(source, data, how == "bootstrap", seed, behaviour))
 
 
 @task(description="Comparing the refits", task_run_name="compare refits", **STAGE)

@@ -10,8 +10,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from woe_lib.arrays import Bools, Floats
 from woe_lib.audit import result_lines
@@ -21,6 +19,7 @@ from woe_lib.audit.extract import Extracted
 from woe_lib.audit.hypotheses import Hypotheses
 from woe_lib.audit.jobs import Job, cache_name, read_summary, write_summary
 from woe_lib.audit.plan import Planned
+from woe_lib.audit.scrutiny import lines_of
 from woe_lib.checks.explainers import UnusedReasons
 from woe_lib.checks.finding import Finding
 from woe_lib.checks.hypotheses import hypothesis_findings, nothing_tested
@@ -30,7 +29,7 @@ from woe_lib.hypotheses.summary import SUMMARY_COLUMNS, Sample, Summary, summari
 from woe_lib.stats.disagreement import MEASURES
 from woe_lib.stats.looks import RUN_LOOKS
 from woe_lib.stats.stability import dispersion, stability_scores
-from woe_lib.store.schemas import matrix_of, read_table, write_lines, write_tables
+from woe_lib.store.schemas import matrix_of, write_lines, write_tables
 
 VERSION = 2
 _LINE_TABLES = (
@@ -120,7 +119,7 @@ def aggregate_job(
 
 def explainer_shares(files: list[Path], explainer: str) -> Floats:
     """(row, feature), from `shares` files."""
-    return np.asarray(matrix_of(_lines_of(files, ["shares"], explainer=explainer)["shares"]))
+    return np.asarray(matrix_of(lines_of(files, ["shares"], explainer=explainer)["shares"]))
 
 
 def _aggregate(output: Path, adviser: Adviser, unused: dict[str, list[str] | None]) -> None:
@@ -136,7 +135,7 @@ def _aggregate(output: Path, adviser: Adviser, unused: dict[str, list[str] | Non
         ever_selected = np.zeros((1, len(grouping.features)), dtype=bool)
         for h, (name, hypothesis) in enumerate(hypotheses.of(explainer).items()):
             names = {"explainer": explainer, "hypothesis": name}
-            read = partial(_lines_of, evidence_files, explainer=explainer, hypothesis=name)
+            read = partial(lines_of, evidence_files, explainer=explainer, hypothesis=name)
             evidence, matched = read(SUMMARY_COLUMNS), _matched(extracted, e, h)
             frequency = _joined(extracted, "frequency", e, h)
             grouped = frequency if hypothesis.grouping == grouping else grouping.apply(frequency)
@@ -192,15 +191,6 @@ def _matched(extracted: list[Extracted], explainer: int, hypothesis: int) -> Boo
     parts = [each.array("matched", explainer, hypothesis) for each in extracted]
     most = max(part.shape[1] for part in parts)
     return np.concatenate([np.pad(part, [(0, 0), (0, most - part.shape[1])]) for part in parts])
-
-
-def _lines_of(files: list[Path], columns: list[str], **wanted: str) -> pa.Table:
-    """The lines of `files` that have the `wanted` values."""
-    chosen = pc.scalar(True)
-    for column, value in wanted.items():
-        chosen &= pc.field(column) == value
-    parts = (read_table(file, [*wanted, *columns]).filter(chosen).select(columns) for file in files)
-    return pa.concat_tables(parts)
 
 
 def _rows_selecting(

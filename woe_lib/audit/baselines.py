@@ -14,7 +14,7 @@ from woe_lib.checks.drift import CODE, ENOUGH_ROWS
 from woe_lib.errors import InputError, located
 from woe_lib.spec.audit import Spec
 from woe_lib.stats.drift import Shares
-from woe_lib.store.history import Line, completed_audits, earlier_audits
+from woe_lib.store.history import Line, earlier_audits
 from woe_lib.store.integrity import require_whole
 from woe_lib.store.layout import AuditFolder, Store
 from woe_lib.store.schemas import matrix_of, read_table
@@ -85,11 +85,6 @@ def check_baseline(spec: Spec, store: Store) -> None:
     if not folder.completed:
         raise InputError(f"baseline names {spec.baseline}, which did not finish. Choose another.")
     require_whole(store, folder)
-
-
-def last_completed(store: Store, name: str) -> str:
-    """The id of the completed audit of this name that ran last, or "none"."""
-    return str(max((audit["audit_id"] for audit in completed_audits(store, name)), default="none"))
 
 
 def candidates(spec: Spec, store: Store, audit: Line) -> list[Line]:

@@ -41,8 +41,13 @@ def train_job(options: ModelOptions, data: Data, seed: int) -> Job[ModelSource]:
     return Job(name, f"train {options.train}", _train, arguments, lambda f: replace(source, kept=f))
 
 
-def refit_job(model: ModelSource, data: Data, bootstrap: bool, seed: int) -> Job[ModelSource]:
-    """A clone of `model`, fitted with the run's seed. One serves all rows and explainers."""
+def refit_job(
+    model: ModelSource, data: Data, bootstrap: bool, seed: int, behaviour: str = ""
+) -> Job[ModelSource]:
+    """A clone of `model`, fitted with the run's seed. One serves all rows and explainers.
+
+    `behaviour` stands for what the model predicts, which shows an edit to code that it calls.
+    """
     if model.options.missing is not None or model.options.sparse:
         raise InputError(
             "vary.model cannot refit a model that needs `missing` or `sparse`, as it does not hold "
@@ -51,7 +56,7 @@ def refit_job(model: ModelSource, data: Data, bootstrap: bool, seed: int) -> Job
         )
     summary = data.summary()
     inputs = (model.key, summary.training_key, summary.target_key, summary.spellings)
-    name = cache_name("refit", VERSION, (), inputs, bootstrap, seed)
+    name = cache_name("refit", VERSION, (), inputs, behaviour, bootstrap, seed)
     source = replace(model, digest=name, name=_FILE)
     arguments, timeout = (model, data, bootstrap, seed), model.options.timeout
     return Job(name, "refit", _refit, arguments, lambda f: replace(source, kept=f), timeout)

@@ -27,9 +27,10 @@ class Custom(Explainer[CustomOptions]):
 
         def predict(matrix: Any) -> Floats:
             rows = np.atleast_2d(np.asarray(matrix, dtype=np.float64))
-            return self.problem.predictor(rows)[:, output]
+            with time_limit():
+                return self.problem.predictor(rows)[:, output]
 
-        with self._calling("function(predict, training, row, seed) on NumPy arrays"):
+        with self._calling("function(predict, training, row, seed) on NumPy arrays"), time_limit():
             given = self._function(predict, self._training, row.copy(), run.seed)
             values = np.asarray(given, dtype=np.float64).squeeze()
         if values.ndim > 1 or values.size != len(row) or not np.isfinite(values).all():
@@ -58,7 +59,7 @@ class Custom(Explainer[CustomOptions]):
 
         predictor, function = self.problem.predictor, self.options.function
         frame, model = predictor.encoding.decode(rows).copy(), predictor.model
-        if isinstance(model, Converting):
+        while isinstance(model, Converting):
             frame, model = model.converted(frame), model.model
         if isinstance(model, PipelineModel):
             # With the spellings and types of fitting, so that the model can be called on it.

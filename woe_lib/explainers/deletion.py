@@ -68,16 +68,6 @@ def deletion(
     return Deletion(found[0], found[1], found[2], exhaustive)
 
 
-def model_rows(problem: Problem, background_rows: int, groups: int, size: int) -> int:
-    """At most how many rows one audited row sends to the model. 0 where we read its structure."""
-    split = problem.predictor.model.columnwise(problem.training_frame)
-    if split is not None and (split.ensemble is not None or split.linear is not None):
-        return 0
-    every = comb(groups, size)
-    sets = every if every <= _MOST_SETS else _RANDOM_SETS + 2 * size * (groups + 1)
-    return (sets + 2) * background_rows
-
-
 def rival_count(groups: int, size: int) -> int:
     """How many sets a row's reasons are held to, before any greedy search."""
     every = comb(groups, size)

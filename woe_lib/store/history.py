@@ -1,7 +1,7 @@
 """The lines of `audits`, in the order of a history: by `as_of`, then by when they ran."""
 
 from dataclasses import replace
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 from typing import Any
 
 from woe_lib.store.integrity import survey
@@ -57,3 +57,18 @@ def _read(store: Store) -> list[Line]:
         lines |= {line["audit_id"]: line for line in read}
     _known = {key: lines[f.audit_id] for f, key in keys.items() if f.audit_id in lines}
     return list(lines.values())
+
+
+def first_try(store: Store, audit: Line) -> str:
+    """The id of the attempt that `audit` takes up again, or its own.
+
+    That is the first of its name, in the last day, since which none has completed.
+    """
+    first, since = audit, audit["started_at"] - timedelta(days=1)
+    for other in sorted(
+        attempts(store, audit["name"]), key=lambda a: a["started_at"], reverse=True
+    ):
+        if other["status"] not in ("failed", "running") or other["started_at"] < since:
+            break
+        first = other
+    return str(first["audit_id"])
