@@ -33,6 +33,7 @@ class Evidence:
 
     kind: where its reference comes from, or "excludes".
     held: for each feature of the reference, the share of runs that gave it as a reason.
+    ordered: whether those are in order of rank, not of the columns.
     reasons: the set that the mean of the runs gives, strongest first.
     """
 
@@ -41,6 +42,7 @@ class Evidence:
     kind: str
     gate: bool
     held: dict[str, float]
+    ordered: bool
     reasons: list[str]
     verdict: str
     runs: int
@@ -203,8 +205,9 @@ def _evidence(line: Line, cell: Line, explainer: Line, spec: Line) -> Evidence:
     frequency = dict(zip(features, line["frequency"], strict=True))
     reasons, reference = line["ranked"] or line["mean_set"] or [], line["reference"] or []
     kind = _kind(spec["hypotheses"][line["hypothesis"]])
-    if kind == "mean" and set(reasons) == set(reference):
-        reference = reasons
+    ordered = bool(spec["hypotheses"][line["hypothesis"]].get("ordered"))
+    if kind == "mean" and not ordered and set(line["ranked"] or ()) == set(reference):
+        reference, ordered = reasons, True
     copied = (
         "hypothesis verdict runs matches agreement agreement_low agreement_high woe margin cause"
     )
@@ -214,6 +217,7 @@ def _evidence(line: Line, cell: Line, explainer: Line, spec: Line) -> Evidence:
         kind=kind,
         gate=cell["gate"],
         held={feature: frequency[feature] for feature in reference},
+        ordered=ordered,
         reasons=reasons,
         swaps=line["swaps"] or [],
         rivals=line["rivals"] or [],

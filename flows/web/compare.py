@@ -33,7 +33,7 @@ def compare(site: Site, request: Request, before: str, now: str) -> Response:
     with connect_to(site.store, folders) as views:
         checks = lines(views, query("changed_checks", "page"), **pair)
         moves = lines(views, query("reason_moves"), most=_MOST_MOVES, **pair)
-        shared = lines(views, query("shared_rows"), **pair)
+        shared = lines(views, query("shared_rows"), **pair) if _same_ids(first, second) else []
     cells = _cells(first), _cells(second)
     versions = [json.loads(audit.line["versions"]) for audit in (first, second)]
     return site.page(
@@ -52,6 +52,13 @@ def compare(site: Site, request: Request, before: str, now: str) -> Response:
         checks=checks,
         moves=moves,
     )
+
+
+def _same_ids(first: Audit, second: Audit) -> bool:
+    """Without `data.id`, an id is a position, which is someone else's in another table."""
+    named = all(json.loads(audit.line["spec"])["data"]["id"] for audit in (first, second))
+    hashed = first.line["audit_data_hash"]
+    return named or (hashed is not None and hashed == second.line["audit_data_hash"])
 
 
 def _cells(audit: Audit) -> dict[tuple[str, str], Line]:

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from starlette.requests import Request
 from starlette.responses import Response
 
+from woe_lib.checks.finding import PROHIBITED
 from woe_lib.flows.web.site import Site
 from woe_lib.report import words
 from woe_lib.store.log import read_log
@@ -34,6 +35,7 @@ def _needs(site: Site, model: Standing) -> list[str]:
     needs = []
     if model.verdict == "fail" and model.blocked:
         failures = uncovered(model.exceptions, stored_findings(site.store.located(model.audit_id)))
+        failures.sort(key=lambda failure: failure.code != PROHIBITED)
         topics = dict.fromkeys(words.topic_of(failure.code) for failure in failures)
         needs.append(f"Failed: {words.names([*topics], 2).lower()}")
     if model.verdict == "damaged":

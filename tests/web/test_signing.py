@@ -35,7 +35,7 @@ def test_an_exception_is_logged_and_shown_on_every_page(audited, copied):
 @pytest.mark.parametrize(
     ("changes", "said"),
     [
-        ({"by": " "}, "The name is empty"),
+        ({"by": " "}, "Say who decided"),
         ({"decision": "maybe"}, '"maybe" is unknown'),
         ({"decision": "exception", "finding": "x"}, "Choose the finding"),
         ({"decision": "exception", "finding": "0", "until": "soon"}, "Give the last day"),
