@@ -105,6 +105,7 @@ def addresses(store: Store) -> dict[str, str]:
         "Portfolio": "/",
         f"Report, {REAL_ROWS} rows": f"/audits/{small}",
         f"Report, {LARGE_ROWS:,} rows": audit,
+        f"Report, {LARGE_ROWS:,} rows, drawn afresh": f"{audit}/downloads/report.html",
         "Rows": f"{audit}/rows",
         "Rows, searched": f"{audit}/rows?search=7-7",
         "Rows, sorted, last page": f"{audit}/rows?sort=-reasons&page=9999",
@@ -124,9 +125,13 @@ def main(folder: Path) -> None:
         httpx.Client(base_url=url, timeout=None, trust_env=False) as client,
     ):
         client.get("/nowhere")
+        app = psutil.Process(process.pid)
 
         def timed(address: str) -> tuple[float, float]:
-            used = psutil.Process(process.pid).cpu_times
+            """Once the app has finished what it does in the background."""
+            while app.cpu_percent(0.3) > 5:
+                pass
+            used = app.cpu_times
             before, began = sum(used()[:2]), time.perf_counter()
             client.get(address).raise_for_status()
             return time.perf_counter() - began, sum(used()[:2]) - before

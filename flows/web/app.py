@@ -1,6 +1,7 @@
 """Which page answers at which address, and what is shown when one cannot."""
 
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
 
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
@@ -14,6 +15,7 @@ from starlette.types import ASGIApp
 from woe_lib.errors import InputError
 from woe_lib.flows.web import audits, compare, downloads, portfolio, rows, signing
 from woe_lib.flows.web.guard import Guard
+from woe_lib.flows.web.reports import Reports
 from woe_lib.flows.web.site import Site
 from woe_lib.store.layout import Store
 from woe_lib.store.races import despite_removals
@@ -48,7 +50,12 @@ register_url_convertor("any_text", _AnyText())
 def create_app(
     store: Store, password: str | None = None, prefect_url: str | None = None
 ) -> ASGIApp:
-    site = Site(store, prefect_url)
+    site = Site(store, prefect_url, Reports(store))
+
+    @asynccontextmanager
+    async def starting(_: Starlette) -> AsyncIterator[None]:
+        site.reports.prepare()
+        yield
 
     def route(path: str, page: Callable[..., Response]) -> Route:
         def answer(request: Request) -> Response:
@@ -72,4 +79,4 @@ def create_app(
     routes = [route(path, page) for path, page in _PAGES.items()]
     routes.append(Route("/audits/{audit_id}/sign", sign, methods=["POST"]))
     handlers = dict.fromkeys((HTTPException, InputError, OSError, Exception), problem)
-    return Guard(Starlette(routes=routes, exception_handlers=handlers), password)
+    return Guard(Starlette(routes=routes, exception_handlers=handlers, lifespan=starting), password)

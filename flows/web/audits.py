@@ -1,14 +1,12 @@
 """An audit's report, and the history that it belongs to."""
 
 from collections import defaultdict
-from functools import partial
 
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
 from woe_lib.flows.web import addresses
 from woe_lib.flows.web.site import Site
-from woe_lib.report.page import embedded_report
 from woe_lib.report.results import lines
 from woe_lib.store.history import attempts
 from woe_lib.store.log import read_log
@@ -27,10 +25,7 @@ def report(site: Site, request: Request, audit_id: str) -> Response:
         page.headers.update({"Refresh": "5"} if line["status"] == "running" else {})
         return page
     audit = site.audit(audit_id)
-    body = embedded_report(
-        site.store, folder, row_url=partial(addresses.row, audit_id), audit_url=addresses.audit
-    )
-    return site.page("report", audit=audit, body=body)
+    return site.page("report", audit=audit, body=site.reports.of(audit.line))
 
 
 def history(site: Site, request: Request, audit_id: str) -> Response:

@@ -17,7 +17,7 @@ from woe_lib.store.status import Standing, standings
 def portfolio(site: Site, request: Request) -> Response:
     models = standings(site.store)
     needs = {model.name: _needs(site, model) for model in models}
-    return site.page(
+    page = site.page(
         "portfolio",
         models=models,
         needs=needs,
@@ -28,6 +28,8 @@ def portfolio(site: Site, request: Request) -> Response:
         now=datetime.now(UTC),
         option=f" --store {shlex.quote(str(site.store.root))}",
     )
+    site.reports.prepare()
+    return page
 
 
 def _needs(site: Site, model: Standing) -> list[str]:

@@ -8,6 +8,7 @@ from starlette.responses import HTMLResponse
 
 from woe_lib.errors import InputError
 from woe_lib.flows.web import addresses
+from woe_lib.flows.web.reports import Reports
 from woe_lib.flows.web.waiting import Waiting
 from woe_lib.report.results import Line
 from woe_lib.report.templating import render
@@ -44,6 +45,7 @@ class Audit:
 class Site:
     store: Store
     prefect_url: str | None
+    reports: Reports
     waiting: Waiting = field(default_factory=Waiting)
 
     def folder(self, audit_id: str) -> AuditFolder:

@@ -102,6 +102,16 @@ def test_a_comparison_names_what_changed(audited):
     assert "SameSpec" in audited.client.page(f"/compare/{audited.whole}/{audited.whole}").text
 
 
+def test_a_report_follows_its_history(audited, copied):
+    client, earlier = Client(copied.store), f"/audits/{audited.sampled}"
+    page = client.page(f"/audits/{audited.whole}")
+    assert earlier in page.links
+    assert "31 Jan 2025" in page.text
+    assert copied.woe("forget", audited.sampled, "--yes").code == 0
+    assert "31 Jan 2025" not in client.page(f"/audits/{audited.whole}").text
+    assert "may have been forgotten" in client.page(earlier, 404).text
+
+
 def test_running_stopped_and_damaged_audits_say_so(audited, copied):
     client, store = Client(copied.store), Store.open(copied.store)
     with pytest.raises(OSError, match="full"), attempting(store, name=audited.name) as attempt:
@@ -110,6 +120,7 @@ def test_running_stopped_and_damaged_audits_say_so(audited, copied):
         raise OSError("The disk is full")
     for shown in (address, "/", f"/audits/{audited.whole}/history"):
         assert "The disk is full" in client.page(shown).text
+    client.page(f"/audits/{audited.whole}")
     store.located(audited.whole).table("evidence").write_bytes(b"PAR1")
     for tab in ("", "/rows", "/rows/a%2Fb", "/downloads/findings.csv"):
         assert "evidence.parquet" in client.page(f"/audits/{audited.whole}{tab}", 409).text

@@ -110,6 +110,17 @@ def test_a_changed_table_is_told_and_an_unknown_row_is_not_found(audited, copied
     assert 'no row "nobody" among the 60 rows of week.csv' in missing
 
 
+def test_a_model_whose_code_has_changed_explains_nothing_on_demand(project):
+    code = "def score(rows):\n    return rows['income'] * {} - rows['debt']\n"
+    (project.folder / "scoring.py").write_text(code.format(2))
+    audit = project.audit(model={"python": "scoring:score"}, rows=2, runs=2)
+    assert not row(project, "00100", audit["audit_id"])["sampled"]
+    (project.folder / "scoring.py").write_text(code.format(30))
+    ran = project.woe("row", "00100")
+    assert ran.code == 2
+    assert "no longer predicts as it did" in ran.err
+
+
 def test_another_sites_link_does_not_run_the_model(audited, unsampled):
     headers = {"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Dest": "document"}
     response = audited.client.get(addresses.row(audited.sampled, unsampled[0]), headers=headers)

@@ -11,6 +11,7 @@ FIELDS = {"by": "Ann <embed>", "note": "Known.\r\n=Fix due", "decision": "approv
 def test_an_exception_is_logged_and_shown_on_every_page(audited, copied):
     client, audit = Client(copied.store), f"/audits/{audited.whole}"
     (finding,) = re.findall(r'<option value="(\d+)">Issued', client.get(f"{audit}/sign").text)
+    assert "exception" not in client.page(audit).text.lower()
     until = date.today() + timedelta(30)
     fields = FIELDS | {"decision": "exception", "finding": finding, "until": str(until)}
     assert client.request("POST", f"{audit}/sign", data=fields).status_code == 303
@@ -24,6 +25,8 @@ def test_an_exception_is_logged_and_shown_on_every_page(audited, copied):
         assert f"Exception until {until.day} {until:%b %Y}" in page.text, address
         assert "FAIL" in page.text
         assert "embed" not in page.tags
+
+    assert "Fix due" in client.get(audit).text.partition('class="report"')[2]
 
     log = copied.store / "signoffs" / "log.jsonl"
     log.write_text(log.read_text().replace("Ann", "Bob"))
