@@ -52,7 +52,7 @@ async def deploy(
 
 async def _late_runs(name: str) -> list[FlowRun]:
     """The scheduled runs that are past their time, oldest first."""
-    wanted = {"state": {"type": {"any_": ["SCHEDULED"]}}}
+    wanted: dict[str, Any] = {"state": {"type": {"any_": ["SCHEDULED"]}}}
     wanted |= {"expected_start_time": {"before_": datetime.now(UTC)}}
     runs = [run for run in await _runs_of(name, wanted) if run.auto_scheduled]
     return sorted(runs, key=lambda run: str(run.expected_start_time))

@@ -69,7 +69,8 @@ class RunPage:
 
 def _is_generated(name: str) -> bool:
     """Prefect names a run with two of coolname's words, of which the second is an animal."""
-    lists = {key: set(each.get("words", ())) for key, each in coolname.data.config.items()}
+    config: dict[str, Any] = coolname.data.config
+    lists = {key: set(each.get("words", ())) for key, each in config.items()}
     animals = set().union(*(lists[key] for key in lists if key.startswith("animal")))
     first, _, second = name.partition("-")
     return second in animals and any(first in each for each in lists.values())

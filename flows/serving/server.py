@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 from urllib.request import getproxies
 
@@ -107,8 +107,10 @@ def using_api(url: str, password: str | None = None) -> Iterator[None]:
     if urlsplit(url).hostname == HOST and (proxies := getproxies()):
         # A company's proxy cannot reach this machine's loopback.
         os.environ["no_proxy"] = ",".join(filter(None, (proxies.get("no"), HOST)))
-    own = {PREFECT_API_AUTH_STRING: f"woe:{password}"} if password else {}
-    with temporary_settings({PREFECT_API_URL: url, **own}):
+    settings: dict[Any, str] = {PREFECT_API_URL: url}
+    if password:
+        settings[PREFECT_API_AUTH_STRING] = f"woe:{password}"
+    with temporary_settings(settings):
         try:
             yield
         finally:
