@@ -7,7 +7,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
 from support import zoo
-from support.project import finding, loans
+from support.project import LOCAL, finding, loans
 
 SMALL = {"runs": 2, "explainers": {"lime": {"method": "lime", "samples": 50}}}
 OWN = {"path": "m.joblib"}
@@ -50,3 +50,12 @@ def test_fitting_on_sparse_data_is_a_finding(project):
     joblib.dump(model, project.folder / "m.joblib")
     project.save(data)
     assert '"late"' in finding(project.audit(model=OWN, **SMALL), "sparse_fitting")["message"]
+
+
+@pytest.mark.parametrize(
+    "model", [{"path": "ftp://127.0.0.1/m.joblib?sig=hunter2"}, {"mlflow": "no://me:hunter2@x/m"}]
+)
+def test_an_address_with_a_secret_is_refused_before_the_spec_is_stored(project, model):
+    ran = project.woe("audit", project.spec(model=model), *LOCAL)
+    assert (ran.code, "hunter2" in ran.err) == (2, False)
+    assert list(project.store.rglob("attempt.*")) == []

@@ -9,6 +9,7 @@ from typing import Any, Literal, Self
 from pydantic import Field, field_serializer, field_validator, model_validator
 from ruamel.yaml import YAML
 
+from woe_lib.spec.data import without_secret
 from woe_lib.spec.options import Options, Real, Whole
 
 Kind = Literal["random_forest", "decision_tree", "gradient_boosting", "linear", "mlp", "svm"]
@@ -66,7 +67,7 @@ class ModelOptions(Options):
     classes: list[Any] | None = None
     """With `url`: the classes, in the order of the endpoint's probabilities."""
 
-    @field_validator("url", "path")
+    @field_validator("url", "path", "mlflow")
     @classmethod
     def _no_password(cls, address: str) -> str:
         if re.match(r"\s*\w+://[^/]*:[^/]*@", address):
@@ -75,6 +76,11 @@ class ModelOptions(Options):
                 "An endpoint's token goes in the environment variable that `token_env` names."
             )
         return address
+
+    @field_validator("path")
+    @classmethod
+    def _no_signature(cls, path: str) -> str:
+        return without_secret(path)
 
     @field_validator("url")
     @classmethod
