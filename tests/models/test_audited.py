@@ -23,7 +23,7 @@ def logistic(project, target):
 
 
 def test_it_is_scored_and_held_to_the_logged_score(project):
-    data, own = logistic(project, lambda labels: labels)
+    data, own = logistic(project, lambda labels: " " + labels)
     audit = project.audit(model=OWN, rows="all", data={"score": "logged"}, **SMALL)
     expected = pytest.approx(roc_auc_score(data["repaid"] == "Yes", own))
     assert project.sql("select score_name, score from audits") == [("ROC AUC", expected)]

@@ -18,6 +18,7 @@ from woe_lib.errors import InputError
 from woe_lib.explainers.base import Problem
 from woe_lib.explainers.registry import exact_methods
 from woe_lib.explainers.row_keys import Keys, row_keys
+from woe_lib.models.levels import Levels
 from woe_lib.models.predictor import Predictor
 from woe_lib.models.swap import answers_key, fixed_rows, refuse_swap
 from woe_lib.store.files import digest
@@ -195,7 +196,7 @@ def _score(predictor: Predictor, data: Data, *, held_out: bool) -> tuple[str | N
         return None, None
     classes = predictor.model.classes
     # A target in other terms than the model's would give a score that means nothing.
-    if not (held_out or (known.dropna().isin(classes).all() if classes else _numeric(known))):
+    if not (held_out or (not Levels(classes).unseen(known) if classes else _numeric(known))):
         return None, None
     return held_out_score(predictor.model, data.frame(rows), known)
 
