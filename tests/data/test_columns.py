@@ -67,7 +67,7 @@ def test_rows_without_a_target_are_not_trained_on(tmp_path):
 
 
 def test_the_width_is_checked_before_the_expectations(tmp_path):
-    def refuse(width):
+    def refuse(width, rows):
         raise InputError(f"{width} features")
 
     with pytest.raises(InputError, match="4 features"):

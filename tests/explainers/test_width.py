@@ -9,7 +9,7 @@ from support.project import LOCAL
     ("method", "samples", "words"),
     [
         ("lime", 10**6, "the limit is"),
-        ("kernel_shap", 10**6, "the limit is"),
+        ("kernel_shap", 10**5, "the limit is"),
         ("permutation_shap", 500, "takes 1201"),
     ],
 )

@@ -143,11 +143,11 @@ def _validate(
     _keep(Data(output), dataset, logged, request)
 
 
-def _check_width(explainers: dict[str, MethodOptions], features: int) -> None:
+def _check_width(explainers: dict[str, MethodOptions], features: int, rows: int) -> None:
     for name, options in explainers.items():
         if method := EXPLAINERS.get(type(options)):
             with located(f"explainers.{name}."):
-                method.check_width(options, features)
+                method.check_width(options, features, rows)
 
 
 def _predictions(

@@ -107,13 +107,13 @@ def load_dataset(
     seed: int,
     predict: Predict | None = None,
     background_where: Sequence[str] = (),
-    check_width: Callable[[int], None] | None = None,
+    check_width: Callable[[int, int], None] | None = None,
     copies: Path | None = None,
 ) -> Dataset:
     """Read, type, check, filter and sample the data. Paths in `options` are relative to `folder`.
 
-    `check_width` gets the number of features before the slow checks. `copies` is the folder that
-    was given to `fingerprint`.
+    `check_width` gets the numbers of features and training rows before the slow checks. `copies`
+    is the folder that was given to `fingerprint`.
     """
     source, audited = _read_tables(options, folder, copies, inputs, trains)
     advice = on_infinity(inputs, trains)
@@ -124,8 +124,6 @@ def load_dataset(
     declared = Matcher(features.columns).present([*options.categorical, *inputs.categorical])
     features, checks = screen(features, set(declared), trains, source.label)
     names = list(features.columns)
-    if check_width:
-        check_width(len(names))
     training_hash = _hash(whole, names)
 
     fitted, held = np.arange(len(features)), None
@@ -136,6 +134,8 @@ def load_dataset(
         fitted = labels.index.drop(held).to_numpy()
         target, holdout_target = (labels[part].reset_index(drop=True) for part in (fitted, held))
         checks.append(report.Unlabelled(str(labels.name), len(whole) - len(labels), len(whole)))
+    if check_width:
+        check_width(len(names), len(fitted))
 
     positions, pool = np.arange(len(audited.frame)), f"rows of {audited.label}"
     if audited is not source:

@@ -37,7 +37,7 @@ def with_logged_runs(
     seed: int,
     predict: Predict | None = None,
     background_where: Sequence[str] = (),
-    check_width: Callable[[int], None] | None = None,
+    check_width: Callable[[int, int], None] | None = None,
     copies: Path | None = None,
 ) -> tuple[Dataset, dict[str, Floats]]:
     """The data for the logged rows, and each file's values (row, run, feature) in that order.

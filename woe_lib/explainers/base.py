@@ -59,8 +59,8 @@ class Explainer(ABC, Generic[OptionsT]):
         self.options = options
 
     @classmethod
-    def check_width(cls, options: OptionsT, features: int) -> None:
-        """Refuse, before any slow work, a budget too large for this many features."""
+    def check_width(cls, options: OptionsT, features: int, rows: int) -> None:
+        """Refuse, before any slow work, a budget too large for training data of this size."""
 
     def validate(self, rows: Floats) -> None:
         """Refuse rows or options that the method cannot handle. Messages start with the key."""

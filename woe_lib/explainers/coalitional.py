@@ -52,9 +52,9 @@ class CoalitionalExplainer(BackgroundExplainer[OptionsT]):
     libraries = ("shap", "numba", "scipy", "scikit-learn")
 
     @classmethod
-    def check_width(cls, options: OptionsT, features: int) -> None:
-        """The background may turn out smaller than asked for, so only one row of it is sure."""
-        cls.check_budget(options, features, 1)
+    def check_width(cls, options: OptionsT, features: int, rows: int) -> None:
+        pool = 1 if options.background_where else rows  # How many meet it is not yet known.
+        cls.check_budget(options, features, min(options.background or 1, pool))
 
     def validate(self, rows: Floats) -> None:
         self.check_budget(self.options, rows.shape[1], len(self.background(self.fixed_run)))

@@ -29,11 +29,11 @@ class Lime(Explainer[LimeOptions]):
     runs_share_no_work = True
 
     @classmethod
-    def check_width(cls, options: LimeOptions, features: int) -> None:
+    def check_width(cls, options: LimeOptions, features: int, rows: int) -> None:
         check_call_size(options.samples, features)
 
     def validate(self, rows: Floats) -> None:
-        self.check_width(self.options, rows.shape[1])
+        check_call_size(self.options.samples, rows.shape[1])
         gaps = ~(np.isfinite(rows).all(axis=0) & np.isfinite(self.problem.training).all(axis=0))
         if self.slopes and gaps.any():
             names = np.array(self.problem.predictor.encoding.features)[gaps]
