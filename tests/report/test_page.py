@@ -91,6 +91,8 @@ def test_the_map_marks_each_row_by_its_weight(weekly, page):
         colours = marks.evaluate_all("marks => marks.map(mark => mark.getAttribute('class'))")
         verdicts = weekly.sql(f"select verdict from evidence {OF_CELL} order by all", *key)
         assert sorted(colours) == [verdict for (verdict,) in verdicts]
+        fills = marks.evaluate_all("marks => marks.map(mark => getComputedStyle(mark).fill)")
+        assert len(set(fills)) == len(set(colours)) and "rgb(0, 0, 0)" not in fills
 
 
 def test_the_prior_the_rival_and_a_missing_test_of_stability_are_stated(opened, imported):

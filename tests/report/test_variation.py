@@ -26,7 +26,7 @@ def test_the_sources_stand_side_by_side(lender, page):
         [shown] = texts(card(page, "variation", *key))
         assert f"{percent(held.mean())} of rows hold" in shown
         assert f"where they hold{percent(np.nanmedian(margin[held == 1]))}" in shown
-        assert f"{np.median(sensitivity):.2f} at most {sensitivity.max():.2f}" in shown
+        assert f"{np.median(sensitivity):.2f} Highest sensitivity{sensitivity.max():.2f}" in shown
 
 
 def test_each_swap_has_its_totals(lender, page):

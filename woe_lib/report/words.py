@@ -119,8 +119,8 @@ def model(results: Results) -> str:
 
 def runs(results: Results) -> str:
     """A row's number of runs, which under `runs: auto` is its own."""
-    most = max(explainer["runs"] for explainer in results.explainers)
-    fewest = min(
+    most: int = max(explainer["runs"] for explainer in results.explainers)
+    fewest: int = min(
         *(explainer["runs"] for explainer in results.explainers),
         *(cell.fewest_runs for cell in results.cells if cell.row_count),
         most,
