@@ -59,8 +59,13 @@ def _evidence(evidence: Evidence) -> Iterator[str]:
     held = (f"{feature} in {words.percent(share)}" for feature, share in evidence.held.items())
     yield f"    {evidence.title}: {', '.join(held) or 'none'}"
     for swap in evidence.swaps:
-        runs = words.count(swap["runs"], "run")
-        yield f"    {swap['added'] or 'nothing'} in place of {swap['dropped'] or 'nothing'}: {runs}"
+        yield f"    {_change(swap['dropped'], swap['added'])}: {words.count(swap['runs'], 'run')}"
+
+
+def _change(dropped: str | None, added: str | None) -> str:
+    if dropped and added:
+        return f"{added} in place of {dropped}"
+    return f"{added} was given" if added else f"{dropped} fell out"
 
 
 def _columns(pairs: dict[str, str]) -> Iterator[str]:
