@@ -22,6 +22,9 @@ from woe_lib.tuning.search import HIGHER
 from woe_lib.tuning.timing import pass_seconds
 from woe_lib.tuning.variants import restated
 
+# For checking, weighing and timing some ten options.
+_BESIDES_SECONDS = 10
+
 
 class SessionBench:
     """The user's files are read once for each grouping that is run."""
@@ -39,10 +42,11 @@ class SessionBench:
         planned = plans(session, spec, inputs, examined(session, spec, inputs, "model"), 0)
         work = sum(pass_seconds(spec, each, rows) for each in planned)
         once = max(1, work / session.pool.workers)
+        usual, most = (_BESIDES_SECONDS + n * once for n in (3, 1 + sum(HIGHER) + HIGHER[-1]))
         self.note(
             f"Explaining {rows:,} rows takes about {duration(once)}, unless an audit has done it. "
-            f"Tuning takes about {duration(3 * once)}, or up to "
-            f"{duration((1 + sum(HIGHER) + HIGHER[-1]) * once)} if larger budgets must be run."
+            f"Tuning takes about {duration(usual)}, or up to "
+            f"{duration(most)} if larger budgets must be run."
             + " `rows: auto` may take more rows, and time in proportion."
             * more
         )

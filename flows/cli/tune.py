@@ -22,10 +22,11 @@ def tune(
     from woe_lib.flows.cli.launch import launch_flow
     from woe_lib.flows.cli.tune_summary import describe
     from woe_lib.flows.tune_flow import tune
+    from woe_lib.spec.file import read_spec
     from woe_lib.store.layout import Store
 
     if max_seconds is not None and not max_seconds > 0:
         raise InputError(f"--max-seconds is {max_seconds:g}. Give a time above 0, such as 0.05.")
-    opened = Store.open(store)
+    source, opened = read_spec(spec), Store.open(store)
     decisions = launch_flow(tune, opened, workers, spec, opened.root, max_seconds)
-    print(*map(printable, describe(decisions, spec.name)), sep="\n")
+    print(*map(printable, describe(decisions, source)), sep="\n")

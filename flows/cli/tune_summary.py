@@ -1,17 +1,17 @@
 """What `woe tune` prints."""
 
 from collections.abc import Iterator
-from itertools import chain
 from textwrap import shorten, wrap
 
 from woe_lib.checks.remedies import percent
-from woe_lib.spec.edits import merged
+from woe_lib.spec.edits import spelled_out
+from woe_lib.spec.file import SpecFile
 from woe_lib.tuning.decision import Decision, duration
 
 _WIDTH, _WIDEST_LABEL = 100, 60
 
 
-def describe(decisions: list[Decision], file: str) -> Iterator[str]:
+def describe(decisions: list[Decision], source: SpecFile) -> Iterator[str]:
     """The spec's lines come last, and are never wrapped."""
     for decision in decisions:
         yield ", ".join(decision.explainers)
@@ -20,8 +20,8 @@ def describe(decisions: list[Decision], file: str) -> Iterator[str]:
         for sentence in decision.sentences:
             yield from wrap(sentence, _WIDTH, break_long_words=False, break_on_hyphens=False)
         yield ""
-    edits = merged(chain.from_iterable(each.edits for each in decisions))
-    passes = all(each.passes for each in decisions)
+    edits = spelled_out(source.spec, [edit for each in decisions for edit in each.edits])
+    file, passes = source.path.name, all(each.passes for each in decisions)
     if not edits:
         yield f"{file} needs no change." if passes else f"No change to {file} that was tried helps."
         return

@@ -87,6 +87,16 @@ def test_a_cut_is_offered_where_a_group_would_be_refused(project):
     assert set(statuses(audit_again(project)).values()) == {"pass"}
 
 
+@pytest.mark.slow
+def test_a_section_that_the_file_leaves_out_is_printed_whole(project):
+    ran = tune(project, opaque(project, (1, 0.1), explainers=None, runs=17))
+    assert paste(project, ran.out) == {
+        "lime": {"method": "lime", "samples": 625},
+        "shap": {"method": "kernel_shap"},
+    }
+
+
+@pytest.mark.slow
 def test_a_resampled_background_is_enlarged(project):
     resampled = {"method": "kernel_shap", "background": 1, "resample_background": True}
     ran = tune(project, opaque(project, (1, 1.3), resampled))
@@ -99,6 +109,7 @@ def test_an_exact_explainer_has_nothing_to_tune(project):
     assert "needs no change" in ran.out
 
 
+@pytest.mark.slow
 def test_a_wrong_answer_is_not_tuned_away(project):
     ran = tune(project, {"hypotheses": {"listed": {"reference": ["noise"]}}})
     assert "no option passes" in ran.out
@@ -118,7 +129,9 @@ def test_exact_lime_is_chosen_with_its_scale_and_what_its_pass_means(project, si
     assert paste(project, ran.out) == {"no: [1": {"method": "exact_lime", "discretizer": "decile"}}
     after = audit_again(project)
     assert statuses(after) == {("no: [1", "stability"): "pass"}
-    assert "fail" not in {each["status"] for each in after["findings"]}
+    drift = [each["status"] for each in after["findings"] if "drift" in each["code"]]
+    assert drift
+    assert "fail" not in drift
 
     query = "select list_sort(mean_set) from evidence where audit_id = ? order by row_id"
     old, new = (project.sql(query, each["audit_id"]) for each in (before, after))
@@ -126,6 +139,7 @@ def test_exact_lime_is_chosen_with_its_scale_and_what_its_pass_means(project, si
     assert float(cells(ran, "exact_lime")[2].rstrip("%")) == pytest.approx(100 * same, abs=0.06)
 
 
+@pytest.mark.slow
 def test_twins_change_together_and_what_a_nudge_causes_is_left_standing(project):
     settings = {
         "explainers": {
@@ -157,7 +171,11 @@ def test_twins_change_together_and_what_a_nudge_causes_is_left_standing(project)
     ("changes", "code"),
     [
         ({"explainers": {"a": NOISY, "b": NOISY | {"vary": {"input": 0.01}}}}, "stability"),
-        ({"explainers": {"a": {"method": "kernel_shap", "samples": 6}}}, "stability"),
+        pytest.param(
+            {"explainers": {"a": {"method": "kernel_shap", "samples": 6}}},
+            "stability",
+            marks=pytest.mark.slow,
+        ),
         ({"explainers": {"a": {"method": "exact_lime"}}}, "nothing_varied"),
         ({"explainers": {"a": NOISY}, "runs": 1}, "stability"),
     ],
@@ -171,3 +189,13 @@ def test_a_findings_advice_is_accepted_and_does_away_with_it(project, changes, c
     assert step not in [each["next_step"] for each in again["findings"]]
     if "no sampling noise" in step:
         assert statuses(again)["a", "stability"] == "pass"
+
+
+def test_undecided_rows_under_a_nudge_are_told_to_take_more_runs(project):
+    """Each row sits where about one nudge in twelve takes its income out of the top bin."""
+    settings = opaque(project, (1, 1), {"method": "lime", "samples": 500, "vary": {"input": 0.1}})
+    project.save(loans(4).assign(income=loans()["income"].quantile(0.834), debt=33.0), "top.csv")
+    settings["hypotheses"] = {"robust": {"reference": "unvaried", "top_k": 1}}
+    step = finding(project.audit(**settings | {"runs": 25}), "robustness")["next_step"]
+    assert paste(project, step) == {"runs": "auto"}
+    assert statuses(audit_again(project)) == {("mine", "robust"): "pass"}

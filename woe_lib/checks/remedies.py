@@ -42,6 +42,16 @@ def next_step(summary: Summary, hypothesis: Hypothesis, setting: Setting) -> str
     return look + _remedy(cause, rows_text(count), summary, hypothesis, setting)
 
 
+def only_undecided(summary: Summary, hypothesis: Hypothesis, setting: Setting) -> bool:
+    """Whether most rows that fall short agree often enough, but have too few runs to show it."""
+    return (
+        summary.status == "warn"
+        and setting.runs_from != "auto"
+        and 2 * summary.verdicts["undecided"] > summary.short
+        and (summary.agreement or 0) > hypothesis.min_agreement
+    )
+
+
 def how_to_vary(hypothesis: Hypothesis, setting: Setting) -> str:
     """The lines that add a varied twin of the explainer, and a hypothesis about it."""
     if setting.varied_twin:
@@ -80,6 +90,12 @@ def _remedy(
             )
         case "too_few_runs":
             return _more_runs(summary.runs, hypothesis, setting)
+        case "input" | "model" if only_undecided(summary, hypothesis, setting):
+            more = "Supply more files." if setting.runs_from == "files" else "Set `runs: auto`."
+            undecided = rows_text(summary.verdicts["undecided"])
+            return (
+                f"{summary.runs} runs leave {undecided} undecided, and more may settle it. {more}"
+            )
         case "input" | "model":
             return _under_variation(cause, rows, hypothesis, setting)
         case "background":

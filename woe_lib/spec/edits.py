@@ -63,6 +63,17 @@ def merged(edits: Iterable[Edit]) -> list[Edit]:
     return [*last.values()]
 
 
+def spelled_out(spec: Spec, edits: list[Edit]) -> list[Edit]:
+    """With the default entries of each edited section that the spec's file leaves out."""
+    defaults = (
+        Edit(section, key, stated(options), new=True)
+        for section in ("explainers", "hypotheses")
+        if section not in spec.model_fields_set and any(e.section == section for e in edits)
+        for key, options in getattr(spec, section).items()
+    )
+    return merged([*defaults, *edits])
+
+
 def is_exact_form(method: str, options: MethodOptions) -> bool:
     """Whether `method` computes without noise what `options` estimate."""
     slopes = getattr(options, "discretizer", None) == "none"

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from woe_lib.checks.remedies import next_step, rows_text
+from woe_lib.checks.remedies import next_step, only_undecided, rows_text
 from woe_lib.errors import listed
 from woe_lib.hypotheses.summary import main_cause
 from woe_lib.spec.edits import Edit
@@ -100,7 +100,7 @@ def _forecast(search: Search, forecast: Forecast) -> Line:
     # Only there is the forecast agreement that with the row's usual reasons.
     known = first.hypothesis.kind == "mean" and first.hypothesis.options.match == "exact"
     same = found[0] if known and (found := first.forecast_at(factor)) else None
-    seconds = factor * search.seconds(base)
+    seconds = search.seconds(base, factor)
     return Line(forecast.option.label, cells, seconds, same, f"not run: forecast to {outcome}")
 
 
@@ -160,7 +160,8 @@ def _why(result: Result) -> str:
             )
         if cause in ("sampling_noise", "background"):
             return f"Noise holds back {rows}, and no budget within the limits mends enough rows."
-        if cause in ("input", "model"):
+        early = only_undecided(result.summary, result.hypothesis, setting)
+        if cause in ("input", "model") and not early:
             change = "the model is refitted" if cause == "model" else "the inputs are nudged"
             swapped = f" Most often {listed(setting.swapped)} trade places." * bool(setting.swapped)
             return (

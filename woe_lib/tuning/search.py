@@ -1,7 +1,7 @@
 """Trying the options in order of preference, until one passes on fresh seeds too."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import takewhile
 from typing import Protocol
 
@@ -82,14 +82,19 @@ class Search:
                 break
         self._complete_the_table()
 
-    def seconds(self, trial: Trial) -> float:
+    def seconds(self, trial: Trial, factor: float = 1) -> float:
+        """For one decision at `factor` times the trial's budget, which need not have been run."""
         planned = trial.measured.series[self.family[0]].planned
-        if (key := repr(planned.options)) not in self._seconds:
-            self._seconds[key] = self.bench.seconds(planned)
+        sizes = options.budget_of(trial, self.family, self.wanted) if factor != 1 else {}
+        own = planned.options.model_copy(update={k: round(v * factor) for k, v in sizes.items()})
+        if (key := repr(own)) not in self._seconds:
+            assert planned.method is not None
+            method = replace(planned.method, options=own)
+            self._seconds[key] = self.bench.seconds(replace(planned, options=own, method=method))
         return self._seconds[key]
 
     def too_slow(self, trial: Trial, factor: float = 1) -> bool:
-        return self.limit is not None and factor * self.seconds(trial) > self.limit
+        return self.limit is not None and self.seconds(trial, factor) > self.limit
 
     def _aims(self) -> Iterator[list[Key]]:
         """All that can be mended, and failing that, what does not depend on a nudge or a refit."""
@@ -120,8 +125,10 @@ class Search:
             yield from self._regroupings(base)
         for base in bases:
             yield from self._cuts(base)
-        for base in [*self._regroupings(today), *self._cuts(today)]:
-            yield from self._higher(base)
+        # Budgets are slow to try, so only the grouping and the cut that need least get them.
+        for tried in (self._regroupings(today), self._cuts(today)):
+            if hopeful := [base for base in tried if self._reach(base)]:
+                yield from self._higher(min(hopeful, key=self._reach))
 
     def _complete_the_table(self) -> None:
         """Add the options that cost little to weigh, and a forecast if no larger budget was run."""
@@ -134,7 +141,7 @@ class Search:
         for tried in (self._regroupings(today), self._cuts(today)):
             next(filter(self._passes, tried), None)
         if not any(each.option.kinds == {"budget"} for each in self.trials.values()):
-            possible = [f for f in HIGHER if options.scaled(today, self.family, self.wanted, f)]
+            possible = self._accepted(today)
             for factor in [f for f in possible if self._within_reach(today, f)][:1] or possible[
                 -1:
             ]:
@@ -147,11 +154,19 @@ class Search:
 
     def _higher(self, base: Trial) -> Iterator[Trial]:
         """From the first budget that is forecast to pass, for as long as a larger one could."""
-        reach = [f for f in HIGHER if self._within_reach(base, f) and not self.too_slow(base, f)]
+        reach = self._reach(base)
         for factor, trial in zip(reach, self._ladder(base, reach), strict=False):
             yield trial
             if not self._within_reach(trial, reach[-1] / factor):
                 return
+
+    def _reach(self, base: Trial) -> list[int]:
+        """The multiples of its budget that could pass within the time limit."""
+        hopeful = (f for f in self._accepted(base) if self._within_reach(base, f))
+        return [*takewhile(lambda factor: not self.too_slow(base, factor), hopeful)]
+
+    def _accepted(self, base: Trial) -> list[int]:
+        return [f for f in HIGHER if options.scaled(base, self.family, self.wanted, f)]
 
     def _within_reach(self, trial: Trial, factor: float) -> bool:
         return all(each.within_reach(factor) for each in trial.short(self.wanted))
