@@ -146,7 +146,7 @@ class Search:
                 -1:
             ]:
                 option = options.scaled(today, self.family, self.wanted, factor)
-                self.forecast = option and Forecast(option, today, factor)
+                self.forecast = Forecast(option, today, factor) if option else None
 
     def _exact(self) -> list[Trial]:
         found = map(self._try, options.exact_methods(self.today, self.family, self.keys))
@@ -174,7 +174,7 @@ class Search:
     def _ladder(self, base: Trial, factors: list[int] | tuple[float, ...]) -> Iterator[Trial]:
         for factor in factors:
             option = options.scaled(base, self.family, self.wanted, factor)
-            if (trial := option and self._try(option)) is None:
+            if option is None or (trial := self._try(option)) is None:
                 return
             yield trial
 
@@ -183,7 +183,7 @@ class Search:
         last = base
         for _ in range(_MOST_JOINS):
             option = options.regrouped(base, last, self.wanted)
-            if (trial := option and self._try(option, base)) is None:
+            if option is None or (trial := self._try(option, base)) is None:
                 return
             yield trial
             if trial.supported(self.wanted) <= last.supported(self.wanted):
