@@ -14,6 +14,7 @@ from woe_lib.checks import data, hypotheses
 from woe_lib.explainers import registry
 from woe_lib.flows.cli.app import app
 from woe_lib.spec.audit import Spec
+from woe_lib.spec.explainers import METHODS
 from woe_lib.store.views import queries
 
 ROOT = Path(__file__).parents[1]
@@ -61,7 +62,7 @@ def test_an_explainer_takes_one_file_and_one_line(monkeypatch):
     module = {}
     exec(blocks("architecture.md", "python")[0], module)
     monkeypatch.setitem(registry.EXPLAINERS, module["OcclusionOptions"], module["Occlusion"])
-    monkeypatch.setitem(registry.METHODS, "occlusion", module["OcclusionOptions"])
+    monkeypatch.setitem(METHODS, "occlusion", module["OcclusionOptions"])
     table = loans()[["income", "debt"]]
     runs = woe_lib.explain(lambda frame: frame["debt"], table, table[:1], "occlusion", 3)
     assert runs.values.any(axis=1).tolist() == [[False, True]]
@@ -79,7 +80,7 @@ def test_every_spec_in_the_reference_is_valid():
 def test_every_spec_key_is_documented():
     schema = Spec.model_json_schema()
     keys = {key for part in [schema, *schema["$defs"].values()] for key in part["properties"]}
-    assert {key for key in keys if not re.search(rf"`\{{?{key}\b", text("spec.md"))} == set()
+    assert keys - set(re.findall(r"`(?:\{|model\.)?(\w+)", text("spec.md"))) == set()
 
 
 def test_every_finding_code_is_documented():
@@ -108,7 +109,8 @@ def test_the_documented_commands_and_names_are_those_that_exist():
         for name, command in typer.main.get_command(app).commands.items()
     }
     names = re.findall(r"^\| `([\w.]+)[(`]", text("interface.md"), re.MULTILINE)
-    assert sorted(names) == sorted([*woe_lib.__all__, "woe_lib.flows.audit"])
+    of_runs = {"Runs.index", "Runs.inputs", "Runs.to_frame"}
+    assert sorted(names) == sorted([*woe_lib.__all__, *of_runs, "woe_lib.flows.audit"])
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

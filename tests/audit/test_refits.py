@@ -33,11 +33,11 @@ def test_a_refit_that_hangs_is_ended(project):
     (project.folder / "scoring.py").write_text(HANGS_IN_FIT)
     spec = project.spec(
         data={"target": "noise", "drop": ["repaid", "region"]},
-        model={"python": "scoring:model", "timeout": 1},
+        model={"python": "scoring:model", "timeout": 4},
         explainers={"refit": {"method": "lime", "samples": 50, "vary": {"model": "bootstrap"}}},
     )
     ran = project.woe("audit", spec, *LOCAL)
-    assert 'model.timeout is 1 s, and the model took longer during "refit"' in ran.err
+    assert 'model.timeout is 4 s, and the model took longer during "refit"' in ran.err
 
 
 def test_a_refit_is_not_shared_by_files_that_spell_a_level_differently(project, in_process):

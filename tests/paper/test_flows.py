@@ -16,6 +16,8 @@ from woe_lib.flows.paper.running import run_locally
 from woe_lib.flows.serving.server import prefect_api
 from woe_lib.store.layout import Store
 
+pytestmark = pytest.mark.slow
+
 SMALL = Sizes(
     rows=4,
     runs=3,

@@ -21,7 +21,7 @@ def _history(tmp_path_factory):
         patch.setattr(
             Pool, "execute", lambda _, job, out: produce(out, job.function, job.arguments, None)
         )
-        audits = [project.audit(), project.audit(seed=1, hypotheses=FAILING, owner="Ann")]
+        audits = [project.audit(), project.audit(seed=1, hypotheses=FAILING, owner="Validator")]
     return project.store, [audit["audit_id"] for audit in audits]
 
 

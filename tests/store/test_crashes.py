@@ -65,7 +65,7 @@ class Case:
             )
             self.arguments = ("audit", project.spec(seed=2) if command == "audit" else real, *LOCAL)
         elif command == "sign":
-            self.arguments = ("sign", done[0], "--by=Ann", "--decision=approve", "--note=Fine")
+            self.arguments = ("sign", done[0], "--by=Validator", "--decision=approve", "--note=Fine")
         elif command == "forget":
             assert project.sign(done[-1]).code == 0
             self.arguments, self.gone = ("forget", done[-1], "--yes"), done[-1]

@@ -28,12 +28,12 @@ def open_failures(history, name="loans"):
 
 def test_decisions_and_removals_are_kept_with_their_text(history):
     note = "It's \"fine\"'); drop view audits; -- <b>\n\N{EURO SIGN}\u2028\\"
-    history.woe("sign", history.passed, "--by=Zoë O'Neil", "--decision=approve", "--note", note)
-    history.woe("forget", history.passed, "--yes", "--by=Bo", "--note=Wrong file")
+    history.woe("sign", history.passed, "--by=Comité d'audit", "--decision=approve", "--note", note)
+    history.woe("forget", history.passed, "--yes", "--by=Operations", "--note=Wrong file")
     query = "select audit_id, name, signed_by, decision, note from signoffs order by signed_at"
     assert history.sql(query) == [
-        (history.passed, "loans", "Zoë O'Neil", "approve", note),
-        (history.passed, "loans", "Bo", "forgotten", "Wrong file"),
+        (history.passed, "loans", "Comité d'audit", "approve", note),
+        (history.passed, "loans", "Operations", "forgotten", "Wrong file"),
     ]
     assert history.woe("verify").code == 0
 

@@ -1,5 +1,6 @@
 import asyncio
 import json
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, date, datetime, timedelta
 
 import pytest
@@ -35,11 +36,11 @@ def test_as_of_is_a_day_that_has_come(logged, day, words):
 
 
 def test_the_record_has_the_owner_the_day_and_the_specs_own_text(logged):
-    spec = logged.folder / logged.spec(owner="Zoë")
+    spec = logged.folder / logged.spec(owner="Crédit")
     spec.write_text(f"# Approved in März\n{spec.read_text()}\n", "utf-8")
     assert logged.woe("audit", spec, *LOCAL).code == 0
     query = "select owner, as_of = started_at::date, spec_text from audits"
-    assert logged.sql(query) == [("Zoë", True, spec.read_text("utf-8"))]
+    assert logged.sql(query) == [("Crédit", True, spec.read_text("utf-8"))]
 
 
 def test_status_puts_what_needs_attention_first(history):
@@ -57,7 +58,7 @@ def test_status_puts_what_needs_attention_first(history):
     ]
     assert lines == [
         ("never", None, True, None),
-        ("loans", "Ann", True, None),
+        ("loans", "Validator", True, None),
         ("cards", None, False, "approve"),
     ]
     assert (ran.code, "top_k" in ran.err, history.woe("status").code) == (3, True, 0)
@@ -88,5 +89,8 @@ def test_the_next_time_is_the_one_that_prefect_schedules(cron):
 
     # The clocks go forward on the next day.
     start, zone = datetime(2025, 3, 29, 12, 30, tzinfo=UTC), "Europe/Berlin"
-    (theirs,) = asyncio.run(CronSchedule(cron=cron, timezone=zone).get_dates(1, start=start))
+    dates = CronSchedule(cron=cron, timezone=zone).get_dates(1, start=start)
+    # After a browser test, Playwright's loop is running in this thread.
+    with ThreadPoolExecutor() as thread:
+        (theirs,) = thread.submit(asyncio.run, dates).result()
     assert status._next_time({"schedule": cron, "timezone": zone}, start) == theirs

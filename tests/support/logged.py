@@ -29,7 +29,7 @@ class Logged(Project):
         return self.woe("audit", self.spec(**changes), *LOCAL, "--json", *options)
 
     def sign(self, audit_id, decision="approve", *options):
-        said = ("--by", "Ann", "--decision", decision, "--note", "Reviewed.")
+        said = ("--by", "Validator", "--decision", decision, "--note", "Reviewed.")
         return self.woe("sign", audit_id, *said, *options)
 
 

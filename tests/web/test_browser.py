@@ -44,7 +44,7 @@ def test_from_the_report_to_a_row_to_a_signoff_that_outlasts_a_restart(audited, 
             expect(page.locator("h1")).to_have_text(f"Row {row_id}")
         tab("Sign-off")
         page.get_by_label("Reject").check()
-        page.get_by_label("Your name").fill("Ann")
+        page.get_by_label("Your name").fill("Validator")
         page.get_by_label("Note").fill("The letters name <age>.")
         follow(page.get_by_role("button", name="Record the decision"))
     with running(copied) as url:

@@ -5,7 +5,7 @@ import pytest
 
 from support.web import Client, Page
 
-FIELDS = {"by": "Ann <embed>", "note": "Known.\r\n=Fix due", "decision": "approve"}
+FIELDS = {"by": "Validator <embed>", "note": "Known.\r\n=Fix due", "decision": "approve"}
 
 
 def test_an_exception_is_logged_and_shown_on_every_page(audited, copied):
@@ -17,7 +17,7 @@ def test_an_exception_is_logged_and_shown_on_every_page(audited, copied):
     assert client.request("POST", f"{audit}/sign", data=fields).status_code == 303
     assert copied.sql(
         "select signed_by, note, code, explainer, hypothesis, until from signoffs"
-    ) == [("Ann <embed>", "Known.\n=Fix due", "issued_reasons", "<video>", "issued", until)]
+    ) == [("Validator <embed>", "Known.\n=Fix due", "issued_reasons", "<video>", "issued", until)]
     tabs = ("", "/rows", "/rows/00030", "/history", "/downloads", "/sign")
     others = ("/", f"/audits/{audited.sampled}/rows", f"/compare/{audited.sampled}/{audited.whole}")
     for address in (*others, *(audit + tab for tab in tabs)):
@@ -29,7 +29,7 @@ def test_an_exception_is_logged_and_shown_on_every_page(audited, copied):
     assert "Fix due" in client.get(audit).text.partition('class="report"')[2]
 
     log = copied.store / "signoffs" / "log.jsonl"
-    log.write_text(log.read_text().replace("Ann", "Bob"))
+    log.write_text(log.read_text().replace("Validator", "Auditor"))
     text = client.page(f"{audit}/rows").text
     assert "log is damaged" in text
     assert "Exception until" not in text
