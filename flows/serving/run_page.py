@@ -13,7 +13,6 @@ from prefect.artifacts import (
     create_image_artifact,
     create_link_artifact,
     create_markdown_artifact,
-    create_table_artifact,
 )
 from prefect.client.schemas.objects import State
 from prefect.events import emit_event
@@ -25,7 +24,7 @@ from woe_lib.flows.serving.alerts import failing
 from woe_lib.flows.web.serving import app_url
 from woe_lib.report import words
 from woe_lib.report.charts import main_chart_png
-from woe_lib.report.markdown import findings_rows, summary_markdown
+from woe_lib.report.markdown import findings_markdown, summary_markdown
 from woe_lib.report.results import Results, load_results
 from woe_lib.spec.audit import Spec
 from woe_lib.store.files import digest
@@ -97,7 +96,9 @@ def _publish_artifacts(results: Results, url: str | None) -> None:
     """Keyed by the audit's name, so that Prefect lists each one's history."""
     key = slug(results.audit["name"])
     chart = "data:image/png;base64," + base64.b64encode(main_chart_png(results)).decode()
-    create_table_artifact(findings_rows(results), f"{key}-findings", "Every check, worst first")
+    create_markdown_artifact(
+        findings_markdown(results), f"{key}-findings", "Every check, worst first"
+    )
     create_image_artifact(chart, f"{key}-chart", "Rows by verdict, and mean agreement")
     verdict = f"Verdict: {results.audit['verdict']}"
     create_markdown_artifact(summary_markdown(results, url), f"{key}-summary", verdict)

@@ -79,10 +79,12 @@ def test_a_failing_verdict_completes_with_artifacts_and_an_event(server, tmp_pat
     assert (flow_run["state_type"], flow_run["state_name"]) == ("COMPLETED", "VerdictFail")
     assert flow_run["name"].startswith("FAIL failing 20")
 
-    shown = {found["type"]: found["data"] for found in server.of_run("artifacts", flow_run["id"])}
+    artifacts = server.of_run("artifacts", flow_run["id"])
+    shown = {found["type"]: found["data"] for found in artifacts}
+    texts = {found["key"]: found["data"] for found in artifacts}
     assert shown["progress"] == 100
-    assert shown["markdown"].startswith("# FAIL: failing")
-    assert "FAIL" in json.dumps(json.loads(shown["table"])[0])
+    assert texts["failing-summary"].startswith("# FAIL: failing")
+    assert texts["failing-findings"].startswith("- **FAIL: alignment**")
     assert base64.b64decode(shown["image"].partition(",")[2]).startswith(b"\x89PNG")
 
     (event,) = eventually(lambda: server.events("failing"))

@@ -12,7 +12,7 @@ from support.reading import card, texts
 from woe_lib.hypotheses.hypothesis import resolve
 from woe_lib.report import words
 from woe_lib.report.changes import spec_changes
-from woe_lib.report.markdown import findings_rows, summary_markdown
+from woe_lib.report.markdown import findings_markdown, summary_markdown
 from woe_lib.report.page import embedded_report, page_html
 from woe_lib.spec.hypotheses import HypothesisOptions
 from woe_lib.spec.stored import as_stored
@@ -122,13 +122,11 @@ def test_rows_with_their_own_numbers_of_runs(project):
     assert f"each in {fewest} to {most} runs" in Path(audit["report"]).read_text("utf-8")
 
 
-def test_the_artifacts_are_short_and_lead_to_the_report(lender):
+def test_the_artifacts_have_every_check_and_lead_to_the_report(lender):
     results = lender.results(0)
-    rows = findings_rows(results)
-    assert len(rows) == len(results.findings)
-    assert rows[0]["finding"].endswith("Given: age")
-    assert sum(max(len(row[column]) for row in rows) for column in rows[0]) <= 140
-    assert not any("\\" in value for row in rows for value in row.values())
+    lines = findings_markdown(results).splitlines()
+    assert len(lines) == len(results.findings)
+    assert lines[0].startswith("- **FAIL: prohibited_reasons**") and '"age"' in lines[0]
     summary = summary_markdown(results, "http://127.0.0.1:4201/audits/x")
     assert "[Open the report](http://127.0.0.1:4201/audits/x)" in summary
     assert "PASS (by construction)" in summary

@@ -8,7 +8,7 @@ from PIL import Image
 from rich.console import Console
 
 from woe_lib.report.charts import main_chart_png
-from woe_lib.report.markdown import findings_rows, summary_markdown
+from woe_lib.report.markdown import findings_markdown, summary_markdown
 from woe_lib.report.terminal import print_summary
 
 NAME, EXPLAINER = "</title><script>alert(3)</script>", "[red]$\\frac$ 説明"
@@ -36,9 +36,8 @@ def test_in_the_terminal(odd):
 
 def test_in_markdown(odd):
     results = odd.results()
-    values = [value for row in findings_rows(results) for value in row.values()]
-    assert not any(re.search(r"\\[^\w]", value) for value in values)
-    tokens = MarkdownIt().enable("table").parse("\n\n".join([summary_markdown(results), *values]))
+    both = f"{summary_markdown(results)}\n{findings_markdown(results)}"
+    tokens = MarkdownIt().enable("table").parse(both)
     inline = [child for token in tokens for child in token.children or ()]
     assert {child.type for child in inline} == {
         "text",

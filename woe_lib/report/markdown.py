@@ -1,7 +1,6 @@
 """The summary and the findings as Markdown, for Prefect's artifacts."""
 
 import re
-from textwrap import shorten
 from urllib.parse import quote
 
 from woe_lib.checks.finding import Finding
@@ -11,9 +10,7 @@ from woe_lib.report.results import Results
 
 MOST_CELLS = 50
 MOST_PROBLEMS = 10
-MOST_ROWS = 500
-# Prefect's table never wraps a cell. With the status, these fit a window of 1280 px.
-CHECK_WIDTH, FINDING_WIDTH = 48, 68
+MOST_CHECKS = 500
 
 # An underscore between two letters or digits is never emphasis.
 _MARKUP = re.compile(r"[\\*\[\]<>|~$&#!]|(?<![^\W_])_|_(?![^\W_])")
@@ -57,60 +54,31 @@ def summary_markdown(results: Results, url: str | None = None) -> str:
     if problems:
         lines += ["", "## Findings", ""]
     for finding in problems[:MOST_PROBLEMS]:
-        about = f" ({_text(words.subject(finding))})" if words.subject(finding) else ""
-        step = _sentence(finding.next_step, audit["audit_id"])
-        granted = results.exception(finding)
-        lines.append(
-            f"- **{words.status(finding)}: {_text(words.fault(finding, results))}**{about}. "
-            + _sentence(finding.message, audit["audit_id"])
-            + (f" **Next:** {step}" if step else "")
-            + (f" {_text(words.exception(granted))}" if granted else "")
-        )
+        lines.append(_item(finding, words.fault(finding, results), results))
     if len(problems) > MOST_PROBLEMS:
         lines += ["", f"These are the worst {MOST_PROBLEMS} of {len(problems):,} findings."]
     return "\n".join(lines) + "\n"
 
 
-def findings_rows(results: Results) -> list[dict[str, str]]:
-    """A short line per check, worst first, up to `MOST_ROWS`. The summary has the sentences."""
+def findings_markdown(results: Results) -> str:
+    """Every check, worst first. It is a list, since Prefect's tables never wrap a cell."""
     rest = (finding for finding in results.findings if finding.status in ("skipped", "pass"))
-    return [
-        {
-            "status": words.status(results.cell_of(finding) or finding),
-            "check": _inert(_check(finding)),
-            "finding": _inert(shorten(_gist(finding, results), FINDING_WIDTH, placeholder=" ...")),
-        }
-        for finding in [*results.problems, *sorted(rest, key=severity)][:MOST_ROWS]
-    ]
+    checks = [*results.problems, *sorted(rest, key=severity)]
+    lines = [_item(finding, finding.code, results) for finding in checks[:MOST_CHECKS]]
+    if len(checks) > MOST_CHECKS:
+        lines += ["", f"These are the worst {MOST_CHECKS} of {len(checks):,} checks."]
+    return "\n".join(lines) + "\n"
 
 
-def _check(finding: Finding) -> str:
-    about = words.one_line(words.subject(finding), max(CHECK_WIDTH - len(finding.code) - 2, 12))
-    return f"{finding.code}: {about}" if about else finding.code
-
-
-def _gist(finding: Finding, results: Results) -> str:
-    if (cell := results.cell_of(finding)) and cell.row_count:
-        given = f". Given: {words.names(cell.prohibited, 3)}" if cell.prohibited else ""
-        needed = f"{100 - 100 * cell.tolerance:g}% needed"
-        return f"{cell.supported:,} of {cell.row_count:,} rows supported, {needed}{given}"
-    return "".join(part for part, _ in words.pieces(words.one_line(finding.message)))
-
-
-def _inert(text: str) -> str:
-    """For a table's cell, which one of Prefect's UIs shows as it is and the other as Markdown.
-
-    A backslash would show in the first, so a word that could be markup becomes a code span.
-    """
-
-    def word(text: str, first: bool) -> str:
-        risky = "`" in text or _MARKUP.search(text) or _ADDRESS.search(text)
-        if not (risky or (first and _BLOCK_START.match(text))):
-            return text
-        fence = "`" * max(map(len, re.findall("`+", text)), default=0) + "`"
-        return f"{fence} {text} {fence}" if "`" in text else f"`{text}`"
-
-    return " ".join(word(each, not at) for at, each in enumerate(text.split()))
+def _item(finding: Finding, title: str, results: Results) -> str:
+    audit_id, status = results.audit["audit_id"], words.status(results.cell_of(finding) or finding)
+    about = f" ({_text(words.subject(finding))})" if words.subject(finding) else ""
+    step, granted = _sentence(finding.next_step, audit_id), results.exception(finding)
+    return (
+        f"- **{status}: {_text(title)}**{about}. {_sentence(finding.message, audit_id)}"
+        + (f" **Next:** {step}" if step else "")
+        + (f" {_text(words.exception(granted))}" if granted else "")
+    )
 
 
 def _sentence(text: str, audit_id: str) -> str:
