@@ -29,10 +29,11 @@ def scrutinise(
     totals: Totals,
 ) -> list[Scrutiny]:
     """Regions, deletion and drift."""
-    found = [session.run(find_regions, spec, measured)]
+    found = [session.run(find_regions, spec, measured, totals)]
 
     instead = {name: untested(measured, name) for name in measured.series}
-    found += session.map(delete_reasons, [(measured, e) for e in instead if instead[e] is None])
+    calls = [(measured, name, totals) for name in instead if instead[name] is None]
+    found += session.map(delete_reasons, calls)
     found += filter(None, instead.values())
 
     for each in session.run(compare, attempt, spec, inputs, measured, totals):
@@ -40,9 +41,7 @@ def scrutinise(
             found.append(each)
             continue
         try:
-            wanted = each.needs_causes
-            causes = _causes(session, attempt.store, spec, measured, each) if wanted else None
-            found.append(each.scrutiny(causes))
+            found.append(each.scrutiny(_causes(session, attempt.store, spec, measured, each)))
         except InputError as error:
             # Today's audit stands, whatever has become of the earlier model.
             found.append(each.scrutiny(str(error)))

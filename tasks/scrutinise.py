@@ -1,4 +1,7 @@
-"""What is asked of the results: do the reasons matter, where do they fail, and have they moved?"""
+"""What is asked of the results: do the reasons matter, where do they fail, and have they moved?
+
+`after` is there to draw the edge in Prefect's graph.
+"""
 
 from prefect import task
 
@@ -21,12 +24,12 @@ from woe_lib.tasks.settings import STAGE
 
 
 @task(description="Deleting the reasons", task_run_name="delete reasons of {explainer}", **STAGE)
-def delete_reasons(session: Session, measured: Measured, explainer: str) -> Scrutiny:
+def delete_reasons(session: Session, measured: Measured, explainer: str, after: Totals) -> Scrutiny:
     return session.make(deletion_job(measured, explainer))
 
 
 @task(description="Finding weak regions", task_run_name="find regions", **STAGE)
-def find_regions(session: Session, spec: Spec, measured: Measured) -> Scrutiny:
+def find_regions(session: Session, spec: Spec, measured: Measured, after: Totals) -> Scrutiny:
     return session.make(regions_job(spec, measured))
 
 

@@ -77,7 +77,8 @@ class PrefectSession(Session):
         linked = {name: self._linked(value) for name, value in named.items()}
         state = task(self, *map(self._linked, inputs), **linked, return_state=True)
         result = state.result()
-        self._made[id(result)] = state.model_copy(update={"data": quote(result)})
+        for part in result if isinstance(result, list) else [result]:
+            self._made[id(part)] = state.model_copy(update={"data": quote(part)})
         return result
 
     def _linked(self, value: Any) -> Any:

@@ -8,7 +8,6 @@ import socket
 from operations.harness import audit, eventually, loans_spec, logged_spec, receiving, run
 
 NEVER_CACHED = ("test drift", "report")
-MAIN_STAGES = {"validate", "train", "examine", "plan", "explain", "extract", "aggregate", "report"}
 DYING_EXPLAINER = """
 import os
 from pathlib import Path
@@ -43,7 +42,7 @@ def test_tasks_form_a_graph_and_are_cached_exactly_when_their_output_is_whole(se
         for name, sources in task["task_inputs"].items()
         for source in sources
     }
-    assert {edge for edge in edges if {*edge[:2]} <= MAIN_STAGES} == {
+    assert edges == {
         ("validate", "train", "data"),
         ("validate", "examine", "data"),
         ("train", "examine", "model"),
@@ -53,6 +52,12 @@ def test_tasks_form_a_graph_and_are_cached_exactly_when_their_output_is_whole(se
         ("extract", "aggregate", "extracted"),
         ("plan", "aggregate", "planned"),
         ("validate", "aggregate", "data"),
+        ("aggregate", "find_regions", "after"),
+        ("aggregate", "delete_reasons", "after"),
+        ("aggregate", "compare", "totals"),
+        ("find_regions", "report", "scrutinies"),
+        ("delete_reasons", "report", "scrutinies"),
+        ("compare", "report", "scrutinies"),
         ("aggregate", "report", "totals"),
     }
 

@@ -61,7 +61,7 @@ class Comparison:
 def compare_with_baselines(
     attempt: Attempt, spec: Spec, inputs: Inputs, measured: Measured, totals: aggregate.Totals
 ) -> list[Comparison | Scrutiny]:
-    """For each explainer its comparison, or what says that there is none."""
+    """For each explainer its result, or a comparison whose causes are still to be found."""
 
     def files(table: str) -> list[Path]:
         if table in aggregate.TABLES:
@@ -76,7 +76,8 @@ def compare_with_baselines(
         if isinstance(baseline, str):
             found.append(Scrutiny("drift", [], [drift_skipped(baseline, explainer=now.name)]))
         else:
-            found.append(_compare(baseline, now, opposite_class(spec, measured)))
+            compared = _compare(baseline, now, opposite_class(spec, measured))
+            found.append(compared if compared.needs_causes else compared.scrutiny())
     return found
 
 
