@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
-PYTEST := PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses 2 --dist loadgroup --no-loadscope-reorder
+PYTEST := PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --dist loadgroup --no-loadscope-reorder
 
 .PHONY: demo test test-slow lint stage bench
 
@@ -9,11 +9,12 @@ demo: .venv/.installed
 	$(BIN)/woe demo
 
 test: .venv/.installed-dev
-	$(PYTEST) -m "not slow"
+	$(PYTEST) --numprocesses 2 -m "not slow"
 
 # What builds environments, or starts Prefect, Dask, PostgreSQL, S3 and scoring servers.
+# These tests mostly wait, so two cores can take three at once.
 test-slow: .venv/.installed-dev
-	$(PYTEST) -m slow
+	$(PYTEST) --numprocesses 3 -m slow
 
 lint: .venv/.installed-dev stage
 	$(BIN)/ruff check .
@@ -39,7 +40,8 @@ $(BIN)/python:
 	$(PIP) --editable .
 	touch $@
 
-# Compiling every module takes longer than letting the tests compile, and keep, those they import.
+# uv is much quicker than pip with this many packages. The tests compile, and keep, what they import.
 .venv/.installed-dev: pyproject.toml constraints.txt | $(BIN)/python
-	$(PIP) --no-compile --editable '.[dev]'
+	$(PIP) uv
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt --editable '.[dev]'
 	touch $@ .venv/.installed

@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 
@@ -9,6 +10,8 @@ os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("quick")
+
+LONGEST = ("operations", "store", "report", "web")
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -24,7 +27,12 @@ def pytest_collection_modifyitems(items):
         item.add_marker(
             pytest.mark.xdist_group(folder if together else f"{folder}-{item.path.stem}")
         )
-    items.sort(key=lambda item: item.path.parent.name != "operations")
+    items.sort(key=lambda item: item.path.parent.name not in LONGEST)
+
+
+def pytest_collection_finish():
+    """Or each sweep for garbage goes through every library that the tests import."""
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")
@@ -79,6 +87,12 @@ def in_process(monkeypatch):
         produce(output, job.function, job.arguments, None)
 
     monkeypatch.setattr(Pool, "execute", execute)
+
+
+@pytest.fixture
+def blank_reports(monkeypatch):
+    """Drawing the report is a third of a small audit. This spares the tests that never read it."""
+    monkeypatch.setattr("woe_lib.audit.publish.page_html", lambda *_: "<p>Blank")
 
 
 @pytest.fixture

@@ -5,6 +5,7 @@ import sys
 from dataclasses import replace
 
 import psutil
+import pytest
 
 from support.project import LOCAL
 from woe_lib.audit.data import Data
@@ -12,6 +13,8 @@ from woe_lib.audit.jobs import write_summary
 from woe_lib.audit.source import code_source
 from woe_lib.audit.train import refit_job
 from woe_lib.spec.model import ModelOptions
+
+pytestmark = pytest.mark.usefixtures("blank_reports")
 
 HANGS_IN_FIT = """
 import time

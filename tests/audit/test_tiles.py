@@ -7,6 +7,8 @@ from support.project import finding, loans
 from woe_lib import versions
 from woe_lib.checks.explainers import SpotCheck
 
+pytestmark = pytest.mark.usefixtures("blank_reports")
+
 BOTH = {
     "lime": {"method": "lime", "samples": 100},
     "shap": {"method": "kernel_shap", "samples": 10, "background": 3, "resample_background": True},

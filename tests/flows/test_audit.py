@@ -16,6 +16,8 @@ from support.project import LOCAL, finding, loans
 from woe_lib.explainers.lime_tabular import Lime
 from woe_lib.importing import import_object
 
+pytestmark = pytest.mark.usefixtures("blank_reports")
+
 NUMBERS = ["age", "debt", "income", "noise"]
 BOTH = {
     "lime": {"method": "lime", "samples": 300},

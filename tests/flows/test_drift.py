@@ -1,11 +1,11 @@
-from pathlib import Path
-
 import joblib
 import numpy as np
 import pytest
 from sklearn.ensemble import RandomForestClassifier
 
 from support.project import finding, loans
+
+pytestmark = pytest.mark.usefixtures("blank_reports")
 
 NUMBERS = ["income", "debt", "age", "noise"]
 WEEKLY = {
@@ -59,7 +59,8 @@ def test_a_feed_stuck_at_its_usual_value_is_named_even_in_a_small_audit(project)
     stuck = week(project, 2, {"rows": 12}, debt=20.0)
     assert "now with one value in every row" in finding(stuck, "drift")["message"]
     assert ("debt",) in project.sql("select feature from drift where stuck and drifted")
-    assert "gone constant</span>" in Path(stuck["report"]).read_text("utf-8")
+    assert project.woe("report", stuck["audit_id"], "--out=stuck.html").code == 0
+    assert "gone constant</span>" in (project.folder / "stuck.html").read_text("utf-8")
 
 
 def test_a_small_audit_does_not_clear_an_alarm(project):

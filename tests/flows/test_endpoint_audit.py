@@ -12,6 +12,8 @@ from support.endpoints import scoring
 from support.http import Reply, serving
 from support.project import LOCAL
 
+pytestmark = pytest.mark.usefixtures("blank_reports")
+
 TOKEN = "s3cret-t0ken"
 EXPLAINERS = {
     "first": {"method": "lime", "samples": 150},

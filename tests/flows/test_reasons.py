@@ -14,6 +14,8 @@ from woe_lib.data.read.stacking import stack
 from woe_lib.data.read.table import Hints
 from woe_lib.issuing import spool
 
+pytestmark = pytest.mark.usefixtures("blank_reports")
+
 EXACT = {"exact": {"method": "exact_lime"}}
 COLUMNS = ["reason_1", "reason_2"]
 

@@ -2,6 +2,8 @@ import pytest
 
 from support.project import LOCAL, Project, loans
 
+pytestmark = pytest.mark.usefixtures("blank_reports")
+
 NAN_MODEL = "def predict(frame):\n    return frame['income'].where(frame['debt'] < 25)\n"
 
 

@@ -6,6 +6,8 @@ import pytest
 from support.pasting import audit_again, paste, statuses
 from support.project import finding, loans
 
+pytestmark = pytest.mark.usefixtures("blank_reports")
+
 LINEAR = "def predict(frame):\n    return frame['income'] * {} + frame['debt'] * {}\n"
 NOISY = {"method": "lime", "samples": 100}
 TOP = {"stability": {"top_k": 1}}

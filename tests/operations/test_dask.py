@@ -69,6 +69,21 @@ def test_values_are_identical_without_prefect(cluster):
     assert all(map(is_whole, store.cache.glob("explain-*")))
 
 
+def test_rows_stop_at_the_same_runs_and_the_findings_are_the_same(cluster):
+    nudged = {"method": "lime", "samples": 200, "vary": {"input": 0.02}}
+    hypotheses = {"robust": {"reference": "unvaried", "top_k": 1}}
+    keys = {"explainers": {"nudged": nudged}, "hypotheses": hypotheses, "rows": 100, "runs": "auto"}
+    source, found = read_spec(cluster.folder / loans_spec(cluster.folder, "auto", **keys)), []
+    for name, address in {"alone": None, "together": cluster.address}.items():
+        store = Store.open(cluster.folder / name)
+        outcome = launch_audit(source, store, 1, address, prefect=False)
+        with woe_lib.connect(store.root) as views:
+            rows = views.sql("select runs, * exclude (audit_id) from evidence order by row_id")
+            found.append((rows.fetchall(), outcome.findings))
+    assert found[0] == found[1]
+    assert len({line[0] for line in found[0][0]}) > 1
+
+
 def test_values_are_identical_with_prefect_when_a_worker_is_killed(cluster, server):
     (hold := cluster.folder / "hold").mkdir()
     options = ("--store", "killed", "--workers", 1, "--dask", cluster.address)

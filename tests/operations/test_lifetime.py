@@ -64,8 +64,8 @@ def test_a_missing_file_is_refused_before_a_server_starts(tmp_path):
     (tmp_path / "gone.csv").unlink()
     ended = run(tmp_path, "woe", "audit", spec)
     assert ended.returncode == 2
-    (message,) = ended.stderr.splitlines()
-    assert "gone.csv" in message
+    stage, message = ended.stderr.splitlines()
+    assert (stage, "gone.csv" in message) == ("Validating the data", True)
     assert not (tmp_path / "woe-store" / "prefect").exists()
 
 

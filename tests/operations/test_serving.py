@@ -1,6 +1,7 @@
 """The deployments of `woe serve`, in the API and in the browser."""
 
 import shutil
+from contextlib import suppress
 from urllib.parse import urlsplit
 
 import httpx
@@ -23,16 +24,23 @@ def audit_line(server, columns):
 
 
 def test_the_form_starts_an_audit_that_leads_to_a_row_and_a_sign_off(server, browser):
-    from playwright.sync_api import expect
+    from playwright.sync_api import TimeoutError, expect
 
     page = browser.new_page()
     page.set_default_timeout(PATIENCE * 1000)
     page.route(lambda url: not url.startswith(server.ui), lambda route: route.abort())
     page.goto(f"{server.ui}/v2/deployments/deployment/{server.deployment('form')['id']}/run")
     page.get_by_role("textbox", name="rows").fill("3")
-    page.get_by_role("button", name="Submit").click()
-    page.get_by_role("link", name="View run").wait_for(state="attached")
-    (flow_run,) = server.runs("form")
+
+    def submitted():
+        """The form ignores a click while it is checking what was typed."""
+        page.wait_for_timeout(2000)
+        if not (runs := server.runs("form")):
+            with suppress(TimeoutError):
+                page.get_by_role("button", name="Submit").click(timeout=5000)
+        return runs
+
+    flow_run, *_ = eventually(submitted)
     server.ended(flow_run["id"])
 
     page.goto(f"{server.ui}/v2/runs/flow-run/{flow_run['id']}")

@@ -18,6 +18,8 @@ from woe_lib.store.layout import Store
 from woe_lib.store.log import read_log
 from woe_lib.store.verify import verify
 
+pytestmark = pytest.mark.usefixtures("blank_reports")
+
 # Sums of hashes, so that the order of lines does not matter.
 CONTENT = """
     select audit_id, list(total order by part) from (
@@ -65,7 +67,13 @@ class Case:
             )
             self.arguments = ("audit", project.spec(seed=2) if command == "audit" else real, *LOCAL)
         elif command == "sign":
-            self.arguments = ("sign", done[0], "--by=Validator", "--decision=approve", "--note=Fine")
+            self.arguments = (
+                "sign",
+                done[0],
+                "--by=Validator",
+                "--decision=approve",
+                "--note=Fine",
+            )
         elif command == "forget":
             assert project.sign(done[-1]).code == 0
             self.arguments, self.gone = ("forget", done[-1], "--yes"), done[-1]

@@ -13,6 +13,8 @@ from woe_lib.store.layout import Store
 from woe_lib.store.schemas import read_table
 from woe_lib.store.verify import verify
 
+pytestmark = pytest.mark.usefixtures("blank_reports")
+
 SPOILERS = {"flipped": flip, "emptied": lambda file: file.write_bytes(b""), "lost": Path.unlink}
 
 

@@ -11,6 +11,8 @@ from woe_lib.store.manifests import write_manifest
 from woe_lib.store.signoffs import blocking, stored_findings
 from woe_lib.tasks.execution.session import in_threads
 
+pytestmark = pytest.mark.usefixtures("blank_reports")
+
 TODAY = datetime.now(UTC).date()
 UNTIL = TODAY + timedelta(days=30)
 CODE = "prohibited_reasons"

@@ -22,7 +22,9 @@ def audited(tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("sql"))
     project.audit(data={"segments": ["region"]})
     last = project.audit(data={"segments": ["region"]}, seed=1)
-    project.woe("sign", last["audit_id"], "--by=Validator", "--decision=approve", "--note=It's fine.")
+    project.woe(
+        "sign", last["audit_id"], "--by=Validator", "--decision=approve", "--note=It's fine."
+    )
     return project
 
 

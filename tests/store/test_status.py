@@ -12,6 +12,8 @@ from woe_lib.store.attempts import attempting
 from woe_lib.store.history import completed_audits
 from woe_lib.store.layout import Store
 
+pytestmark = pytest.mark.usefixtures("blank_reports")
+
 
 def test_a_month_filled_in_later_takes_its_place_in_the_history(logged):
     march = logged.audit(as_of="2025-03-31")["audit_id"]
