@@ -126,7 +126,7 @@ def test_the_artifacts_have_every_check_and_lead_to_the_report(lender):
     results = lender.results(0)
     lines = findings_markdown(results).splitlines()
     assert len(lines) == len(results.findings)
-    assert lines[0].startswith("- **FAIL: prohibited_reasons**") and '"age"' in lines[0]
+    assert lines[0].startswith("- **FAIL: prohibited_reasons**") and "Given: age." in lines[0]
     summary = summary_markdown(results, "http://127.0.0.1:4201/audits/x")
     assert "[Open the report](http://127.0.0.1:4201/audits/x)" in summary
     assert "PASS (by construction)" in summary

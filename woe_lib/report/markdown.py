@@ -71,11 +71,13 @@ def findings_markdown(results: Results) -> str:
 
 
 def _item(finding: Finding, title: str, results: Results) -> str:
-    audit_id, status = results.audit["audit_id"], words.status(results.cell_of(finding) or finding)
+    audit_id, cell = results.audit["audit_id"], results.cell_of(finding)
     about = f" ({_text(words.subject(finding))})" if words.subject(finding) else ""
     step, granted = _sentence(finding.next_step, audit_id), results.exception(finding)
     return (
-        f"- **{status}: {_text(title)}**{about}. {_sentence(finding.message, audit_id)}"
+        f"- **{words.status(cell or finding)}: {_text(title)}**{about}. "
+        + _sentence(finding.message, audit_id)
+        + (f" Given: {_text(words.names(cell.prohibited, 3))}." if cell and cell.prohibited else "")
         + (f" **Next:** {step}" if step else "")
         + (f" {_text(words.exception(granted))}" if granted else "")
     )
