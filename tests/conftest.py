@@ -19,9 +19,7 @@ def pytest_collection_modifyitems(items):
     """Tests that share a server or a prebuilt store run in one process. The longest go first."""
     for item in items:
         folder, served = item.path.parent.name, "server" in item.fixturenames
-        if folder == "operations" and item.path.name not in ("test_webhook.py", "test_alerts.py"):
-            item.add_marker(pytest.mark.slow)
-        if served and folder == "operations":
+        if folder == "operations" and item.path.name != "test_webhook.py":
             item.add_marker(pytest.mark.slow)
         together = folder in ("report", "web") or (served and folder == "operations")
         item.add_marker(

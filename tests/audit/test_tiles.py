@@ -11,7 +11,7 @@ pytestmark = pytest.mark.usefixtures("blank_reports")
 
 BOTH = {
     "lime": {"method": "lime", "samples": 100},
-    "shap": {"method": "kernel_shap", "samples": 10, "background": 3, "resample_background": True},
+    "shap": {"method": "kernel_shap", "samples": 24, "background": 3, "resample_background": True},
 }
 
 

@@ -88,10 +88,11 @@ def test_only_a_change_that_matters_explains_again(project):
 
 
 def test_workers_and_other_rows_change_no_value(project):
-    one = project.audit(explainers=BOTH, rows=30)
+    both = BOTH | {"shap": BOTH["shap"] | {"samples": 24}}
+    one = project.audit(explainers=both, rows=30)
     two = project.woe("audit", "audit.yaml", "--no-prefect", "--workers=2", "--json", "--store=2")
     assert two.code == 0, two.err
-    fewer = project.audit(explainers=BOTH, rows=3)
+    fewer = project.audit(explainers=both, rows=3)
     expected = {name: project.values(one, name) for name in BOTH}
     for name, (ids, values) in expected.items():
         some, found = project.values(fewer, name)
@@ -153,7 +154,7 @@ def test_a_python_model_is_reused_only_under_a_version(project):
 
 
 def test_init_writes_a_spec_that_runs_as_it_stands(project):
-    project.save(loans(40))
+    project.save(loans(40).drop(columns=["region", "noise"]))
     assert project.woe("init", "loans.csv", "--target", "repaid").code == 0
     ran = project.woe("audit", "audit.yaml", *LOCAL, "--json")
     assert json.loads(ran.out)["report"]

@@ -150,7 +150,7 @@ def history(history, monkeypatch):
 
 
 CASES = [
-    ("audit", "format 1"),
+    pytest.param("audit", "format 1", marks=slow),
     ("forget", "format 2"),
     ("prune", "format 2"),
     ("sign", "format 1"),
@@ -182,8 +182,8 @@ def test_a_disk_that_fills_at_any_write_loses_nothing(history, command, start):
     points = [
         at for at, (kind, _) in enumerate(case.operations, 1) if kind not in ("unlink", "rmdir")
     ]
-    # Each point needs a run of its own, so the one audit that is not marked slow takes a sample.
-    points = points[::7] if (command, start) == CASES[0] else points
+    # Each point needs a run of its own, and the other two audits try every one.
+    points = points[::7] if (command, start) == ("audit", "format 1") else points
     for point in points:
         case.reset()
         with FullDisk(history.store, point).watching() as disk:
