@@ -7,9 +7,9 @@ import asyncio
 import os
 import socket
 import sys
-import threading
 from pathlib import Path
 
+from woe_lib.flows.lifeline import Lifeline
 from woe_lib.tasks.execution.environment import starting_up
 
 HOST = "127.0.0.1"
@@ -30,15 +30,7 @@ def main(folder: Path, host: str, port: int, ui_folder: str | None) -> None:
     print(port, flush=True)
     os.dup2(2, 1)
     os.environ.update(_settings(folder, f"http://{reachable(host)}:{port}", ui_folder))
-    server = None
-
-    def end_with_parent() -> None:
-        os.read(0, 1)
-        if server is None:
-            os._exit(0)
-        server.should_exit = True
-
-    threading.Thread(target=end_with_parent, daemon=True).start()
+    lifeline = Lifeline()
 
     with starting_up():
         import uvicorn
@@ -51,7 +43,9 @@ def main(folder: Path, host: str, port: int, ui_folder: str | None) -> None:
         def handle_exit(self, sig: int, frame: object) -> None:
             """systemd signals every process at once, and the parent has yet to cancel its runs."""
 
-    server = Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=3))
+    lifeline.server = server = Server(
+        uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=3)
+    )
     server.run([listener])
     # Prefect has written everything. Unloading it would keep the parent waiting for seconds.
     os._exit(0)

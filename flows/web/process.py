@@ -7,8 +7,8 @@ outlive its parent.
 import os
 import socket
 import sys
-import threading
 
+from woe_lib.flows.lifeline import Lifeline
 from woe_lib.flows.web.access import PASSWORD_VARIABLE, password_for
 from woe_lib.tasks.execution.environment import starting_up
 
@@ -26,15 +26,7 @@ def main(root: str, host: str, port: int, prefect_url: str | None) -> None:
         return
     print(listener.getsockname()[1], flush=True)
     os.dup2(2, 1)
-    server = None
-
-    def end_with_parent() -> None:
-        os.read(0, 1)
-        if server is None:
-            os._exit(0)
-        server.should_exit = True
-
-    threading.Thread(target=end_with_parent, daemon=True).start()
+    lifeline = Lifeline()
 
     with starting_up():
         import uvicorn
@@ -45,7 +37,7 @@ def main(root: str, host: str, port: int, prefect_url: str | None) -> None:
         app = create_app(Store.open(root), password, prefect_url)
 
     config = uvicorn.Config(app, ws="none", log_level="warning", timeout_graceful_shutdown=3)
-    server = uvicorn.Server(config)
+    lifeline.server = server = uvicorn.Server(config)
     server.run([listener])
     # A row that is being explained is not waited for.
     os._exit(0)
