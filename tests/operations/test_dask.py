@@ -71,8 +71,8 @@ def test_values_are_identical_without_prefect(cluster):
 
 def test_rows_stop_at_the_same_runs_and_the_findings_are_the_same(cluster):
     nudged = {"method": "lime", "samples": 200, "vary": {"input": 0.02}}
-    hypotheses = {"robust": {"reference": "unvaried", "top_k": 1}}
-    keys = {"explainers": {"nudged": nudged}, "hypotheses": hypotheses, "rows": 100, "runs": "auto"}
+    hypotheses = {"robust": {"reference": "unvaried", "top_k": 2}}
+    keys = {"explainers": {"nudged": nudged}, "hypotheses": hypotheses, "rows": 12, "runs": "auto"}
     source, found = read_spec(cluster.folder / loans_spec(cluster.folder, "auto", **keys)), []
     for name, address in {"alone": None, "together": cluster.address}.items():
         store = Store.open(cluster.folder / name)

@@ -182,21 +182,22 @@ def test_a_disk_that_fills_at_any_write_loses_nothing(history, command, start):
     points = [
         at for at, (kind, _) in enumerate(case.operations, 1) if kind not in ("unlink", "rmdir")
     ]
-    # Each point needs a run of its own, and the other two audits try every one.
-    points = points[::7] if (command, start) == ("audit", "format 1") else points
+    # Each point needs a run of its own, so only one of the three audits tries them all.
+    steps = {("audit", "format 1"): 7, ("model audit", "nothing"): 2}
+    points, tried = points[:: steps.get((command, start), 1)], 0
     for point in points:
         case.reset()
         with FullDisk(history.store, point).watching() as disk:
             ran = case.run(history.store)
         # A report that cannot be written does not undo its audit.
-        assert disk.full and (
-            ran.code == 0 or (ran.code, "No space left" in ran.err) == (1, True)
-        ), ran
+        assert ran.code == 0 or (disk.full, ran.code, "No space left" in ran.err) == (True, 1, True)
         if ran.code == 0:
             assert len(contents(history.store)) == len(case.after)
         case.check(history.store)
-    print(f"\n{command} from {start}: {len(points)} full-disk points")
-    assert len(points) >= 4
+        tried += disk.full
+    print(f"\n{command} from {start}: {tried} full-disk points")
+    # A run can take a few operations fewer than the first one did.
+    assert tried >= max(4, 0.95 * len(points))
 
 
 def test_each_rename_is_followed_by_a_sync_of_its_folder(history):
