@@ -66,7 +66,7 @@ class Cluster:
 @contextmanager
 def connect_cluster(address: str) -> Iterator[Cluster]:
     if find_spec("distributed") is None:
-        raise InputError('--dask needs an extra. Install it with: pip install "woe-audit[dask]"')
+        raise InputError("--dask needs Dask. Install it with: pip install distributed")
     from distributed import Client
     from distributed.comm.addressing import resolve_address
 
