@@ -32,6 +32,7 @@ def fit_binned(
     word_weights, tally = np.empty(most_words), np.empty(256)
     planes = np.empty((groups, 8, most_words), np.uint64)
     gram, moments = np.empty((features, features)), np.empty(8 * groups)
+    pairs = np.empty(most_words + 3)
     sums, own = np.empty(features), np.ones(features)
     fitted = np.empty(rows.shape)
     for i in range(len(rows)):
@@ -44,10 +45,8 @@ def fit_binned(
             _scatter(patterns[group], places, weighted, planes[group], tally)
             _transpose(planes[group], words)
             total_change = _by_bit(tally, moments, 8 * group)
+        _count_pairs(planes.reshape((8 * groups, most_words)), word_weights, words, pairs, gram)
         for j in range(features):
-            for k in range(j + 1):
-                first, second = planes[j >> 3, j & 7], planes[k >> 3, k & 7]
-                gram[j, k] = gram[k, j] = _both(first, second, word_weights, words)
             # lime's columns are 1 for the same bin: measured from the row, a difference is -1.
             sums[j], moments[j] = -gram[j, j], -moments[j]
         weights_of_row = select_and_fit(gram, sums, moments, total_change, total, own, kept)
@@ -133,16 +132,22 @@ def _by_bit(tally: Floats, totals: Floats, first: int) -> float:
 
 
 @compiled
-def _both(first: Any, second: Any, word_weights: Floats, words: int) -> float:
-    """The total weight of the samples whose bit is set in both planes."""
-    even = odd = 0.0
-    for pair in range(words >> 1):
-        w = 2 * pair
-        even += word_weights[w] * _bit_count(first[w] & second[w])
-        odd += word_weights[w + 1] * _bit_count(first[w + 1] & second[w + 1])
-    if words & 1:
-        even += word_weights[words - 1] * _bit_count(first[words - 1] & second[words - 1])
-    return even + odd
+def _count_pairs(
+    planes: Any, word_weights: Floats, words: int, pairs: Floats, gram: Floats
+) -> None:
+    """Fill `gram` with the total weight of the samples whose bit is set in both planes."""
+    used = np.uint64(words)
+    pairs.fill(0.0)
+    for j in range(np.uint64(len(gram))):
+        for k in range(j + np.uint64(1)):
+            for at in range(used):
+                pairs[at] = word_weights[at] * _bit_count(planes[j, at] & planes[k, at])
+            # Apart from the loop above, so that the processor can do that one a vector at a time.
+            a = b = c = d = 0.0
+            for quarter in range((words + 3) >> 2):
+                w = 4 * quarter
+                a, b, c, d = a + pairs[w], b + pairs[w + 1], c + pairs[w + 2], d + pairs[w + 3]
+            gram[j, k] = gram[k, j] = (a + b) + (c + d)
 
 
 @compiled
