@@ -14,8 +14,10 @@ from woe_lib.explainers.base import Problem
 from woe_lib.explainers.deletion import rival_count
 
 _SHARE = 0.02
-# Seconds on one core: of the smallest audit, and at the least of one of an explainer's samples.
+# Seconds on one core: of the smallest audit, and of one of an explainer's samples.
 _ANY_AUDIT, _SAMPLE = 8, 3e-7
+# Past this many samples the engines share most of their work, and each costs far less.
+_FIRST_SAMPLES, _LATER_SAMPLE = 1e8, 1e-8
 # Of one call for a row's coalitions, and then for each background row: of a node, and of a set.
 _CALL, _NODE, _SET, _SET_AND_NODE = 1e-3, 2e-8, 2e-8, 1e-11
 # A call costs this much more where it reaches the model itself.
@@ -46,7 +48,9 @@ class Allowance:
         nodes = None
         if split and (split.ensemble or split.linear):
             nodes = len(split.ensemble.nodes.left) if split.ensemble else 0
-        seconds = _SHARE * (_ANY_AUDIT / explainers + samples * _SAMPLE) / cuts
+        first = min(samples, _FIRST_SAMPLES)
+        sampling = first * _SAMPLE + (samples - first) * _LATER_SAMPLE
+        seconds = _SHARE * (_ANY_AUDIT / explainers + sampling) / cuts
         return cls(seconds, _SHARE * samples / cuts, background, nodes)
 
     def rows(self, groups: int, sizes: Ints, directions: int) -> tuple[int, int]:
