@@ -11,7 +11,7 @@ demo: .venv/.installed
 test: .venv/.installed-dev
 	$(PYTEST) --numprocesses 2 -m "not slow"
 
-# What builds environments, or starts Prefect, Dask, PostgreSQL, S3 and scoring servers.
+# What builds environments, starts servers, or stops an audit at each of its writes.
 # These tests mostly wait, so two cores can take three at once.
 test-slow: .venv/.installed-dev
 	$(PYTEST) --numprocesses 3 -m slow

@@ -45,7 +45,7 @@ def main() -> None:
         spec, store = write_spec(Path(scratch), 50), Store.open(Path(scratch, "store"))
         for count in (2, AUDITS):
             while len(store.folders()) < count - 1:
-                run_audit(Session(pool, Progress()), read_spec(spec), store)
+                run_audit(Session(pool, Progress()), read_spec(spec), store, page=False)
             line(spec, store)
 
 
