@@ -11,7 +11,7 @@ demo: .venv/.installed
 test: .venv/.installed-dev
 	$(PYTEST) --numprocesses 2 -m "not slow"
 
-# What builds environments, starts servers, or stops an audit at each of its writes.
+# What builds environments, starts servers, or takes a series of whole audits.
 # These tests mostly wait, so two cores can take three at once.
 test-slow: .venv/.installed-dev
 	$(PYTEST) --numprocesses 3 -m slow

@@ -89,7 +89,6 @@ def test_a_cut_is_offered_where_a_group_would_be_refused(project):
     assert set(statuses(audit_again(project)).values()) == {"pass"}
 
 
-@pytest.mark.slow
 def test_a_section_that_the_file_leaves_out_is_printed_whole(project):
     ran = tune(project, opaque(project, (1, 0.1), explainers=None, runs=17))
     assert paste(project, ran.out) == {
@@ -98,7 +97,6 @@ def test_a_section_that_the_file_leaves_out_is_printed_whole(project):
     }
 
 
-@pytest.mark.slow
 def test_a_resampled_background_is_enlarged(project):
     resampled = {"method": "kernel_shap", "background": 1, "resample_background": True}
     ran = tune(project, opaque(project, (1, 1.3), resampled))
@@ -111,7 +109,6 @@ def test_an_exact_explainer_has_nothing_to_tune(project):
     assert "needs no change" in ran.out
 
 
-@pytest.mark.slow
 def test_a_wrong_answer_is_not_tuned_away(project):
     ran = tune(project, {"hypotheses": {"listed": {"reference": ["noise"]}}})
     assert "no option passes" in ran.out
@@ -141,7 +138,6 @@ def test_exact_lime_is_chosen_with_its_scale_and_what_its_pass_means(project, si
     assert float(cells(ran, "exact_lime")[2].rstrip("%")) == pytest.approx(100 * same, abs=0.06)
 
 
-@pytest.mark.slow
 def test_twins_change_together_and_what_a_nudge_causes_is_left_standing(project):
     settings = {
         "explainers": {
@@ -173,11 +169,7 @@ def test_twins_change_together_and_what_a_nudge_causes_is_left_standing(project)
     ("changes", "code"),
     [
         ({"explainers": {"a": NOISY, "b": NOISY | {"vary": {"input": 0.01}}}}, "stability"),
-        pytest.param(
-            {"explainers": {"a": {"method": "kernel_shap", "samples": 6}}},
-            "stability",
-            marks=pytest.mark.slow,
-        ),
+        ({"explainers": {"a": {"method": "kernel_shap", "samples": 6}}}, "stability"),
         ({"explainers": {"a": {"method": "exact_lime"}}}, "nothing_varied"),
         ({"explainers": {"a": NOISY}, "runs": 1}, "stability"),
     ],

@@ -31,7 +31,6 @@ CONTENT = """
         from evidence group by all
     ) group by all
 """
-slow = pytest.mark.slow
 
 
 def contents(store):
@@ -150,13 +149,13 @@ def history(history, monkeypatch):
 
 
 CASES = [
-    pytest.param("audit", "format 1", marks=slow),
+    ("audit", "format 1"),
     ("forget", "format 2"),
     ("prune", "format 2"),
     ("sign", "format 1"),
-    pytest.param("model audit", "nothing", marks=slow),
-    pytest.param("forget", "format 1", marks=slow),
-    pytest.param("prune", "format 1", marks=slow),
+    ("model audit", "nothing"),
+    ("forget", "format 1"),
+    ("prune", "format 1"),
 ]
 
 
@@ -174,9 +173,7 @@ def test_a_kill_at_any_write_loses_nothing(history, command, start):
 
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
-@pytest.mark.parametrize(
-    ("command", "start"), [*CASES, pytest.param("audit", "format 2", marks=slow)]
-)
+@pytest.mark.parametrize(("command", "start"), [*CASES, ("audit", "format 2")])
 def test_a_disk_that_fills_at_any_write_loses_nothing(history, command, start):
     case = Case(history, command, start)
     points = [
