@@ -93,6 +93,13 @@ def test_a_schedule_runs_and_ctrl_c_stops_everything_but_the_history(tmp_path):
             lambda: [each for each in server.runs("often") if each["state_name"] == "Completed"]
         )
         assert scheduled["auto_scheduled"]
+        # A run that Ctrl-C meets while Python is still starting prints Python's own traceback.
+        often = server.deployment("often")
+        every_minute = f"{server.api}/deployments/{often['id']}/schedules/"
+        every_minute += often["schedules"][0]["id"]
+        eventually(lambda: httpx.patch(every_minute, json={"active": False}, timeout=60).is_success)
+        busy = {"PENDING", "RUNNING"}
+        eventually(lambda: not busy & {each["state_type"] for each in server.runs("often")})
         # What a power cut leaves: a run that holds its deployment's slot, and has no process.
         later = {"type": "SCHEDULED", "state_details": {"scheduled_time": "2100-01-01T00:00:00Z"}}
         left = server.post(

@@ -95,6 +95,8 @@ def test_the_gate_fails_the_run_and_a_typed_name_stays(server):
         "FAILED",
         "VerdictFail",
     )
+    # The log reaches the server in batches, and its last can come after the state.
+    eventually(lambda: any("Report: " in line["message"] for line in server.logs(started["id"])))
     said = [line["message"] for line in server.logs(started["id"])]
     assert {"Validating the data", "Explaining"} <= set(said)
     assert any(line.startswith("FAIL") and "<script>" in line for line in said)

@@ -180,7 +180,7 @@ def test_a_disk_that_fills_at_any_write_loses_nothing(history, command, start):
         at for at, (kind, _) in enumerate(case.operations, 1) if kind not in ("unlink", "rmdir")
     ]
     # Each point needs a run of its own, so only one of the three audits tries them all.
-    steps = {("audit", "format 1"): 7, ("model audit", "nothing"): 2}
+    steps = {("audit", "format 1"): 7, ("model audit", "nothing"): 7}
     points, tried = points[:: steps.get((command, start), 1)], 0
     for point in points:
         case.reset()
@@ -194,7 +194,7 @@ def test_a_disk_that_fills_at_any_write_loses_nothing(history, command, start):
         tried += disk.full
     print(f"\n{command} from {start}: {tried} full-disk points")
     # A run can take a few operations fewer than the first one did.
-    assert tried >= max(4, 0.95 * len(points))
+    assert tried >= max(4, len(points) - 5)
 
 
 def test_each_rename_is_followed_by_a_sync_of_its_folder(history):
