@@ -93,7 +93,7 @@ def test_a_schedule_runs_and_ctrl_c_stops_everything_but_the_history(tmp_path):
             lambda: [each for each in server.runs("often") if each["state_name"] == "Completed"]
         )
         assert scheduled["auto_scheduled"]
-        # A run that Ctrl-C meets while Python is still starting prints Python's own traceback.
+        # Or the next minute's run could be starting just as the server is stopped.
         often = server.deployment("often")
         every_minute = f"{server.api}/deployments/{often['id']}/schedules/"
         every_minute += often["schedules"][0]["id"]
@@ -117,8 +117,10 @@ def test_a_schedule_runs_and_ctrl_c_stops_everything_but_the_history(tmp_path):
 
         (from_the_spec,) = server.deployment("weekly")["schedules"]
         schedules = f"{server.api}/deployments/{server.deployment('weekly')['id']}/schedules"
-        httpx.patch(f"{schedules}/{from_the_spec['id']}", json={"active": False}).raise_for_status()
-        httpx.post(schedules, json=[{"schedule": {"cron": "0 7 1 1 *"}}]).raise_for_status()
+        # A busy server is slow to answer, or says 503.
+        own, added = f"{schedules}/{from_the_spec['id']}", [{"schedule": {"cron": "0 7 1 1 *"}}]
+        eventually(lambda: httpx.patch(own, json={"active": False}, timeout=60).is_success)
+        eventually(lambda: httpx.post(schedules, json=added, timeout=60).is_success)
 
         family = descendants(server.process)
         os.killpg(server.process.pid, signal.SIGINT)
