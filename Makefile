@@ -1,12 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
-PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+# uv is much quicker than pip with this many packages.
+INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt
 PYTEST := PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --dist loadgroup --no-loadscope-reorder
 
 .PHONY: demo test test-slow lint stage bench
 
 demo: .venv/.installed
-	$(BIN)/woe demo
+	PYTHONDONTWRITEBYTECODE= $(BIN)/woe demo
 
 test: .venv/.installed-dev
 	$(PYTEST) --numprocesses 2 -m "not slow"
@@ -33,15 +34,14 @@ bench: .venv/.installed-dev
 	$(BIN)/python benchmarks/reasons.py
 	$(BIN)/python benchmarks/environments.py
 
-$(BIN)/python:
+$(BIN)/uv:
 	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt uv
 
-.venv/.installed: pyproject.toml constraints.txt | $(BIN)/python
-	$(PIP) --editable .
+.venv/.installed: pyproject.toml constraints.txt | $(BIN)/uv
+	$(INSTALL) --editable .
 	touch $@
 
-# uv is much quicker than pip with this many packages. The tests compile, and keep, what they import.
-.venv/.installed-dev: pyproject.toml constraints.txt | $(BIN)/python
-	$(PIP) uv
-	$(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt --editable '.[dev]'
+.venv/.installed-dev: pyproject.toml constraints.txt | $(BIN)/uv
+	$(INSTALL) --editable '.[dev]'
 	touch $@ .venv/.installed

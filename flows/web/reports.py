@@ -10,7 +10,7 @@ from markupsafe import Markup
 from woe_lib.errors import InputError
 from woe_lib.flows.web import addresses
 from woe_lib.report.page import embedded_report
-from woe_lib.report.results import Line
+from woe_lib.report.queries import Line
 from woe_lib.store.history import attempts, completed_audits
 from woe_lib.store.integrity import require_whole
 from woe_lib.store.layout import Store

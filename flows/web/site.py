@@ -10,7 +10,7 @@ from woe_lib.errors import InputError
 from woe_lib.flows.web import addresses
 from woe_lib.flows.web.reports import Reports
 from woe_lib.flows.web.waiting import Waiting
-from woe_lib.report.results import Line
+from woe_lib.report.queries import Line
 from woe_lib.report.templating import render
 from woe_lib.store.history import day_of
 from woe_lib.store.layout import AuditFolder, Store

@@ -11,7 +11,8 @@ from woe_lib.arrays import Floats, Ints
 from woe_lib.explainers.base import Problem
 from woe_lib.models.estimators.base import margin_scale
 from woe_lib.models.model import Columnwise, Linear
-from woe_lib.models.predictor import Predictor, finite
+from woe_lib.models.outputs import finite
+from woe_lib.models.predictor import Predictor
 from woe_lib.models.trees.ensemble import Ensemble
 
 if TYPE_CHECKING:

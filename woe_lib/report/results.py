@@ -14,7 +14,8 @@ from woe_lib.report.cells import Cell, severity, source_of
 from woe_lib.report.queries import Line, Queries, lines
 from woe_lib.store.history import completed_audits
 from woe_lib.store.layout import AuditFolder, Store
-from woe_lib.store.signoffs import Log, Signoff, covering, read_log
+from woe_lib.store.log import Log, Signoff, read_log
+from woe_lib.store.signoffs import covering
 from woe_lib.store.views import connect_audit
 
 __all__ = ["Cell", "Line", "Results", "completed_folder", "lines", "load_results", "read_results"]

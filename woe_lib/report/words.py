@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from woe_lib.checks.finding import Finding
 from woe_lib.report.cells import Cell
 from woe_lib.report.results import Results
-from woe_lib.store.signoffs import Signoff
+from woe_lib.store.log import Signoff
 from woe_lib.text import printable, rounded
 
 NOTHING = "n/a"

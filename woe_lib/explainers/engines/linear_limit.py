@@ -6,7 +6,7 @@ from woe_lib.arrays import Floats, Ints
 from woe_lib.explainers.engines.bins import Bins
 from woe_lib.explainers.engines.limit import Kernel, Probe
 from woe_lib.models.model import Linear
-from woe_lib.models.predictor import finite
+from woe_lib.models.outputs import finite
 
 _PANELS = 64
 _ROUNDS = 45

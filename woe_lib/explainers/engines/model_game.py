@@ -8,7 +8,7 @@ import pandas as pd
 
 from woe_lib.arrays import Bools, Floats, Ints
 from woe_lib.explainers.engines.coalitions import Coalitions
-from woe_lib.models.predictor import finite
+from woe_lib.models.outputs import finite
 
 _BATCH_CELLS = 4_000_000
 
