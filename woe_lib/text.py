@@ -1,4 +1,4 @@
-"""Users' text and figures, made safe to show."""
+"""Formats users' text and figures for display."""
 
 import re
 
@@ -15,3 +15,13 @@ def rounded(value: float, digits: int, whole: int = 1) -> str:
     while 0 < value < whole and round(value, digits) in (0, whole) and digits < 8:
         digits += 1
     return f"{value:z.{digits}f}"
+
+
+def percent(share: float) -> str:
+    """Returns a share as a percentage, such as "12.5%". Only none is 0%, and only all is 100%."""
+    return rounded(100 * share, 1, 100).removesuffix(".0") + "%"
+
+
+def counted(number: int, noun: str) -> str:
+    """Returns a count with its noun, such as "1 row" or "1,200 rows"."""
+    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"

@@ -6,11 +6,11 @@ from woe_lib.flows.auditing import run_audit
 from woe_lib.flows.paper.design import Case, Experiment, Setup
 from woe_lib.flows.paper.results import Audited, Result, read_result
 from woe_lib.flows.sessions import open_session, working_on
-from woe_lib.report.words import count
 from woe_lib.spec.file import SpecFile, read_spec
 from woe_lib.store.files import replacing
 from woe_lib.store.layout import Store
 from woe_lib.tasks.execution.session import Session, in_threads
+from woe_lib.text import counted
 
 
 def run_locally(
@@ -34,7 +34,7 @@ def run_experiment(experiment: Experiment, setup: Setup, store: Store, session: 
     setup.folder.mkdir(parents=True, exist_ok=True)
     turns = [(s, case) for s in range(setup.splits) for case in experiment.cases(setup, s)]
     if turns:
-        session.progress.start(f"{experiment.name}: {count(len(turns), 'audit')}", len(turns))
+        session.progress.start(f"{experiment.name}: {counted(len(turns), 'audit')}", len(turns))
     # An audit of 50 rows is mostly one step after another, so it takes several to fill a pool.
     audited = in_threads(turns, audit, session.pool.workers)
     return read_result(experiment, audited, store)

@@ -5,19 +5,21 @@ from collections.abc import Iterator
 
 from woe_lib.flows.paper.claims import NOT_REPRODUCED, PARTLY, REPRODUCED, SKIPPED
 from woe_lib.flows.paper.results import Result
-from woe_lib.report.words import count
+from woe_lib.text import counted
 
 
 def headline(results: list[Result]) -> str:
     found = Counter(graded.result for result in results for graded in result.claims)
     kinds = [REPRODUCED, PARTLY, NOT_REPRODUCED] + [SKIPPED] * (SKIPPED in found)
-    return f"{count(found.total(), 'claim')}: {', '.join(f'{found[k]} {k}' for k in kinds)}."
+    return f"{counted(found.total(), 'claim')}: {', '.join(f'{found[k]} {k}' for k in kinds)}."
 
 
 def work(results: list[Result]) -> str:
     audits = [audit for result in results for audit in result.audited]
     computed, cached = sum(a.computed for a in audits), sum(a.cached for a in audits)
-    return f"{count(len(audits), 'audit')}: {computed:,} explanations computed, {cached:,} cached."
+    return (
+        f"{counted(len(audits), 'audit')}: {computed:,} explanations computed, {cached:,} cached."
+    )
 
 
 def lines(results: list[Result]) -> Iterator[str]:

@@ -18,6 +18,7 @@ from woe_lib.report import words
 from woe_lib.spec.audit import Spec
 from woe_lib.store.files import digest, replacing
 from woe_lib.store.layout import Store
+from woe_lib.text import counted
 
 _MOST_FINDINGS = 5
 _MOST_WAITING = 20
@@ -79,7 +80,7 @@ def failing(outcome: Outcome) -> list[Finding]:
 
 def _change(outcome: Outcome) -> str:
     failures = failing(outcome)
-    state = f"has {words.count(len(failures), 'failing finding')}" if failures else "fails no more"
+    state = f"has {counted(len(failures), 'failing finding')}" if failures else "fails no more"
     lines = [f"{outcome.verdict.upper()}: the audit {_text(outcome.name)} {state}."]
     for finding in failures[:_MOST_FINDINGS]:
         about = words.subject(finding) or words.topic(finding)

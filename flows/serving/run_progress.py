@@ -8,6 +8,7 @@ from prefect import get_run_logger
 from prefect.artifacts import create_progress_artifact, update_progress_artifact
 
 from woe_lib.tasks.execution.progress import Progress
+from woe_lib.text import percent
 
 _UPDATE_SECONDS = 2
 
@@ -35,7 +36,7 @@ class RunProgress(Progress):
         if time.monotonic() - self._shown_at > _UPDATE_SECONDS:
             self._show()
             if self._done < self._total:
-                get_run_logger().info(f"{self._title}: {self._done / self._total:.0%}")
+                get_run_logger().info(f"{self._title}: {percent(self._done / self._total)}")
 
     def note(self, text: str) -> None:
         self._terminal.note(text)

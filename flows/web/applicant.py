@@ -7,9 +7,8 @@ from typing import Any
 
 from woe_lib.audit.data import Data
 from woe_lib.audit.values import values_of_row
-from woe_lib.data.text import lines
 from woe_lib.flows.web.queries import query
-from woe_lib.report.queries import Line
+from woe_lib.report.queries import Line, lines
 from woe_lib.store.cache import is_whole
 from woe_lib.store.history import day_of
 from woe_lib.store.layout import AuditFolder, Store

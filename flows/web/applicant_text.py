@@ -9,6 +9,7 @@ from typing import Any
 from woe_lib.flows.web.applicant import Applicant, Evidence
 from woe_lib.report import words
 from woe_lib.store.log import Signoff
+from woe_lib.text import counted
 
 _MOST_CONTRIBUTIONS = 10
 
@@ -55,11 +56,11 @@ def _evidence(evidence: Evidence) -> Iterator[str]:
     if evidence.matches is None:
         yield said
         return
-    yield f"{said}, {evidence.matches:,} of {words.count(evidence.runs, 'run')} match"
+    yield f"{said}, {evidence.matches:,} of {counted(evidence.runs, 'run')} match"
     held = (f"{feature} in {words.percent(share)}" for feature, share in evidence.held.items())
     yield f"    {evidence.title}: {', '.join(held) or 'none'}"
     for swap in evidence.swaps:
-        yield f"    {_change(swap['dropped'], swap['added'])}: {words.count(swap['runs'], 'run')}"
+        yield f"    {_change(swap['dropped'], swap['added'])}: {counted(swap['runs'], 'run')}"
 
 
 def _change(dropped: str | None, added: str | None) -> str:

@@ -5,9 +5,9 @@ from collections import defaultdict
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
-from woe_lib.data.text import lines
 from woe_lib.flows.web import addresses
 from woe_lib.flows.web.site import Site
+from woe_lib.report.queries import lines
 from woe_lib.store.history import attempts
 from woe_lib.store.log import read_log
 from woe_lib.store.signoffs import DECISIONS

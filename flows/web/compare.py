@@ -5,12 +5,11 @@ import json
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
-from woe_lib.data.text import lines
 from woe_lib.flows.web import addresses
 from woe_lib.flows.web.queries import query
 from woe_lib.flows.web.site import Audit, Site
 from woe_lib.report.changes import spec_changes
-from woe_lib.report.queries import Line
+from woe_lib.report.queries import Line, lines
 from woe_lib.store.history import order
 from woe_lib.store.integrity import require_whole
 from woe_lib.store.schemas import read_table

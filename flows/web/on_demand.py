@@ -7,12 +7,12 @@ from typing import Any
 import pyarrow as pa
 
 from woe_lib.audit.data import Data
-from woe_lib.audit.jobs import read_checks
 from woe_lib.audit.measured import Inputs
 from woe_lib.audit.replay import Record
 from woe_lib.audit.unsampled import row_job
 from woe_lib.audit.validate import DataRequest
 from woe_lib.audit.values import values_of_row
+from woe_lib.checks.catalog import read_checks
 from woe_lib.checks.check import findings_of
 from woe_lib.errors import InputError
 from woe_lib.flows.measuring import measure

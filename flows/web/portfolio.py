@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from starlette.requests import Request
 from starlette.responses import Response
 
-from woe_lib.checks.finding import PROHIBITED
+from woe_lib.checks.hypotheses import PROHIBITED
 from woe_lib.flows.web.site import Site
 from woe_lib.report import words
 from woe_lib.store.log import read_log

@@ -9,14 +9,13 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from woe_lib.audit.values import NoSuchRowError
-from woe_lib.data.text import lines
 from woe_lib.flows.web import addresses
 from woe_lib.flows.web.applicant import read_applicant
 from woe_lib.flows.web.downloads import csv_response
 from woe_lib.flows.web.guard import is_from_another_site
 from woe_lib.flows.web.queries import query
 from woe_lib.flows.web.site import Audit, Site
-from woe_lib.report.queries import Line
+from woe_lib.report.queries import Line, lines
 from woe_lib.store.schemas import read_table
 from woe_lib.store.views import connect_audit
 

@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from woe_lib.checks.check import findings_of, from_json, to_json
+from woe_lib.checks.catalog import read_checks, write_checks
+from woe_lib.checks.check import findings_of
 from woe_lib.checks.data import Breach, Comparison, Unmet, UserExpectations
 from woe_lib.checks.explainers import ImpossibleValues, Misplaced, SpotCheck, UnusedReasons
 from woe_lib.checks.refits import Refits
@@ -26,9 +27,10 @@ UNMET = Unmet("expect_it", {"column": "'age'"}, False, None, 3, ["x"], None)
         (UserExpectations("suite.json", 2, [UNMET]), "warn", "not met by 3 of the audit rows"),
     ],
 )
-def test_facts_come_back_from_the_cache_and_give_their_finding(check, status, words):
-    assert from_json(to_json([check])) == [check]
-    (found,) = findings_of(from_json(to_json([check])))
+def test_facts_come_back_from_the_cache_and_give_their_finding(check, status, words, tmp_path):
+    write_checks(tmp_path, [check])
+    assert read_checks(tmp_path) == [check]
+    (found,) = findings_of(read_checks(tmp_path))
     assert (found.status, words in found.message) == (status, True)
 
 

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from support.weighing import STEADY, findings_of, observed, rule_of
-from woe_lib.checks.finding import Finding, verdict_of
+from woe_lib.checks.finding import Finding
 from woe_lib.checks.hypotheses import nothing_tested
+from woe_lib.checks.verdict import verdict_of
 
 
 @pytest.mark.parametrize(

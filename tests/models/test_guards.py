@@ -1,4 +1,6 @@
 import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import joblib
 import numpy as np
@@ -11,7 +13,8 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 
 import woe_lib
 from support import zoo
-from woe_lib.checks.check import findings_of, from_json, to_json
+from woe_lib.checks.catalog import read_checks, write_checks
+from woe_lib.checks.check import findings_of
 from woe_lib.data.columns.encoding import Encoding
 from woe_lib.errors import InputError
 from woe_lib.models.adapt import adapt
@@ -27,7 +30,9 @@ SPELLINGS = {"home": {"own": " own", "rent": " rent"}}
 
 def findings(obj, frame=FRAME, output="predicted", spellings=None, **given):
     predictor = Predictor(prepare(adapt(obj), frame, spellings), Encoding.fit(frame, frame))
-    checks = from_json(to_json(examine(predictor, frame, frame, output, **given)))
+    with TemporaryDirectory() as folder:
+        write_checks(Path(folder), examine(predictor, frame, frame, output, **given))
+        checks = read_checks(Path(folder))
     return {finding.code: finding for finding in findings_of(checks)}
 
 

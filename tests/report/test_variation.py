@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from support.reading import card, table, texts
-from woe_lib.report.words import percent
+from woe_lib.text import percent
 
 OF_CELL = "where audit_id = ? and explainer = ? and hypothesis = ?"
 

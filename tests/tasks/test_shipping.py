@@ -5,7 +5,8 @@ from pathlib import Path
 import pytest
 from distributed import Client
 
-from woe_lib.audit.jobs import Job, read_checks, write_checks
+from woe_lib.audit.jobs import Job
+from woe_lib.checks.catalog import read_checks, write_checks
 from woe_lib.errors import InputError
 from woe_lib.store.cache import is_whole
 from woe_lib.tasks.execution import shipping

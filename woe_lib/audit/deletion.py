@@ -14,11 +14,12 @@ from woe_lib.audit.allowance import Allowance
 from woe_lib.audit.data import Data
 from woe_lib.audit.examine import Examined, check_canary
 from woe_lib.audit.extract import Extracted
-from woe_lib.audit.jobs import Job, cache_name, read_checks, write_checks
+from woe_lib.audit.jobs import Job, cache_name
 from woe_lib.audit.measured import Measured
 from woe_lib.audit.plan import Planned
 from woe_lib.audit.scrutiny import Scrutiny, files_of, lines_of
 from woe_lib.audit.subject import open_subject
+from woe_lib.checks.catalog import read_checks, write_checks
 from woe_lib.checks.check import Check, findings_of
 from woe_lib.checks.deletion import NoDeletion, Obstacle, ReasonsMatter
 from woe_lib.explainers.base import Problem

@@ -10,9 +10,10 @@ import pandas as pd
 
 from woe_lib.arrays import Floats, Ints
 from woe_lib.audit.data import Data
-from woe_lib.audit.jobs import Job, cache_name, read_summary, write_checks, write_summary
+from woe_lib.audit.jobs import Job, cache_name, read_summary, write_summary
 from woe_lib.audit.source import ModelSource
 from woe_lib.audit.subject import Subject, open_subject
+from woe_lib.checks.catalog import write_checks
 from woe_lib.checks.models import ProductionScore
 from woe_lib.errors import InputError
 from woe_lib.explainers.base import Problem

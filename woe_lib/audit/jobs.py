@@ -10,7 +10,6 @@ from typing import Any, Generic, TypeVar
 from pydantic import TypeAdapter
 from threadpoolctl import threadpool_limits
 
-from woe_lib.checks.check import Check, from_json, to_json
 from woe_lib.store.cache import creating
 from woe_lib.store.files import digest
 from woe_lib.time_limit import allowing
@@ -69,11 +68,3 @@ def write_summary(folder: Path, summary: Any) -> None:
 
 def read_summary(folder: Path, kind: type[SummaryT]) -> SummaryT:
     return TypeAdapter(kind).validate_python(json.loads((folder / "about.json").read_bytes()))
-
-
-def write_checks(folder: Path, checks: Iterable[Check]) -> None:
-    (folder / "checks.json").write_text(to_json(checks))
-
-
-def read_checks(folder: Path) -> list[Check]:
-    return from_json((folder / "checks.json").read_bytes())

@@ -12,9 +12,10 @@ import numpy as np
 from woe_lib.arrays import Floats, Ints
 from woe_lib.audit.data import Data
 from woe_lib.audit.examine import Examined
-from woe_lib.audit.jobs import Job, cache_name, read_summary, write_checks, write_summary
+from woe_lib.audit.jobs import Job, cache_name, read_summary, write_summary
 from woe_lib.audit.source import UserCode
 from woe_lib.audit.subject import Subject, open_subject
+from woe_lib.checks.catalog import write_checks
 from woe_lib.checks.explainers import SpotCheck
 from woe_lib.errors import located
 from woe_lib.explainers.base import Explainer

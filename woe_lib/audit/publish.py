@@ -10,13 +10,14 @@ from typing import Any
 import pyarrow as pa
 
 from woe_lib.audit import aggregate
-from woe_lib.audit.jobs import read_checks
 from woe_lib.audit.measured import Inputs, Measured
 from woe_lib.audit.record import audit_facts, explainer_lines
 from woe_lib.audit.scrutiny import TABLES, Scrutiny
 from woe_lib.audit.values import value_tables
+from woe_lib.checks.catalog import read_checks
 from woe_lib.checks.check import Check, findings_of
-from woe_lib.checks.finding import Finding, verdict_of
+from woe_lib.checks.finding import Finding
+from woe_lib.checks.verdict import verdict_of
 from woe_lib.report.page import page_html
 from woe_lib.report.words import one_line
 from woe_lib.spec.audit import Spec

@@ -14,10 +14,11 @@ from woe_lib.arrays import Bools
 from woe_lib.audit.data import Data
 from woe_lib.audit.examine import Examined
 from woe_lib.audit.extract import Extracted
-from woe_lib.audit.jobs import Job, cache_name, read_checks, write_checks
+from woe_lib.audit.jobs import Job, cache_name
 from woe_lib.audit.measured import Measured
 from woe_lib.audit.rules import Coded, rule_of, segment_condition
 from woe_lib.audit.scrutiny import Scrutiny, files_of, lines_of
+from woe_lib.checks.catalog import read_checks, write_checks
 from woe_lib.checks.check import findings_of
 from woe_lib.checks.regions import Condition, RegionSearch, WeakRegion
 from woe_lib.spec.audit import Spec

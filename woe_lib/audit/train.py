@@ -10,9 +10,10 @@ import pandas as pd
 
 from woe_lib.audit.data import Data
 from woe_lib.audit.examine import Examined
-from woe_lib.audit.jobs import Job, cache_name, read_checks, write_checks
+from woe_lib.audit.jobs import Job, cache_name
 from woe_lib.audit.source import ModelSource
 from woe_lib.audit.subject import open_refit, open_subject
+from woe_lib.checks.catalog import read_checks, write_checks
 from woe_lib.checks.check import Check
 from woe_lib.checks.refits import Refits
 from woe_lib.errors import InputError

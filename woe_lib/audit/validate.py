@@ -11,10 +11,11 @@ import pandas as pd
 
 from woe_lib.arrays import Floats
 from woe_lib.audit.data import VERSION, Data, DataSummary, content_key, unusual_rows
-from woe_lib.audit.jobs import Job, cache_name, write_checks, write_summary
+from woe_lib.audit.jobs import Job, cache_name, write_summary
 from woe_lib.audit.source import ModelSource
 from woe_lib.audit.subject import predictor_for
 from woe_lib.audit.train import fit
+from woe_lib.checks.catalog import write_checks
 from woe_lib.data.columns.inputs import Inputs
 from woe_lib.data.columns.segments import segment_labels
 from woe_lib.data.read.sources import describe, fingerprint, is_local

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from woe_lib.checks.check import Check
-from woe_lib.checks.finding import Finding
+from woe_lib.checks.finding import Finding, finding_code
 from woe_lib.errors import listed
 
 
@@ -11,7 +11,11 @@ from woe_lib.errors import listed
 class SparseFitting(Check):
     """The trees fit the training data better with the zeros of `features` read as gaps."""
 
-    code = "sparse_fitting"
+    code = finding_code(
+        "sparse_fitting",
+        topic="Zeros or gaps in fitting",
+        title="The model seems to read zeros as missing values",
+    )
     features: list[str]
 
     def findings(self) -> list[Finding]:

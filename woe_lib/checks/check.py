@@ -1,37 +1,35 @@
-"""The base of the checks whose facts are found by a cached stage."""
+"""The base class of checks whose facts a cached stage finds."""
 
-import json
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
-from importlib import import_module
-
-from pydantic import TypeAdapter
+from dataclasses import dataclass
+from typing import ClassVar
 
 from woe_lib.checks.finding import Finding
+
+CHECK_TYPES: dict[str, type["Check"]] = {}
 
 
 @dataclass(frozen=True)
 class Check(ABC):
-    """Facts, in fields that JSON can hold. Only they are cached, so wording is always today's."""
+    """The facts that one check found, in fields that JSON can hold.
+
+    Only the facts are cached, so a change of wording applies at once. They are cached under `tag`,
+    which stays the same when the class is renamed or moved. It defaults to the class's `code`.
+    """
+
+    tag: ClassVar[str]
+
+    def __init_subclass__(cls) -> None:
+        cls.tag = vars(cls).get("tag") or vars(cls)["code"]
+        if CHECK_TYPES.setdefault(cls.tag, cls) is not cls:
+            raise TypeError(f'Two checks have the tag "{cls.tag}". Set `tag` on {cls.__name__}.')
 
     @abstractmethod
     def findings(self) -> list[Finding]:
-        """What the facts mean. Empty where there is nothing to say."""
+        """Words the facts as findings. The list is empty where there is nothing to say."""
 
 
 def findings_of(checks: Iterable[Check]) -> list[Finding]:
+    """Returns the findings of all the checks, in order."""
     return [finding for check in checks for finding in check.findings()]
-
-
-def to_json(checks: Iterable[Check]) -> str:
-    return json.dumps(
-        [(c.__module__.rpartition(".")[2], type(c).__name__, asdict(c)) for c in checks]
-    )
-
-
-def from_json(text: str | bytes) -> list[Check]:
-    return [
-        TypeAdapter(getattr(import_module(f"{__package__}.{module}"), name)).validate_python(facts)
-        for module, name, facts in json.loads(text)
-    ]

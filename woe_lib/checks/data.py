@@ -2,13 +2,15 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from woe_lib.checks.check import Check
-from woe_lib.checks.finding import Finding
+from woe_lib.checks.finding import Finding, finding_code
 from woe_lib.errors import listed
+from woe_lib.text import percent
 
 # The chance that one check warns on audit rows drawn like the training rows, over all columns.
 FALSE_ALARMS = 0.01
@@ -19,27 +21,48 @@ FAR_OUTSIDE = 3
 # A column with a category rarer than this probably has more that training did not see.
 RARE_ROWS = 10
 
-# For each code: what passing means, what a breach is, why it may be skipped, and the next step.
+
+class _Wording(NamedTuple):
+    """The sentences of one comparison with the training data."""
+
+    passed: str
+    breached: str
+    why_skipped: str
+    next_step: str
+
+
 COMPARISONS = {
-    "unseen_categories": (
+    finding_code(
+        "unseen_categories",
+        topic="Unseen categories",
+        title="Inputs hold categories that training did not",
+    ): _Wording(
         "No feature has more unseen categories than chance explains.",
         "The audit data has categories that the training data lacks",
         "no categorical feature has values to compare",
         "Check their spelling and coding. If they are new, the model has not learnt them.",
     ),
-    "missing_values_jump": (
+    finding_code(
+        "missing_values_jump",
+        topic="Missing values",
+        title="More inputs are missing than in training",
+    ): _Wording(
         "No feature is missing much more often than in the training data.",
         "Missing values have jumped",
         "there is no feature",
         "Check the step that produces these columns.",
     ),
-    "out_of_range": (
+    finding_code(
+        "out_of_range", topic="Values out of range", title="Inputs are outside their training range"
+    ): _Wording(
         "No feature leaves its training range more than chance explains.",
         "Values are outside the training range",
         "no number feature has values to compare",
         "Check their units, and list codes for a missing value in data.missing.",
     ),
-    "constant_column": (
+    finding_code(
+        "constant_column", topic="Constant column", title="An input has gone constant"
+    ): _Wording(
         "No feature that varies in the training data has gone constant.",
         "Columns have gone constant",
         "the audit data is too small to tell a constant column from chance",
@@ -94,6 +117,7 @@ class Breach:
 class Comparison(Check):
     """One of `COMPARISONS`. `breaches` is None where it applies to no column."""
 
+    tag = "comparison_with_training"
     code: str
     breaches: list[Breach] | None
     rows: int
@@ -115,7 +139,7 @@ class Comparison(Check):
         counts = f"{breach.count:,} of {self.rows:,} rows ({breach.allowed:,} allowed)"
         where = f'"{breach.column}" in {counts}'
         if self.code == "missing_values_jump":
-            return f"{where}, against {breach.gaps:.1%} in training"
+            return f"{where}, against {percent(breach.gaps)} in training"
         if self.code == "out_of_range" and breach.span:
             limits = f"{breach.span[0]:.6g} to {breach.span[1]:.6g}"
             return f"{where}, such as {float(breach.examples[0]):.6g} against {limits}"
@@ -149,7 +173,11 @@ class Unmet:
 class UserExpectations(Check):
     """A suite of `count` expectations. Only a critical one, the default, fails the audit."""
 
-    code = "user_expectations"
+    code = finding_code(
+        "user_expectations",
+        topic="Your expectations",
+        title="The data breaks one of your expectations",
+    )
     suite: str
     count: int
     unmet: list[Unmet]

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 from woe_lib.checks.check import Check
-from woe_lib.checks.finding import Finding
+from woe_lib.checks.finding import Finding, finding_code
 from woe_lib.stats.intervals import clopper_pearson
+from woe_lib.text import percent
 
 # Even exact reasons lose to the average set on a few rows, so no stricter tolerance applies.
 LEAST_TOLERANCE = 0.1
@@ -39,7 +40,11 @@ class ReasonsMatter(Check):
     `effect` and `random_effect` are means over the tested rows, on `scale`.
     """
 
-    code = "reasons_matter"
+    code = finding_code(
+        "reasons_matter",
+        topic="Effect of the reasons",
+        title="The reasons are not shown to move the output more than others would",
+    )
     explainer: str
     hypothesis: str
     rows: int
@@ -58,8 +63,8 @@ class ReasonsMatter(Check):
         message = (
             f"Taking the reasons away moves the output by {self.effect:.3g} on average "
             f"({self.scale}), and random features by {self.random_effect:.3g}. The reasons do no "
-            f"better on {self.idle:,} of {self.tested:,} rows{sample}: {share:.0%} "
-            f"({low:.0%} to {high:.0%}), where {limit:.0%} is allowed."
+            f"better on {self.idle:,} of {self.tested:,} rows{sample}: {percent(share)} "
+            f"({percent(low)} to {percent(high)}), where {percent(limit)} is allowed."
         )
         names = (self.explainer, self.hypothesis)
         if share <= limit:
@@ -75,7 +80,8 @@ class ReasonsMatter(Check):
 
 @dataclass(frozen=True)
 class NoDeletion(Check):
-    code = "reasons_matter"
+    code = ReasonsMatter.code
+    tag = "deletion_skipped"
     explainer: str
     hypothesis: str | None
     obstacle: Obstacle

@@ -7,11 +7,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from woe_lib.arrays import Bools
-from woe_lib.checks.finding import Finding
+from woe_lib.checks.finding import Finding, finding_code
 from woe_lib.errors import listed
 from woe_lib.stats.drift import LEAST_DISTANCE, SIGNIFICANCE, Causes, Drift
+from woe_lib.text import percent
 
-CODE = "drift"
+CODE = finding_code(
+    "drift", topic="Drift in the reasons", title="The reasons have shifted since the baseline audit"
+)
 # With fewer rows than this, the test can miss even a main input that was zeroed.
 ENOUGH_ROWS = 250
 MOST_NAMED = 5
@@ -141,5 +144,5 @@ def _context(drift: Drift, setting: Setting, causes: Causes | str | None) -> str
     if setting.agreement_change is not None:
         sentences.append(f"Mean agreement moved by {setting.agreement_change:+z.2f}.")
     if (share := setting.sets_changed) is not None:
-        sentences.append(f"The mean set changed for {share:.1%} of the ids in both audits.")
+        sentences.append(f"The mean set changed for {percent(share)} of the ids in both audits.")
     return " ".join(sentences)

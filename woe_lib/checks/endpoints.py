@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from woe_lib.checks.check import Check
-from woe_lib.checks.finding import Finding
+from woe_lib.checks.finding import Finding, finding_code
 from woe_lib.errors import listed
 
 
@@ -11,7 +11,11 @@ from woe_lib.errors import listed
 class EndpointInputs(Check):
     """Whether an endpoint declares its inputs, and those that it takes as whole numbers."""
 
-    code = "endpoint_inputs"
+    code = finding_code(
+        "endpoint_inputs",
+        topic="Endpoint inputs",
+        title="The endpoint's inputs could not be checked",
+    )
     declared: bool
     whole: list[str]
 

@@ -5,8 +5,9 @@ from typing import NamedTuple, Self
 
 from woe_lib.arrays import Floats
 from woe_lib.checks.check import Check
-from woe_lib.checks.finding import Finding
+from woe_lib.checks.finding import Finding, finding_code
 from woe_lib.errors import listed
+from woe_lib.text import percent
 
 CLOSED_FORM = "closed_form"
 """The engine of a method that no library computes."""
@@ -22,7 +23,11 @@ class Misplaced(NamedTuple):
 
 @dataclass(frozen=True)
 class ImpossibleValues(Check):
-    code = "lime_impossible_values"
+    code = finding_code(
+        "lime_impossible_values",
+        topic="Values that LIME samples",
+        title="LIME samples impossible values",
+    )
     faults: dict[str, Misplaced]
 
     def findings(self) -> list[Finding]:
@@ -31,7 +36,7 @@ class ImpossibleValues(Check):
             return [Finding(self.code, "pass", message)]
         worst = sorted(faults.items(), key=lambda item: -item[1].share)
         cases = "; ".join(
-            f'"{name}" gets {sent:.3g} in place of {value:g} ({share:.0%} of samples)'
+            f'"{name}" gets {sent:.3g} in place of {value:g} ({percent(share)} of samples)'
             for name, (value, sent, share) in worst
         )
         return [
@@ -50,7 +55,11 @@ class ImpossibleValues(Check):
 class SpotCheck(Check):
     """A fast `engine` held to its reference on some `pairs` of a row and a run."""
 
-    code = "engine_check"
+    code = finding_code(
+        "engine_check",
+        topic="Engine check",
+        title="The fast engine was not used, since it differs from its reference",
+    )
     engine: str
     pairs: int
     difference: float
@@ -85,7 +94,11 @@ class SpotCheck(Check):
 class TreeShapSum(Check):
     """TreeSHAP's values miss the model's output on `missed` of `rows`, by up to `gap`."""
 
-    code = "tree_shap_sum"
+    code = finding_code(
+        "tree_shap_sum",
+        topic="Sum of TreeSHAP's values",
+        title="TreeSHAP's values do not add up to the model's output",
+    )
     missed: int
     rows: int
     gap: float
@@ -117,7 +130,11 @@ class TreeShapSum(Check):
 class TakenForConstant(Check):
     """`features`: for each, the rows in which shap took it for constant though it matters."""
 
-    code = "shap_close_values"
+    code = finding_code(
+        "shap_close_values",
+        topic="Values that shap takes for equal",
+        title="shap takes different values for equal",
+    )
     features: dict[str, int]
     rows: int
 
@@ -144,7 +161,11 @@ class TakenForConstant(Check):
 class UnusedReasons(Check):
     """`selecting`: for each feature that the model never uses, the rows in which a run chose it."""
 
-    code = "unused_feature_selected"
+    code = finding_code(
+        "unused_feature_selected",
+        topic="Unused features as reasons",
+        title="A feature that the model ignores was given as a reason",
+    )
     selecting: dict[str, int] | None
     rows: int
 

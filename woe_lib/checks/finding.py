@@ -1,25 +1,36 @@
-"""What a check reports."""
+"""What a check reports, and how each type of finding is named on a page."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from woe_lib.stats.verdicts import Status
 
-# The codes of the hypotheses' own results, by the kind of reference.
-CODES = {
-    "mean": "stability",
-    "unvaried": "robustness",
-    "list": "alignment",
-    "model": "faithfulness",
-    "explainer": "explainer_agreement",
-    "columns": "issued_reasons",
-}
-PROHIBITED = "prohibited_reasons"
+
+class FindingType(NamedTuple):
+    """What pages say of every finding that has one code.
+
+    topic: a neutral name for what was checked, such as "Missing values".
+    title: the heading of a failure or a warning. It must be true of every such message.
+    claim: what a hypothesis of this type claims. None unless the finding is a hypothesis's result.
+    """
+
+    topic: str
+    title: str
+    claim: str | None = None
+
+
+FINDING_TYPES: dict[str, FindingType] = {}
+
+
+def finding_code(code: str, *, topic: str, title: str, claim: str | None = None) -> str:
+    """Declares a type of finding beside the check that gives it, and returns its code."""
+    FINDING_TYPES[code] = FindingType(topic, title, claim)
+    return code
 
 
 @dataclass(frozen=True)
 class Finding:
-    """One check's result. `code` is stable and has an entry in docs/findings.md.
+    """The result of one check. `code` is stable and has an entry in docs/findings.md.
 
     `message` is a sentence with the value and the threshold. `next_step` says what to do, and is
     empty for a pass. A finding with `gate` false is shown but does not count toward the verdict.
@@ -33,17 +44,7 @@ class Finding:
     hypothesis: str | None = None
     gate: bool = True
 
-
-def any_tested(findings: Iterable[Finding]) -> bool:
-    """Whether a hypothesis that counts has a result."""
-    results = {*CODES.values(), PROHIBITED}
-    return any(f.code in results and f.gate and f.status != "skipped" for f in findings)
-
-
-def verdict_of(findings: Iterable[Finding]) -> str:
-    """The worst status that counts. An audit that tested no counted hypothesis has not passed."""
-    findings = list(findings)
-    counted = {finding.status for finding in findings if finding.gate}
-    if "fail" in counted:
-        return "fail"
-    return "pass" if any_tested(findings) and "warn" not in counted else "warn"
+    @property
+    def is_problem(self) -> bool:
+        """Whether it is a failure or a warning."""
+        return self.status in ("fail", "warn")

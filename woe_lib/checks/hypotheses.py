@@ -3,15 +3,82 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from woe_lib.checks.finding import CODES, PROHIBITED, Finding, any_tested
-from woe_lib.checks.remedies import how_to_vary, next_step, percent, rows_text
+from woe_lib.checks.finding import Finding, finding_code
+from woe_lib.checks.remedies import how_to_vary, next_step
 from woe_lib.checks.setting import Setting
+from woe_lib.checks.verdict import any_tested
 from woe_lib.hypotheses.hypothesis import Hypothesis
 from woe_lib.hypotheses.summary import Summary
 from woe_lib.stats.verdicts import rows_needed
-from woe_lib.text import rounded
+from woe_lib.text import counted, percent, rounded
 
-NO_REASONS, NOTHING_VARIED, NOTHING_TESTED = "no_reasons", "nothing_varied", "nothing_tested"
+# The code of a hypothesis's result, by its kind of reference.
+CODES = {
+    "mean": finding_code(
+        "stability",
+        topic="Stability of the reasons",
+        title="The reasons change from run to run",
+        claim="the reasons repeat from run to run",
+    ),
+    "unvaried": finding_code(
+        "robustness",
+        topic="Reasons under variation",
+        title="The reasons change when something is varied",
+        claim="the reasons survive what was varied",
+    ),
+    "list": finding_code(
+        "alignment",
+        topic="Expected reasons",
+        title="The reasons are not the expected ones",
+        claim="the reasons are the expected ones",
+    ),
+    "model": finding_code(
+        "faithfulness",
+        topic="Match with global importance",
+        title="The reasons differ from the model's global importances",
+        claim="the reasons follow the model's global importances",
+    ),
+    "explainer": finding_code(
+        "explainer_agreement",
+        topic="Agreement between explainers",
+        title="The explainers give different reasons",
+        claim="the explainers agree",
+    ),
+    "columns": finding_code(
+        "issued_reasons",
+        topic="Issued reasons",
+        title="The issued reasons do not reproduce",
+        claim="the issued reasons reproduce",
+    ),
+}
+PROHIBITED = finding_code(
+    "prohibited_reasons",
+    topic="Prohibited reasons",
+    title="Prohibited reasons were given",
+    claim="no prohibited reason is given",
+)
+NO_REASONS = finding_code("no_reasons", topic="No reasons", title="There were no reasons to check")
+NOTHING_VARIED = finding_code(
+    "nothing_varied", topic="Variation between runs", title="Nothing varied between the runs"
+)
+NOTHING_TESTED = finding_code(
+    "nothing_tested", topic="Nothing tested", title="No hypothesis that counts was tested"
+)
+
+# Where runs differ in more than their seed, that says more than the kind of reference does.
+# Each entry has the claim, and the title when the claim is contradicted.
+BY_VARIATION = {
+    "input": (
+        "the reasons survive a small change to the inputs",
+        "A small change to the inputs changes the reasons",
+    ),
+    "model": ("the reasons survive a refit", "Refitting the model changes the reasons"),
+    "both": (
+        "the reasons survive a refit with slightly changed inputs",
+        "A refit with slightly changed inputs changes the reasons",
+    ),
+    "challenger": ("both models give the same reasons", "The two models give different reasons"),
+}
 _CHECK_OUTPUT = "Check that the model's output varies, and that the explainer reads it."
 
 
@@ -90,7 +157,7 @@ def _no_reasons(summary: Summary, hypothesis: Hypothesis) -> tuple[str, str] | N
     rows = sum(summary.verdicts.values())
     if summary.all_zero:
         return (
-            f"Every attribution is zero in {summary.all_zero:,} of {rows_text(rows)}, where none "
+            f"Every attribution is zero in {summary.all_zero:,} of {counted(rows, 'row')}, where none "
             "should be. With no reasons, they show nothing about prohibited ones.",
             _CHECK_OUTPUT,
         )
@@ -109,7 +176,7 @@ def _message(summary: Summary, hypothesis: Hypothesis) -> str:
     interval = f"{_figure(low if low > 0.005 else 0)} to {_figure(high if high < 0.995 else 1)}"
     sentences = [
         f"{_head(summary, hypothesis)}.",
-        f"Mean agreement is {_figure(summary.agreement)} ({hypothesis.confidence * 100:g}% "
+        f"Mean agreement is {_figure(summary.agreement)} ({percent(hypothesis.confidence)} "
         f"interval {interval}), and each row needs {hypothesis.min_agreement:g}.",
         _beyond_the_sample(summary, hypothesis),
     ]
@@ -118,15 +185,17 @@ def _message(summary: Summary, hypothesis: Hypothesis) -> str:
     if summary.decision_changed:
         sentences.append(f"The decision changed in {percent(summary.decision_changed)} of runs.")
     if summary.all_zero:
-        sentences.append(f"Left out, with every attribution zero: {rows_text(summary.all_zero)}.")
+        sentences.append(
+            f"Left out, with every attribution zero: {counted(summary.all_zero, 'row')}."
+        )
     if unissued := summary.verdicts["not_applicable"] - summary.all_zero:
-        sentences.append(f"Left out, with no issued reason: {rows_text(unissued)}.")
+        sentences.append(f"Left out, with no issued reason: {counted(unissued, 'row')}.")
     return " ".join(sentences)
 
 
 def _head(summary: Summary, hypothesis: Hypothesis) -> str:
     verdicts, rows = summary.verdicts, summary.rows
-    allowed = f"the {hypothesis.tolerance * 100:g}% allowed"
+    allowed = f"the {percent(hypothesis.tolerance)} allowed"
     if summary.status == "fail":
         kinds = [kind for kind in ("contradicted", "degenerate") if verdicts[kind]]
         failed = sum(verdicts[kind] for kind in kinds)
@@ -137,7 +206,7 @@ def _head(summary: Summary, hypothesis: Hypothesis) -> str:
             f"{_part(summary.short, rows)} not supported, {side} {allowed}, "
             f"with {verdicts['undecided']:,} undecided"
         )
-    needed = f"{(1 - hypothesis.tolerance) * 100:g}%"
+    needed = percent(1 - hypothesis.tolerance)
     return f"{_part(verdicts['supported'], rows)} supported, with {needed} needed"
 
 
@@ -151,7 +220,9 @@ def _beyond_the_sample(summary: Summary, hypothesis: Hypothesis) -> str:
     if hypothesis.tolerance == 0:
         return f"{interval}: only `rows: all` can show that none does."
     needed = rows_needed(summary.short / summary.rows, hypothesis.tolerance, hypothesis.confidence)
-    enough = "only `rows: all`" if needed is None else f"{rows_text(needed)}, or all there are,"
+    enough = (
+        "only `rows: all`" if needed is None else f"{counted(needed, 'row')}, or all there are,"
+    )
     return (
         f"{interval}, so the pass is shown only for this sample. At this rate {enough} would "
         "back it."
@@ -160,7 +231,7 @@ def _beyond_the_sample(summary: Summary, hypothesis: Hypothesis) -> str:
 
 def _part(count: int, rows: int) -> str:
     verb = "is" if count == 1 else "are"
-    return f"{count:,} of {rows_text(rows)} ({percent(count / rows)}) {verb}"
+    return f"{count:,} of {counted(rows, 'row')} ({percent(count / rows)}) {verb}"
 
 
 def _figure(share: float | None) -> str:

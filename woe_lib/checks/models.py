@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from woe_lib.checks.check import Check
-from woe_lib.checks.finding import Finding
+from woe_lib.checks.finding import Finding, finding_code
 from woe_lib.errors import listed
 
 
@@ -12,7 +12,11 @@ from woe_lib.errors import listed
 class SavedVersion(Check):
     """A model that another version of its library saved."""
 
-    code = "model_version"
+    code = finding_code(
+        "model_version",
+        topic="Model version",
+        title="The model was saved with another version of its library",
+    )
     library: str
     saved: str
     installed: str
@@ -41,7 +45,11 @@ def environment_advice(saved: Sequence[SavedVersion], file: str = "model.joblib"
 class ModelCategories(Check):
     """By feature, the training data's categories that a model which records them does not know."""
 
-    code = "model_categories"
+    code = finding_code(
+        "model_categories",
+        topic="Model categories",
+        title="The training data has categories that the model does not know",
+    )
     unseen: dict[str, list[str]]
 
     def findings(self) -> list[Finding]:
@@ -66,7 +74,11 @@ class ModelCategories(Check):
 class OutputIgnored(Check):
     """A class was asked of a model that has none."""
 
-    code = "output_ignored"
+    code = finding_code(
+        "output_ignored",
+        topic="Explained output",
+        title="The model has no classes, so output was ignored",
+    )
     output: str
 
     def findings(self) -> list[Finding]:
@@ -86,7 +98,11 @@ class OutputIgnored(Check):
 class ColumnsByPosition(Check):
     """The order in which a model that records no names is given the features."""
 
-    code = "columns_by_position"
+    code = finding_code(
+        "columns_by_position",
+        topic="Order of the columns",
+        title="The columns' order could not be checked",
+    )
     features: list[str]
 
     def findings(self) -> list[Finding]:
@@ -106,7 +122,11 @@ class ColumnsByPosition(Check):
 class ColumnsConverted(Check):
     """The columns that trial showed the model to need otherwise than they were read."""
 
-    code = "columns_converted"
+    code = finding_code(
+        "columns_converted",
+        topic="Converted columns",
+        title="Some columns were converted for the model",
+    )
     respelled: list[str]
     dates: list[str]
 
@@ -125,7 +145,11 @@ class ColumnEffects(Check):
         levels, nor where the model reproduces production's scores all the same.
     """
 
-    code = "column_has_no_effect"
+    code = finding_code(
+        "column_has_no_effect",
+        topic="Effect of each column",
+        title="A column never changes the model's output",
+    )
     tried: int
     idle: list[str]
     rows: int
@@ -167,7 +191,11 @@ class ProductionScore(Check):
     reading: which output the log was taken to hold. fits_instead: another, that matches every row.
     """
 
-    code = "production_score"
+    code = finding_code(
+        "production_score",
+        topic="Production's scores",
+        title="The model is not shown to give production's scores",
+    )
     rows: int = 0
     unlogged: int = 0
     reading: str = ""

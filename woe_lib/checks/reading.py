@@ -3,13 +3,15 @@
 from dataclasses import dataclass
 
 from woe_lib.checks.check import Check
-from woe_lib.checks.finding import Finding
+from woe_lib.checks.finding import Finding, finding_code
 from woe_lib.errors import listed
 
 
 @dataclass(frozen=True)
 class DateColumns(Check):
-    code = "date_column"
+    code = finding_code(
+        "date_column", topic="Date columns", title="A column holds dates, or seems to"
+    )
     columns: list[str]
     left_out: bool
 
@@ -31,7 +33,8 @@ class DateColumns(Check):
 
 @dataclass(frozen=True)
 class SerialDates(Check):
-    code = "date_column"
+    code = DateColumns.code
+    tag = "serial_dates"
     columns: list[str]
 
     def findings(self) -> list[Finding]:
@@ -47,7 +50,11 @@ class SerialDates(Check):
 class TrainedOn(Check):
     """A column that is added to the file becomes a feature, so a reader should see the list."""
 
-    code = "trained_features"
+    code = finding_code(
+        "trained_features",
+        topic="Trained features",
+        title="The model was trained on every column with no other role",
+    )
     columns: list[str]
 
     def findings(self) -> list[Finding]:
@@ -62,7 +69,11 @@ class TrainedOn(Check):
 class SimilarLevels(Check):
     """By feature, categories that look the same."""
 
-    code = "similar_categories"
+    code = finding_code(
+        "similar_categories",
+        topic="Similar categories",
+        title="Some categories differ only in their spaces",
+    )
     levels: dict[str, list[str]]
 
     def findings(self) -> list[Finding]:
@@ -80,7 +91,9 @@ class SimilarLevels(Check):
 
 @dataclass(frozen=True)
 class InfinitiesAsGaps(Check):
-    code = "infinity_as_missing"
+    code = finding_code(
+        "infinity_as_missing", topic="Infinite values", title="Infinite values were read as missing"
+    )
     columns: list[str]
 
     def findings(self) -> list[Finding]:
@@ -94,7 +107,9 @@ class InfinitiesAsGaps(Check):
 
 @dataclass(frozen=True)
 class IdColumns(Check):
-    code = "id_like_column"
+    code = finding_code(
+        "id_like_column", topic="Columns that look like ids", title="A column looks like an id"
+    )
     left_out: list[str]
     kept: list[str]
 
@@ -125,7 +140,9 @@ class IdColumns(Check):
 class Unlabelled(Check):
     """`count` of the training table's `rows` have no value in the target `column`."""
 
-    code = "unlabelled_rows"
+    code = finding_code(
+        "unlabelled_rows", topic="Unlabelled rows", title="Some training rows have no target"
+    )
     column: str
     count: int
     rows: int
@@ -148,7 +165,9 @@ class Unlabelled(Check):
 class PassedOver(Check):
     """Titles and other sheets do not change the result, but a reader should know of them."""
 
-    code = "text_passed_over"
+    code = finding_code(
+        "text_passed_over", topic="Text that was not read", title="Some text in a file was not read"
+    )
     notes: list[str]
 
     def findings(self) -> list[Finding]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from woe_lib.arrays import Floats
 from woe_lib.checks.check import Check
-from woe_lib.checks.finding import Finding
+from woe_lib.checks.finding import Finding, finding_code
 
 # Refits of the same rows lie as far from the audited model as from each other, give or take this.
 _FURTHER = 1.25
@@ -17,7 +17,7 @@ _FURTHER = 1.25
 class Refits(Check):
     """The mean absolute gaps in the output: `to_audited`, and `between` one refit and the next."""
 
-    code = "refits"
+    code = finding_code("refits", topic="Refits", title="The refits do not test this model")
     how: str
     count: int
     to_audited: float

@@ -4,10 +4,10 @@ import json
 from dataclasses import dataclass, field
 
 from woe_lib.checks.check import Check
-from woe_lib.checks.finding import Finding
+from woe_lib.checks.finding import Finding, finding_code
 from woe_lib.stats.intervals import clopper_pearson
 from woe_lib.stats.regions import FEWEST_ROWS, Contrast
-from woe_lib.text import rounded
+from woe_lib.text import percent
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,11 @@ class WeakRegion(Check):
     where: the `data.where` within which it lies.
     """
 
-    code = "weak_region"
+    code = finding_code(
+        "weak_region",
+        topic="Groups with weaker reasons",
+        title="The reasons fail more often for one group",
+    )
     explainer: str
     hypothesis: str
     conditions: list[Condition]
@@ -69,12 +73,12 @@ class WeakRegion(Check):
         *first, last = (each.words() for each in self.conditions)
         described = f"{', '.join(first)} and {last}" if first else last
         return (
-            f"Reasons fail for {_percent(self.contrast.share)} of rows with {described}, against "
-            f"{_percent(self.contrast.rest_share)} of the rest."
+            f"Reasons fail for {percent(self.contrast.share)} of rows with {described}, against "
+            f"{percent(self.contrast.rest_share)} of the rest."
         )
 
     def findings(self) -> list[Finding]:
-        contrast, (low, high) = self.contrast, map(_percent, self.interval)
+        contrast, (low, high) = self.contrast, map(percent, self.interval)
         which = "in that segment" if self.segment else "there that played no part in the search"
         message = (
             f"{self.sentence} Of {contrast.rows:,} rows {which}, {contrast.short:,} are not "
@@ -101,7 +105,8 @@ class RegionSearch(Check):
     segments: whether `data.segments` were tested.
     """
 
-    code = "weak_region"
+    code = WeakRegion.code
+    tag = "region_search"
     rows: int
     columns: int
     segments: bool
@@ -121,10 +126,6 @@ class RegionSearch(Check):
             return [Finding(self.code, "pass", message + segments, gate=False)]
         message = f"No search was made for regions where the reasons fail: {why}.{segments}"
         return [Finding(self.code, "skipped", message, fix, gate=False)]
-
-
-def _percent(share: float) -> str:
-    return f"{rounded(100 * share, 0, 100)}%"
 
 
 def _figure(number: float) -> str:

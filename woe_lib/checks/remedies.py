@@ -11,7 +11,7 @@ from woe_lib.spec.lines import stated, unused_name
 from woe_lib.stats.forecast import FACTORS
 from woe_lib.stats.looks import ROW_LOOKS, RUN_LOOKS, RUNS_FOR_EVERY_RUN
 from woe_lib.stats.verdicts import runs_needed
-from woe_lib.text import rounded
+from woe_lib.text import counted, percent, rounded
 
 _RUN_TUNE = "`woe tune` compares the options, and confirms one."
 
@@ -39,7 +39,7 @@ def next_step(summary: Summary, hypothesis: Hypothesis, setting: Setting) -> str
     look = ""
     if hypothesis.options.match == "excludes" and summary.verdicts["contradicted"]:
         look = "`woe sql prohibited_reasons` lists the rows, with each feature and its runs. "
-    return look + _remedy(cause, rows_text(count), summary, hypothesis, setting)
+    return look + _remedy(cause, counted(count, "row"), summary, hypothesis, setting)
 
 
 def only_undecided(summary: Summary, hypothesis: Hypothesis, setting: Setting) -> bool:
@@ -74,10 +74,6 @@ def how_to_vary(hypothesis: Hypothesis, setting: Setting) -> str:
     )
 
 
-def rows_text(count: int) -> str:
-    return f"{count:,} row{'s' * (count != 1)}"
-
-
 def _remedy(
     cause: str, rows: str, summary: Summary, hypothesis: Hypothesis, setting: Setting
 ) -> str:
@@ -92,7 +88,7 @@ def _remedy(
             return _more_runs(summary.runs, hypothesis, setting)
         case "input" | "model" if only_undecided(summary, hypothesis, setting):
             more = "Supply more files." if setting.runs_from == "files" else "Set `runs: auto`."
-            undecided = rows_text(summary.verdicts["undecided"])
+            undecided = counted(summary.verdicts["undecided"], "row")
             return (
                 f"{summary.runs} runs leave {undecided} undecided, and more may settle it. {more}"
             )
@@ -206,11 +202,7 @@ def _grouping(regrouping: Regrouping | None, hypothesis: Hypothesis, opening: st
     if before is None or after is None:
         return text
     return (
-        f"{text} On the stored runs of {rows_text(regrouping.rows)}, that takes mean agreement "
+        f"{text} On the stored runs of {counted(regrouping.rows, 'row')}, that takes mean agreement "
         f"from {rounded(before.agreement, 2)} to {rounded(after.agreement, 2)}, and the rows "
         f"supported from {percent(before.supported)} to {percent(after.supported)}."
     )
-
-
-def percent(share: float) -> str:
-    return rounded(100 * share, 1, 100).removesuffix(".0") + "%"

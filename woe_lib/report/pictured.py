@@ -5,8 +5,6 @@ import duckdb
 from woe_lib.report.cells import Cell
 from woe_lib.report.queries import Queries
 
-__all__ = ["Queries", "picturing"]
-
 
 def picturing(views: duckdb.DuckDBPyConnection, cells: list[Cell]) -> Queries:
     """The queries, on a connection that now has `cells` as the table `pictured`."""

@@ -7,18 +7,17 @@ from typing import Any
 
 import duckdb
 
-from woe_lib.checks.finding import CODES, PROHIBITED, Finding
+from woe_lib.checks.finding import Finding
 from woe_lib.checks.models import ProductionScore
+from woe_lib.checks.verdict import is_result
 from woe_lib.errors import InputError
 from woe_lib.report.cells import Cell, severity, source_of
-from woe_lib.report.queries import Line, Queries, lines
+from woe_lib.report.queries import Line, Queries
 from woe_lib.store.history import completed_audits
 from woe_lib.store.layout import AuditFolder, Store
 from woe_lib.store.log import Log, Signoff, read_log
 from woe_lib.store.signoffs import covering
 from woe_lib.store.views import connect_audit
-
-__all__ = ["Cell", "Line", "Results", "completed_folder", "lines", "load_results", "read_results"]
 
 
 @dataclass(frozen=True)
@@ -38,7 +37,7 @@ class Results:
     def problems(self) -> list[Finding]:
         """Failures and warnings, worst first. Those that count come before those that do not."""
         return sorted(
-            (f for f in self.findings if f.status in ("fail", "warn")),
+            (f for f in self.findings if f.is_problem),
             key=lambda finding: (severity(finding), self._standing(finding)),
         )
 
@@ -56,13 +55,13 @@ class Results:
 
     def cell_of(self, finding: Finding) -> Cell | None:
         """The result that a finding states. Others, such as a weak region, are only about one."""
-        if finding.code not in (*CODES.values(), PROHIBITED):
+        if not is_result(finding):
             return None
         return self._by_key[finding.explainer, finding.hypothesis]
 
     def exception(self, finding: Finding) -> Signoff | None:
         """The exception that covers a failure or a warning today."""
-        return covering(self._exceptions, finding) if finding.status in ("fail", "warn") else None
+        return covering(self._exceptions, finding) if finding.is_problem else None
 
     def excepted(self, findings: list[Finding]) -> list[Finding]:
         return [finding for finding in findings if self.exception(finding)]

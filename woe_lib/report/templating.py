@@ -9,7 +9,7 @@ from markupsafe import Markup
 
 from woe_lib.report import style, words
 from woe_lib.report.changes import spec_value
-from woe_lib.text import printable
+from woe_lib.text import counted, printable
 
 _AFTER_SEPARATOR = re.compile(r"(?<=[_./])(?=[^\W\d_])")
 
@@ -35,13 +35,13 @@ def _environment(package: str) -> Environment:
     environment.globals.update(style=style, words=words)
     environment.filters.update(
         figure=words.figure,
-        percent=words.percent,
+        percent=words.share,
         weight=words.weight,
         whole="{:,}".format,
         short=words.one_line,
         name=_name,
         names=words.names,
-        counted=words.count,
+        counted=counted,
         sentence=_sentence,
         spec_value=spec_value,
     )

@@ -11,6 +11,7 @@ from woe_lib.checks.finding import Finding
 from woe_lib.report import words
 from woe_lib.report.cells import Cell
 from woe_lib.report.results import Results
+from woe_lib.text import counted
 
 MOST_CELLS = 8
 MOST_FINDINGS = 3
@@ -66,7 +67,7 @@ def _parts(results: Results, width: int) -> Iterator[RenderableType]:
         yield ""
         yield _finding(finding, results, width)
     if rest := len(results.problems) - len(shown):
-        yield Text(f"\nThe report has {words.count(rest, 'more finding')}.", "dim")
+        yield Text(f"\nThe report has {counted(rest, 'more finding')}.", "dim")
 
 
 def _grid(cells: list[Cell], width: int) -> Table:

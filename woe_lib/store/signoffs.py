@@ -9,10 +9,8 @@ from woe_lib.errors import InputError, suggest
 from woe_lib.store.files import digest, file_digest
 from woe_lib.store.integrity import require_whole
 from woe_lib.store.layout import AuditFolder, Store
-from woe_lib.store.log import Log, Signoff, append, appending, read_log
+from woe_lib.store.log import Signoff, append, appending, read_log
 from woe_lib.store.schemas import read_table
-
-__all__ = ["DECISIONS", "Log", "Signoff", "blocking", "covering", "read_log", "sign", "uncovered"]
 
 DECISIONS = ("approve", "reject", "exception")
 _LONGEST = {"by": 200, "note": 10_000}
@@ -117,7 +115,7 @@ def _check_exception(
         raise InputError("an exception needs `until`, its last day, and `finding`, a code.")
     if until < today:
         raise InputError(f"`until` is {until}, which has passed. Give {today} or later.")
-    problems = [f for f in stored_findings(folder) if f.status in ("fail", "warn")]
+    problems = [f for f in stored_findings(folder) if f.is_problem]
     for key, given in (("code", code), ("explainer", explainer), ("hypothesis", hypothesis)):
         known = sorted({getattr(finding, key) for finding in problems} - {None})
         if given and given not in known:

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from woe_lib.checks.remedies import next_step, only_undecided, rows_text
+from woe_lib.checks.remedies import next_step, only_undecided
 from woe_lib.errors import listed
 from woe_lib.hypotheses.summary import main_cause
 from woe_lib.spec.edits import Edit
+from woe_lib.text import counted
 from woe_lib.tuning.options import budget_of
 from woe_lib.tuning.search import HIGHER, Forecast, Search
 from woe_lib.tuning.trial import Key, Result, Trial
@@ -151,7 +152,7 @@ def _named(key: Key) -> str:
 
 def _why(result: Result) -> str:
     cause, count = main_cause(result.summary, result.hypothesis)
-    rows, setting = rows_text(count), result.setting
+    rows, setting = counted(count, "row"), result.setting
     if result.summary.short / result.summary.rows > result.hypothesis.tolerance:
         if cause == "near_tie":
             return (
