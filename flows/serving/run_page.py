@@ -7,7 +7,6 @@ from datetime import datetime
 from typing import Any
 from zoneinfo import ZoneInfo
 
-import coolname.data
 from prefect import get_client, get_run_logger
 from prefect.artifacts import (
     create_image_artifact,
@@ -15,6 +14,7 @@ from prefect.artifacts import (
     create_markdown_artifact,
 )
 from prefect.client.schemas.objects import State
+from prefect.context import FlowRunContext
 from prefect.events import emit_event
 from prefect.runtime import flow_run
 from prefect.states import Completed, Failed
@@ -37,18 +37,20 @@ _MOST_LOGGED_FINDINGS = 20
 
 
 class RunPage:
-    """Names the run after its audit, unless someone typed a name for it."""
+    """Names a flow run after its audit, and shows the results on its page."""
 
     def __init__(self, spec: Spec, store: Store) -> None:
         started = datetime.now(ZoneInfo(spec.timezone))
+        self._store = store
         self._title = f"{words.one_line(spec.name, 60)} {started:%Y-%m-%d %H:%M}"
-        self._store, self._typed = store, not _is_generated(flow_run.name)
-        self._rename(self._title)
+        if given := _given_name():
+            self._title += f" ({given})"
+        _rename(self._title)
 
     def finish(self, outcome: Outcome, gate: bool) -> State[Any]:
         """Show the results. Returns the state in which the run is to end."""
         emit_verdict(outcome)
-        self._rename(f"{outcome.verdict.upper()} {self._title}")
+        _rename(f"{outcome.verdict.upper()} {self._title}")
         results, app = load_results(self._store, outcome.audit_id), app_url(self._store)
         url = app and f"{app}/audits/{outcome.audit_id}"
         _log_results(results, url or f"{outcome.report} (`woe ui` opens it in a browser)")
@@ -60,19 +62,22 @@ class RunPage:
         ending = "VerdictFail" if outcome.verdict == "fail" else "Completed"
         return Completed(name=ending, message=headline, data=outcome)
 
-    def _rename(self, name: str) -> None:
-        if not self._typed:
-            with get_client(sync_client=True) as client:
-                client.set_flow_run_name(flow_run.id, name)
+
+def _given_name() -> str | None:
+    """Returns the name that the run was started under, if someone could have chosen it.
+
+    Prefect does not record whether a name was typed or made up, so both kinds are kept.
+    """
+    context = FlowRunContext.get()
+    assert context and context.flow and context.flow_run
+    run = context.flow_run
+    submitted = run.deployment_id and not run.auto_scheduled
+    return run.name if submitted or context.flow.flow_run_name else None
 
 
-def _is_generated(name: str) -> bool:
-    """Prefect names a run with two of coolname's words, of which the second is an animal."""
-    config: dict[str, Any] = coolname.data.config
-    lists = {key: set(each.get("words", ())) for key, each in config.items()}
-    animals = set().union(*(lists[key] for key in lists if key.startswith("animal")))
-    first, _, second = name.partition("-")
-    return second in animals and any(first in each for each in lists.values())
+def _rename(name: str) -> None:
+    with get_client(sync_client=True) as client:
+        client.set_flow_run_name(flow_run.id, name)
 
 
 def _log_results(results: Results, report: str) -> None:

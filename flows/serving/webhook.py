@@ -1,12 +1,13 @@
 """Delivering alerts to a webhook. Its URL is a secret, which no message or log may hold."""
 
 import html
+import math
 import os
-import time
 from collections.abc import Callable
 from typing import Any
 
 import httpx
+from tenacity import RetryCallState, Retrying, retry_if_result, stop_after_attempt
 
 from woe_lib.http_calls import MOST_REDIRECTS, REPEATING_REDIRECTS, retry_after, unlogged
 from woe_lib.spec.notify import Notify
@@ -84,15 +85,27 @@ def _fitting(characters: list[str], room: int) -> list[str]:
 
 
 def _post(url: str, message: dict[str, Any]) -> httpx.Response:
+    """Posts the message, and tries again if the server asks for a short wait."""
+    retrying = Retrying(
+        retry=retry_if_result(lambda response: _asked_wait(response) <= _LONGEST_WAIT_SECONDS),
+        wait=lambda state: _asked_wait(_last_response(state)),
+        stop=stop_after_attempt(_ATTEMPTS),
+        retry_error_callback=_last_response,
+    )
     with unlogged(), httpx.Client(timeout=_TIMEOUT_SECONDS) as client:
-        request = client.build_request("POST", url, json=message)
-        for _ in range(_ATTEMPTS - 1):
-            response = _follow(client, request)
-            wait = retry_after(response) if response.status_code in (429, 503) else None
-            if wait is None or wait > _LONGEST_WAIT_SECONDS:
-                return response
-            time.sleep(wait)
-        return _follow(client, request)
+        return retrying(_follow, client, client.build_request("POST", url, json=message))
+
+
+def _last_response(state: RetryCallState) -> httpx.Response:
+    assert state.outcome is not None
+    response: httpx.Response = state.outcome.result()
+    return response
+
+
+def _asked_wait(response: httpx.Response) -> float:
+    """Returns the seconds after which a busy server invites another try, or else infinity."""
+    seconds = retry_after(response) if response.status_code in (429, 503) else None
+    return math.inf if seconds is None else seconds
 
 
 def _follow(client: httpx.Client, request: httpx.Request) -> httpx.Response:

@@ -121,7 +121,7 @@ def one(site: Site, request: Request, audit_id: str, row_id: str) -> Response:
     asked = not is_from_another_site(request.headers)
     if applicant is None and asked:
         try:
-            applicant = site.waiting.ask(site.store, audit.folder, row_id, _WAIT_SECONDS)
+            applicant = site.row_queue.ask(site.store, audit.folder, row_id, _WAIT_SECONDS)
         except NoSuchRowError as error:
             raise HTTPException(404, str(error)) from None
     if applicant is None:

@@ -9,7 +9,7 @@ from starlette.responses import HTMLResponse
 from woe_lib.errors import InputError
 from woe_lib.flows.web import addresses
 from woe_lib.flows.web.reports import Reports
-from woe_lib.flows.web.waiting import Waiting
+from woe_lib.flows.web.waiting import RowQueue
 from woe_lib.report.queries import Line
 from woe_lib.report.templating import render
 from woe_lib.store.history import day_of
@@ -46,7 +46,7 @@ class Site:
     store: Store
     prefect_url: str | None
     reports: Reports
-    waiting: Waiting = field(default_factory=Waiting)
+    row_queue: RowQueue = field(default_factory=RowQueue)
 
     def folder(self, audit_id: str) -> AuditFolder:
         try:

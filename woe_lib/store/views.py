@@ -166,7 +166,7 @@ def _shared(store: Store, found: Survey, verified: Verified) -> tuple[dict[str, 
 
 def _scan(name: str, groups: list[list[str]]) -> str:
     """The files of a group have the same columns. Those that a group lacks are NULL."""
-    nulls = ", ".join(f'null::{_type(f.type)} as "{f.name}"' for f in SCHEMAS[name])
+    nulls = ", ".join(f'null::{_sql_types()[f.type]} as "{f.name}"' for f in SCHEMAS[name])
     scans = (_read(paths) for paths in groups if paths)
     return "\nunion all by name\n".join([f"select {nulls} where false", *scans])
 
@@ -183,16 +183,13 @@ def _literal(columns: Mapping[str, str], lines: Iterable[Mapping[str, Any]]) -> 
     return f"select unnest(from_json_strict({_quoted(text)}, {_quoted(shape)}), recursive := true)"
 
 
-def _type(arrow: pa.DataType) -> str:
-    if pa.types.is_map(arrow):
-        return f"map({_type(arrow.key_type)}, {_type(arrow.item_type)})"
-    if pa.types.is_list(arrow):
-        return f"{_type(arrow.value_type)}[]"
-    if pa.types.is_struct(arrow):
-        return "struct(" + ", ".join(f"{field.name} {_type(field.type)}" for field in arrow) + ")"
-    if pa.types.is_date(arrow):
-        return "date"
-    return "timestamptz" if pa.types.is_timestamp(arrow) else str(arrow)
+@cache
+def _sql_types() -> dict[pa.DataType, str]:
+    """Returns DuckDB's name for each Arrow type that a stored table uses."""
+    used = list({field.type for schema in SCHEMAS.values() for field in schema})
+    empty = pa.schema((str(at), kind) for at, kind in enumerate(used)).empty_table()
+    with database() as connection:
+        return dict(zip(used, map(str, connection.from_arrow(empty).types), strict=True))
 
 
 def _quoted(text: str) -> str:

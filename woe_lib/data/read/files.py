@@ -8,6 +8,8 @@ from dataclasses import replace
 from pathlib import Path, PurePath
 from urllib.parse import unquote
 
+import pyarrow as pa
+
 from woe_lib.data.read.delimited import delimited_pieces, read_delimited
 from woe_lib.data.read.json_lines import read_json_lines
 from woe_lib.data.read.table import Hints, Table, check_size
@@ -123,14 +125,16 @@ def _not_found(source: str, root: Path) -> InputError:
 
 
 def _partitions(path: Path, root: Path) -> dict[str, str]:
-    """The columns that a partitioned data set keeps in `name=value` folders below `root`."""
+    """Returns the columns that a Hive-style data set keeps in `name=value` folders, as text."""
     if root not in path.parents:
         return {}
-    pairs = (part.split("=", 1) for part in path.parent.relative_to(root).parts if "=" in part)
-    return {
-        unquote(name): unquote(value).replace("__HIVE_DEFAULT_PARTITION__", "")
-        for name, value in pairs
-    }
+    from pyarrow import dataset
+
+    inside = path.relative_to(root)
+    names = [unquote(part.partition("=")[0]) for part in inside.parent.parts if "=" in part]
+    scheme = dataset.HivePartitioning(pa.schema(dict.fromkeys(names, pa.string())))
+    values = dataset.get_partition_keys(scheme.parse(inside.as_posix()))
+    return {name: values[name] or "" for name in names}
 
 
 def _with_partitions(table: Table, partitions: dict[str, str]) -> Table:
