@@ -20,7 +20,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from woe_lib.flows.web.serving import app_process
+from woe_lib.flows.web.serving import serving_app
 from woe_lib.store.history import completed_audits
 from woe_lib.store.layout import FORMAT, AuditFolder, Store
 from woe_lib.store.manifests import write_manifest
@@ -121,7 +121,7 @@ def main(folder: Path) -> None:
         fabricate(folder, store)
     pages = addresses(store)
     with (
-        app_process(store, "127.0.0.1", 0) as (url, process),
+        serving_app(store, "127.0.0.1", 0) as (url, process),
         httpx.Client(base_url=url, timeout=None, trust_env=False) as client,
     ):
         client.get("/nowhere")

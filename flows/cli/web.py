@@ -20,12 +20,12 @@ def ui(
     ] = 4201,
 ) -> None:
     """Serve the web app: the portfolio, each audit and row, and the sign-off."""
-    from woe_lib.flows.web.serving import app_process
+    from woe_lib.flows.web.serving import serving_app
     from woe_lib.store.layout import Store
 
     opened = Store.open(store)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with suppress(KeyboardInterrupt), app_process(opened, host, port) as (url, process):
+    with suppress(KeyboardInterrupt), serving_app(opened, host, port) as (url, process):
         say(f"The web app is at {url} for the store {opened.root}. Ctrl-C stops.")
         raise ChildProcessError(f"The web app ended with exit code {process.wait()}")
 

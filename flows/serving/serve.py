@@ -52,7 +52,7 @@ def serve_specs(sources: list[SpecFile], store: Store, how: Serving) -> None:
         from prefect.settings import get_current_settings
 
         prefect_ui = get_current_settings().ui_url
-        app = stack.enter_context(
+        app, _ = stack.enter_context(
             serving_app(store.create(), how.address.host, how.ui_port, prefect_ui)
         )
         ready = f"The web app is at {app}\nPrefect's UI is at {prefect_ui}. Ctrl-C stops."

@@ -2,8 +2,6 @@
 
 import logging
 import os
-import subprocess
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -13,18 +11,19 @@ from urllib.parse import urlsplit
 from urllib.request import getproxies
 
 import httpx
-from filelock import FileLock, Timeout
+from filelock import Timeout
 
 from woe_lib.errors import InputError
+from woe_lib.flows.servers.discovery import announcing, find_server
+from woe_lib.flows.servers.parent import server_process
 from woe_lib.flows.serving.server_process import HOST, reachable
 from woe_lib.flows.web.access import PASSWORD_VARIABLE
-from woe_lib.store.files import replacing
 from woe_lib.store.layout import Store
 from woe_lib.tasks.execution.environment import NO_TELEMETRY
 
 _HOME = "prefect"
 _START_SECONDS = 300
-_STOP_SECONDS = 15
+_ANSWER_SECONDS = 15
 
 
 class Address(NamedTuple):
@@ -51,23 +50,18 @@ def prefect_api(store: Store, meanwhile: Callable[[], object] = lambda: None) ->
 
 @contextmanager
 def served_api(store: Store, address: Address, meanwhile: Callable[[], object]) -> Iterator[str]:
-    """The store's lasting server, with its UI and scheduler. Audits of the store find it."""
-    home = _home(store)
+    """Runs the store's lasting server, with its UI and scheduler. Audits of the store find it."""
     with ExitStack() as stack:
         try:
-            # A moment's wait, since an audit that looks for a server tries this lock too.
-            stack.enter_context(FileLock(home / "serve.lock", timeout=1))
+            publish = stack.enter_context(announcing(_home(store), "serve"))
         except Timeout:
             raise InputError(
                 f"`woe serve` already runs on the store {store.root}. Stop it, and give all the "
                 "specs to one command."
             ) from None
-        (home / "serve.url").unlink(missing_ok=True)
         ui_folder = stack.enter_context(TemporaryDirectory(prefix="woe-ui-"))
         url = stack.enter_context(_server(store, address, meanwhile, ui_folder))
-        with replacing(home / "serve.url") as draft:
-            draft.write_text(url)
-        stack.callback((home / "serve.url").unlink, missing_ok=True)
+        publish(url)
         yield url
 
 
@@ -124,19 +118,8 @@ def _home(store: Store) -> Path:
 
 
 def _served_api(store: Store) -> str | None:
-    if not (home := store.root / _HOME).is_dir():
-        return None
-    try:
-        # The address may be left from a server that was killed. Its lock is not.
-        with FileLock(home / "serve.lock", blocking=False):
-            return None
-    except Timeout:
-        pass
-    try:
-        url = (home / "serve.url").read_text()
-    except FileNotFoundError:
-        return None
-    return url if _answers(url, _STOP_SECONDS) else None
+    url = find_server(store.root / _HOME)
+    return url if url and _answers(url, _ANSWER_SECONDS) else None
 
 
 @contextmanager
@@ -146,41 +129,24 @@ def _server(
     home = _home(store)
     log, (host, port, password) = home / "server.log", address
     guard = {"PREFECT_SERVER_API_AUTH_STRING": f"woe:{password}"} if password else {}
-    command = [
-        sys.executable,
-        "-P",
-        "-m",
-        "woe_lib.flows.serving.server_process",
-        str(home),
-        host,
-        str(port),
-    ]
-    with log.open("ab") as errors:
-        process = subprocess.Popen(
-            [*command, *ui_folder],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
+    with (
+        log.open("ab") as errors,
+        server_process(
+            "Prefect's server",
+            "woe_lib.flows.serving.server_process",
+            host,
+            port,
+            str(home),
+            *ui_folder,
             stderr=errors,
             env=os.environ | NO_TELEMETRY | guard,
-            # Out of Ctrl-C's reach, since it must still record how the runs ended.
-            start_new_session=True,
-        )
-    assert process.stdout is not None
-    try:
-        bound = process.stdout.readline().decode().strip()
-        if port and not bound:
-            raise InputError(f"port {port} is in use or not allowed. Give another --port.")
+        ) as server,
+    ):
         meanwhile()
-        url = f"http://{reachable(host)}:{bound}/api"
-        if not (bound and _answers(url, _START_SECONDS)):
+        url = f"http://{reachable(host)}:{server.port}/api"
+        if not _answers(url, _START_SECONDS):
             raise OSError(f"Prefect's server did not start: see {log}, or use --no-prefect")
         yield url
-    finally:
-        try:
-            process.communicate(timeout=_STOP_SECONDS)
-        except subprocess.TimeoutExpired:
-            process.kill()
-            process.communicate()
 
 
 def _answers(url: str, seconds: float) -> bool:

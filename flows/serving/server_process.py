@@ -1,16 +1,11 @@
-"""A store's Prefect server, run as a module with the arguments FOLDER HOST PORT [UI_FOLDER].
-
-It prints its port, and stops when its standard input closes, so it cannot outlive its parent.
-"""
+"""The process of a store's Prefect server. Its arguments are HOST PORT FOLDER [UI_FOLDER]."""
 
 import asyncio
 import os
-import socket
-import sys
 from pathlib import Path
+from typing import Any
 
-from woe_lib.flows.lifeline import Lifeline
-from woe_lib.tasks.execution.environment import starting_up
+from woe_lib.flows.servers.child import serve
 
 HOST = "127.0.0.1"
 
@@ -20,35 +15,14 @@ def reachable(host: str) -> str:
     return HOST if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
 
 
-def main(folder: Path, host: str, port: int, ui_folder: str | None) -> None:
+def _create_app(host: str, port: int, home: str, ui_folder: str | None = None) -> Any:
     # The database is named by a relative path, since a URL cannot hold every folder's name.
-    os.chdir(folder)
-    # Listening before the slow imports lets the parent do its own, then wait in the backlog.
-    family = socket.AF_INET6 if ":" in host else socket.AF_INET
-    listener = socket.create_server((host, port), family=family, dualstack_ipv6=host == "::")
-    port = listener.getsockname()[1]
-    print(port, flush=True)
-    os.dup2(2, 1)
-    os.environ.update(_settings(folder, f"http://{reachable(host)}:{port}", ui_folder))
-    lifeline = Lifeline()
+    os.chdir(home)
+    os.environ.update(_settings(Path(home), f"http://{reachable(host)}:{port}", ui_folder))
+    from prefect.server.api.server import create_app
 
-    with starting_up():
-        import uvicorn
-        from prefect.server.api.server import create_app
-
-        _migrate(folder)
-        app = create_app(ephemeral=ui_folder is None, final=True)
-
-    class Server(uvicorn.Server):
-        def handle_exit(self, sig: int, frame: object) -> None:
-            """systemd signals every process at once, and the parent has yet to cancel its runs."""
-
-    lifeline.server = server = Server(
-        uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=3)
-    )
-    server.run([listener])
-    # Prefect has written everything. Unloading it would keep the parent waiting for seconds.
-    os._exit(0)
+    _migrate(Path(home))
+    return create_app(ephemeral=ui_folder is None, final=True)
 
 
 def _settings(folder: Path, url: str, ui_folder: str | None) -> dict[str, str]:
@@ -86,4 +60,4 @@ def _migrate(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), sys.argv[2], int(sys.argv[3]), sys.argv[4] if sys.argv[4:] else None)
+    serve(_create_app)

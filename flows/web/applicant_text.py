@@ -57,7 +57,7 @@ def _evidence(evidence: Evidence) -> Iterator[str]:
         yield said
         return
     yield f"{said}, {evidence.matches:,} of {counted(evidence.runs, 'run')} match"
-    held = (f"{feature} in {words.percent(share)}" for feature, share in evidence.held.items())
+    held = (f"{feature} in {words.share(share)}" for feature, share in evidence.held.items())
     yield f"    {evidence.title}: {', '.join(held) or 'none'}"
     for swap in evidence.swaps:
         yield f"    {_change(swap['dropped'], swap['added'])}: {counted(swap['runs'], 'run')}"

@@ -14,6 +14,7 @@ from woe_lib.tasks.execution.pool import Pool
 _KEPT_SECONDS = 300
 _MOST_KEPT = 1000
 _MOST_WAITING = 10
+_Key = tuple[AuditFolder, str]
 
 
 class RowQueue:
@@ -22,8 +23,8 @@ class RowQueue:
     def __init__(self) -> None:
         self._lock = Lock()
         self._thread = ThreadPoolExecutor(1)
-        self._waiting: dict[tuple[AuditFolder, str], Future[Applicant]] = {}
-        self._answered = TTLCache(_MOST_KEPT, _KEPT_SECONDS)
+        self._waiting: dict[_Key, Future[Applicant]] = {}
+        self._answered: TTLCache[_Key, Future[Applicant]] = TTLCache(_MOST_KEPT, _KEPT_SECONDS)
         self._pool: Pool | None = None
         self._idle_timer: Timer | None = None
 
@@ -33,7 +34,7 @@ class RowQueue:
         """Returns the explained row, or None if it is not ready within `seconds`. Ask again."""
         key = (folder, row_id)
         with self._lock:
-            future: Future[Applicant] | None = self._answered.get(key) or self._waiting.get(key)
+            future = self._answered.get(key) or self._waiting.get(key)
             if future is None:
                 if len(self._waiting) > _MOST_WAITING:
                     raise InputError(f"{_MOST_WAITING} other rows are waiting. Try again soon.")

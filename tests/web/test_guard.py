@@ -60,6 +60,6 @@ def test_only_a_running_app_is_found(tmp_path):
     (tmp_path / "web").mkdir()
     (tmp_path / "web" / "killed.url").write_text("left behind")
     assert app_url(store) is None
-    with serving_app(store, "127.0.0.1", 0) as url:
+    with serving_app(store, "127.0.0.1", 0) as (url, _):
         assert app_url(store) == url
     assert app_url(store) is None

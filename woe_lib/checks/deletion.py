@@ -58,7 +58,7 @@ class ReasonsMatter(Check):
 
     def findings(self) -> list[Finding]:
         share, limit = self.idle / self.tested, max(self.tolerance, LEAST_TOLERANCE)
-        low, high = clopper_pearson(self.idle, self.tested, _CONFIDENCE)
+        low, high = map(float, clopper_pearson(self.idle, self.tested, _CONFIDENCE))
         sample = f", a seeded sample of {self.rows:,}" * (self.tested < self.rows)
         message = (
             f"Taking the reasons away moves the output by {self.effect:.3g} on average "

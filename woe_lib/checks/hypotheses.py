@@ -220,9 +220,9 @@ def _beyond_the_sample(summary: Summary, hypothesis: Hypothesis) -> str:
     if hypothesis.tolerance == 0:
         return f"{interval}: only `rows: all` can show that none does."
     needed = rows_needed(summary.short / summary.rows, hypothesis.tolerance, hypothesis.confidence)
-    enough = (
-        "only `rows: all`" if needed is None else f"{counted(needed, 'row')}, or all there are,"
-    )
+    enough = "only `rows: all`"
+    if needed is not None:
+        enough = f"{counted(needed, 'row')}, or all there are,"
     return (
         f"{interval}, so the pass is shown only for this sample. At this rate {enough} would "
         "back it."

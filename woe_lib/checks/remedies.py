@@ -202,7 +202,7 @@ def _grouping(regrouping: Regrouping | None, hypothesis: Hypothesis, opening: st
     if before is None or after is None:
         return text
     return (
-        f"{text} On the stored runs of {counted(regrouping.rows, 'row')}, that takes mean agreement "
-        f"from {rounded(before.agreement, 2)} to {rounded(after.agreement, 2)}, and the rows "
-        f"supported from {percent(before.supported)} to {percent(after.supported)}."
+        f"{text} On the stored runs of {counted(regrouping.rows, 'row')}, that takes "
+        f"mean agreement from {rounded(before.agreement, 2)} to {rounded(after.agreement, 2)}, "
+        f"and the rows supported from {percent(before.supported)} to {percent(after.supported)}."
     )
