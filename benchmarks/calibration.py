@@ -18,7 +18,7 @@ import woe_lib
 from woe_lib.arrays import Bools, Floats
 from woe_lib.hypotheses.block import undecided_rows, weigh_block
 from woe_lib.hypotheses.hypothesis import resolve
-from woe_lib.hypotheses.observed import Observed
+from woe_lib.run_array import RunArray
 from woe_lib.spec.hypotheses import HypothesisOptions
 from woe_lib.stats.intervals import audit_interval, clopper_pearson, mean_with_interval
 from woe_lib.stats.looks import REFERENCE_RUNS, ROW_LOOKS, RUN_LOOKS, level_per_look
@@ -138,7 +138,7 @@ def weigh_by_looks(values: Floats, reference: object) -> tuple[pd.DataFrame, Boo
     options = HypothesisOptions.parse({"reference": reference, "top_k": 1}, "calibration")
     hypothesis = resolve(options, list(map(str, range(width))), {})
     counts = np.full(rows, RUN_LOOKS[0])
-    observed = Observed(
+    observed = RunArray(
         values=values[:, REFERENCE_RUNS:],
         held_out=values[:, :REFERENCE_RUNS],
         predictions=np.full(rows, np.nan),
@@ -148,7 +148,7 @@ def weigh_by_looks(values: Floats, reference: object) -> tuple[pd.DataFrame, Boo
     )
     going = np.arange(rows)
     for now, then in pairwise(RUN_LOOKS):
-        going = going[undecided_rows(observed.only(going, now), hypothesis)]
+        going = going[undecided_rows(observed.take(going, now), hypothesis)]
         counts[going] = then
     weighed = weigh_block(observed, hypothesis)
     return weighed.evidence.to_pandas(), weighed.matched

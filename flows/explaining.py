@@ -1,5 +1,6 @@
 """Making each explainer's runs: all at once, or look by look under `runs: auto`."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -11,11 +12,12 @@ from woe_lib.audit.hypotheses import Hypotheses
 from woe_lib.audit.measured import Inputs
 from woe_lib.audit.observing import Weighing, weighings_of
 from woe_lib.audit.plan import Planned
-from woe_lib.audit.series import Role, Series, counted_runs, run_counts, runs_by_role
+from woe_lib.audit.series import Series, series_of
 from woe_lib.audit.source import ModelSource
 from woe_lib.audit.tiling import Tile, cover
 from woe_lib.checks.check import Check
 from woe_lib.errors import located
+from woe_lib.explainers.run import plan_series
 from woe_lib.spec.audit import Spec
 from woe_lib.stats.looks import RUN_LOOKS
 from woe_lib.tasks.execution.session import Session
@@ -49,8 +51,7 @@ class Explaining:
     def run(self, planned: list[Planned], hypotheses: Hypotheses) -> dict[str, Weighing]:
         """Make the runs, and say how they are to be weighed."""
         for each in planned:
-            runs = counted_runs(self.spec, each.name, RUN_LOOKS[0])
-            (self.counted[each.name],) = self._series(each, {"counted": runs})
+            self.counted[each.name] = next(self._series(each, RUN_LOOKS[0], reference=False))
         weighings = weighings_of(self.spec, planned, hypotheses, self.refit_checks())
 
         going = planned
@@ -74,9 +75,9 @@ class Explaining:
         for name, series in self.counted.items():
             model, vary = series.planned.model, series.planned.options.vary
             if series.models and model and vary:
-                how, refits = "files" if vary.files else str(vary.model), [*series.models.values()]
+                refits = [*series.models.values()]
                 with located(f"explainers.{name}."):
-                    checks[name] = self.session.run(compare_refits, model, refits, how)
+                    checks[name] = self.session.run(compare_refits, model, refits, vary)
         return checks
 
     def _explain(self, planned: list[Planned], look: int, weighings: dict[str, Weighing]) -> None:
@@ -85,8 +86,7 @@ class Explaining:
         for each in planned:
             name, tiles = each.name, []
             had = {tile.cells.folder for tile in self.by_explainer.get(name, ())}
-            counts = run_counts(self.spec, name, look, reference=weighings[name].needs_reference)
-            for series in self._series(each, counts):
+            for series in self._series(each, look, reference=weighings[name].needs_reference):
                 if series.role == "counted":
                     self.counted[name] = series
                 wanted = np.full(rows, len(series.runs))
@@ -108,9 +108,18 @@ class Explaining:
         parts = self.session.map(undecided, ranges)
         return {name: np.concatenate([part[name] for part in parts]) for name in weighings}
 
-    def _series(self, planned: Planned, counts: dict[Role, int]) -> list[Series]:
-        found = runs_by_role(planned, self.inputs.data, self.spec.seed, counts, self.first_run)
-        return [self._with_refits(series) for series in found]
+    def _series(self, planned: Planned, look: int, *, reference: bool) -> Iterator[Series]:
+        """Yields the explainer's series as far as `look`, with the counted one first."""
+        spec = self.spec
+        plan = plan_series(
+            planned.options,
+            spec.seed,
+            spec.runs,
+            look=look,
+            reference=reference,
+            first=self.first_run,
+        )
+        return map(self._with_refits, series_of(planned, self.inputs.data, plan))
 
     def _with_refits(self, series: Series) -> Series:
         """With the model of each run that names one."""

@@ -9,13 +9,12 @@ from woe_lib.audit.extract import row_ranges
 from woe_lib.audit.hypotheses import Hypotheses, check_explainers, state_hypotheses
 from woe_lib.audit.measured import Inputs, Measured
 from woe_lib.audit.plan import Planned, plan_import
-from woe_lib.audit.series import counted_runs
 from woe_lib.audit.validate import DataRequest
 from woe_lib.errors import located
-from woe_lib.explainers.run import plan_runs
+from woe_lib.explainers.run import plan_series
 from woe_lib.flows.explaining import Explaining
 from woe_lib.spec.audit import Spec
-from woe_lib.stats.looks import ROW_LOOKS, RUN_LOOKS
+from woe_lib.stats.looks import ROW_LOOKS
 from woe_lib.tasks.aggregate import aggregate
 from woe_lib.tasks.execution.session import Session
 from woe_lib.tasks.explain import count_rows, plan
@@ -102,8 +101,7 @@ def plans(
         if name not in planned:
             with located(f"explainers.{name}."):
                 own = examined(session, spec, inputs, f"explainers.{name}.model", model)
-            numbers = range(first_run, first_run + counted_runs(spec, name, RUN_LOOKS[-1]))
-            runs = plan_runs(options, spec.seed, numbers)
+            runs = plan_series(options, spec.seed, spec.runs, first=first_run)["counted"].runs
             calls.append((name, options, own or model, runs, inputs.folder))
     remote = [call for call in calls if call[2] and call[2].subject.model.options.url]
     if sent := sum(session.map(count_rows, remote)):

@@ -11,6 +11,7 @@ from woe_lib.audit.source import ModelSource
 from woe_lib.audit.train import compare_job, refit_job, train_job
 from woe_lib.checks.check import Check
 from woe_lib.hypotheses.groups import Grouping
+from woe_lib.spec.method import Vary
 from woe_lib.spec.model import ModelOptions
 from woe_lib.tasks.execution.session import Session
 from woe_lib.tasks.settings import STAGE
@@ -46,6 +47,6 @@ def refit(session: Session, model: Examined, data: Data, how: str, seed: int) ->
 
 @task(description="Comparing the refits", task_run_name="compare refits", **STAGE)
 def compare_refits(
-    session: Session, model: Examined, refits: list[ModelSource], how: str
+    session: Session, model: Examined, refits: list[ModelSource], vary: Vary
 ) -> list[Check]:
-    return session.make(compare_job(model, refits, how))
+    return session.make(compare_job(model, refits, vary))

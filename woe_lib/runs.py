@@ -3,17 +3,18 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from numbers import Integral
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from woe_lib.arrays import Bools, Floats, Ints
+from woe_lib.arrays import Ints
 from woe_lib.errors import InputError
+from woe_lib.run_array import RunArray
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Runs:
+class Runs(RunArray):
     """Attributions from N runs of one explainer, with what was explained.
 
     values: (row, run, feature).
@@ -34,43 +35,32 @@ class Runs:
         None without `vary`, and for regression.
     rows: the rows that were explained, or None where they are not known.
     nudge: given some of `rows` and a run's number, returns them as that run saw them.
+    options: the method's options, or None where they are not known.
+    identical_refits: true where the refits all predict alike, so that they test nothing.
 
     `runs[rows]` takes rows by position: a number, a slice, a list of numbers or a mask.
     """
 
-    values: Floats = field(repr=False)
     features: list[str]
     seeds: list[int] = field(repr=False)
-    class_labels: list[object] = field(repr=False)
-    predictions: Floats = field(repr=False)
     scale: str
-    deterministic: Bools = field(repr=False)
     engine: str = "stock"
-    samples: int | None = None
     slopes: bool = False
     background_rows: list[list[int]] | None = field(default=None, repr=False)
     index: pd.Index | None = field(default=None, repr=False)
-    varies: tuple[Literal["input", "model"], ...] = ()
-    unvaried: Self | None = field(default=None, repr=False)
-    decision_changed: Bools | None = field(default=None, repr=False)
     rows: pd.DataFrame | None = field(default=None, repr=False)
     nudge: Callable[[pd.DataFrame, int], pd.DataFrame] | None = field(default=None, repr=False)
-
-    def __len__(self) -> int:
-        return len(self.values)
+    options: object = field(default=None, repr=False)
+    identical_refits: bool = field(default=False, repr=False)
 
     def __getitem__(self, rows: Any) -> Self:
-        at = self._positions(rows)
+        return self.take(self._positions(rows))
+
+    def take(self, rows: Ints | slice, runs: int | None = None) -> Self:
         return replace(
-            self,
-            values=self.values[at],
-            class_labels=[self.class_labels[row] for row in at],
-            predictions=self.predictions[at],
-            deterministic=self.deterministic[at],
-            index=None if self.index is None else self.index[at],
-            unvaried=None if self.unvaried is None else self.unvaried[at],
-            decision_changed=None if self.decision_changed is None else self.decision_changed[at],
-            rows=None if self.rows is None else self.rows.iloc[at],
+            super().take(rows, runs),
+            index=None if self.index is None else self.index[rows],
+            rows=None if self.rows is None else self.rows.iloc[rows],
         )
 
     def inputs(self, run: int) -> pd.DataFrame:

@@ -239,7 +239,7 @@ def test_a_column_of_dates_that_shap_takes_for_constant_is_a_finding(weight, fou
     method = KernelShap(member.problem(), KernelShapOptions(method="kernel_shap"))
     rows, outputs = method.problem.training[:4], np.zeros(4, dtype=int)
     assert not method.fast(rows, outputs, [Run(0)])[:, 0, 1].any()
-    (check,) = method.checks(rows, outputs)
+    (check,) = method.row_checks(rows, outputs)
     assert check.features == found
     assert [f.code for f in check.findings()] == ["shap_close_values"] * weight
 

@@ -13,6 +13,7 @@ from support import zoo
 from woe_lib.checks.check import findings_of
 from woe_lib.errors import InputError
 from woe_lib.explainers.engines import tree_groups
+from woe_lib.explainers.prepared import PreparedExplainer
 from woe_lib.explainers.run import Run
 from woe_lib.explainers.tree_shap import TreeShap
 from woe_lib.spec.explainers import TreeShapOptions
@@ -54,8 +55,13 @@ def assert_equals_shap(method, task, count=6):
     return rows, outputs, values
 
 
+def checks(method, rows, outputs):
+    prepared = PreparedExplainer.prepare(method, rows, outputs, [method.fixed_run])
+    return prepared.row_checks(rows, outputs)
+
+
 def codes(method, rows, outputs):
-    return [found.code for found in findings_of(method.checks(rows, outputs))]
+    return [found.code for found in findings_of(checks(method, rows, outputs))]
 
 
 @pytest.mark.parametrize(
@@ -172,7 +178,7 @@ def test_one_audited_row_on_a_rounded_threshold_is_found(background, missed):
     member = regressor(DecisionTreeRegressor(), frame, [0, 1, 1])
     member.obj.tree_.threshold[0] = 0.2  # In single precision, 0.2 is a little more than that.
     rows = np.r_[np.linspace(0.21, 0.3, 300), 0.2][:, None]
-    (check,) = explainer(member, background=background).checks(rows, np.zeros(301, dtype=int))
+    (check,) = checks(explainer(member, background=background), rows, np.zeros(301, dtype=int))
     assert (check.missed, check.rows) == (missed, 301)
 
 

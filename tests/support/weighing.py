@@ -6,8 +6,8 @@ from woe_lib.checks.hypotheses import hypothesis_findings
 from woe_lib.checks.setting import Setting
 from woe_lib.hypotheses.block import weigh_block
 from woe_lib.hypotheses.hypothesis import resolve
-from woe_lib.hypotheses.observed import Observed
 from woe_lib.hypotheses.summary import Sample, summarise
+from woe_lib.run_array import RunArray
 from woe_lib.spec.explainers import LimeOptions
 from woe_lib.spec.hypotheses import HypothesisOptions
 
@@ -28,7 +28,7 @@ def wobbling(gap):
 def observed(values, deterministic=False, **given):
     rows = len(values)
     flags = np.broadcast_to(deterministic, rows)
-    return Observed(values=values, predictions=np.full(rows, np.nan), deterministic=flags, **given)
+    return RunArray(values=values, predictions=np.full(rows, np.nan), deterministic=flags, **given)
 
 
 def summary_of(runs, rule, reference=None, sample=None):

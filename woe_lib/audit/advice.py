@@ -105,7 +105,7 @@ class Adviser:
         for each in self.extracted:
             if each.tiles:
                 part = slice(each.part.start, min(each.part.stop, TRIED_ROWS))
-                _, observed = read_observed(each.tiles, explainer, each.weighings[explainer], part)
+                observed = read_observed(each.tiles, explainer, each.weighings[explainer], part)
                 results = (forecast_block(observed, stated, factors=[1]) for stated in hypotheses)
                 yield [np.c_[found.agreement, found.verdicts == SUPPORTED] for found in results]
 

@@ -16,9 +16,10 @@ from woe_lib.audit.series import Series
 from woe_lib.audit.source import ModelSource
 from woe_lib.audit.subject import open_refit, open_subject
 from woe_lib.audit.tiling import Tile, write_index
+from woe_lib.explainers.prepared import PreparedExplainer
 from woe_lib.explainers.run import Run
-from woe_lib.explainers.varying import explain_runs
-from woe_lib.store.tiles import Block, write_tile
+from woe_lib.run_array import RunArray
+from woe_lib.store.tiles import write_tile
 
 _LONG_SECONDS = 30
 
@@ -70,27 +71,27 @@ def _explain(
     model: Examined,
     refits: Mapping[str, ModelSource],
 ) -> None:
-    explainer, subject = open_explainer(method), method.subject
-    problem = explainer.problem
+    prepared, subject = PreparedExplainer(open_explainer(method), engine), method.subject
+    problem = prepared.explainer.problem
     rows, outputs = open_subject(subject).rows[work.rows], model.outputs()[work.rows]
 
     def refit(run: Run) -> Any:
         return open_refit(problem, refits[str(run.model)], subject.spellings)
 
-    values, deterministic, changed = explain_runs(
-        explainer, engine, rows, outputs, work.runs, refit
-    )
-    labels = [None if label is None else str(label) for label in problem.predictor.labels(outputs)]
-    counts, predictions = np.full(len(rows), len(work.runs)), explainer.predictions(rows, outputs)
+    block = prepared.explain(rows, outputs, work.runs, refit)
     check_canary(problem, model.summary.canary)
-    block = Block(values, counts, labels, predictions, deterministic, changed)
     write_tile(output, work.name, block, [run.seed for run in work.runs])
     write_index(output, model.row_keys()[work.rows], work.run_keys)
 
 
 def _import(output: Path, work: _Work, data: Data, explainer: str, keys: Any) -> None:
     values = data.imported(explainer)[work.rows][:, [run.seed for run in work.runs]]
-    rows, runs, _ = values.shape
-    unknown = (np.full(rows, np.nan), np.zeros(rows, dtype=bool))
-    write_tile(output, work.name, Block(values, np.full(rows, runs), [None] * rows, *unknown), None)
+    rows = len(values)
+    block = RunArray(
+        values=values,
+        predictions=np.full(rows, np.nan),
+        deterministic=np.zeros(rows, dtype=bool),
+        class_labels=[None] * rows,
+    )
+    write_tile(output, work.name, block, None)
     write_index(output, keys, work.run_keys)

@@ -20,12 +20,11 @@ from woe_lib.hypotheses.block import Weighed, forecast_block, undecided_rows, we
 from woe_lib.hypotheses.groups import Grouping
 from woe_lib.hypotheses.hypothesis import Hypothesis
 from woe_lib.hypotheses.measures import disagreement_block, mean_attributions
-from woe_lib.hypotheses.observed import Observed
 from woe_lib.hypotheses.table import feature_sets
+from woe_lib.run_array import RunArray
 from woe_lib.stats.disagreement import MEASURES
 from woe_lib.store.files import digest
 from woe_lib.store.schemas import lists_of, table_of, write_tables
-from woe_lib.store.tiles import Block
 
 VERSION = 2
 # The budget forecast weighs every row six more times, so a large audit forecasts a sample.
@@ -120,7 +119,7 @@ def _content(tile: Tile) -> list[Any]:
 
 def _undecided(output: Path, rows: RowRange, tiles: list[Tile]) -> None:
     weighings, hypotheses = rows.weighings, rows.hypotheses
-    observed = {e: read_observed(tiles, e, own, rows.part)[1] for e, own in weighings.items()}
+    observed = {e: read_observed(tiles, e, own, rows.part) for e, own in weighings.items()}
     wanting = np.zeros((len(weighings), len(rows.row_ids)), dtype=np.bool_)
     for e, (explainer, weighing) in enumerate(weighings.items()):
         for name, hypothesis in hypotheses.of(explainer).items():
@@ -132,20 +131,19 @@ def _undecided(output: Path, rows: RowRange, tiles: list[Tile]) -> None:
 
 def _extract(output: Path, rows: RowRange, tiles: list[Tile]) -> None:
     hypotheses, part = rows.hypotheses, rows.part
-    read = {e: read_observed(tiles, e, own, part) for e, own in rows.weighings.items()}
-    observed = {explainer: runs for explainer, (_, runs) in read.items()}
+    observed = {e: read_observed(tiles, e, own, part) for e, own in rows.weighings.items()}
     references = {name: given_reference(name, hypotheses, observed) for name in hypotheses.by_name}
-    arrays: dict[str, Any] = _disagreement([block for block, _ in read.values()], hypotheses)
+    arrays: dict[str, Any] = _disagreement([*observed.values()], hypotheses)
     evidence = []
 
     def selections() -> Iterator[pa.Table]:
-        for e, (explainer, (block, runs)) in enumerate(read.items()):
+        for e, (explainer, runs) in enumerate(observed.items()):
             weighing = rows.weighings[explainer]
             for h, (name, hypothesis) in enumerate(hypotheses.of(explainer).items()):
                 tested = name not in weighing.untested
                 weighed = weigh_block(runs, hypothesis, references[name], tested=tested)
                 names = {"explainer": explainer, "hypothesis": name}
-                evidence.append(_evidence(names | {"row_id": rows.row_ids}, block, weighed))
+                evidence.append(_evidence(names | {"row_id": rows.row_ids}, runs, weighed))
                 arrays[_array_name("matched", e, h)] = weighed.matched
                 arrays[_array_name("frequency", e, h)] = weighed.frequency.astype(np.float64)
                 if weighing.forecast and tested:
@@ -153,7 +151,7 @@ def _extract(output: Path, rows: RowRange, tiles: list[Tile]) -> None:
                     forecast = _forecast(runs, hypothesis, references[name], some)
                     arrays[_array_name("forecast", e, h)] = forecast
                 stamp = {"series": rows.series, **names}
-                yield _selections(stamp, rows.row_ids, block.runs, weighed, hypothesis)
+                yield _selections(stamp, rows.row_ids, runs.run_counts, weighed, hypothesis)
 
     write_tables(output / "selections.parquet", "selections", selections())
     write_tables(output / "evidence.parquet", "evidence", evidence)
@@ -177,7 +175,7 @@ def _selections(
     return table_of("selections", names | columns, len(row))
 
 
-def _evidence(names: dict[str, Any], block: Block, weighed: Weighed) -> pa.Table:
+def _evidence(names: dict[str, Any], block: RunArray, weighed: Weighed) -> pa.Table:
     columns = {
         **{name: weighed.evidence[name].combine_chunks() for name in weighed.evidence.column_names},
         "class_label": block.class_labels,
@@ -187,22 +185,22 @@ def _evidence(names: dict[str, Any], block: Block, weighed: Weighed) -> pa.Table
     return table_of("evidence", names | columns, len(block.values))
 
 
-def _shares(explainer: str, row_ids: list[str], observed: Observed, grouping: Grouping) -> pa.Table:
+def _shares(explainer: str, row_ids: list[str], observed: RunArray, grouping: Grouping) -> pa.Table:
     shares, signed = map(lists_of, mean_attributions(observed, grouping))
     columns = {"explainer": explainer, "row_id": row_ids, "shares": shares, "contributions": signed}
     return table_of("shares", columns, len(shares))
 
 
-def _forecast(observed: Observed, hypothesis: Hypothesis, given: Ints | None, some: slice) -> Any:
+def _forecast(observed: RunArray, hypothesis: Hypothesis, given: Ints | None, some: slice) -> Any:
     """(row, 2, factor): the forecast agreement, and the forecast verdict's position."""
     own = given[some] if given is not None and given.ndim == 2 else given
-    forecast = forecast_block(observed.only(some), hypothesis, own)
+    forecast = forecast_block(observed.take(some), hypothesis, own)
     return np.stack([forecast.agreement, forecast.verdicts], axis=1)
 
 
-def _disagreement(blocks: list[Block], hypotheses: Hypotheses) -> dict[str, Any]:
+def _disagreement(blocks: list[RunArray], hypotheses: Hypotheses) -> dict[str, Any]:
     """For each pair of explainers, (row, measure)."""
-    arrays, values = {}, [block.values[:, : block.runs.min()] for block in blocks]
+    arrays, values = {}, [block.values[:, : block.run_counts.min()] for block in blocks]
     for a, b in combinations_with_replacement(range(len(blocks)), 2):
         measures = disagreement_block(
             values[a],

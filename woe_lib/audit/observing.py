@@ -2,22 +2,22 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from typing import get_args
 
 from woe_lib.arrays import Ints
 from woe_lib.audit.hypotheses import Hypotheses
 from woe_lib.audit.plan import Planned
-from woe_lib.audit.series import Role
 from woe_lib.audit.tiling import Tile, read_block
 from woe_lib.checks.check import Check
 from woe_lib.checks.refits import Refits
-from woe_lib.checks.setting import Untested
+from woe_lib.explainers.run import Role, join_series
 from woe_lib.hypotheses.hypothesis import Hypothesis
-from woe_lib.hypotheses.observed import Observed, Variation
 from woe_lib.hypotheses.references import mean_reference
+from woe_lib.hypotheses.untested import Untested, why_untested
+from woe_lib.run_array import RunArray, Variation
 from woe_lib.spec.audit import Spec
 from woe_lib.spec.hypotheses import ExplainerReference
 from woe_lib.stats.looks import REFERENCE_RUNS
-from woe_lib.store.tiles import Block
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,12 +53,21 @@ def weighings_of(
         name, vary, own = each.name, each.options.vary, hypotheses.of(each.name)
         sequential = spec.runs == "auto" and bool(each.method) and not (vary and vary.files)
         same = any(isinstance(check, Refits) and check.all_same for check in checks.get(name, ()))
-        reasons = {key: _why_untested(spec, name, stated, same) for key, stated in own.items()}
+        varies = vary.kinds if vary else ()
+        reasons = {
+            key: why_untested(
+                stated,
+                varies,
+                is_own_reference=_is_own_reference(spec, name, stated),
+                identical_refits=same,
+            )
+            for key, stated in own.items()
+        }
         referred_to = any(other.options.refers_to(name) for other in hypotheses.by_name.values())
-        kinds: tuple[Variation, ...] = ("input", "model")
+
         weighings[name] = Weighing(
             samples=each.plan.samples,
-            varies=tuple(kind for kind in kinds if getattr(vary, kind, None)),
+            varies=varies,
             sequential=sequential,
             needs_reference=sequential
             and (referred_to or any(stated.kind == "mean" for stated in own.values())),
@@ -67,36 +76,17 @@ def weighings_of(
     return weighings
 
 
-def read_observed(
-    tiles: list[Tile], explainer: str, weighing: Weighing, part: slice
-) -> tuple[Block, Observed]:
-    """The counted runs of some consecutive rows, alone and with all that goes with them."""
-    roles: tuple[Role, ...] = ("counted", "fixed", "reference", "unvaried")
-    block, fixed, held_out, unvaried = (read_block(tiles, explainer, role, part) for role in roles)
-    assert block is not None
-    return block, Observed(
-        values=block.values,
-        predictions=block.predictions,
-        deterministic=block.deterministic,
-        counts=block.runs,
-        sequential=weighing.sequential,
-        samples=weighing.samples,
-        fixed_background=None if fixed is None else fixed.values,
-        held_out=None if held_out is None else held_out.values,
-        varies=weighing.varies,
-        unvaried=None
-        if unvaried is None or not weighing.varies
-        else Observed(
-            values=unvaried.values,
-            predictions=unvaried.predictions,
-            deterministic=unvaried.deterministic,
-        ),
-        decision_changed=block.decision_changed,
+def read_observed(tiles: list[Tile], explainer: str, weighing: Weighing, part: slice) -> RunArray:
+    """Returns the counted runs of some consecutive rows, with the other series attached."""
+    found = {role: read_block(tiles, explainer, role, part) for role in get_args(Role)}
+    by_role = {role: runs for role, runs in found.items() if runs is not None}
+    return join_series(
+        by_role, weighing.varies, sequential=weighing.sequential, samples=weighing.samples
     )
 
 
 def given_reference(
-    name: str, hypotheses: Hypotheses, observed: Mapping[str, Observed]
+    name: str, hypotheses: Hypotheses, observed: Mapping[str, RunArray]
 ) -> Ints | None:
     """The reference of the hypothesis `name`, where it does not come from the runs weighed."""
     hypothesis = hypotheses.by_name[name]
@@ -109,14 +99,9 @@ def given_reference(
     return mean_reference(values, hypothesis, other.predictions)
 
 
-def _why_untested(
-    spec: Spec, explainer: str, hypothesis: Hypothesis, same_refits: bool
-) -> Untested | None:
-    options, reference = spec.explainers[explainer], hypothesis.options.reference
-    if isinstance(reference, ExplainerReference):
-        # Equal options and equal seeds give equal runs, under whatever name.
-        return "itself" if spec.explainers[reference.explainer] == options else None
-    if options.vary is None:
-        return "no_vary" if hypothesis.kind == "unvaried" else None
-    only_refits = same_refits and not options.vary.input
-    return "same_refits" if only_refits and hypothesis.about_variation else None
+def _is_own_reference(spec: Spec, explainer: str, hypothesis: Hypothesis) -> bool:
+    """Equal options and equal seeds give equal runs, under whatever name."""
+    reference = hypothesis.options.reference
+    if not isinstance(reference, ExplainerReference):
+        return False
+    return bool(spec.explainers[reference.explainer] == spec.explainers[explainer])

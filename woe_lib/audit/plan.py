@@ -20,10 +20,10 @@ from woe_lib.checks.explainers import SpotCheck
 from woe_lib.errors import located
 from woe_lib.explainers.base import Explainer
 from woe_lib.explainers.model_rows import model_rows
+from woe_lib.explainers.prepared import PreparedExplainer
 from woe_lib.explainers.registry import EXPLAINERS, build
-from woe_lib.explainers.repeat import STOCK, choose_engine, tolerance
+from woe_lib.explainers.repeat import STOCK, tolerance
 from woe_lib.explainers.run import Run
-from woe_lib.explainers.varying import explain_runs
 from woe_lib.models.swap import fixed_rows
 from woe_lib.spec.explainers import CustomOptions
 from woe_lib.spec.method import MethodOptions
@@ -150,9 +150,8 @@ def _plan(output: Path, name: str, method: Method, model: Examined, runs: list[R
     rows, outputs = open_subject(method.subject).rows, model.outputs()
     with located(f"explainers.{name}: "):
         explainer = open_explainer(method)
-    with located(f"explainers.{name}."):
-        explainer.validate(rows)
-    engine, spot = choose_engine(explainer, rows, outputs, runs)
+    prepared = PreparedExplainer.prepare(explainer, rows, outputs, runs, f"explainers.{name}")
+    engine, spot = prepared.engine, prepared.spot_check
     wanted = _STOCK_TILE_ROWS if engine == STOCK else explainer.fast_block_rows
     if method.subject.model.options.url:
         each = _sent_rows(explainer, rows, runs) / (len(rows) * len(runs))
@@ -171,7 +170,7 @@ def _plan(output: Path, name: str, method: Method, model: Examined, runs: list[R
         spot=spot,
     )
     write_summary(output, plan)
-    write_checks(output, [*explainer.checks(rows, outputs), *([spot] if spot else [])])
+    write_checks(output, prepared.checks(rows, outputs))
     backgrounds = explainer.backgrounds(runs)
     if backgrounds and all(chosen == backgrounds[0] for chosen in backgrounds):
         backgrounds = backgrounds[:1]
@@ -204,11 +203,15 @@ def _seconds(
     """Time a few rows and runs. What all runs share makes this an overestimate."""
     refitted = runs[0].model is not None
     some = [replace(run, model=None) for run in runs[: 1 if engine == STOCK else _TIMED_RUNS]]
-    model = explainer.problem.predictor.model
+
     # The first pass pays for what later rows reuse. A slow one is not worth repeating.
     for _ in range(2):
         start = time.perf_counter()
-        once = explain_runs(explainer, engine, rows[:few], outputs[:few], some, lambda _: model)[1]
+        once = (
+            PreparedExplainer(explainer, engine)
+            .explain(rows[:few], outputs[:few], some)
+            .deterministic
+        )
         if (taken := time.perf_counter() - start) > 2 and few == 1:
             break
     shared = (1 if refitted else len(runs)) if np.all(once) else len(some)

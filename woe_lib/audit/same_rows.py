@@ -14,9 +14,8 @@ from woe_lib.audit.replay import Record
 from woe_lib.audit.series import Series
 from woe_lib.audit.subject import open_subject
 from woe_lib.errors import InputError
-from woe_lib.explainers.repeat import choose_engine
+from woe_lib.explainers.prepared import PreparedExplainer
 from woe_lib.explainers.run import Run
-from woe_lib.explainers.varying import explain_runs
 from woe_lib.hypotheses.groups import Grouping
 from woe_lib.stats.drift import Shares
 from woe_lib.stats.selection import to_shares
@@ -75,13 +74,11 @@ def _explain(output: Path, work: _Work) -> None:
     problem = explainer.problem
     drawn = np.random.default_rng(problem.seed).permutation(len(rows))[:_ROWS]
     rows, outputs = rows[drawn], work.model.outputs()[drawn]
-    explainer.validate(rows)
-    engine, _ = choose_engine(explainer, rows, outputs, work.runs)
-    runs = explain_runs(
-        explainer, engine, rows, outputs, work.runs, lambda _: problem.predictor.model
+    runs = PreparedExplainer.prepare(explainer, rows, outputs, work.runs).explain(
+        rows, outputs, work.runs
     )
     grouped = work.grouping.apply(runs.values)
-    shares = to_shares(grouped, "absolute", explainer.predictions(rows, outputs))
+    shares = to_shares(grouped, "absolute", runs.predictions)
     check_canary(problem, work.model.summary.canary)
     labels = np.array([str(label) for label in problem.predictor.labels(outputs)])
     turned = None if work.opposite is None else labels == work.opposite

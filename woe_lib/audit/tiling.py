@@ -10,12 +10,14 @@ from typing import NamedTuple
 import numpy as np
 
 from woe_lib.arrays import Ints
-from woe_lib.audit.series import Role, Series
+from woe_lib.audit.series import Series
 from woe_lib.explainers.registry import EXPLAINERS
 from woe_lib.explainers.row_keys import Keys
+from woe_lib.explainers.run import Role
+from woe_lib.run_array import RunArray
 from woe_lib.store.cache import is_whole
 from woe_lib.store.files import digest
-from woe_lib.store.tiles import Block, Cells, read_cells
+from woe_lib.store.tiles import Cells, read_cells
 
 # The most attributions in one tile, which bounds a worker's memory.
 TILE_VALUES = 2_000_000
@@ -83,7 +85,7 @@ def cover(
     return tiles
 
 
-def read_block(tiles: Iterable[Tile], explainer: str, role: Role, part: slice) -> Block | None:
+def read_block(tiles: Iterable[Tile], explainer: str, role: Role, part: slice) -> RunArray | None:
     """The runs of some consecutive rows, or None if the explainer has none in that role."""
     own = [
         t.cells

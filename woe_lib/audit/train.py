@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 import joblib
-import numpy as np
 import pandas as pd
 
 from woe_lib.audit.data import Data
@@ -15,9 +14,9 @@ from woe_lib.audit.source import ModelSource
 from woe_lib.audit.subject import open_refit, open_subject
 from woe_lib.checks.catalog import read_checks, write_checks
 from woe_lib.checks.check import Check
-from woe_lib.checks.refits import Refits
 from woe_lib.errors import InputError
-from woe_lib.explainers.varying import predictor_like
+from woe_lib.explainers.refits import RefitComparison
+from woe_lib.spec.method import Vary
 from woe_lib.spec.model import ModelOptions
 
 VERSION = 2
@@ -63,11 +62,11 @@ def refit_job(
     return Job(name, "refit", _refit, arguments, lambda f: replace(source, kept=f), timeout)
 
 
-def compare_job(model: Examined, refits: list[ModelSource], how: str) -> Job[list[Check]]:
+def compare_job(model: Examined, refits: list[ModelSource], vary: Vary) -> Job[list[Check]]:
     """How closely the refits follow the audited model. They were made by `how`, or are "files"."""
-    name = cache_name("refits", VERSION, (), model.folder.name, [each.key for each in refits], how)
+    name = cache_name("refits", VERSION, (), model.folder.name, [each.key for each in refits], vary)
     timeout = model.subject.model.options.timeout
-    return Job(name, "compare refits", _compare, (model, refits, how), read_checks, timeout)
+    return Job(name, "compare refits", _compare, (model, refits, vary), read_checks, timeout)
 
 
 def fit(
@@ -100,9 +99,9 @@ def _file_in(output: Path) -> Path:
     return output / "model" / _FILE
 
 
-def _compare(output: Path, model: Examined, refits: list[ModelSource], how: str) -> None:
+def _compare(output: Path, model: Examined, refits: list[ModelSource], vary: Vary) -> None:
     problem, rows, _ = open_subject(model.subject)
-    rows, predictor = rows[:: -(-len(rows) // _COMPARED_ROWS)], problem.predictor
-    models = (open_refit(problem, source, model.subject.spellings) for source in refits)
-    theirs = np.array([predictor_like(predictor, each, rows)(rows) for each in models])
-    write_checks(output, [Refits.of(how, predictor(rows), theirs, predictor.model.scale)])
+    comparison = RefitComparison(problem.predictor, rows, vary)
+    for at, source in enumerate(refits):
+        comparison.add(str(at), open_refit(problem, source, model.subject.spellings))
+    write_checks(output, [comparison.check()])

@@ -1,9 +1,12 @@
 """The base class of checks whose facts a cached stage finds."""
 
+import operator
+import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import ClassVar
+from functools import reduce
+from typing import ClassVar, Self
 
 from woe_lib.checks.finding import Finding
 
@@ -30,6 +33,40 @@ class Check(ABC):
         """Words the facts as findings. The list is empty where there is nothing to say."""
 
 
+@dataclass(frozen=True)
+class RowCheck(Check):
+    """A check that counts rows, so that the checks of several batches add up to that of all."""
+
+    tag = "row_check"
+
+    @abstractmethod
+    def __add__(self, other: Self) -> Self:
+        """Returns the check of this batch and the other one together."""
+
+
+class FindingWarning(RuntimeWarning):
+    """A failure or a warning from a check, raised where Python calls the library directly."""
+
+    def __init__(self, finding: Finding) -> None:
+        super().__init__(finding)
+        self.finding = finding
+
+    def __str__(self) -> str:
+        return f"{self.finding.message} {self.finding.next_step} [{self.finding.code}]"
+
+
 def findings_of(checks: Iterable[Check]) -> list[Finding]:
     """Returns the findings of all the checks, in order."""
     return [finding for check in checks for finding in check.findings()]
+
+
+def warn_of(checks: Iterable[Check], stacklevel: int) -> None:
+    """Issues a `FindingWarning` for each problem. `stacklevel` counts from the caller."""
+    for finding in findings_of(checks):
+        if finding.is_problem:
+            warnings.warn(FindingWarning(finding), stacklevel=stacklevel + 1)
+
+
+def add_up(batches: Iterable[Sequence[RowCheck]]) -> list[RowCheck]:
+    """Returns the checks of all rows, from the same list of checks for each batch of them."""
+    return [reduce(operator.add, same) for same in zip(*batches, strict=True)]

@@ -1,10 +1,11 @@
 """Checks on the explainers themselves."""
 
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 from woe_lib.arrays import Floats
-from woe_lib.checks.check import Check
+from woe_lib.checks.check import Check, RowCheck
 from woe_lib.checks.finding import Finding, finding_code
 from woe_lib.errors import listed
 from woe_lib.text import percent
@@ -44,7 +45,7 @@ class ImpossibleValues(Check):
                 self.code,
                 "warn",
                 f"LIME sends the model wrong values wherever a bin has no width: {cases}. No "
-                "sample should have one. The audit keeps lime's numbers.",
+                "sample should have one. The values are kept as lime gives them.",
                 f"List {listed(faults, most=len(faults))} under `data.categorical`, and under "
                 "`categorical_features` in production.",
             )
@@ -84,14 +85,14 @@ class SpotCheck(Check):
                 self.code,
                 "warn",
                 f"{compared} The stock engine ran instead, so the results are {whose} own.",
-                "If the slower audit matters, install the library versions in constraints.txt.",
+                "If the loss of speed matters, install the library versions in constraints.txt.",
                 gate=False,
             )
         ]
 
 
 @dataclass(frozen=True)
-class TreeShapSum(Check):
+class TreeShapSum(RowCheck):
     """TreeSHAP's values miss the model's output on `missed` of `rows`, by up to `gap`."""
 
     code = finding_code(
@@ -109,6 +110,10 @@ class TreeShapSum(Check):
         """`gaps` has one for each row, and `largest` is how far the output reaches."""
         return cls(int((gaps > 1e-3 * largest).sum()), len(gaps), float(gaps.max()), scale)
 
+    def __add__(self, other: Self) -> Self:
+        missed, rows = self.missed + other.missed, self.rows + other.rows
+        return replace(self, missed=missed, rows=rows, gap=max(self.gap, other.gap))
+
     def findings(self) -> list[Finding]:
         if not self.missed:
             return []
@@ -117,9 +122,9 @@ class TreeShapSum(Check):
                 self.code,
                 "warn",
                 f"shap's TreeExplainer does not read this model exactly: on {self.missed:,} of "
-                f"{self.rows:,} audited rows, its values miss the model's output by up to "
-                f"{self.gap:.3g} ({self.scale}), where they should add up to it. The audit keeps "
-                "shap's numbers.",
+                f"{self.rows:,} rows, its values miss the model's output by up to "
+                f"{self.gap:.3g} ({self.scale}), where they should add up to it. The values are "
+                "kept as shap gives them.",
                 "Remove `background` if there is one, since shap then rounds thresholds and has "
                 "one rule for gaps. Otherwise use `kernel_shap`, which calls the model itself.",
             )
@@ -127,7 +132,7 @@ class TreeShapSum(Check):
 
 
 @dataclass(frozen=True)
-class TakenForConstant(Check):
+class TakenForConstant(RowCheck):
     """`features`: for each, the rows in which shap took it for constant though it matters."""
 
     code = finding_code(
@@ -137,6 +142,10 @@ class TakenForConstant(Check):
     )
     features: dict[str, int]
     rows: int
+
+    def __add__(self, other: Self) -> Self:
+        features = Counter(self.features) + Counter(other.features)
+        return replace(self, features=dict(features), rows=self.rows + other.rows)
 
     def findings(self) -> list[Finding]:
         if not self.features:
@@ -149,8 +158,8 @@ class TakenForConstant(Check):
                 "warn",
                 "shap takes values within 1 part in 100,000 of each other, or within 1e-8, for "
                 f"equal. So it gives exactly 0 to {cases}, although the differences change the "
-                "model's output, and their effect goes to other features. The audit keeps shap's "
-                "numbers.",
+                "model's output, and their effect goes to other features. The values are kept as "
+                "shap gives them.",
                 "Give the model such a column as a distance from a nearby origin, such as days "
                 "since a date, or in larger units. For a tree model, use `tree_shap`.",
             )

@@ -157,8 +157,8 @@ def _no_reasons(summary: Summary, hypothesis: Hypothesis) -> tuple[str, str] | N
     rows = sum(summary.verdicts.values())
     if summary.all_zero:
         return (
-            f"Every attribution is zero in {summary.all_zero:,} of {counted(rows, 'row')}, where none "
-            "should be. With no reasons, they show nothing about prohibited ones.",
+            f"Every attribution is zero in {summary.all_zero:,} of {counted(rows, 'row')}, "
+            "where none should be. With no reasons, they show nothing about prohibited ones.",
             _CHECK_OUTPUT,
         )
     if summary.empty == rows and summary.rows:

@@ -5,11 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from woe_lib.hypotheses.regrouping import Regrouping
+from woe_lib.hypotheses.untested import Untested
 from woe_lib.spec.method import MethodOptions
-
-# Why a comparison would show nothing: the reference is the explainer itself, it is `unvaried` and
-# the explainer has no `vary`, or the refits all came out the same.
-Untested = Literal["itself", "no_vary", "same_refits"]
 
 
 @dataclass(frozen=True, kw_only=True)

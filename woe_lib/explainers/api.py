@@ -1,7 +1,5 @@
 """`woe_lib.explain`: repeated explanations in this process."""
 
-import warnings
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,14 +9,15 @@ import pandas as pd
 from pydantic import Field
 
 from woe_lib import limits
+from woe_lib.checks.check import warn_of
 from woe_lib.errors import InputError, located
 from woe_lib.explainers.base import Problem
 from woe_lib.explainers.nudge import nudged_frame
+from woe_lib.explainers.prepared import PreparedExplainer
+from woe_lib.explainers.refits import RefitComparison
 from woe_lib.explainers.registry import build
-from woe_lib.explainers.repeat import choose_engine
-from woe_lib.explainers.run import UNVARIED_RUNS_FROM, Run, plan_runs
+from woe_lib.explainers.run import Role, Run, join_series, plan_series
 from woe_lib.explainers.setup import parse_method, prepare_problem
-from woe_lib.explainers.varying import explain_runs
 from woe_lib.models.adapt import adapt
 from woe_lib.models.model import Model
 from woe_lib.models.preparation import prepare
@@ -53,7 +52,9 @@ def explain(
     positions of, number columns that hold categories. `options` are the method's, as in a spec,
     `vary` among them. `target` has the labels of `training`, which refitting needs.
 
-    A fast engine is first held to the library. If they differ, the library runs, with a warning.
+    The result is weighed by `weigh`. Each guard that an audit has for its explainers runs here
+    too, and what it finds is a RuntimeWarning. For example, a fast engine is first compared with
+    the library, and if they differ the library runs instead.
     """
     chosen = parse_method(method, options)
     repeats = _Repeats.parse({"runs": runs, "seed": seed}, "explain")
@@ -61,47 +62,47 @@ def explain(
     problem, rows = prepare_problem(
         model, training, rows, categorical, repeats.seed, chosen, output
     )
-    matrix = problem.predictor.encoding.encode(rows)
-    outputs = problem.predictor.explained_outputs(problem.predictor(matrix), output)
-    explainer = build(problem, chosen)
-    explainer.validate(matrix)
-
-    vary = chosen.vary
-    planned = plan_runs(
-        chosen, repeats.seed, range(len(vary.files) if vary and vary.files else repeats.runs)
+    predictor, vary = problem.predictor, chosen.vary
+    matrix = predictor.encoding.encode(rows)
+    outputs = predictor.explained_outputs(predictor(matrix), output)
+    plan = plan_series(chosen, repeats.seed, repeats.runs)
+    prepared = PreparedExplainer.prepare(
+        build(problem, chosen), matrix, outputs, plan["counted"].runs
     )
-    engine, spot = choose_engine(explainer, matrix, outputs, planned)
-    if spot and not spot.passed:
-        warnings.warn(spot.findings()[0].message, RuntimeWarning, stacklevel=2)
-    refit = partial(_refit, model, problem, _labels(target, problem), vary)
+    labels = _labels(target, problem)
+    comparison = RefitComparison(predictor, matrix, vary) if vary and vary.model else None
 
-    def made(own: list[Run]) -> Runs:
-        values, once, changed = explain_runs(explainer, engine, matrix, outputs, own, refit)
-        nudges = [run.nudge for run in own if run.nudge]
-        seen = partial(nudged_frame, problem.predictor.encoding, problem.training, nudges)
+    def refit(run: Run) -> Model:
+        assert vary and comparison
+        fitted = _refit(model, problem, labels, vary, run)
+        comparison.add(str(run.model), fitted)
+        return fitted
+
+    def explained(role: Role) -> Runs:
+        series, own = plan[role], prepared
+        if role == "fixed":
+            own = PreparedExplainer(build(problem, series.options), prepared.engine)
+        nudges = [run.nudge for run in series.runs if run.nudge]
+        nudge = partial(nudged_frame, predictor.encoding, problem.training, nudges)
         return Runs(
-            values=values,
-            features=problem.predictor.encoding.features,
-            seeds=[run.seed for run in own],
-            class_labels=problem.predictor.labels(outputs),
-            predictions=explainer.predictions(matrix, outputs),
-            scale=explainer.scale,
-            deterministic=once,
-            engine=engine,
-            samples=explainer.samples,
-            slopes=explainer.slopes,
-            background_rows=explainer.backgrounds(own),
+            **vars(own.explain(matrix, outputs, series.runs, refit)),
+            features=predictor.encoding.features,
+            seeds=[run.seed for run in series.runs],
+            scale=own.explainer.scale,
+            engine=own.engine,
+            slopes=own.explainer.slopes,
+            background_rows=own.explainer.backgrounds(series.runs),
             index=index,
-            decision_changed=changed,
             rows=rows,
-            nudge=seen if nudges else None,
+            nudge=nudge if nudges else None,
+            options=series.options,
         )
 
-    if vary is None:
-        return made(planned)
-    numbers = range(UNVARIED_RUNS_FROM, UNVARIED_RUNS_FROM + repeats.runs)
-    unvaried = plan_runs(chosen.model_copy(update={"vary": None}), repeats.seed, numbers)
-    return replace(made(planned), varies=vary.kinds, unvaried=made(unvaried))
+    by_role = {role: explained(role) for role in plan}
+    refits = [comparison.check()] if comparison else []
+    warn_of([*prepared.checks(matrix, outputs, by_role["counted"]), *refits], stacklevel=2)
+    identical = any(check.all_same for check in refits)
+    return join_series(by_role, vary.kinds if vary else (), identical_refits=identical)
 
 
 def _labels(target: Any, problem: Problem) -> pd.Series | None:
@@ -115,13 +116,10 @@ def _labels(target: Any, problem: Problem) -> pd.Series | None:
     return pd.Series(target).reset_index(drop=True)
 
 
-def _refit(
-    model: Any, problem: Problem, target: pd.Series | None, vary: Vary | None, run: Run
-) -> Model:
+def _refit(model: Any, problem: Problem, target: pd.Series | None, vary: Vary, run: Run) -> Model:
     from woe_lib.models.loading import load
     from woe_lib.models.refit import refit
 
-    assert vary is not None
     training = problem.training_frame
     with located("vary.model: "):
         if vary.files:

@@ -12,7 +12,7 @@ import pandas as pd
 
 from woe_lib import limits
 from woe_lib.arrays import Bools, Floats, Ints
-from woe_lib.checks.check import Check
+from woe_lib.checks.check import Check, RowCheck
 from woe_lib.errors import InputError
 from woe_lib.explainers.run import Run
 from woe_lib.models.predictor import Predictor
@@ -53,6 +53,8 @@ class Explainer(ABC, Generic[OptionsT]):
     """The distributions that those values depend on, besides NumPy, pandas and the model's."""
     runs_share_no_work: ClassVar[bool] = False
     """Whether `fast` is no slower when a row's runs are split among several calls."""
+    checks_its_sum: ClassVar[bool] = False
+    """Whether to check on every row that the values add up to the model's output."""
 
     def __init__(self, problem: Problem, options: OptionsT) -> None:
         self.problem = problem
@@ -118,8 +120,12 @@ class Explainer(ABC, Generic[OptionsT]):
         chosen = [self.background_rows(run) for run in runs]
         return [rows.tolist() for rows in chosen if rows is not None] or None
 
-    def checks(self, rows: Floats, outputs: Ints) -> list[Check]:
-        """Traps of this method on this problem, and on the audited rows."""
+    def checks(self) -> list[Check]:
+        """Returns the checks on this method's known traps, for this model and training data."""
+        return []
+
+    def row_checks(self, rows: Floats, outputs: Ints) -> list[RowCheck]:
+        """Returns the checks on the traps that only some rows fall into."""
         return []
 
 

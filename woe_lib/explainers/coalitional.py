@@ -14,7 +14,7 @@ from typing import NamedTuple, Protocol, TypeVar
 import numpy as np
 
 from woe_lib.arrays import Bools, Floats, Ints
-from woe_lib.checks.check import Check
+from woe_lib.checks.check import RowCheck
 from woe_lib.checks.explainers import TakenForConstant
 from woe_lib.explainers.background import BackgroundExplainer
 from woe_lib.explainers.engines.coalitions import Coalitions, Game
@@ -91,23 +91,23 @@ class CoalitionalExplainer(BackgroundExplainer[OptionsT]):
             return self._on_one_background(rows, outputs, runs)
         return np.hstack([self._on_one_background(rows, outputs, [run]) for run in runs])
 
-    def checks(self, rows: Floats, outputs: Ints) -> list[Check]:
-        """shap leaves out a feature whose value is close to every background row's."""
+    def row_checks(self, rows: Floats, outputs: Ints) -> list[RowCheck]:
+        """Finds where shap leaves out a feature because its value is close to the background's."""
         background, found = self.background(self.fixed_run), {}
-        for j, name in enumerate(self.problem.predictor.encoding.features):
-            ends = np.array([background[:, j].min(), background[:, j].max()])
-            own = rows[:, [j]]
-            close = np.flatnonzero(np.isclose(own, ends).all(axis=1) & (own != ends).any(axis=1))
-            if len(close):
-                before = self.predictions(rows[close], outputs[close])
-                moved = np.zeros(len(close), dtype=bool)
-                for end in ends:
-                    changed = rows[close]
-                    changed[:, j] = end
-                    shift = np.abs(self.predictions(changed, outputs[close]) - before)
-                    moved |= shift > 1e-6 * np.abs(before).max()
-                if moved.any():
-                    found[name] = int(moved.sum())
+        ends = np.array([background.min(axis=0), background.max(axis=0)])
+        near = np.isclose(rows, ends[0]) & np.isclose(rows, ends[1])
+        near &= (rows != ends[0]) | (rows != ends[1])
+        for j in np.flatnonzero(near.any(axis=0)):
+            close = np.flatnonzero(near[:, j])
+            before = self.predictions(rows[close], outputs[close])
+            moved = np.zeros(len(close), dtype=bool)
+            for end in ends[:, j]:
+                changed = rows[close]
+                changed[:, j] = end
+                shift = np.abs(self.predictions(changed, outputs[close]) - before)
+                moved |= shift > 1e-6 * np.abs(before).max()
+            if moved.any():
+                found[self.problem.predictor.encoding.features[j]] = int(moved.sum())
         return [TakenForConstant(found, len(rows))]
 
     def _on_one_background(self, rows: Floats, outputs: Ints, runs: list[Run]) -> Floats:

@@ -91,7 +91,7 @@ class ExactLime(Explainer[ExactLimeOptions]):
     def predictions(self, rows: Floats, outputs: Ints) -> Floats:
         return self._margins.explained(rows, outputs)
 
-    def checks(self, rows: Floats, outputs: Ints) -> list[Check]:
+    def checks(self) -> list[Check]:
         from woe_lib.explainers.engines.bins import misplaced_values
 
         features, faults = self.problem.predictor.encoding.features, misplaced_values(self._bins)

@@ -79,7 +79,7 @@ class Lime(Explainer[LimeOptions]):
         predictions, seeds = self.predictions(rows, outputs), [run.seed for run in runs]
         return self._neighbourhoods.fit(rows, outputs, predictions, seeds, self._width, self._kept)
 
-    def checks(self, rows: Floats, outputs: Ints) -> list[Check]:
+    def checks(self) -> list[Check]:
         from woe_lib.explainers.engines.bins import misplaced_values
 
         if self.slopes:

@@ -1,7 +1,6 @@
 """`woe_lib.reasoner`: the reasons for decisions, from an explainer that is prepared once."""
 
 import threading
-import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any, cast
@@ -11,13 +10,14 @@ import pandas as pd
 from pydantic import Field
 
 from woe_lib.arrays import Floats, Ints
+from woe_lib.checks.check import RowCheck, add_up, warn_of
 from woe_lib.errors import InputError
 from woe_lib.explainers.base import Problem
 from woe_lib.explainers.frames import as_frame, feature_frames
 from woe_lib.explainers.margins import Margins
 from woe_lib.explainers.open_encoding import OpenEncoding
+from woe_lib.explainers.prepared import PreparedExplainer
 from woe_lib.explainers.registry import build
-from woe_lib.explainers.repeat import choose_engine, repeat
 from woe_lib.explainers.run import plan_runs
 from woe_lib.explainers.setup import parse_method, prepare_problem
 from woe_lib.hypotheses.hypothesis import Hypothesis, check_explainer, resolve
@@ -41,6 +41,7 @@ class Reasoner:
     and checked anew where it is loaded.
 
     engine: the one that passed the spot check, or "stock".
+    checks: those on the method and its engine. Checks on rows are made in each call.
     columns: those of every result. With `tau` there is a reason column for each feature.
     """
 
@@ -57,12 +58,12 @@ class Reasoner:
         self._encoding = OpenEncoding(problem.predictor.encoding, problem.training_frame)
         self._predictor = Predictor(problem.predictor.model, self._encoding)
         problem = replace(problem, predictor=self._predictor)
-        self._explainer, self._margins = build(problem, options), Margins.read(problem)
+        explainer, self._margins = build(problem, options), Margins.read(problem)
         self._complete = np.isfinite(problem.training).all(axis=0)
         self._runs, self._turn = plan_runs(options, problem.seed, [0]), threading.Lock()
         check_explainer(
             hypothesis,
-            slopes=self._explainer.slopes,
+            slopes=explainer.slopes,
             fixed_output=output != "predicted",
             classifier=self._predictor.model.classes is not None,
         )
@@ -70,32 +71,43 @@ class Reasoner:
         rows = problem.training[:_CHECKED_ROWS]
         outputs = self._predictor.explained_outputs(self._predictor(rows), output)
         self._fixed_output = int(outputs[0])
-        self._explainer.validate(rows)
-        self.engine, spot = choose_engine(self._explainer, rows, outputs, self._runs)
-        if spot and not spot.passed:
-            warnings.warn(spot.findings()[0].message, RuntimeWarning, stacklevel=3)
+        self._prepared = PreparedExplainer.prepare(explainer, rows, outputs, self._runs)
+        self.engine = self._prepared.engine
+        # This refuses a model whose structure the method has misread.
+        explainer.predictions(rows, outputs)
+        self.checks = self._prepared.method_checks()
         places = hypothesis.top_k or len(hypothesis.features)
         self.columns = [*(f"reason_{place + 1}" for place in range(places)), "margin"]
         # A place with no reason holds -1, which reads the gap at the end.
         self._names = pd.array([*hypothesis.features, None], dtype="string[python]")
 
     def __call__(self, rows: Any) -> pd.DataFrame:
-        """A line per row, under the rows' own index. Places past a row's last reason are empty.
+        """Returns a line per row, under the rows' own index. Unused places for reasons are empty.
 
-        `rows` is a DataFrame, an array, or one row as a Series or a dict.
+        `rows` is a DataFrame, an array, or one row as a Series or a dict. What a guard finds in
+        these rows is a RuntimeWarning.
         """
+        reasons, checks = self.reasons_and_checks(rows)
+        warn_of(checks, stacklevel=2)
+        return reasons
+
+    def reasons_and_checks(self, rows: Any) -> tuple[pd.DataFrame, list[RowCheck]]:
+        """Returns what a call does, and the checks on these rows in place of warnings."""
         frame = self._frame(pd.DataFrame([rows]) if isinstance(rows, Mapping) else rows)
         step = max(1, _BLOCK_CELLS // frame.shape[1])
         with self._turn:
-            matrix = self._encode(frame)
-            blocks = [self._reasons(matrix[at : at + step]) for at in range(0, len(matrix), step)]
-        order, margins = (np.concatenate(parts) for parts in zip(*blocks, strict=True))
-        cells = [*(self._names.take(place) for place in order.T), margins]
+            matrix, unfamiliar = self._encode(frame)
+            blocks = (matrix[at : at + step] for at in range(0, len(matrix), step))
+            orders, margins, checks = zip(
+                *(self._reasons(b, unfamiliar) for b in blocks), strict=True
+            )
+        names = [self._names.take(place) for place in np.concatenate(orders).T]
+        cells = dict(zip(self.columns, [*names, np.concatenate(margins)], strict=True))
         index = rows.index if isinstance(rows, pd.DataFrame) else None
-        return pd.DataFrame(dict(zip(self.columns, cells, strict=True)), index=index, copy=False)
+        return pd.DataFrame(cells, index=index, copy=False), add_up(checks)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Reasoner, self._given
+        return _warned, self._given
 
     def _frame(self, rows: Any) -> pd.DataFrame:
         """The features alone, in order. Rows that are already so skip the slower, general way."""
@@ -107,32 +119,34 @@ class Reasoner:
             return feature_frames(self._predictor.model, self._examples, rows)[1]
         return cast(pd.DataFrame, rows)
 
-    def _encode(self, frame: pd.DataFrame) -> Floats:
+    def _encode(self, frame: pd.DataFrame) -> tuple[Floats, bool]:
+        """Returns the encoded rows, and whether they hold a kind of value that training lacked."""
         matrix, widened = self._encoding.admit(frame)
-        if widened or not np.isfinite(matrix[:, self._complete]).all():
-            # Training had no such values, so the model or the method may refuse them.
+        unfamiliar = widened or not np.isfinite(matrix[:, self._complete]).all()
+        if unfamiliar:
             check_round_trip(self._predictor, frame)
-            self._explainer.validate(matrix)
-        return matrix
+            self._prepared.explainer.validate(matrix)
+        return matrix, bool(unfamiliar)
 
-    def _reasons(self, rows: Floats) -> tuple[Ints, Floats]:
-        """(row, place) features, strongest first, and (row,) margins."""
+    def _reasons(self, rows: Floats, unfamiliar: bool) -> tuple[Ints, Floats, list[RowCheck]]:
+        """Returns the features as (row, place) with the strongest first, the margins and checks."""
         hypothesis, (outputs, predictions) = self._hypothesis, self._explained(rows)
-        values, _ = repeat(self._explainer, self.engine, rows, outputs, self._runs)
-        grouped = hypothesis.grouping.apply(values)
-        shares = to_shares(grouped, hypothesis.options.sign, predictions)[:, 0]
+        known = None if unfamiliar else predictions
+        runs = self._prepared.explain(rows, outputs, self._runs, predictions=known)
+        grouped = hypothesis.grouping.apply(runs.values)
+        shares = to_shares(grouped, hypothesis.options.sign, runs.predictions)[:, 0]
         selected = select(shares, top_k=hypothesis.top_k, tau=hypothesis.tau).selected
         found, order = ranked(shares, selected), np.full((len(rows), len(self.columns) - 1), -1)
         order[:, : found.shape[1]] = found
-        return order, margin(shares, selected)
+        return order, margin(shares, selected), self._prepared.row_checks(rows, outputs, runs)
 
-    def _explained(self, rows: Floats) -> tuple[Ints, Floats]:
-        """(row,): the explained outputs, and their values on the explainer's scale."""
+    def _explained(self, rows: Floats) -> tuple[Ints, Floats | None]:
+        """Returns each row's explained output, and its value if the model need not be called."""
         outputs = np.full(len(rows), self._fixed_output)
         predicted = self._output == "predicted" and self._predictor.model.classes is not None
-        if self._margins is None or self._margins.scale != self._explainer.scale:
+        if self._margins is None or self._margins.scale != self._prepared.explainer.scale:
             outputs = self._predictor(rows).argmax(axis=1) if predicted else outputs
-            return outputs, self._explainer.predictions(rows, outputs)
+            return outputs, None
         # For one row, a call of the model can cost more than the whole explanation.
         margins = self._margins.by_output(rows)
         if predicted:
@@ -175,4 +189,11 @@ def reasoner(
         model, training, training, categorical, settings.seed, chosen, output
     )
     hypothesis = resolve(selection, problem.predictor.encoding.features, settings.groups)
-    return Reasoner(problem, chosen, hypothesis, output)
+    return _warned(problem, chosen, hypothesis, output)
+
+
+def _warned(*arguments: Any) -> Reasoner:
+    """Returns a reasoner, after warning of anything that its checks found."""
+    prepared = Reasoner(*arguments)
+    warn_of(prepared.checks, stacklevel=3)
+    return prepared

@@ -1,4 +1,4 @@
-"""The one way to explain: choose an engine by holding it to its library, then run it."""
+"""Chooses an explainer's engine by comparing it with the library, and runs that engine."""
 
 from typing import Any
 

@@ -1,15 +1,28 @@
-"""A run: one repetition of an explanation, and all that may differ in it from the next."""
+"""Plans an explainer's runs: what may differ in each, and which of them count."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Literal, NamedTuple, TypeVar
 
 import numpy as np
 
+from woe_lib.run_array import RunArray, Variation
 from woe_lib.spec.method import BackgroundOptions, MethodOptions, Vary
+from woe_lib.stats.looks import REFERENCE_RUNS, RUN_LOOKS
 
 # Runs that are not counted have numbers, and so seeds, that no counted run has.
-UNVARIED_RUNS_FROM = 1_000_000
-REFERENCE_RUNS_FROM = 2_000_000
+_UNVARIED_RUNS_FROM = 1_000_000
+_REFERENCE_RUNS_FROM = 2_000_000
+
+_Runs = TypeVar("_Runs", bound=RunArray)
+Role = Literal["counted", "fixed", "unvaried", "reference"]
+"""What a series of runs is for.
+
+counted: the runs that are weighed.
+fixed: the same runs, with a resampled background held fixed.
+unvaried: other runs, in which nothing but the seed varies.
+reference: further runs like the counted ones, from which a `mean` set is chosen without bias.
+"""
 
 
 @dataclass(frozen=True)
@@ -52,3 +65,59 @@ def plan_runs(options: MethodOptions, seed: int, numbers: Iterable[int]) -> list
             model = vary.files[number % len(vary.files)]
         runs.append(Run(own, own if resampled else seed, model, nudge))
     return runs
+
+
+class PlannedRuns(NamedTuple):
+    """One series of runs, and the explainer's options for it."""
+
+    options: MethodOptions
+    runs: list[Run]
+
+
+def plan_series(
+    options: MethodOptions,
+    seed: int,
+    runs: int | Literal["auto"],
+    *,
+    look: int = RUN_LOOKS[-1],
+    reference: bool = False,
+    first: int = 0,
+) -> dict[Role, PlannedRuns]:
+    """Returns every series of runs that an explainer needs, by its role.
+
+    look: under `runs: auto`, the most runs that a row has so far.
+    reference: whether a `mean` set must be chosen from runs that are not counted.
+    first: the number of the first run. A later one gives seeds that no audit has used.
+    """
+
+    def series(start: int, count: int, **changes: object) -> PlannedRuns:
+        own = options.model_copy(update=changes)
+        return PlannedRuns(own, plan_runs(own, seed, range(start + first, start + first + count)))
+
+    counted = look if runs == "auto" else runs
+    if options.vary and options.vary.files:
+        counted = len(options.vary.files)
+    plan: dict[Role, PlannedRuns] = {"counted": series(0, counted)}
+    if isinstance(options, BackgroundOptions) and options.resample_background:
+        plan["fixed"] = series(0, counted, resample_background=False)
+    if options.vary:
+        count = REFERENCE_RUNS if runs == "auto" else runs
+        plan["unvaried"] = series(_UNVARIED_RUNS_FROM, count, vary=None)
+    if reference:
+        plan["reference"] = series(_REFERENCE_RUNS_FROM, REFERENCE_RUNS)
+    return plan
+
+
+def join_series(
+    by_role: Mapping[Role, _Runs], varies: tuple[Variation, ...], **facts: Any
+) -> _Runs:
+    """Returns the counted runs with the other series attached, ready to be weighed."""
+    fixed, held_out = by_role.get("fixed"), by_role.get("reference")
+    return replace(
+        by_role["counted"],
+        varies=varies,
+        unvaried=by_role.get("unvaried"),
+        fixed_background=None if fixed is None else fixed.values,
+        held_out=None if held_out is None else held_out.values,
+        **facts,
+    )

@@ -8,11 +8,8 @@ import numpy as np
 from scipy.special import expit, softmax
 
 from woe_lib.arrays import Bools, Floats, Ints
-from woe_lib.checks.check import Check
-from woe_lib.checks.explainers import TreeShapSum
 from woe_lib.explainers.background import BackgroundExplainer
 from woe_lib.explainers.base import Problem
-from woe_lib.explainers.repeat import choose_engine, repeat
 from woe_lib.explainers.run import Run
 from woe_lib.explainers.shap_trees import OnEnsemble, OnEstimator, refusal
 from woe_lib.models.model import Columnwise, Trees
@@ -22,7 +19,6 @@ from woe_lib.spec.explainers import TreeShapOptions
 if TYPE_CHECKING:
     from woe_lib.explainers.engines.tree_shapley import TreeShapley
 
-_PROBE_ROWS = 20
 _CHUNK_CELLS = 4_000_000
 
 
@@ -31,6 +27,8 @@ class TreeShap(BackgroundExplainer[TreeShapOptions]):
 
     version = 2
     libraries = ("shap", "numba")
+    # shap reads some models wrongly. Its numbers are kept, since they are what people get.
+    checks_its_sum = True
 
     def __init__(self, problem: Problem, options: TreeShapOptions) -> None:
         super().__init__(problem, options)
@@ -107,21 +105,6 @@ class TreeShap(BackgroundExplainer[TreeShapOptions]):
                 f"output, by up to {gap.max():.3g}"
             )
         return self._pick(margins, outputs)
-
-    def checks(self, rows: Floats, outputs: Ints) -> list[Check]:
-        """shap reads some models wrongly. We keep its numbers, as they are what people get."""
-        runs, probe = [self.fixed_run], self.problem.training[:_PROBE_ROWS]
-        engine, _ = choose_engine(self, rows, outputs, runs)
-        gaps, largest = np.zeros(len(rows)), 0.0
-        for output in np.unique(outputs):
-            together = np.concatenate([probe, rows[outputs == output]])
-            same = np.full(len(together), output)
-            margins = self.predictions(together, same)
-            # What the values leave over is the base value, which must be the same for every row.
-            rest = margins - repeat(self, engine, together, same, runs)[0].sum(axis=(1, 2))
-            gaps[outputs == output] = np.abs(rest - np.median(rest))[len(probe) :]
-            largest = max(largest, float(np.abs(margins).max()))
-        return [TreeShapSum.of(gaps, largest, self.scale)]
 
     @property
     def _own(self) -> Ensemble:

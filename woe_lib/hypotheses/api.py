@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
@@ -15,8 +16,8 @@ from woe_lib.arrays import Floats, Ints
 from woe_lib.errors import InputError
 from woe_lib.hypotheses.block import weigh_block
 from woe_lib.hypotheses.hypothesis import Hypothesis, check_explainer, resolve
-from woe_lib.hypotheses.observed import Observed
 from woe_lib.hypotheses.references import issued_reference, mean_reference
+from woe_lib.hypotheses.untested import why_untested
 from woe_lib.runs import Runs
 from woe_lib.spec.hypotheses import HypothesisOptions
 
@@ -24,6 +25,10 @@ BLOCK_CELLS = 2_000_000
 # Past this, the sum of a run's attributions could overflow.
 LARGEST = 1e300
 
+_UNTESTED = {
+    "itself": "The runs are compared with themselves",
+    "same_refits": "The refits all came out the same",
+}
 _NEEDS_MORE = {
     "model": 'reference "model" needs the model and its training data. Pass the list of its most '
     "important features, or use `reference: model` in a spec with `woe audit`.",
@@ -54,7 +59,7 @@ def weigh(
     `row_label` comes second, and holds the index of the DataFrame that was explained, if one was.
     """
     explained = runs if isinstance(runs, Runs) else _from_array(runs)
-    observed = _observed(explained, "runs")
+    observed = _with_checked_values(explained, "runs")
     cells = _issued_cells(reference, explained)
     stated = reference if cells is None else {"columns": list(map(str, cells.columns))}
     hypothesis = _hypothesis(explained.features, stated, groups, options)
@@ -64,8 +69,19 @@ def weigh(
         _check_runs(reference, hypothesis)
     elif hypothesis.kind in _NEEDS_MORE and cells is None:
         raise InputError(_NEEDS_MORE[hypothesis.kind])
-    if untested := _why_untested(explained, reference, hypothesis):
-        warnings.warn(f"{untested}, so no row applies.", RuntimeWarning, stacklevel=2)
+    untested = why_untested(
+        hypothesis,
+        explained.varies,
+        is_own_reference=_is_own_reference(explained, reference),
+        identical_refits=explained.identical_refits,
+    )
+    if untested == "no_vary":
+        raise InputError(
+            'reference is "unvaried", but nothing besides the seed varies in these runs. Call '
+            '`explain` with `vary={"input": 0.02}`, or use the reference "mean".'
+        )
+    if untested:
+        warnings.warn(f"{_UNTESTED[untested]}, so no row applies.", RuntimeWarning, stacklevel=2)
 
     def given(rows: slice) -> Ints | None:
         if isinstance(reference, Runs):
@@ -76,22 +92,15 @@ def weigh(
 
     step = max(BLOCK_CELLS // observed.values[0].size, 1)
     blocks = [
-        weigh_block(observed.only(rows), hypothesis, given(rows), tested=not untested).evidence
+        weigh_block(observed.take(rows), hypothesis, given(rows), tested=not untested).evidence
         for rows in (slice(start, start + step) for start in range(0, len(observed), step))
     ]
     return _frame(pa.concat_tables(blocks), explained.index)
 
 
-def _observed(runs: Runs, key: str) -> Observed:
-    return Observed(
-        values=_checked(runs.values, key),
-        predictions=runs.predictions,
-        deterministic=runs.deterministic,
-        samples=runs.samples,
-        varies=runs.varies,
-        unvaried=None if runs.unvaried is None else _observed(runs.unvaried, f"{key}.unvaried"),
-        decision_changed=runs.decision_changed,
-    )
+def _with_checked_values(runs: Runs, key: str) -> Runs:
+    unvaried = runs.unvaried and _with_checked_values(runs.unvaried, f"{key}.unvaried")
+    return replace(runs, values=_checked(runs.values, key), unvaried=unvaried, rows=None)
 
 
 def _issued_cells(reference: object, runs: Runs) -> pd.DataFrame | None:
@@ -125,13 +134,11 @@ def _issued_cells(reference: object, runs: Runs) -> pd.DataFrame | None:
     return cells
 
 
-def _why_untested(runs: Runs, reference: object, hypothesis: Hypothesis) -> str | None:
-    if reference is runs:
-        return "The runs are compared with themselves"
-    refitted = "model" in runs.varies and len(runs.seeds) > 1
-    if refitted and hypothesis.about_variation and (runs.values == runs.values[:, :1]).all():
-        return "The refits all came out the same"
-    return None
+def _is_own_reference(runs: Runs, reference: object) -> bool:
+    """Equal options and equal seeds give equal runs, even from two calls of `explain`."""
+    if not isinstance(reference, Runs) or runs.options is None:
+        return reference is runs
+    return reference.options == runs.options and np.array_equal(reference.values, runs.values)
 
 
 def _hypothesis(
@@ -224,11 +231,6 @@ def _checked(given: Any, key: str) -> Floats:
 
 
 def _check_runs(runs: Runs, hypothesis: Hypothesis) -> None:
-    if hypothesis.kind == "unvaried" and runs.unvaried is None:
-        raise InputError(
-            'reference is "unvaried", but nothing besides the seed varies in these runs. Call '
-            '`explain` with `vary={"input": 0.02}`, or use the reference "mean".'
-        )
     classes = set(runs.class_labels) - {None}
     check_explainer(
         hypothesis, slopes=runs.slopes, fixed_output=len(classes) == 1, classifier=bool(classes)

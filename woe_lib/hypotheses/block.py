@@ -9,10 +9,10 @@ import pyarrow as pa
 from woe_lib.arrays import Bools, Floats, Ints
 from woe_lib.hypotheses.causes import CAUSES, NEAR_TIE, diagnose
 from woe_lib.hypotheses.hypothesis import Hypothesis
-from woe_lib.hypotheses.observed import Observed
 from woe_lib.hypotheses.references import listed_reference
 from woe_lib.hypotheses.table import evidence_table, feature_sets, labels, rival_lists, swap_lists
 from woe_lib.hypotheses.trial import Outcome, Trial, as_sets, mask, matching, reference_for
+from woe_lib.run_array import RunArray
 from woe_lib.stats.bounds import paper_bound
 from woe_lib.stats.forecast import FACTORS, sampling_share
 from woe_lib.stats.intervals import row_interval
@@ -56,7 +56,7 @@ class Forecast:
 
 
 def weigh_block(
-    observed: Observed, hypothesis: Hypothesis, given: Ints | None = None, *, tested: bool = True
+    observed: RunArray, hypothesis: Hypothesis, given: Ints | None = None, *, tested: bool = True
 ) -> Weighed:
     """Select, match, weigh and diagnose each row on its own runs.
 
@@ -81,7 +81,7 @@ def weigh_block(
 
 
 def forecast_block(
-    observed: Observed,
+    observed: RunArray,
     hypothesis: Hypothesis,
     given: Ints | None = None,
     factors: Sequence[float] = FACTORS,
@@ -97,7 +97,7 @@ def forecast_block(
     return Forecast(agreement, verdicts)
 
 
-def undecided_rows(observed: Observed, hypothesis: Hypothesis, given: Ints | None = None) -> Bools:
+def undecided_rows(observed: RunArray, hypothesis: Hypothesis, given: Ints | None = None) -> Bools:
     """The rows that need the next look's runs: (row,)."""
     wanting = np.empty(len(observed), dtype=np.bool_)
     for rows, _, trial in _trials(observed, hypothesis, given):
@@ -108,15 +108,15 @@ def undecided_rows(observed: Observed, hypothesis: Hypothesis, given: Ints | Non
 
 
 def _trials(
-    observed: Observed, hypothesis: Hypothesis, given: Ints | None, tested: bool = True
-) -> Iterator[tuple[Ints | slice, Observed, Trial]]:
+    observed: RunArray, hypothesis: Hypothesis, given: Ints | None, tested: bool = True
+) -> Iterator[tuple[Ints | slice, RunArray, Trial]]:
     reference = reference_for(observed, hypothesis, given)
     for rows, part in observed.by_count():
         own = None if reference is None else reference[rows]
         yield rows, part, Trial.of(part, hypothesis, own, tested)
 
 
-def _weigh(observed: Observed, trial: Trial) -> Weighed:
+def _weigh(observed: RunArray, trial: Trial) -> Weighed:
     hypothesis, options = trial.hypothesis, trial.hypothesis.options
     outcome = trial.judge()
     rows, runs = outcome.matched.shape

@@ -3,8 +3,8 @@
 import numpy as np
 
 from woe_lib.arrays import Bools, Ints
-from woe_lib.hypotheses.observed import Observed
 from woe_lib.hypotheses.trial import Outcome, Trial, matching
+from woe_lib.run_array import RunArray
 from woe_lib.stats.forecast import FACTORS
 from woe_lib.stats.verdicts import CONTRADICTED, SUPPORTED, UNDECIDED
 
@@ -22,7 +22,7 @@ NO_CAUSE = -1
 
 
 def diagnose(
-    observed: Observed, trial: Trial, outcome: Outcome, fixed_background: Outcome | None
+    observed: RunArray, trial: Trial, outcome: Outcome, fixed_background: Outcome | None
 ) -> tuple[Ints, Ints]:
     """Each row's first cause, as a position in `CAUSES`, and the samples that would mend it.
 

@@ -4,14 +4,14 @@ import numpy as np
 
 from woe_lib.arrays import Floats
 from woe_lib.hypotheses.groups import Grouping
-from woe_lib.hypotheses.observed import Observed
+from woe_lib.run_array import RunArray
 from woe_lib.stats.disagreement import MEASURES, agreement_measures
 from woe_lib.stats.selection import to_shares
 
 MOST_PAIRS = 10
 
 
-def mean_attributions(observed: Observed, grouping: Grouping) -> tuple[Floats, Floats]:
+def mean_attributions(observed: RunArray, grouping: Grouping) -> tuple[Floats, Floats]:
     """Each row's mean absolute shares, and its mean signed attributions: (row, feature)."""
     shares, signed = np.empty((2, len(observed), len(grouping.features)))
     for rows, part in observed.by_count():

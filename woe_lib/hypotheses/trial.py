@@ -7,8 +7,8 @@ import numpy as np
 
 from woe_lib.arrays import Bools, Floats, Ints
 from woe_lib.hypotheses.hypothesis import Hypothesis
-from woe_lib.hypotheses.observed import Observed
 from woe_lib.hypotheses.references import listed_reference, mean_reference
+from woe_lib.run_array import RunArray
 from woe_lib.stats.forecast import rescale_noise
 from woe_lib.stats.looks import RUN_LOOKS, RUNS_FOR_EVERY_RUN, level_per_look
 from woe_lib.stats.matching import matches
@@ -54,7 +54,7 @@ class Trial:
 
     @classmethod
     def of(
-        cls, observed: Observed, hypothesis: Hypothesis, reference: Ints | None, tested: bool = True
+        cls, observed: RunArray, hypothesis: Hypothesis, reference: Ints | None, tested: bool = True
     ) -> Self:
         """`reference` is that of `reference_for`."""
         grouped = hypothesis.grouping.apply(np.asarray(observed.values, dtype=np.float64))
@@ -148,7 +148,7 @@ class Trial:
         return applicable
 
 
-def reference_for(observed: Observed, hypothesis: Hypothesis, given: Ints | None) -> Ints | None:
+def reference_for(observed: RunArray, hypothesis: Hypothesis, given: Ints | None) -> Ints | None:
     """Each row's reference as ranks (row, feature), or None for its own runs' mean set.
 
     given: (row, feature) or (feature,), for a model, explainer or columns reference.

@@ -1,32 +1,18 @@
 """Tiles of rows by runs as files, and the runs of some rows as one block."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
-from woe_lib.arrays import Bools, Floats, Ints
+from woe_lib.arrays import Floats, Ints
+from woe_lib.run_array import RunArray
 from woe_lib.store.schemas import lists_of, matrix_of, read_table, table_of, write_tables
 
 _FILE = "tiles.parquet"
 _BY_ROW = ["class_label", "prediction", "deterministic"]
-
-
-@dataclass(frozen=True, eq=False)
-class Block:
-    """values: (row, run, feature), and NaN past a row's own count of `runs`.
-    decision_changed: (row, run), or None where it does not apply.
-    The others have a line per row.
-    """
-
-    values: Floats
-    runs: Ints
-    class_labels: list[str | None]
-    predictions: Floats
-    deterministic: Bools
-    decision_changed: Bools | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,15 +35,16 @@ class Cells:
         return bool(np.ptp(np.searchsorted(self.rows, (part.start, part.stop))))
 
 
-def write_tile(folder: Path, name: str, block: Block, seeds: list[int] | None) -> None:
+def write_tile(folder: Path, name: str, block: RunArray, seeds: list[int] | None) -> None:
     rows, runs, width = block.values.shape
     row, changed = np.repeat(np.arange(rows), runs), block.decision_changed
+    labels = [None if label is None else str(label) for label in block.class_labels]
     columns = {
         "tile": name,
         "place": row,
         "run": np.tile(np.arange(runs), rows),
         "seed": None if seeds is None else np.tile(seeds, rows),
-        "class_label": pa.array(block.class_labels, pa.string()).take(row),
+        "class_label": pa.array(labels, pa.string()).take(row),
         "prediction": block.predictions[row],
         "deterministic": block.deterministic[row],
         "decision_changed": None if changed is None else changed.ravel(),
@@ -66,19 +53,24 @@ def write_tile(folder: Path, name: str, block: Block, seeds: list[int] | None) -
     write_tables(folder / _FILE, "tiles", [table_of("tiles", columns, len(row))])
 
 
-def read_cells(tiles: Sequence[Cells], part: slice) -> Block:
+def read_cells(tiles: Sequence[Cells], part: slice) -> RunArray:
     """The audit's rows in `part`, from tiles that cover them. One tile is in memory at a time."""
     height, block = part.stop - part.start, None
     taken = [slice(*np.searchsorted(cells.rows, (part.start, part.stop))) for cells in tiles]
     most = max(int(cells.stop[some].max()) for cells, some in zip(tiles, taken, strict=True))
-    labels = np.full(height, None, dtype=object)
+    labels, counts = np.full(height, None, dtype=object), np.zeros(height, np.int64)
     for cells, some in zip(tiles, taken, strict=True):
         tile = _read_tile(cells.folder)
         if block is None:
             values = np.full((height, most, tile.values.shape[2]), np.nan)
             changed = None if tile.decision_changed is None else np.zeros((height, most), bool)
-            by_row = (np.empty(height), np.empty(height, bool))
-            block = Block(values, np.zeros(height, np.int64), [], *by_row, changed)
+            block = RunArray(
+                values=values,
+                predictions=np.empty(height),
+                deterministic=np.empty(height, bool),
+                counts=counts,
+                decision_changed=changed,
+            )
         rows, places = cells.rows[some] - part.start, cells.places[some]
         spans = np.c_[cells.first[some], cells.stop[some]]
         for first, stop in np.unique(spans, axis=0):
@@ -88,13 +80,12 @@ def read_cells(tiles: Sequence[Cells], part: slice) -> Block:
             block.values[here] = tile.values[there]
             if block.decision_changed is not None and tile.decision_changed is not None:
                 block.decision_changed[here] = tile.decision_changed[there]
-        block.runs[rows] = np.maximum(block.runs[rows], cells.stop[some])
+        counts[rows] = np.maximum(counts[rows], cells.stop[some])
         block.predictions[rows] = tile.predictions[places]
         block.deterministic[rows] = tile.deterministic[places]
         labels[rows] = np.array(tile.class_labels, dtype=object)[places]
     assert block is not None
-    block.class_labels.extend(labels)
-    return block
+    return replace(block, class_labels=labels.tolist())
 
 
 def format_1_values(folder: Path, runs: int) -> Floats:
@@ -103,13 +94,12 @@ def format_1_values(folder: Path, runs: int) -> Floats:
     return np.asarray(values.reshape(-1, runs, values.shape[1]))
 
 
-def _read_tile(folder: Path) -> Block:
+def _read_tile(folder: Path) -> RunArray:
     table = read_table(folder / _FILE, ["run", *_BY_ROW, "decision_changed", "attributions"])
     runs, changed = table["run"][-1].as_py() + 1, table["decision_changed"]
     first = table.select(_BY_ROW).take(np.arange(0, len(table), runs))
-    return Block(
+    return RunArray(
         values=matrix_of(table["attributions"]).reshape(len(first), runs, -1),
-        runs=np.full(len(first), runs),
         class_labels=first["class_label"].to_pylist(),
         predictions=first["prediction"].to_numpy(),
         deterministic=first["deterministic"].to_numpy().astype(bool),

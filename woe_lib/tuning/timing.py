@@ -9,10 +9,9 @@ import numpy as np
 from woe_lib.audit.examine import Examined
 from woe_lib.audit.jobs import Job, cache_name
 from woe_lib.audit.plan import Method, Planned, open_explainer
-from woe_lib.audit.series import run_counts
 from woe_lib.audit.subject import open_subject
 from woe_lib.explainers.repeat import repeat
-from woe_lib.explainers.run import plan_runs
+from woe_lib.explainers.run import plan_runs, plan_series
 from woe_lib.spec.audit import Spec
 from woe_lib.stats.looks import RUN_LOOKS
 
@@ -38,11 +37,10 @@ def timing_job(planned: Planned, fresh: str) -> Job[float]:
 
 
 def pass_seconds(spec: Spec, planned: Planned, rows: int) -> float:
-    """One worker's time to explain `rows` rows as the spec asks."""
-    counts = run_counts(spec, planned.name, _USUAL_LOOK, reference=spec.runs == "auto")
-    if not getattr(planned.options, "resample_background", False):
-        del counts["fixed"]
-    return planned.plan.seconds * rows * sum(counts.values())
+    """Estimates one worker's time to explain `rows` rows as the spec asks."""
+    auto = spec.runs == "auto"
+    plan = plan_series(planned.options, spec.seed, spec.runs, look=_USUAL_LOOK, reference=auto)
+    return planned.plan.seconds * rows * sum(len(series.runs) for series in plan.values())
 
 
 def _time(output: Path, method: Method, engine: str, model: Examined) -> None:
