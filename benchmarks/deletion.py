@@ -15,7 +15,7 @@ import pandas as pd
 from sklearn.datasets import load_diabetes, load_wine
 
 import woe_lib
-from woe_lib.audit.jobs import Job, produce
+from woe_lib.audit.cache.stage import Job, produce
 from woe_lib.flows.auditing import run_audit
 from woe_lib.spec.file import read_spec
 from woe_lib.store.layout import Store

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 import woe_lib
+from woe_lib.analyses.regions.rules import Coded
 from woe_lib.arrays import Bools, Floats
-from woe_lib.audit.rules import Coded
 from woe_lib.stats.regions import MOST_REGIONS, candidates, confirmed, within
 
 AUDITS, WEIGHED_AUDITS = 400, 100

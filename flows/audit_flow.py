@@ -9,7 +9,7 @@ from prefect.client.schemas.objects import FlowRun, State
 from prefect.logging.loggers import flow_run_logger
 from prefect.states import Failed
 
-from woe_lib.audit.publish import Outcome
+from woe_lib.audit.stages.publish import Outcome
 from woe_lib.errors import InputError
 from woe_lib.flows.auditing import run_audit
 from woe_lib.flows.serving.alerts import errors_announced, notify_crash

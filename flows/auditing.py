@@ -2,12 +2,13 @@
 
 import json
 
-from woe_lib.audit.baselines import check_baseline
-from woe_lib.audit.publish import Outcome
+from woe_lib.analyses.drift.baselines import check_baseline
+from woe_lib.analyses.drift.run import scrutinise
+from woe_lib.audit.measure import measure, read_inputs
+from woe_lib.audit.stages.publish import Outcome
 from woe_lib.errors import located
-from woe_lib.flows.measuring import measure, read_inputs
-from woe_lib.flows.scrutinising import scrutinise
 from woe_lib.flows.serving.alerts import announce, errors_announced
+from woe_lib.models.installed import versions
 from woe_lib.spec.file import SpecFile
 from woe_lib.spec.stored import as_json
 from woe_lib.store.attempts import attempting
@@ -16,7 +17,6 @@ from woe_lib.store.history import first_try
 from woe_lib.store.layout import Store
 from woe_lib.tasks.execution.session import Session
 from woe_lib.tasks.report import report
-from woe_lib.versions import versions
 
 
 def run_audit(session: Session, source: SpecFile, store: Store, *, page: bool = True) -> Outcome:

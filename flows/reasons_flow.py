@@ -5,8 +5,8 @@ from pathlib import Path
 from prefect import flow
 
 from woe_lib.audit.hypotheses import state_hypotheses
+from woe_lib.audit.measure import examined, read_inputs
 from woe_lib.errors import located
-from woe_lib.flows.measuring import examined, read_inputs
 from woe_lib.flows.sessions import open_session
 from woe_lib.issuing.choice import issuing_spec
 from woe_lib.issuing.giving import Giver

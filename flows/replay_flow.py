@@ -5,10 +5,10 @@ from pathlib import Path
 from prefect import flow
 
 from woe_lib.audit.data import Data
-from woe_lib.audit.measured import Inputs
+from woe_lib.audit.measure import measure
+from woe_lib.audit.measurements import Inputs
 from woe_lib.audit.replay import Record, Replayed, compare
 from woe_lib.errors import located
-from woe_lib.flows.measuring import measure
 from woe_lib.flows.sessions import open_session
 from woe_lib.store.attempts import leasing
 from woe_lib.store.layout import Store

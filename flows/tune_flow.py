@@ -5,15 +5,15 @@ from pathlib import Path
 from prefect import flow
 
 from woe_lib.errors import InputError, located
-from woe_lib.flows.bench import SessionBench
 from woe_lib.flows.sessions import open_session
+from woe_lib.remedies.catalog import families
+from woe_lib.remedies.tuning.decision import Decision, decision_of
+from woe_lib.remedies.tuning.search import Search
+from woe_lib.remedies.tuning.trial import Option, Trial
+from woe_lib.remedies.tuning.trial_runner import SessionBench
 from woe_lib.spec.file import read_spec
 from woe_lib.store.attempts import leasing
 from woe_lib.store.layout import Store
-from woe_lib.tuning.decision import Decision, decision_of
-from woe_lib.tuning.options import families
-from woe_lib.tuning.search import Search
-from woe_lib.tuning.trial import Option, Trial
 
 
 @flow(name="woe-tune", flow_run_name="tune {spec.name}", persist_result=False, retries=0)

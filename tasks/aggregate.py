@@ -2,11 +2,11 @@
 
 from prefect import task
 
-from woe_lib.audit.aggregate import Totals, aggregate_job
 from woe_lib.audit.data import Data
-from woe_lib.audit.extract import Extracted
 from woe_lib.audit.hypotheses import Hypotheses
-from woe_lib.audit.plan import Planned
+from woe_lib.audit.stages.aggregate import Totals, aggregate_job
+from woe_lib.audit.stages.extract import Extracted
+from woe_lib.audit.stages.plan import Planned
 from woe_lib.tasks.execution.session import Session
 from woe_lib.tasks.settings import STAGE
 

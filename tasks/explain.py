@@ -5,11 +5,11 @@ from pathlib import Path
 
 from prefect import task
 
-from woe_lib.audit.examine import Examined
-from woe_lib.audit.explain import tile_job
-from woe_lib.audit.plan import Planned, count_job, plan_job
-from woe_lib.audit.series import Series
-from woe_lib.audit.tiling import Tile
+from woe_lib.audit.cache.series import Series
+from woe_lib.audit.cache.tiling import Tile
+from woe_lib.audit.stages.check_model import Examined
+from woe_lib.audit.stages.explain import tile_job
+from woe_lib.audit.stages.plan import Planned, count_job, plan_job
 from woe_lib.explainers.run import Run
 from woe_lib.spec.method import MethodOptions
 from woe_lib.tasks.execution.session import Session

@@ -3,8 +3,8 @@
 from prefect import task
 
 from woe_lib.arrays import Bools
-from woe_lib.audit.extract import Extracted, RowRange, extract_job, undecided_job
-from woe_lib.audit.tiling import Tile
+from woe_lib.audit.cache.tiling import Tile
+from woe_lib.audit.stages.extract import Extracted, RowRange, extract_job, undecided_job
 from woe_lib.tasks.execution.session import Session
 from woe_lib.tasks.settings import STAGE
 

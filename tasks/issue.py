@@ -5,8 +5,8 @@ from typing import Any
 
 from prefect import task
 
-from woe_lib.audit.examine import Examined
-from woe_lib.audit.source import ModelSource
+from woe_lib.audit.stages.check_model import Examined
+from woe_lib.audit.stages.load import ModelSource
 from woe_lib.issuing.batches import Batch, Batches, batches_job
 from woe_lib.issuing.giving import Giver, give_job
 from woe_lib.issuing.spool import Spool, spool_job

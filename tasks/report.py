@@ -2,10 +2,10 @@
 
 from prefect import task
 
-from woe_lib.audit.aggregate import Totals
-from woe_lib.audit.measured import Inputs, Measured
-from woe_lib.audit.publish import Outcome, publish
-from woe_lib.audit.scrutiny import Scrutiny
+from woe_lib.audit.analysis import Scrutiny
+from woe_lib.audit.measurements import Inputs, Measured
+from woe_lib.audit.stages.aggregate import Totals
+from woe_lib.audit.stages.publish import Outcome, publish
 from woe_lib.spec.audit import Spec
 from woe_lib.store.attempts import Attempt
 from woe_lib.tasks.execution.session import Session

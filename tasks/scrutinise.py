@@ -5,15 +5,15 @@
 
 from prefect import task
 
-from woe_lib.audit.aggregate import Totals
-from woe_lib.audit.deletion import deletion_job
-from woe_lib.audit.drift import Comparison, compare_with_baselines
-from woe_lib.audit.examine import Examined
-from woe_lib.audit.measured import Inputs, Measured
-from woe_lib.audit.regions import regions_job
-from woe_lib.audit.same_rows import shares_job
-from woe_lib.audit.scrutiny import Scrutiny
-from woe_lib.audit.series import Series
+from woe_lib.analyses.deletion.run import deletion_job
+from woe_lib.analyses.drift.causes import shares_job
+from woe_lib.analyses.drift.compare import Comparison, compare_with_baselines
+from woe_lib.analyses.regions.run import regions_job
+from woe_lib.audit.analysis import Scrutiny
+from woe_lib.audit.cache.series import Series
+from woe_lib.audit.measurements import Inputs, Measured
+from woe_lib.audit.stages.aggregate import Totals
+from woe_lib.audit.stages.check_model import Examined
 from woe_lib.hypotheses.groups import Grouping
 from woe_lib.spec.audit import Spec
 from woe_lib.stats.drift import Shares

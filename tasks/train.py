@@ -6,9 +6,9 @@ from prefect import task
 
 from woe_lib.arrays import Floats
 from woe_lib.audit.data import Data
-from woe_lib.audit.examine import Examined, examine_job, importance_job
-from woe_lib.audit.source import ModelSource
-from woe_lib.audit.train import compare_job, refit_job, train_job
+from woe_lib.audit.stages.check_model import Examined, examine_job, importance_job
+from woe_lib.audit.stages.load import ModelSource
+from woe_lib.audit.stages.train import compare_job, refit_job, train_job
 from woe_lib.checks.check import Check
 from woe_lib.hypotheses.groups import Grouping
 from woe_lib.spec.method import Vary

@@ -2,10 +2,10 @@
 
 from prefect import task
 
-from woe_lib.audit.plan import Planned
+from woe_lib.audit.stages.plan import Planned
+from woe_lib.remedies.tuning.timing import timing_job
 from woe_lib.tasks.execution.session import Session
 from woe_lib.tasks.settings import STAGE
-from woe_lib.tuning.timing import timing_job
 
 
 @task(description="Timing a decision", task_run_name="time {planned.name}", **STAGE)

@@ -5,8 +5,14 @@ from pathlib import Path
 from prefect import task
 
 from woe_lib.audit.data import Data, sample_job
-from woe_lib.audit.source import ModelSource, code_source, endpoint_source, load_job, model_path
-from woe_lib.audit.validate import DataRequest, Validated, validate_job
+from woe_lib.audit.stages.load import (
+    ModelSource,
+    code_source,
+    endpoint_source,
+    load_job,
+    model_path,
+)
+from woe_lib.audit.stages.validate import DataRequest, Validated, validate_job
 from woe_lib.spec.model import ModelOptions
 from woe_lib.tasks.execution.session import Session
 from woe_lib.tasks.settings import STAGE

@@ -84,7 +84,7 @@ def warm_pool():
 @pytest.fixture
 def in_process(monkeypatch):
     """Jobs run in this process, where they see what a test has patched."""
-    from woe_lib.audit.jobs import produce
+    from woe_lib.audit.cache.stage import produce
     from woe_lib.tasks.execution.pool import Pool
 
     def execute(pool, job, output):
@@ -96,7 +96,7 @@ def in_process(monkeypatch):
 @pytest.fixture
 def blank_reports(monkeypatch):
     """Drawing the report is a third of a small audit. This spares the tests that never read it."""
-    monkeypatch.setattr("woe_lib.audit.publish.page_html", lambda *_: "<p>Blank")
+    monkeypatch.setattr("woe_lib.audit.stages.publish.page_html", lambda *_: "<p>Blank")
 
 
 @pytest.fixture

@@ -6,8 +6,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from woe_lib.audit.publish import Outcome
-from woe_lib.audit.validate import DataRequest
+from woe_lib.audit.stages.publish import Outcome
+from woe_lib.audit.stages.validate import DataRequest
 from woe_lib.data.read.sources import is_local
 from woe_lib.errors import InputError
 from woe_lib.flows.cli.common import say

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from textwrap import shorten, wrap
 
+from woe_lib.remedies.tuning.decision import Decision, duration
 from woe_lib.spec.edits import spelled_out
 from woe_lib.spec.file import SpecFile
 from woe_lib.text import percent
-from woe_lib.tuning.decision import Decision, duration
 
 _WIDTH, _WIDEST_LABEL = 100, 60
 

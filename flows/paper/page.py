@@ -10,9 +10,9 @@ from woe_lib.flows.paper.experiments import stability, variance
 from woe_lib.flows.paper.figures import FIGURES
 from woe_lib.flows.paper.measures import minus_infinite, plus_infinite
 from woe_lib.flows.paper.results import Result
+from woe_lib.models.installed import versions
 from woe_lib.report.style import figure, inline_svg
 from woe_lib.report.templating import render
-from woe_lib.versions import versions
 
 
 def render_page(results: list[Result], setup: Setup, notes: list[str]) -> str:

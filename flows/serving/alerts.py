@@ -11,7 +11,7 @@ from pathlib import Path
 from filelock import FileLock
 from pydantic import BaseModel
 
-from woe_lib.audit.publish import Outcome
+from woe_lib.audit.stages.publish import Outcome
 from woe_lib.checks.finding import Finding
 from woe_lib.flows.serving.webhook import deliver
 from woe_lib.report import words

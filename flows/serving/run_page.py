@@ -19,7 +19,7 @@ from prefect.events import emit_event
 from prefect.runtime import flow_run
 from prefect.states import Completed, Failed
 
-from woe_lib.audit.publish import Outcome
+from woe_lib.audit.stages.publish import Outcome
 from woe_lib.flows.serving.alerts import failing
 from woe_lib.flows.web.serving import app_url
 from woe_lib.report import words

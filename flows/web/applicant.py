@@ -6,7 +6,7 @@ from datetime import date, datetime
 from typing import Any
 
 from woe_lib.audit.data import Data
-from woe_lib.audit.values import values_of_row
+from woe_lib.audit.row_values import values_of_row
 from woe_lib.flows.web.queries import query
 from woe_lib.report.queries import Line, lines
 from woe_lib.store.cache import is_whole

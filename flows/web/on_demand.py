@@ -7,16 +7,16 @@ from typing import Any
 import pyarrow as pa
 
 from woe_lib.audit.data import Data
-from woe_lib.audit.measured import Inputs
+from woe_lib.audit.measure import measure
+from woe_lib.audit.measurements import Inputs
 from woe_lib.audit.replay import Record
-from woe_lib.audit.unsampled import row_job
-from woe_lib.audit.validate import DataRequest
-from woe_lib.audit.values import values_of_row
+from woe_lib.audit.row_values import values_of_row
+from woe_lib.audit.stages.validate import DataRequest
 from woe_lib.checks.catalog import read_checks
 from woe_lib.checks.check import findings_of
 from woe_lib.errors import InputError
-from woe_lib.flows.measuring import measure
 from woe_lib.flows.web.applicant import Applicant, applicant_of
+from woe_lib.issuing.unsampled import row_job
 from woe_lib.store.attempts import leasing
 from woe_lib.store.layout import AuditFolder, Store
 from woe_lib.store.schemas import read_table

@@ -8,7 +8,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 
-from woe_lib.audit.values import NoSuchRowError
+from woe_lib.audit.row_values import NoSuchRowError
 from woe_lib.flows.web import addresses
 from woe_lib.flows.web.applicant import read_applicant
 from woe_lib.flows.web.downloads import csv_response

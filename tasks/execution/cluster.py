@@ -10,7 +10,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from woe_lib.audit.jobs import Job
+from woe_lib.audit.cache.stage import Job
 from woe_lib.errors import InputError
 from woe_lib.store.cache import creating
 from woe_lib.tasks.execution import shipping

@@ -13,12 +13,12 @@ from typing import Any, Self
 
 from joblib import cpu_count
 
-from woe_lib.audit.jobs import Job, produce
+from woe_lib.audit.cache.stage import Job, produce
 from woe_lib.errors import InputError
 from woe_lib.tasks.execution.environment import ONE_THREAD
 
 _MOST_DEFAULT_WORKERS = 8
-_SLOW_IMPORTS = ("woe_lib.audit.explain", "sklearn.ensemble", "shap")
+_SLOW_IMPORTS = ("woe_lib.audit.stages.explain", "sklearn.ensemble", "shap")
 
 
 class Stopped(Exception):

@@ -19,7 +19,7 @@ from prefect.runtime import flow_run, task_run
 from prefect.states import Cancelled, Completed, Failed
 from prefect.utilities.annotations import quote
 
-from woe_lib.audit.jobs import Job
+from woe_lib.audit.cache.stage import Job
 from woe_lib.errors import InputError
 from woe_lib.tasks.execution.pool import Stopped
 from woe_lib.tasks.execution.progress import Progress

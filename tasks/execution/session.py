@@ -14,7 +14,7 @@ from typing import Any, Concatenate, ParamSpec, Protocol, Self, TypeVar
 
 from prefect import Task
 
-from woe_lib.audit.jobs import Job
+from woe_lib.audit.cache.stage import Job
 from woe_lib.store.attempts import claim
 from woe_lib.store.cache import is_whole
 from woe_lib.store.files import temporary_name

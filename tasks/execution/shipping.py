@@ -14,13 +14,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from woe_lib.audit.jobs import Job, versions_of
-from woe_lib.audit.source import UserCode
+from woe_lib.audit.cache.stage import Job, versions_of
+from woe_lib.audit.stages.load import UserCode
 from woe_lib.errors import InputError
+from woe_lib.models.installed import versions
 from woe_lib.store.files import digest
 from woe_lib.store.manifests import MANIFEST
 from woe_lib.tasks.execution.pool import Pool
-from woe_lib.versions import versions
 
 Need = Path | UserCode
 Files = dict[str, bytes]

@@ -8,10 +8,10 @@ import psutil
 import pytest
 
 from support.project import LOCAL
+from woe_lib.audit.cache.stage import write_summary
 from woe_lib.audit.data import Data
-from woe_lib.audit.jobs import write_summary
-from woe_lib.audit.source import code_source
-from woe_lib.audit.train import refit_job
+from woe_lib.audit.stages.load import code_source
+from woe_lib.audit.stages.train import refit_job
 from woe_lib.spec.model import ModelOptions
 
 pytestmark = pytest.mark.usefixtures("blank_reports")

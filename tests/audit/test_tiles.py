@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from support.project import finding, loans
-from woe_lib import versions
 from woe_lib.checks.explainers import SpotCheck
+from woe_lib.models import installed as versions
 
 pytestmark = pytest.mark.usefixtures("blank_reports")
 

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from support import zoo
-from woe_lib.explainers.deletion import deletion, rival_count
+from woe_lib.analyses.deletion.effects import deletion, rival_count
 
 MEMBERS = [[0], [1, 5], [2], [3, 4], [6]]
 SIGNED = {"positive": lambda x: x, "negative": lambda x: -x, "absolute": abs}

@@ -118,7 +118,7 @@ def test_a_redirect_in_mid_audit_takes_nothing_to_another_server(project, produc
 
 
 def test_a_swap_is_caught_while_features_are_ranked(project, production, monkeypatch):
-    from woe_lib.flows import measuring
+    from woe_lib.audit import measure as measuring
 
     def swapped_first(*arguments, rank=measuring._with_importances):
         production.then = scoring(lambda frame: repayment(frame, weight=0.11))

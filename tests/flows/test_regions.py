@@ -7,7 +7,7 @@ import pytest
 from scipy.stats import fisher_exact
 
 from support.project import finding, loans
-from woe_lib.audit.rules import Coded, rule_of, segment_condition
+from woe_lib.analyses.regions.rules import Coded, rule_of, segment_condition
 from woe_lib.data.columns.segments import segment_labels
 from woe_lib.data.conditions import rows_meeting
 from woe_lib.data.text import as_text

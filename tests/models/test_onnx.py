@@ -14,7 +14,7 @@ from sklearn.svm import SVC
 from support import zoo
 from woe_lib.errors import InputError
 from woe_lib.explainers.frames import feature_frames
-from woe_lib.models.formats import self_contained
+from woe_lib.models.file_formats import self_contained
 from woe_lib.models.loading import load
 
 X = pd.DataFrame(np.random.default_rng(0).normal(size=(50, 2)).astype(np.float32), columns=[*"ab"])

@@ -14,9 +14,9 @@ from sklearn.preprocessing import OneHotEncoder
 from support import zoo
 from woe_lib.errors import InputError
 from woe_lib.models.adapt import adapt
+from woe_lib.models.installed import versions
 from woe_lib.models.outside_code import libraries_of
 from woe_lib.models.refit import check_refittable, refit
-from woe_lib.versions import versions
 
 
 def predictions(obj, frame):

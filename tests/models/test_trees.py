@@ -8,7 +8,7 @@ from sklearn.linear_model import LinearRegression
 
 from support import zoo
 from woe_lib.models.adapt import adapt
-from woe_lib.models.trees import scikit
+from woe_lib.models.libraries.scikit import trees as scikit
 
 READABLE = [
     "forest",

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.stats import ks_2samp
 
-from woe_lib.checks.drift import Setting, drift_finding, drift_skipped
+from woe_lib.analyses.drift.findings import Setting, drift_finding, drift_skipped
 from woe_lib.stats.drift import Shares, gone_constant, holm, measure_drift, ndcg, separate_causes
 
 

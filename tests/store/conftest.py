@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from support.logged import FAILING, Logged
-from woe_lib.audit.jobs import produce
+from woe_lib.audit.cache.stage import produce
 from woe_lib.tasks.execution.pool import Pool
 
 

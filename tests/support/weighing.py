@@ -3,7 +3,7 @@
 import numpy as np
 
 from woe_lib.checks.hypotheses import hypothesis_findings
-from woe_lib.checks.setting import Setting
+from woe_lib.checks.result import Setting
 from woe_lib.hypotheses.block import weigh_block
 from woe_lib.hypotheses.hypothesis import resolve
 from woe_lib.hypotheses.summary import Sample, summarise

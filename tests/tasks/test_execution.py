@@ -3,7 +3,7 @@
 import pytest
 
 from support.project import LOCAL, SPEC
-from woe_lib.audit.validate import DataRequest
+from woe_lib.audit.stages.validate import DataRequest
 from woe_lib.flows.sessions import open_session, working_on
 from woe_lib.spec.audit import Spec
 from woe_lib.store.attempts import leasing

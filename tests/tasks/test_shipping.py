@@ -5,14 +5,14 @@ from pathlib import Path
 import pytest
 from distributed import Client
 
-from woe_lib.audit.jobs import Job
+from woe_lib.audit.cache.stage import Job
 from woe_lib.checks.catalog import read_checks, write_checks
 from woe_lib.errors import InputError
+from woe_lib.models.installed import versions
 from woe_lib.store.cache import is_whole
 from woe_lib.tasks.execution import shipping
 from woe_lib.tasks.execution.cluster import Cluster
 from woe_lib.tasks.execution.session import in_threads
-from woe_lib.versions import versions
 
 JOB = Job("checks", "write no checks", write_checks, ([],), Path)
 

@@ -7,7 +7,7 @@ import pytest
 
 from support.web import Client
 from woe_lib.audit.data import Data
-from woe_lib.audit.values import value_tables
+from woe_lib.audit.row_values import value_tables
 from woe_lib.flows.web import addresses
 from woe_lib.store.views import database, queries
 

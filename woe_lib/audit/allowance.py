@@ -9,9 +9,9 @@ from typing import Self
 
 import numpy as np
 
+from woe_lib.analyses.deletion.effects import rival_count
 from woe_lib.arrays import Ints
 from woe_lib.explainers.base import Problem
-from woe_lib.explainers.deletion import rival_count
 
 _SHARE = 0.02
 # Seconds on one core: of the smallest audit, and of one of an explainer's samples.

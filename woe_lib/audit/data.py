@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from woe_lib.arrays import Floats
-from woe_lib.audit.jobs import Job, cache_name, read_summary, write_summary
+from woe_lib.audit.cache.stage import Job, cache_name, read_summary, write_summary
 from woe_lib.data.digest import digest as frame_digest
 from woe_lib.data.sampling import Sampling
 from woe_lib.store.files import digest

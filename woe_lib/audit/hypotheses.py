@@ -6,7 +6,7 @@ from typing import Self
 
 from woe_lib.arrays import Floats, Ints
 from woe_lib.audit.data import Data
-from woe_lib.audit.plan import Planned
+from woe_lib.audit.stages.plan import Planned
 from woe_lib.errors import InputError, located, suggest
 from woe_lib.hypotheses.groups import Grouping, group_features
 from woe_lib.hypotheses.hypothesis import Hypothesis, check_explainer, resolve

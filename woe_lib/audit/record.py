@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from woe_lib.audit.measured import Inputs, Measured
+from woe_lib.audit.measurements import Inputs, Measured
 from woe_lib.spec.audit import Spec
 from woe_lib.spec.stored import as_json, as_stored
 

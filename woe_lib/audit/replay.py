@@ -13,11 +13,11 @@ import pandas as pd
 import pyarrow as pa
 
 from woe_lib.arrays import Bools, Floats
-from woe_lib.audit.aggregate import Totals
-from woe_lib.audit.measured import Measured
-from woe_lib.audit.source import kept_file, model_digest, model_path
-from woe_lib.audit.tiling import TILE_VALUES, read_block
-from woe_lib.audit.validate import DataRequest
+from woe_lib.audit.cache.tiling import TILE_VALUES, read_block
+from woe_lib.audit.measurements import Measured
+from woe_lib.audit.stages.aggregate import Totals
+from woe_lib.audit.stages.load import kept_file, model_digest, model_path
+from woe_lib.audit.stages.validate import DataRequest
 from woe_lib.data.read.sources import is_local
 from woe_lib.errors import InputError
 from woe_lib.spec.audit import Spec

@@ -4,11 +4,11 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from woe_lib.checks.finding import Finding, finding_code
-from woe_lib.checks.remedies import how_to_vary, next_step
-from woe_lib.checks.setting import Setting
+from woe_lib.checks.result import Setting
 from woe_lib.checks.verdict import any_tested
 from woe_lib.hypotheses.hypothesis import Hypothesis
 from woe_lib.hypotheses.summary import Summary
+from woe_lib.remedies.advice import how_to_vary, next_step
 from woe_lib.stats.verdicts import rows_needed
 from woe_lib.text import counted, percent, rounded
 

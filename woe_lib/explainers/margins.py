@@ -9,7 +9,7 @@ from scipy.special import expit, softmax
 
 from woe_lib.arrays import Floats, Ints
 from woe_lib.explainers.base import Problem
-from woe_lib.models.estimators.base import margin_scale
+from woe_lib.models.estimator import margin_scale
 from woe_lib.models.model import Columnwise, Linear
 from woe_lib.models.outputs import finite
 from woe_lib.models.predictor import Predictor

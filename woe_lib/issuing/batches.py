@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 
 from woe_lib.arrays import Floats
-from woe_lib.audit.jobs import Job, read_summary, write_summary
-from woe_lib.audit.subject import Subject, open_subject, predictor_for
+from woe_lib.audit.cache.stage import Job, read_summary, write_summary
+from woe_lib.audit.model_on_data import Subject, open_subject, predictor_for
 from woe_lib.data.columns.features import locate, on_infinity
 from woe_lib.data.columns.kinds import is_unnamed
 from woe_lib.data.columns.roles import read_row_ids

@@ -8,9 +8,9 @@ from typing import Any, Self
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from woe_lib.audit.examine import Examined, check_canary
-from woe_lib.audit.jobs import Job
-from woe_lib.audit.subject import Subject, open_subject
+from woe_lib.audit.cache.stage import Job
+from woe_lib.audit.model_on_data import Subject, open_subject
+from woe_lib.audit.stages.check_model import Examined, check_canary
 from woe_lib.errors import located
 from woe_lib.explainers.reasoner import Reasoner
 from woe_lib.hypotheses.hypothesis import Hypothesis

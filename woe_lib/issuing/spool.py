@@ -11,8 +11,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from woe_lib.audit.jobs import Job
-from woe_lib.audit.source import ModelSource
+from woe_lib.audit.cache.stage import Job
+from woe_lib.audit.stages.load import ModelSource
 from woe_lib.data.columns.cells import Cells
 from woe_lib.data.columns.features import locate
 from woe_lib.data.numbers import Mark

@@ -13,8 +13,8 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.impute import MissingIndicator, SimpleImputer
 from sklearn.pipeline import FeatureUnion
 
-from woe_lib.models.estimators import library_of
 from woe_lib.models.levels import Levels
+from woe_lib.models.libraries import library_of
 from woe_lib.models.subclasses import pipeline_steps
 
 _SCALERS = (

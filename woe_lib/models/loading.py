@@ -12,9 +12,9 @@ from woe_lib.importing import import_object, importable
 from woe_lib.models.adapt import adapt
 from woe_lib.models.calls import quoted
 from woe_lib.models.extras import needing_libraries
-from woe_lib.models.formats import reader_for
+from woe_lib.models.file_formats import reader_for
 from woe_lib.models.model import Model
-from woe_lib.models.versions import mismatches, stamped, version_refusal
+from woe_lib.models.saved_versions import mismatches, stamped, version_refusal
 from woe_lib.time_limit import time_limit
 
 
@@ -60,7 +60,7 @@ def _loaded(model: Model, saved: list[SavedVersion], original: object) -> Loaded
 
 def _name_from_signature(model: Model, path: Path) -> None:
     if path.is_dir() and model.inputs.names is None:
-        from woe_lib.models.formats.mlflow import signature_names
+        from woe_lib.models.libraries.mlflow.files import signature_names
 
         if (names := signature_names(path)) and model.inputs.count in (None, len(names)):
             model.name_inputs(names)
@@ -88,7 +88,7 @@ def _refusal(error: BaseException, path: Path, saved: list[SavedVersion]) -> Inp
 
 def fetch_mlflow(uri: str, destination: Path) -> Path:
     """Download the model folder at `uri` into `destination`, and return where it is."""
-    from woe_lib.models.formats.mlflow import download
+    from woe_lib.models.libraries.mlflow.files import download
 
     with needing_libraries("model.mlflow"):
         return download(uri, destination)

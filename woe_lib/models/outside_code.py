@@ -59,7 +59,7 @@ def libraries_of(obj: Any) -> list[str]:
 
 def _modules(obj: Any) -> set[str] | None:
     """The libraries that `obj` is made of. None if it holds anything else."""
-    if type(obj).__module__.startswith("woe_lib.models.formats.onnx"):
+    if type(obj).__module__.startswith("woe_lib.models.libraries.onnx.files"):
         return {"onnxruntime"}
     try:
         with Path(os.devnull).open("wb") as nowhere:

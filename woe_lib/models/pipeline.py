@@ -16,9 +16,9 @@ from woe_lib.arrays import Floats, Ints
 from woe_lib.data.columns.inputs import Inputs
 from woe_lib.errors import InputError, listed
 from woe_lib.models.calls import predicting
-from woe_lib.models.estimators import BOOSTER_LIBRARIES, library_of, wrap
-from woe_lib.models.estimators.base import Estimator
+from woe_lib.models.estimator import Estimator
 from woe_lib.models.levels import Levels, as_words
+from woe_lib.models.libraries import BOOSTER_LIBRARIES, library_of, wrap
 from woe_lib.models.lineage import Columns, Lineage, Origin, branches
 from woe_lib.models.model import Columnwise, Linear, Model, Trees
 from woe_lib.models.outputs import probabilities

@@ -11,7 +11,7 @@ from woe_lib.errors import InputError, suggest
 from woe_lib.models.model import Model
 from woe_lib.models.outputs import finite as finite
 from woe_lib.models.outputs import probabilities
-from woe_lib.models.versions import blaming_versions
+from woe_lib.models.saved_versions import blaming_versions
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from sklearn.model_selection._search import BaseSearchCV
 from sklearn.utils.validation import check_is_fitted
 
 from woe_lib.errors import InputError
-from woe_lib.models.estimators import BOOSTER_LIBRARIES, library_of
+from woe_lib.models.libraries import BOOSTER_LIBRARIES, library_of
 from woe_lib.models.subclasses import pipeline_steps
 
 _THRESHOLDS = (FixedThresholdClassifier, TunedThresholdClassifierCV)

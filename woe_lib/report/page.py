@@ -6,7 +6,7 @@ from typing import Any
 
 from markupsafe import Markup
 
-from woe_lib.checks.drift import ENOUGH_ROWS
+from woe_lib.analyses.drift.findings import ENOUGH_ROWS
 from woe_lib.report import shapes
 from woe_lib.report.history import History, load_history
 from woe_lib.report.pictured import picturing

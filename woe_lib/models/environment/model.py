@@ -14,10 +14,10 @@ from woe_lib.models.calls import as_outputs, predicting, several_targets
 from woe_lib.models.environment.evaluate import ensemble_outputs, linear_outputs
 from woe_lib.models.environment.likeness import library, original
 from woe_lib.models.environment.process import Stopped, Worker
-from woe_lib.models.estimators import BOOSTER_LIBRARIES, library_of
-from woe_lib.models.estimators.base import as_floats, both_classes
-from woe_lib.models.formats.mlflow import PyfuncModel
+from woe_lib.models.estimator import as_floats, both_classes
 from woe_lib.models.function import FunctionModel, MethodModel
+from woe_lib.models.libraries import BOOSTER_LIBRARIES, library_of
+from woe_lib.models.libraries.mlflow.files import PyfuncModel
 from woe_lib.models.model import Columnwise, Linear, Model, Trees
 from woe_lib.models.pipeline import PipelineModel
 from woe_lib.models.wrappers import unwrap

@@ -26,10 +26,10 @@ from woe_lib.models.environment.model import (
 )
 from woe_lib.models.environment.process import Raised, Worker
 from woe_lib.models.environment.resolve import Environment
-from woe_lib.models.estimators import BOOSTER_LIBRARIES
 from woe_lib.models.extras import needing_libraries
-from woe_lib.models.formats import format_of
-from woe_lib.models.formats.mlflow import library_versions, signature_names
+from woe_lib.models.file_formats import format_of
+from woe_lib.models.libraries import BOOSTER_LIBRARIES
+from woe_lib.models.libraries.mlflow.files import library_versions, signature_names
 from woe_lib.models.loading import Loaded
 from woe_lib.models.wrappers import unwrap
 from woe_lib.spec.model import ModelOptions

@@ -1,0 +1,162 @@
+"""Covering a series with tiles of rows by runs: those that the cache has, and new ones."""
+
+import json
+import math
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from woe_lib.arrays import Ints
+from woe_lib.audit.cache.series import Series
+from woe_lib.explainers.registry import EXPLAINERS
+from woe_lib.explainers.row_keys import Keys
+from woe_lib.explainers.run import Role
+from woe_lib.run_array import RunArray
+from woe_lib.store.cache import is_whole
+from woe_lib.store.files import digest
+from woe_lib.store.tiles import Cells, read_cells
+
+# The most attributions in one tile, which bounds a worker's memory.
+TILE_VALUES = 2_000_000
+_MOST_TILES = 500
+# Reading a tile for a smaller share of its rows than this costs more than explaining them.
+_LEAST_USE = 0.1
+_FEW_TILES = 8
+_RUNS_APART = 10
+_REFITS_TOGETHER = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Tile:
+    """What one of an audit's series takes from a cache folder. `stored` if it was found there."""
+
+    explainer: str
+    role: Role
+    cells: Cells
+    stored: bool
+
+    @property
+    def size(self) -> int:
+        return int((self.cells.stop - self.cells.first).sum())
+
+    @property
+    def label(self) -> str:
+        cells, role = self.cells, "" if self.role == "counted" else f" ({self.role})"
+        rows, runs = (cells.rows[0], cells.rows[-1] + 1), (cells.first.min(), cells.stop.max())
+        return f"{self.explainer}{role}, rows {rows[0] + 1}-{rows[1]}, runs {runs[0] + 1}-{runs[1]}"
+
+
+def cover(
+    series: Series, wanted: Ints, cache: Path, claim: Callable[[Iterable[Path]], None]
+) -> list[Tile]:
+    """Tiles that give each row its first `wanted` (row,) runs, once each.
+
+    `claim` is told of a folder before it is trusted, so that nothing prunes it meanwhile.
+    """
+    keys, run_keys = series.row_keys(), series.run_keys
+    distinct, of_row = np.unique(keys.view("S16"), return_inverse=True)
+    have, tiles = np.zeros(len(keys), dtype=np.int64), []
+    for stored in sorted(_stored(series, run_keys, cache), key=_Stored.order):
+        theirs = stored.keys.view("S16")
+        found = np.minimum(np.searchsorted(distinct, theirs), len(distinct) - 1)
+        same = np.flatnonzero(distinct[found] == theirs)
+        if not len(same):
+            continue
+        places = np.full(len(distinct), -1)
+        places[found[same]] = same
+        places, ends = places[of_row], np.minimum(wanted, stored.stop)
+        rows = np.flatnonzero((places >= 0) & (have >= stored.first) & (have < ends))
+        if len(rows) < _LEAST_USE * len(theirs):
+            continue
+        claim([stored.folder])
+        if is_whole(stored.folder):
+            cells = Cells(stored.folder, rows, places[rows], have[rows], ends[rows], stored.offset)
+            tiles.append(Tile(series.planned.name, series.role, cells, stored=True))
+            have[rows] = ends[rows]
+    for rows, first, stop in _missing(series, have, wanted):
+        content = digest(keys[rows].tobytes().hex(), run_keys[first:stop])
+        folder, places = cache / f"{_prefix(series)}{content[:16]}", np.arange(len(rows))
+        span = (np.full(len(rows), first), np.full(len(rows), stop))
+        cells = Cells(folder, rows, places, *span, offset=-first)
+        tiles.append(Tile(series.planned.name, series.role, cells, stored=False))
+    return tiles
+
+
+def read_block(tiles: Iterable[Tile], explainer: str, role: Role, part: slice) -> RunArray | None:
+    """The runs of some consecutive rows, or None if the explainer has none in that role."""
+    own = [
+        t.cells
+        for t in tiles
+        if (t.explainer, t.role) == (explainer, role) and t.cells.overlaps(part)
+    ]
+    return read_cells(own, part) if own else None
+
+
+def write_index(folder: Path, keys: Keys, run_keys: list[str]) -> None:
+    """Say what a tile holds, for later audits to find."""
+    np.save(folder / "rows.npy", keys)
+    (folder / "runs.json").write_text(json.dumps(run_keys))
+
+
+class _Stored(NamedTuple):
+    """A tile that holds the series' runs from `first` up to `stop`, at `offset` further on."""
+
+    folder: Path
+    keys: Keys
+    first: int
+    stop: int
+    offset: int
+
+    def order(self) -> tuple[int, int, int, str]:
+        return self.first, -self.stop, -len(self.keys), self.folder.name
+
+
+def _prefix(series: Series) -> str:
+    return f"explain-{series.key[:16]}"
+
+
+def _stored(series: Series, run_keys: list[str], cache: Path) -> Iterator[_Stored]:
+    known = {key: number for number, key in enumerate(run_keys)}
+    for folder in cache.glob(f"{_prefix(series)}*"):
+        try:
+            numbers = [known.get(key) for key in json.loads((folder / "runs.json").read_bytes())]
+            keys = np.load(folder / "rows.npy").view("V16")
+        except Exception:  # NumPy has no one class for a damaged file, which is computed again.
+            continue
+        shared = [(at, number) for at, number in enumerate(numbers) if number is not None]
+        if shared:
+            start, first = shared[0]
+            count = sum(pair == (start + n, first + n) for n, pair in enumerate(shared))
+            yield _Stored(folder, keys, first, first + count, start - first)
+
+
+def _missing(series: Series, have: Ints, wanted: Ints) -> Iterator[tuple[Ints, int, int]]:
+    """Sized from the shape alone, so that neither timing nor workers can change a result."""
+    features = len(series.data.summary().features)
+    for first, stop in np.unique(np.c_[have, wanted][have < wanted], axis=0).tolist():
+        rows = np.flatnonzero((have == first) & (wanted == stop))
+        height, width = _shape(series, len(rows), stop - first, features)
+        for top in range(0, len(rows), height):
+            for left in range(first, stop, width):
+                yield rows[top : top + height], left, min(left + width, stop)
+
+
+def _shape(series: Series, rows: int, runs: int, features: int) -> tuple[int, int]:
+    """The rows and the runs of one tile."""
+    height, width = series.planned.plan.tile_rows, runs
+    if series.models:
+        # Each tile opens its runs' models anew, so it takes few of them and many rows.
+        width = min(runs, _REFITS_TOGETHER)
+        height *= runs // width
+    height = min(
+        max(height, math.ceil(rows / _MOST_TILES)), max(1, TILE_VALUES // (width * features))
+    )
+    apart = series.runs[0].nudge or (
+        series.method and EXPLAINERS[type(series.method.options)].runs_share_no_work
+    )
+    if apart and rows < _FEW_TILES * height and width >= 3 * _RUNS_APART:
+        width = _RUNS_APART
+    return height, width

@@ -1,0 +1,137 @@
+"""Making each explainer's runs: all at once, or look by look under `runs: auto`."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from woe_lib.arrays import Bools, Ints
+from woe_lib.audit.cache.series import Series, series_of
+from woe_lib.audit.cache.tiling import Tile, cover
+from woe_lib.audit.hypotheses import Hypotheses
+from woe_lib.audit.measurements import Inputs
+from woe_lib.audit.stages.explain import forecast_of_work
+from woe_lib.audit.stages.extract import row_ranges
+from woe_lib.audit.stages.load import ModelSource
+from woe_lib.audit.stages.plan import Planned
+from woe_lib.audit.weighing import Weighing, weighings_of
+from woe_lib.checks.check import Check
+from woe_lib.errors import located
+from woe_lib.explainers.run import plan_series
+from woe_lib.spec.audit import Spec
+from woe_lib.stats.looks import RUN_LOOKS
+from woe_lib.tasks.execution.session import Session
+from woe_lib.tasks.explain import explain
+from woe_lib.tasks.extract import undecided
+from woe_lib.tasks.train import compare_refits, refit
+
+
+@dataclass
+class Explaining:
+    """The runs made so far, by explainer.
+
+    counted: its counted runs, as far as any row has gone.
+    counts: each row's own number of them, once rows have begun to stop.
+    refits: its refits, which are made only as far as they are needed.
+    """
+
+    session: Session
+    spec: Spec
+    inputs: Inputs
+    first_run: int
+    counted: dict[str, Series] = field(default_factory=dict)
+    counts: dict[str, Ints] = field(default_factory=dict)
+    refits: dict[str, dict[str, ModelSource]] = field(default_factory=dict)
+    by_explainer: dict[str, list[Tile]] = field(default_factory=dict)
+
+    @property
+    def tiles(self) -> list[Tile]:
+        return [tile for own in self.by_explainer.values() for tile in own]
+
+    def run(self, planned: list[Planned], hypotheses: Hypotheses) -> dict[str, Weighing]:
+        """Make the runs, and say how they are to be weighed."""
+        for each in planned:
+            self.counted[each.name] = next(self._series(each, RUN_LOOKS[0], reference=False))
+        weighings = weighings_of(self.spec, planned, hypotheses, self.refit_checks())
+
+        going = planned
+        for look, following in zip(RUN_LOOKS, (*RUN_LOOKS[1:], None), strict=True):
+            self._explain(going, look, weighings)
+            if following is None or not any(weighings[each.name].sequential for each in going):
+                break
+            wanting = self._undecided(hypotheses, weighings)
+            going = [each for each in going if wanting[each.name].any()]
+            for name in (each.name for each in going):
+                rows = wanting[name]
+                self.counts[name] = np.where(rows, following, self.counts.get(name, look))
+                self.session.progress.note(
+                    f"{name}: {rows.sum():,} of {len(rows):,} rows undecided after {look} runs."
+                )
+        return weighings
+
+    def refit_checks(self) -> dict[str, list[Check]]:
+        """For each explainer with refits, how closely they follow the audited model."""
+        checks = {}
+        for name, series in self.counted.items():
+            model, vary = series.planned.model, series.planned.options.vary
+            if series.models and model and vary:
+                refits = [*series.models.values()]
+                with located(f"explainers.{name}."):
+                    checks[name] = self.session.run(compare_refits, model, refits, vary)
+        return checks
+
+    def _explain(self, planned: list[Planned], look: int, weighings: dict[str, Weighing]) -> None:
+        session, rows = self.session, self.inputs.data.summary().rows
+        work: list[tuple[Series, Tile]] = []
+        for each in planned:
+            name, tiles = each.name, []
+            had = {tile.cells.folder for tile in self.by_explainer.get(name, ())}
+            for series in self._series(each, look, reference=weighings[name].needs_reference):
+                if series.role == "counted":
+                    self.counted[name] = series
+                wanted = np.full(rows, len(series.runs))
+                if series.role in ("counted", "fixed"):
+                    wanted = self.counts.get(name, wanted)
+                covering = cover(series, wanted, session.cache, session.claim)
+                work += [(series, t) for t in covering if not (t.stored and t.cells.folder in had)]
+                tiles += covering
+            self.by_explainer[name] = tiles
+        for note in forecast_of_work(work, session.explainers.workers):
+            session.progress.note(note)
+        calls = [(tile, series, series.made_from(tile.cells)) for series, tile in work]
+        session.map(explain, calls, sizes=[tile.size for _, tile in work])
+
+    def _undecided(
+        self, hypotheses: Hypotheses, weighings: dict[str, Weighing]
+    ) -> dict[str, Bools]:
+        ranges = list(row_ranges(self.tiles, hypotheses, weighings, self.inputs.data))
+        parts = self.session.map(undecided, ranges)
+        return {name: np.concatenate([part[name] for part in parts]) for name in weighings}
+
+    def _series(self, planned: Planned, look: int, *, reference: bool) -> Iterator[Series]:
+        """Yields the explainer's series as far as `look`, with the counted one first."""
+        spec = self.spec
+        plan = plan_series(
+            planned.options,
+            spec.seed,
+            spec.runs,
+            look=look,
+            reference=reference,
+            first=self.first_run,
+        )
+        return map(self._with_refits, series_of(planned, self.inputs.data, plan))
+
+    def _with_refits(self, series: Series) -> Series:
+        """With the model of each run that names one."""
+        planned, seeds = series.planned, {run.model: run.seed for run in series.runs if run.model}
+        key = f"explainers.{planned.name}.vary.model: "
+        if not (seeds and (vary := planned.options.vary)):
+            return series
+        if vary.files:
+            return replace(series, models={name: self.inputs.models[key + name] for name in seeds})
+        known = self.refits.setdefault(planned.name, {})
+        new = [name for name in seeds if name not in known]
+        with located(key):
+            calls = [(planned.model, series.data, vary.model, seeds[name]) for name in new]
+            known.update(zip(new, self.session.map(refit, calls), strict=True))
+        return replace(series, models={name: known[name] for name in seeds})

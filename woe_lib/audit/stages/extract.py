@@ -1,0 +1,219 @@
+"""Extracting each run's set of features and weighing the runs, a range of rows at a time."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import combinations_with_replacement
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from woe_lib.arrays import Bools, Ints
+from woe_lib.audit.cache.stage import Job, cache_name
+from woe_lib.audit.cache.tiling import TILE_VALUES, Tile
+from woe_lib.audit.data import Data
+from woe_lib.audit.hypotheses import Hypotheses
+from woe_lib.audit.weighing import Weighing, given_reference, read_observed
+from woe_lib.hypotheses.block import Weighed, forecast_block, undecided_rows, weigh_block
+from woe_lib.hypotheses.groups import Grouping
+from woe_lib.hypotheses.hypothesis import Hypothesis
+from woe_lib.hypotheses.measures import disagreement_block, mean_attributions
+from woe_lib.hypotheses.table import feature_sets
+from woe_lib.run_array import RunArray
+from woe_lib.stats.disagreement import MEASURES
+from woe_lib.store.files import digest
+from woe_lib.store.schemas import lists_of, table_of, write_tables
+
+VERSION = 2
+# The budget forecast weighs every row six more times, so a large audit forecasts a sample.
+_FORECAST_ROWS = 1000
+# A grouping is tried on this many rows before it is advised.
+TRIED_ROWS = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class RowRange:
+    """Some consecutive rows, and all but the runs that weighing them needs.
+
+    series: the same for every range of one audit.
+    weighings: each explainer's, in the spec's order.
+    stride: one row in this many gets a forecast.
+    """
+
+    series: str
+    part: slice
+    row_ids: list[str]
+    hypotheses: Hypotheses
+    weighings: dict[str, Weighing]
+    stride: int
+
+    @property
+    def label(self) -> str:
+        return f"rows {self.part.start + 1}-{self.part.stop}"
+
+
+@dataclass(frozen=True)
+class Extracted:
+    """One range's output: its `selections`, `evidence` and `shares`, and in arrays.npz what
+    `aggregate` adds up, by the positions of explainers and of each one's hypotheses.
+
+    `tiles` are those that it read, and are left out past the first `TRIED_ROWS`.
+    """
+
+    series: str
+    folder: Path
+    part: slice
+    weighings: dict[str, Weighing]
+    tiles: list[Tile]
+
+    def array(self, *name: str | int) -> Any:
+        with np.load(self.folder / "arrays.npz") as arrays:
+            return arrays[_array_name(*name)]
+
+
+def row_ranges(
+    tiles: list[Tile], hypotheses: Hypotheses, weighings: dict[str, Weighing], data: Data
+) -> Iterator[tuple[RowRange, list[Tile]]]:
+    """Each range with the tiles that it reads."""
+    ids = data.row_ids().tolist()
+    references = {
+        name: digest(sets.tobytes().hex()) for name, sets in hypotheses.references.items()
+    }
+    stated = [*hypotheses.by_name.items(), hypotheses.grouping, references, *weighings.items()]
+    series = digest(VERSION, [*map(_content, tiles)], data.summary().rows_key, stated)[:32]
+    counted = [tile for tile in tiles if tile.role == "counted"]
+    runs = sum(max(t.cells.stop.max() for t in counted if t.explainer == e) for e in weighings)
+    size = max(1, TILE_VALUES // (int(runs) * len(hypotheses.grouping.columns)))
+    stride = math.ceil(len(ids) / _FORECAST_ROWS)
+    for start in range(0, len(ids), size):
+        part = slice(start, min(start + size, len(ids)))
+        rows = RowRange(series, part, ids[part], hypotheses.for_rows(part), weighings, stride)
+        yield rows, [tile for tile in tiles if tile.cells.overlaps(part)]
+
+
+def extract_job(rows: RowRange, tiles: list[Tile]) -> Job[Extracted]:
+    name = cache_name("extract", VERSION, ["scipy"], rows.series, rows.part.start)
+    label = f"extract sets, {rows.label}"
+    kept = (rows.part, rows.weighings, tiles if rows.part.start < TRIED_ROWS else [])
+    return Job(name, label, _extract, (rows, tiles), lambda f: Extracted(rows.series, f, *kept))
+
+
+def undecided_job(rows: RowRange, tiles: list[Tile]) -> Job[dict[str, Bools]]:
+    """By explainer, the rows of the range that need the next look's runs."""
+    return Job(
+        cache_name("undecided", VERSION, ["scipy"], rows.series, rows.part.start),
+        f"look at {rows.label}",
+        _undecided,
+        (rows, tiles),
+        lambda folder: dict(zip(rows.weighings, np.load(folder / "rows.npy"), strict=True)),
+    )
+
+
+def _content(tile: Tile) -> list[Any]:
+    cells = tile.cells
+    taken = np.r_[cells.rows, cells.places, cells.first, cells.stop].tobytes().hex()
+    return [tile.explainer, tile.role, cells.folder.name, cells.offset, digest(taken)]
+
+
+def _undecided(output: Path, rows: RowRange, tiles: list[Tile]) -> None:
+    weighings, hypotheses = rows.weighings, rows.hypotheses
+    observed = {e: read_observed(tiles, e, own, rows.part) for e, own in weighings.items()}
+    wanting = np.zeros((len(weighings), len(rows.row_ids)), dtype=np.bool_)
+    for e, (explainer, weighing) in enumerate(weighings.items()):
+        for name, hypothesis in hypotheses.of(explainer).items():
+            if weighing.sequential and name not in weighing.untested:
+                given = given_reference(name, hypotheses, observed)
+                wanting[e] |= undecided_rows(observed[explainer], hypothesis, given)
+    np.save(output / "rows.npy", wanting)
+
+
+def _extract(output: Path, rows: RowRange, tiles: list[Tile]) -> None:
+    hypotheses, part = rows.hypotheses, rows.part
+    observed = {e: read_observed(tiles, e, own, part) for e, own in rows.weighings.items()}
+    references = {name: given_reference(name, hypotheses, observed) for name in hypotheses.by_name}
+    arrays: dict[str, Any] = _disagreement([*observed.values()], hypotheses)
+    evidence = []
+
+    def selections() -> Iterator[pa.Table]:
+        for e, (explainer, runs) in enumerate(observed.items()):
+            weighing = rows.weighings[explainer]
+            for h, (name, hypothesis) in enumerate(hypotheses.of(explainer).items()):
+                tested = name not in weighing.untested
+                weighed = weigh_block(runs, hypothesis, references[name], tested=tested)
+                names = {"explainer": explainer, "hypothesis": name}
+                evidence.append(_evidence(names | {"row_id": rows.row_ids}, runs, weighed))
+                arrays[_array_name("matched", e, h)] = weighed.matched
+                arrays[_array_name("frequency", e, h)] = weighed.frequency.astype(np.float64)
+                if weighing.forecast and tested:
+                    some = slice(-part.start % rows.stride, None, rows.stride)
+                    forecast = _forecast(runs, hypothesis, references[name], some)
+                    arrays[_array_name("forecast", e, h)] = forecast
+                stamp = {"series": rows.series, **names}
+                yield _selections(stamp, rows.row_ids, runs.run_counts, weighed, hypothesis)
+
+    write_tables(output / "selections.parquet", "selections", selections())
+    write_tables(output / "evidence.parquet", "evidence", evidence)
+    shares = (_shares(e, rows.row_ids, runs, hypotheses.grouping) for e, runs in observed.items())
+    write_tables(output / "shares.parquet", "shares", shares)
+    np.savez_compressed(output / "arrays.npz", **arrays)
+
+
+def _selections(
+    names: dict[str, str], ids: list[str], counts: Ints, weighed: Weighed, hypothesis: Hypothesis
+) -> pa.Table:
+    made = np.arange(weighed.matched.shape[1]) < counts[:, None]
+    row, run = np.nonzero(made)
+    applies = weighed.evidence["matches"].is_valid().to_numpy().astype(bool)
+    columns = {
+        "row_id": pa.array(ids).take(row),
+        "run": run,
+        "features": feature_sets(weighed.selected[made], hypothesis.features),
+        "matched": pa.array(weighed.matched[made], mask=~applies[row]),
+    }
+    return table_of("selections", names | columns, len(row))
+
+
+def _evidence(names: dict[str, Any], block: RunArray, weighed: Weighed) -> pa.Table:
+    columns = {
+        **{name: weighed.evidence[name].combine_chunks() for name in weighed.evidence.column_names},
+        "class_label": block.class_labels,
+        "prediction": block.predictions,
+        "frequency": lists_of(weighed.frequency),
+    }
+    return table_of("evidence", names | columns, len(block.values))
+
+
+def _shares(explainer: str, row_ids: list[str], observed: RunArray, grouping: Grouping) -> pa.Table:
+    shares, signed = map(lists_of, mean_attributions(observed, grouping))
+    columns = {"explainer": explainer, "row_id": row_ids, "shares": shares, "contributions": signed}
+    return table_of("shares", columns, len(shares))
+
+
+def _forecast(observed: RunArray, hypothesis: Hypothesis, given: Ints | None, some: slice) -> Any:
+    """(row, 2, factor): the forecast agreement, and the forecast verdict's position."""
+    own = given[some] if given is not None and given.ndim == 2 else given
+    forecast = forecast_block(observed.take(some), hypothesis, own)
+    return np.stack([forecast.agreement, forecast.verdicts], axis=1)
+
+
+def _disagreement(blocks: list[RunArray], hypotheses: Hypotheses) -> dict[str, Any]:
+    """For each pair of explainers, (row, measure)."""
+    arrays, values = {}, [block.values[:, : block.run_counts.min()] for block in blocks]
+    for a, b in combinations_with_replacement(range(len(blocks)), 2):
+        measures = disagreement_block(
+            values[a],
+            None if a == b else values[b],
+            hypotheses.grouping,
+            hypotheses.compared_reasons,
+            first_predictions=blocks[a].predictions,
+            second_predictions=blocks[b].predictions,
+        )
+        by_row = np.column_stack([measures[name] for name in MEASURES])
+        arrays[_array_name("disagreement", a, b)] = by_row
+    return arrays
+
+
+def _array_name(*parts: str | int) -> str:
+    return "-".join(map(str, parts))

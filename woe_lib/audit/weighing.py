@@ -1,0 +1,107 @@
+"""How each explainer's runs are weighed, and reading them for that."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import get_args
+
+from woe_lib.arrays import Ints
+from woe_lib.audit.cache.tiling import Tile, read_block
+from woe_lib.audit.hypotheses import Hypotheses
+from woe_lib.audit.stages.plan import Planned
+from woe_lib.checks.check import Check
+from woe_lib.checks.refits import Refits
+from woe_lib.explainers.run import Role, join_series
+from woe_lib.hypotheses.hypothesis import Hypothesis
+from woe_lib.hypotheses.references import mean_reference
+from woe_lib.hypotheses.untested import Untested, why_untested
+from woe_lib.run_array import RunArray, Variation
+from woe_lib.spec.audit import Spec
+from woe_lib.spec.hypotheses import ExplainerReference
+from woe_lib.stats.looks import REFERENCE_RUNS
+
+
+@dataclass(frozen=True, kw_only=True)
+class Weighing:
+    """How one explainer's runs are weighed.
+
+    sequential: they are added look by look. Runs from the user's files are not.
+    needs_reference: its `mean` set is a reference, which uncounted runs must choose.
+    untested: by hypothesis, why a comparison would show nothing.
+    """
+
+    samples: int | None
+    varies: tuple[Variation, ...]
+    sequential: bool
+    needs_reference: bool
+    untested: dict[str, Untested]
+
+    @property
+    def forecast(self) -> bool:
+        """Whether another budget's results can be forecast. Samples undo no nudge or refit."""
+        return bool(self.samples) and not self.varies
+
+
+def weighings_of(
+    spec: Spec,
+    planned: Iterable[Planned],
+    hypotheses: Hypotheses,
+    checks: Mapping[str, Iterable[Check]],
+) -> dict[str, Weighing]:
+    """In the spec's order. `checks` are each explainer's, of which those on refits are read."""
+    weighings = {}
+    for each in planned:
+        name, vary, own = each.name, each.options.vary, hypotheses.of(each.name)
+        sequential = spec.runs == "auto" and bool(each.method) and not (vary and vary.files)
+        same = any(isinstance(check, Refits) and check.all_same for check in checks.get(name, ()))
+        varies = vary.kinds if vary else ()
+        reasons = {
+            key: why_untested(
+                stated,
+                varies,
+                is_own_reference=_is_own_reference(spec, name, stated),
+                identical_refits=same,
+            )
+            for key, stated in own.items()
+        }
+        referred_to = any(other.options.refers_to(name) for other in hypotheses.by_name.values())
+
+        weighings[name] = Weighing(
+            samples=each.plan.samples,
+            varies=varies,
+            sequential=sequential,
+            needs_reference=sequential
+            and (referred_to or any(stated.kind == "mean" for stated in own.values())),
+            untested={key: reason for key, reason in reasons.items() if reason},
+        )
+    return weighings
+
+
+def read_observed(tiles: list[Tile], explainer: str, weighing: Weighing, part: slice) -> RunArray:
+    """Returns the counted runs of some consecutive rows, with the other series attached."""
+    found = {role: read_block(tiles, explainer, role, part) for role in get_args(Role)}
+    by_role = {role: runs for role, runs in found.items() if runs is not None}
+    return join_series(
+        by_role, weighing.varies, sequential=weighing.sequential, samples=weighing.samples
+    )
+
+
+def given_reference(
+    name: str, hypotheses: Hypotheses, observed: Mapping[str, RunArray]
+) -> Ints | None:
+    """The reference of the hypothesis `name`, where it does not come from the runs weighed."""
+    hypothesis = hypotheses.by_name[name]
+    if not isinstance(reference := hypothesis.options.reference, ExplainerReference):
+        return hypotheses.references.get(name)
+    other = observed[reference.explainer]
+    # It must not move from one look to the next.
+    values = other.values[:, :REFERENCE_RUNS] if other.sequential else other.values
+    values = values if other.held_out is None else other.held_out
+    return mean_reference(values, hypothesis, other.predictions)
+
+
+def _is_own_reference(spec: Spec, explainer: str, hypothesis: Hypothesis) -> bool:
+    """Equal options and equal seeds give equal runs, under whatever name."""
+    reference = hypothesis.options.reference
+    if not isinstance(reference, ExplainerReference):
+        return False
+    return bool(spec.explainers[reference.explainer] == spec.explainers[explainer])

@@ -1,0 +1,1 @@
+"""The cures for a hypothesis that falls short. Findings print them, and `woe tune` tries them."""
