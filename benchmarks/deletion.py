@@ -15,11 +15,11 @@ import pandas as pd
 from sklearn.datasets import load_diabetes, load_wine
 
 import woe_lib
-from woe_lib.audit.cache.stage import Job, produce
+from woe_lib.audit.cache.stage import CachedStage, produce
 from woe_lib.flows.auditing import run_audit
+from woe_lib.progress import Progress
 from woe_lib.spec.file import read_spec
 from woe_lib.store.layout import Store
-from woe_lib.tasks.execution.progress import Progress
 from woe_lib.tasks.execution.session import Session
 
 LIME = {"method": "lime"}
@@ -33,17 +33,17 @@ AUDITS = [
 
 
 class Timed:
-    """Does jobs in this process, and adds up each stage's CPU seconds."""
+    """Computes stages in this process, and adds up each stage's CPU seconds."""
 
     workers = 1
 
     def __init__(self) -> None:
         self.seconds: Counter[str] = Counter()
 
-    def execute(self, job: Job[Any], output: Path) -> None:
+    def execute(self, stage: CachedStage[Any], output: Path) -> None:
         start = time.process_time()
-        produce(output, job.function, job.arguments, None)
-        self.seconds[job.name.partition("-")[0]] += time.process_time() - start
+        produce(output, stage)
+        self.seconds[stage.name] += time.process_time() - start
 
 
 def main(path: str, folder: Path) -> bool:

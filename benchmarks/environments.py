@@ -25,7 +25,8 @@ from threadpoolctl import threadpool_limits
 from xgboost import XGBClassifier
 
 import woe_lib
-from woe_lib.models.environment import open_in_environment, resolve_environment
+from woe_lib.models.environment.opening import open_in_environment
+from woe_lib.models.environment.resolve import resolve_environment
 from woe_lib.spec.model import ModelOptions
 
 CEILING = 1.5

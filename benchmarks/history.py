@@ -11,13 +11,13 @@ from commands import measure, write_spec
 
 import woe_lib
 from woe_lib.flows.auditing import run_audit
+from woe_lib.progress import Progress
 from woe_lib.spec.file import read_spec
+from woe_lib.sql import queries
 from woe_lib.store.layout import Store
 from woe_lib.store.status import standings
 from woe_lib.store.verify import verify
-from woe_lib.store.views import queries
 from woe_lib.tasks.execution.pool import Pool
-from woe_lib.tasks.execution.progress import Progress
 from woe_lib.tasks.execution.session import Session
 
 AUDITS = 365

@@ -98,7 +98,7 @@ def fabricate(folder: Path, store: Store) -> None:
 
 
 def addresses(store: Store) -> dict[str, str]:
-    *_, small, large = (line["audit_id"] for line in completed_audits(store, "benchmark"))
+    *_, small, large = (line.audit_id for line in completed_audits(store, "benchmark"))
     row = pq.read_table(store.located(large).table("audited_rows"))["row_id"][-1].as_py()
     audit = f"/audits/{large}"
     return {

@@ -3,20 +3,21 @@
 import json
 
 from woe_lib.analyses.drift.baselines import check_baseline
-from woe_lib.analyses.drift.run import scrutinise
+from woe_lib.audit.analysis import RunningAudit, analyse
 from woe_lib.audit.measure import measure, read_inputs
-from woe_lib.audit.stages.publish import Outcome
+from woe_lib.audit.stages.publish import Outcome, Publish
 from woe_lib.errors import located
 from woe_lib.flows.serving.alerts import announce, errors_announced
+from woe_lib.hashing import digest
 from woe_lib.models.installed import versions
+from woe_lib.remedies.gather import result_findings
 from woe_lib.spec.file import SpecFile
 from woe_lib.spec.stored import as_json
 from woe_lib.store.attempts import attempting
-from woe_lib.store.files import digest
 from woe_lib.store.history import first_try
 from woe_lib.store.layout import Store
+from woe_lib.store.records import AuditRecord
 from woe_lib.tasks.execution.session import Session
-from woe_lib.tasks.report import report
 
 
 def run_audit(session: Session, source: SpecFile, store: Store, *, page: bool = True) -> Outcome:
@@ -27,12 +28,13 @@ def run_audit(session: Session, source: SpecFile, store: Store, *, page: bool = 
         attempting(store, **_record(source)) as attempt,
         located(f"{source.path.name}: "),
     ):
-        session = session.working_in(store, attempt.folder, epoch=first_try(store, attempt.line))
+        resume_id = first_try(store, AuditRecord.of(attempt.line))
+        session = session.working_in(store, attempt.folder, resume_id=resume_id)
         check_baseline(spec, store)
         inputs = read_inputs(session, spec, source.folder)
-        measured, totals = measure(session, spec, inputs)
-        scrutinies = scrutinise(session, attempt, spec, inputs, measured, totals)
-        outcome = session.run(report, attempt, spec, inputs, measured, totals, scrutinies, page)
+        audit = RunningAudit(attempt, spec, inputs, measure(session, spec, inputs))
+        weighed = result_findings(session, audit.measured)
+        outcome = session.run(Publish(audit, weighed, analyse(session, audit), page))
     announce(outcome, spec, store, warn)
     return outcome
 

@@ -5,7 +5,7 @@ from typing import Self
 from rich import progress as bars
 from rich.console import Console
 
-from woe_lib.tasks.execution.progress import Progress
+from woe_lib.progress import Progress
 
 
 class TerminalProgress(Progress):

@@ -4,28 +4,22 @@ from pathlib import Path
 
 from prefect import flow
 
-from woe_lib.audit.data import Data
-from woe_lib.audit.measure import measure
-from woe_lib.audit.measurements import Inputs
-from woe_lib.audit.replay import Record, Replayed, compare
+from woe_lib.audit.replay import Replayed, compare_replay, measure_again
 from woe_lib.errors import located
 from woe_lib.flows.sessions import open_session
+from woe_lib.remedies.gather import result_findings
 from woe_lib.store.attempts import leasing
 from woe_lib.store.layout import Store
-from woe_lib.tasks.validate import load
+from woe_lib.store.stored_audit import StoredAudit
 
 
 @flow(name="woe-replay", flow_run_name="replay {audit_id}", persist_result=False, retries=0)
 def replay(audit_id: str, store: Path) -> Replayed:
     opened = Store.open(store)
-    record = Record.of(opened, opened.folder(audit_id))
+    audit = StoredAudit(opened, opened.folder(audit_id))
+    audit.require_inputs()
     with leasing(opened) as lease, open_session() as session, located(f"audit {audit_id}: "):
         session = session.working_in(opened, lease, cache=lease.path / "cache")
-        session.claim(record.folders)
-        models = {
-            key: session.run(load, key, options, record.home, record.model_file(key))
-            for key, options in record.spec.models.items()
-            if not options.train
-        }
-        inputs = Inputs(record.home, Data(record.data_folder), models, {})
-        return compare(record, *measure(session, record.spec, inputs))
+        session.claim(audit.cache_folders())
+        measured = measure_again(session, audit)
+        return compare_replay(audit, measured, result_findings(session, measured))

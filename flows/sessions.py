@@ -1,17 +1,16 @@
 """Opening the session that a flow works in, with Prefect or without."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
-from typing import TYPE_CHECKING
+from importlib import import_module
 
 from woe_lib.flows.progress import TerminalProgress
+from woe_lib.progress import Progress
 from woe_lib.tasks.execution.cluster import Cluster
 from woe_lib.tasks.execution.pool import Pool
-from woe_lib.tasks.execution.progress import Progress
-
-if TYPE_CHECKING:
-    from woe_lib.tasks.execution.session import Session
+from woe_lib.tasks.execution.session import Session
 
 # Not flow parameters, which would put them on the run form.
 _MACHINES: ContextVar[tuple[Pool, Cluster | None] | None] = ContextVar("machines", default=None)
@@ -29,20 +28,17 @@ def working_on(workers: int | None, cluster: Cluster | None = None) -> Iterator[
 
 
 @contextmanager
-def open_session() -> Iterator["Session"]:
+def open_session() -> Iterator[Session]:
     """Inside a flow run its tasks are task runs. Anywhere else they are plain calls."""
-    from prefect.runtime import deployment, flow_run
-
-    from woe_lib.tasks.execution.session import Session
-
     with ExitStack() as stack:
         pool, cluster = _MACHINES.get() or (stack.enter_context(Pool()), None)
-        # Deployed runs share a terminal, where Prefect's log already shows each task.
-        shared = flow_run.id and deployment.id
-        terminal = Progress() if shared else stack.enter_context(TerminalProgress())
-        if not flow_run.id:
-            yield Session(pool, terminal, cluster)
+        if not _in_a_flow_run():
+            yield Session(pool, stack.enter_context(TerminalProgress()), cluster)
             return
+        from prefect.runtime import deployment
+
+        # Deployed runs share a terminal, where Prefect's log already shows each task.
+        terminal = Progress() if deployment.id else stack.enter_context(TerminalProgress())
         from woe_lib.flows.serving.run_progress import RunProgress
         from woe_lib.tasks.execution.prefect_session import PrefectSession
 
@@ -52,3 +48,8 @@ def open_session() -> Iterator["Session"]:
         stack.push(lambda error, *_: pool.close() if error else None)
         yield session
         progress.finish()
+
+
+def _in_a_flow_run() -> bool:
+    """Prefect takes seconds to import, and no flow can be running unless it has been."""
+    return "prefect" in sys.modules and bool(import_module("prefect.runtime.flow_run").id)

@@ -6,11 +6,11 @@ from prefect import flow
 
 from woe_lib.errors import InputError, located
 from woe_lib.flows.sessions import open_session
-from woe_lib.remedies.catalog import families
 from woe_lib.remedies.tuning.decision import Decision, decision_of
 from woe_lib.remedies.tuning.search import Search
-from woe_lib.remedies.tuning.trial import Option, Trial
-from woe_lib.remedies.tuning.trial_runner import SessionBench
+from woe_lib.remedies.tuning.trial import Option
+from woe_lib.remedies.tuning.trial_runner import TrialRunner
+from woe_lib.remedies.tuning.variants import families
 from woe_lib.spec.file import read_spec
 from woe_lib.store.attempts import leasing
 from woe_lib.store.layout import Store
@@ -23,12 +23,12 @@ def tune(spec: Path, store: Path, max_seconds: float | None = None) -> list[Deci
     with leasing(opened) as lease, open_session() as session, located(f"{spec.name}: "):
         if not (tunable := families(current := source.spec)):
             raise InputError("explainers are all imported, so there is no budget to tune.")
-        bench = SessionBench(session.working_in(opened, lease), source.folder)
-        bench.say_how_long(current)
+        runner = TrialRunner(
+            session.working_in(opened, lease).silent(), session.progress, source.folder
+        )
+        runner.say_how_long(current)
         for family in tunable:
-            search = Search(
-                bench, Trial.of(Option(), current, bench.run(current)), family, max_seconds
-            )
+            search = Search(runner, runner.run(Option(), current), family, max_seconds)
             if search.keys:
                 search.decide()
                 decisions.append(decision_of(search))

@@ -1,1 +1,19 @@
-"""The views and the named reports, one query per file."""
+"""The views, the named reports and the pages' queries, one in each file."""
+
+from importlib.resources import files
+
+from woe_lib.analyses import analyses, analysis_file
+
+
+def query(path: str) -> str:
+    """Returns the text of one query, such as "page/cells"."""
+    return (files(__name__) / f"{path}.sql").read_text("utf-8")
+
+
+def queries(folder: str) -> dict[str, str]:
+    """Returns the queries in a folder, such as "reports", by name. Analyses add to "views"."""
+    names = (file.name.removesuffix(".sql") for file in (files(__name__) / folder).iterdir())
+    found = {name: query(f"{folder}/{name}") for name in names}
+    if folder == "views":
+        found |= {name: analysis_file(name, "view.sql") for name in analyses()}
+    return dict(sorted(found.items()))

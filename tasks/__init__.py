@@ -1,1 +1,1 @@
-"""The stages of an audit as Prefect tasks. What each does is in `woe_lib.audit`."""
+"""Runs stages as tasks, with Prefect or without. The stages are in `woe_lib.audit.stages`."""

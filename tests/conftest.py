@@ -87,8 +87,8 @@ def in_process(monkeypatch):
     from woe_lib.audit.cache.stage import produce
     from woe_lib.tasks.execution.pool import Pool
 
-    def execute(pool, job, output):
-        produce(output, job.function, job.arguments, None)
+    def execute(pool, stage, output):
+        produce(output, stage)
 
     monkeypatch.setattr(Pool, "execute", execute)
 

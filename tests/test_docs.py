@@ -10,12 +10,12 @@ from ruamel.yaml import YAML
 
 import woe_lib
 from support.project import LOCAL, Project, loans
-from woe_lib.checks import data, hypotheses
+from woe_lib.checks.catalog import finding_types
 from woe_lib.explainers import registry
 from woe_lib.flows.cli.app import app
 from woe_lib.spec.audit import Spec
 from woe_lib.spec.explainers import METHODS
-from woe_lib.store.views import queries
+from woe_lib.sql import queries
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -84,12 +84,8 @@ def test_every_spec_key_is_documented():
 
 
 def test_every_finding_code_is_documented():
-    sources = "".join(file.read_text("utf-8") for file in ROOT.glob("woe_lib/checks/*.py"))
-    codes = set(re.findall(r'(?:Finding\(\s*|\bcode = )"(\w+)"', sources))
-    codes |= {*data.COMPARISONS, *hypotheses.CODES.values(), hypotheses.PROHIBITED}
     listed = set(re.findall(r"^\| `(\w+)`", text("findings.md"), re.MULTILINE))
-    assert codes - listed == set()
-    assert {code for code in listed if f'"{code}"' not in sources} == set()
+    assert listed == set(finding_types())
 
 
 def test_the_documented_views_and_reports_are_those_that_exist(tmp_path):

@@ -25,10 +25,15 @@ def replay(
         print(f"Audit {audit_id} did not repeat.")
     elif replayed.roundings:
         print(f"Audit {audit_id} repeats, up to rounding.")
+    elif replayed.rejudged:
+        print(f"Audit {audit_id} repeats: every attribution and count is identical.")
     else:
         print(f"Audit {audit_id} is identical: every attribution, weight and verdict.")
     for line in (*replayed.differences, *replayed.roundings, *replayed.changes):
         print(printable(line))
+    if replayed.rejudged:
+        print("\nToday's rules judge it differently. The stored audit stays as it is.")
+        print(*map(printable, replayed.rejudged), sep="\n")
     if replayed.differences:
         raise typer.Exit(1)
 

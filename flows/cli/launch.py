@@ -6,8 +6,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from woe_lib.audit.data_sources import DataSources
 from woe_lib.audit.stages.publish import Outcome
-from woe_lib.audit.stages.validate import DataRequest
 from woe_lib.data.read.sources import is_local
 from woe_lib.errors import InputError
 from woe_lib.flows.cli.common import say
@@ -77,7 +77,7 @@ def _use_a_server(
 
 
 def _lacks_a_file(source: SpecFile) -> bool:
-    request = DataRequest.of(source.spec, source.folder)
+    request = DataSources.of(source.spec, source.folder)
     try:
         for key, named in request.sources.items():
             if is_local(named):

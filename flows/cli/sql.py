@@ -9,6 +9,7 @@ import typer
 
 from woe_lib.errors import InputError, suggest
 from woe_lib.flows.cli.common import StoreOption, say
+from woe_lib.sql import queries
 
 
 class Format(StrEnum):
@@ -67,7 +68,7 @@ def sql(
 
 
 def _text_of(query: str) -> str:
-    from woe_lib.store.views import queries
+    pass
     from woe_lib.text_files import read_text
 
     reports, name = queries("reports"), query.replace("-", "_")
@@ -76,7 +77,7 @@ def _text_of(query: str) -> str:
     if name in queries("views"):
         return f"from {name}"
     if query.lower().endswith(".sql") and "\n" not in query and "-- " not in query:
-        return read_text(Path(query), query).decode()
+        return read_text(Path(query), query)
     if name.isidentifier():
         known = [*reports, *queries("views")]
         raise InputError(f'there is no report or view named "{query}". {suggest(name, known)}')
@@ -84,7 +85,7 @@ def _text_of(query: str) -> str:
 
 
 def _listing() -> str:
-    from woe_lib.store.views import queries
+    pass
 
     lines = []
     for kind, usage in (("reports", "woe sql NAME"), ("views", 'woe sql "from NAME"')):

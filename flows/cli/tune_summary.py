@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from textwrap import shorten, wrap
 
-from woe_lib.remedies.tuning.decision import Decision, duration
+from woe_lib.remedies.tuning.decision import Decision
+from woe_lib.remedies.tuning.timing import duration
 from woe_lib.spec.edits import spelled_out
 from woe_lib.spec.file import SpecFile
 from woe_lib.text import percent

@@ -6,8 +6,9 @@ import pandas as pd
 
 from woe_lib.flows.paper.claims import Graded, grade
 from woe_lib.flows.paper.design import Experiment
+from woe_lib.sql import query
 from woe_lib.store.layout import Store
-from woe_lib.store.views import connect_to, queries
+from woe_lib.store.views import connect_to
 
 
 @dataclass(frozen=True)
@@ -45,4 +46,4 @@ def read_evidence(audited: list[Audited], store: Store) -> pd.DataFrame:
     with connect_to(store, folders) as connection:
         labels = pd.DataFrame(map(asdict, audited)).reset_index(names="turn")
         connection.register("audited", labels)
-        return connection.sql(queries("paper")["evidence"]).df()
+        return connection.sql(query("paper/evidence")).df()

@@ -14,9 +14,10 @@ from pydantic import BaseModel
 from woe_lib.audit.stages.publish import Outcome
 from woe_lib.checks.finding import Finding
 from woe_lib.flows.serving.webhook import deliver
+from woe_lib.hashing import digest
 from woe_lib.report import words
 from woe_lib.spec.audit import Spec
-from woe_lib.store.files import digest, replacing
+from woe_lib.store.files import replacing
 from woe_lib.store.layout import Store
 from woe_lib.text import counted
 

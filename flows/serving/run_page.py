@@ -22,12 +22,12 @@ from prefect.states import Completed, Failed
 from woe_lib.audit.stages.publish import Outcome
 from woe_lib.flows.serving.alerts import failing
 from woe_lib.flows.web.serving import app_url
+from woe_lib.hashing import digest
 from woe_lib.report import words
 from woe_lib.report.charts import main_chart_png
 from woe_lib.report.markdown import findings_markdown, summary_markdown
 from woe_lib.report.results import Results, load_results
 from woe_lib.spec.audit import Spec
-from woe_lib.store.files import digest
 from woe_lib.store.layout import Store
 from woe_lib.store.signoffs import blocking
 from woe_lib.text import printable
@@ -87,7 +87,7 @@ def _log_results(results: Results, report: str) -> None:
         log.warning(
             printable(f"{words.status(finding)} {about}: {finding.message} {finding.next_step}")
         )
-    log.info(printable(f"{results.audit['verdict'].upper()}: {words.headline(results)}"))
+    log.info(printable(f"{results.record.verdict.upper()}: {words.headline(results)}"))
     log.info(printable(f"Report: {report}"))
 
 
@@ -99,13 +99,13 @@ def slug(name: str) -> str:
 
 def _publish_artifacts(results: Results, url: str | None) -> None:
     """Keyed by the audit's name, so that Prefect lists each one's history."""
-    key = slug(results.audit["name"])
+    key = slug(results.record.name)
     chart = "data:image/png;base64," + base64.b64encode(main_chart_png(results)).decode()
     create_markdown_artifact(
         findings_markdown(results), f"{key}-findings", "Every check, worst first"
     )
     create_image_artifact(chart, f"{key}-chart", "Rows by verdict, and mean agreement")
-    verdict = f"Verdict: {results.audit['verdict']}"
+    verdict = f"Verdict: {results.record.verdict}"
     create_markdown_artifact(summary_markdown(results, url), f"{key}-summary", verdict)
     if url:
         create_link_artifact(url, "Open the report", f"{key}-report", "The report, in the web app")

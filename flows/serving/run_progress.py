@@ -7,7 +7,7 @@ from uuid import UUID
 from prefect import get_run_logger
 from prefect.artifacts import create_progress_artifact, update_progress_artifact
 
-from woe_lib.tasks.execution.progress import Progress
+from woe_lib.progress import Progress
 from woe_lib.text import percent
 
 _UPDATE_SECONDS = 2

@@ -1,18 +1,19 @@
 """One row of an audit: its inputs, its score, its reasons and how well they held."""
 
-import json
 from dataclasses import dataclass, field
 from datetime import date, datetime
 from typing import Any
 
 from woe_lib.audit.data import Data
 from woe_lib.audit.row_values import values_of_row
-from woe_lib.flows.web.queries import query
-from woe_lib.report.queries import Line, lines
+from woe_lib.report.queries import lines
+from woe_lib.spec.audit import Spec
+from woe_lib.sql import query
 from woe_lib.store.cache import is_whole
-from woe_lib.store.history import day_of
 from woe_lib.store.layout import AuditFolder, Store
-from woe_lib.store.schemas import read_table
+from woe_lib.store.records import ExplainerRecord, VerdictRecord
+from woe_lib.store.schemas import Line
+from woe_lib.store.stored_audit import StoredAudit
 from woe_lib.store.views import connect_audit
 
 _REFERENCES = {
@@ -123,74 +124,65 @@ class Applicant:
 
 
 def read_applicant(store: Store, folder: AuditFolder, row_id: str) -> Applicant | None:
-    """None for a row that the audit did not sample."""
+    """Returns a row as the audit stored it, or None if the audit did not sample it."""
+    audit, in_format_1 = StoredAudit(store, folder), folder.format == 1
     with connect_audit(store, folder) as views:
         found = lines(views, "select segments from audited_rows where row_id = $row", row=row_id)
         if not found:
             return None
         evidence = lines(views, "from stored.evidence where row_id = $row", row=row_id)
         means = lines(
-            views, query("mean_attributions" if folder.format == 1 else "means"), row=row_id
+            views, query("web/mean_attributions" if in_format_1 else "web/means"), row=row_id
         )
         inputs = lines(
             views, "select feature, value from row_values where row_id = $row", row=row_id
         )
-        kept = lines(views, "select folder from stored.parts where kind = 'data'")
     values, notes = {line["feature"]: line["value"] for line in inputs}, []
-    if folder.format == 1:
-        if is_whole(data := store.cache / kept[0]["folder"]):
+    if in_format_1:
+        if is_whole(data := audit.data_folder):
             values = values_of_row(Data(data), row_id)
         else:
             notes = [f"The inputs cannot be shown, since {data} is missing or damaged."]
     segments = dict(found[0]["segments"] or ())
     return applicant_of(
-        folder,
-        row_id,
-        evidence=evidence,
-        means=means,
-        values=values,
-        segments=segments,
-        notes=notes,
+        audit, row_id, evidence=evidence, means=means, values=values, segments=segments, notes=notes
     )
 
 
 def applicant_of(
-    folder: AuditFolder, row_id: str, *, evidence: list[Line], means: list[Line], **known: Any
+    audit: StoredAudit, row_id: str, *, evidence: list[Line], means: list[Line], **known: Any
 ) -> Applicant:
     """From the row's lines of the stored tables `evidence` and `shares`."""
-    (audit,), explainers, verdicts = (
-        read_table(folder.table(name)).to_pylist() for name in ("audits", "explainers", "verdicts")
-    )
-    spec, signed = json.loads(audit["spec"]), {line["explainer"]: line for line in means}
-    cells = {(cell["explainer"], cell["hypothesis"]): cell for cell in verdicts}
+    signed = {line["explainer"]: line for line in means}
+    verdicts = {each.key: each for each in audit.verdicts}
     explanations = []
-    for explainer in explainers:
-        name = explainer["explainer"]
+    for explainer in audit.explainers:
+        name = explainer.explainer
         own, mean = [line for line in evidence if line["explainer"] == name], signed.get(name, {})
         named = zip(
-            mean.get("columns", explainer["features"]), mean.get("contributions", ()), strict=False
+            mean.get("columns", explainer.features), mean.get("contributions", ()), strict=False
         )
         first = own[0] if own else {}
         explanations.append(
             Explanation(
                 explainer=name,
-                method=explainer["method"],
-                scale=explainer["scale"],
-                slopes=bool(explainer.get("slopes")),
-                own_model=bool(spec["explainers"][name].get("model")),
+                method=explainer.method,
+                scale=explainer.scale,
+                slopes=explainer.slopes,
+                own_model=explainer.own_model,
                 class_label=first.get("class_label"),
                 prediction=first.get("prediction"),
                 contributions=dict(sorted(named, key=lambda pair: -abs(pair[1]))),
                 evidence=[
-                    _evidence(line, cells[name, line["hypothesis"]], explainer, spec)
+                    _evidence(line, verdicts[name, line["hypothesis"]], explainer, audit.spec)
                     for line in own
                 ],
             )
         )
     return Applicant(
-        audit_id=folder.audit_id,
-        name=audit["name"],
-        as_of=day_of(audit),
+        audit_id=audit.id,
+        name=audit.record.name,
+        as_of=audit.record.as_of,
         row_id=row_id,
         sampled="explained_at" not in known,
         explanations=explanations,
@@ -198,14 +190,14 @@ def applicant_of(
     )
 
 
-def _evidence(line: Line, cell: Line, explainer: Line, spec: Line) -> Evidence:
+def _evidence(line: Line, cell: VerdictRecord, explainer: ExplainerRecord, spec: Spec) -> Evidence:
     # A hypothesis that excludes a column inside a group is weighed on the columns.
-    grouped = len(line["frequency"]) == len(explainer["features"])
-    features = explainer["features" if grouped else "input_columns"]
+    grouped = len(line["frequency"]) == len(explainer.features)
+    features = explainer.features if grouped else explainer.input_columns
     frequency = dict(zip(features, line["frequency"], strict=True))
     reasons, reference = line["ranked"] or line["mean_set"] or [], line["reference"] or []
-    kind = _kind(spec["hypotheses"][line["hypothesis"]])
-    ordered = bool(spec["hypotheses"][line["hypothesis"]].get("ordered"))
+    stated = spec.hypotheses[cell.hypothesis]
+    kind, ordered = "excludes" if stated.match == "excludes" else stated.kind, stated.ordered
     if kind == "mean" and not ordered and set(line["ranked"] or ()) == set(reference):
         reference, ordered = reasons, True
     copied = (
@@ -213,21 +205,12 @@ def _evidence(line: Line, cell: Line, explainer: Line, spec: Line) -> Evidence:
     )
     return Evidence(
         **{key: line[key] for key in copied.split()},
-        statement=cell["statement"],
+        statement=cell.statement,
         kind=kind,
-        gate=cell["gate"],
+        gate=cell.gate,
         held={feature: frequency[feature] for feature in reference},
         ordered=ordered,
         reasons=reasons,
         swaps=line["swaps"] or [],
         rivals=line["rivals"] or [],
     )
-
-
-def _kind(hypothesis: Line) -> str:
-    reference = hypothesis["reference"]
-    if hypothesis["match"] == "excludes":
-        return "excludes"
-    if isinstance(reference, list):
-        return "list"
-    return str(next(iter(reference)) if isinstance(reference, dict) else reference)

@@ -9,35 +9,35 @@ from woe_lib.flows.web import addresses
 from woe_lib.flows.web.site import Site
 from woe_lib.report.queries import lines
 from woe_lib.store.history import attempts
-from woe_lib.store.log import read_log
-from woe_lib.store.signoffs import DECISIONS
+from woe_lib.store.log import DECISIONS, read_log
+from woe_lib.store.records import AuditRecord
 from woe_lib.store.views import connect_to
 
 
 def report(site: Site, request: Request, audit_id: str) -> Response:
     if not (folder := site.folder(audit_id)).completed:
         with connect_to(site.store, [folder]) as views:
-            (line,) = lines(views, "from audits")
-        if line["status"] == "completed":
+            line = AuditRecord.of(*lines(views, "from audits"))
+        if line.status == "completed":
             return RedirectResponse(addresses.audit(audit_id))
         log = read_log(site.store)
-        page = site.page("unfinished", line=line, exceptions=log.exceptions(line["name"]))
-        page.headers.update({"Refresh": "5"} if line["status"] == "running" else {})
+        page = site.page("unfinished", line=line, exceptions=log.exceptions(line.name))
+        page.headers.update({"Refresh": "5"} if line.status == "running" else {})
         return page
     audit = site.audit(audit_id)
-    return site.page("report", audit=audit, body=site.reports.of(audit.line))
+    return site.page("report", audit=audit, body=site.reports.of(audit.record))
 
 
 def history(site: Site, request: Request, audit_id: str) -> Response:
     audit, everything = site.audit(audit_id), attempts(site.store)[::-1]
-    name, others = audit.line["name"], defaultdict(list)
+    name, others = audit.record.name, defaultdict(list)
     for line in everything:
-        if line["status"] == "completed" and line["audit_id"] != audit_id:
-            others[line["name"]].append(line)
+        if line.status == "completed" and line.audit_id != audit_id:
+            others[line.name].append(line)
     return site.page(
         "history",
         audit=audit,
-        attempts=[line for line in everything if line["name"] == name],
+        attempts=[line for line in everything if line.name == name],
         others=sorted(others.items(), key=lambda pair: (pair[0] != name, pair[0].casefold())),
         signed={e.audit_id: e for e in audit.log.entries if e.decision in DECISIONS},
     )

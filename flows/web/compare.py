@@ -6,13 +6,12 @@ from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
 from woe_lib.flows.web import addresses
-from woe_lib.flows.web.queries import query
-from woe_lib.flows.web.site import Audit, Site
+from woe_lib.flows.web.site import Site
 from woe_lib.report.changes import spec_changes
-from woe_lib.report.queries import Line, lines
-from woe_lib.store.history import order
+from woe_lib.report.queries import lines
+from woe_lib.sql import query
 from woe_lib.store.integrity import require_whole
-from woe_lib.store.schemas import read_table
+from woe_lib.store.stored_audit import StoredAudit
 from woe_lib.store.views import connect_to
 
 _MOST_MOVES = 10
@@ -21,7 +20,7 @@ _MOST_MOVES = 10
 def chosen(site: Site, request: Request) -> Response:
     """From the form, with the earlier one first."""
     audits = (site.audit(request.query_params.get(key, "")) for key in ("a", "b"))
-    before, now = sorted(audits, key=lambda audit: order(audit.line))
+    before, now = sorted(audits, key=lambda audit: audit.record.order)
     return RedirectResponse(addresses.compare(before.id, now.id), 303)
 
 
@@ -31,17 +30,17 @@ def compare(site: Site, request: Request, before: str, now: str) -> Response:
     for folder in folders:
         require_whole(site.store, folder)
     with connect_to(site.store, folders) as views:
-        checks = lines(views, query("changed_checks", "page"), **pair)
-        moves = lines(views, query("reason_moves"), most=_MOST_MOVES, **pair)
-        shared = lines(views, query("shared_rows"), **pair) if _same_ids(first, second) else []
-    cells = _cells(first), _cells(second)
-    versions = [json.loads(audit.line["versions"]) for audit in (first, second)]
+        checks = lines(views, query("page/changed_checks"), **pair)
+        moves = lines(views, query("web/reason_moves"), most=_MOST_MOVES, **pair)
+        shared = lines(views, query("web/shared_rows"), **pair) if _same_ids(first, second) else []
+    cells = [{each.key: each for each in audit.verdicts} for audit in (first, second)]
+    versions = [audit.record.versions for audit in (first, second)]
     return site.page(
         "compare",
         first=first,
         second=second,
         exceptions=[*dict.fromkeys(first.exceptions + second.exceptions)],
-        changes=spec_changes(*(json.loads(audit.line["spec"]) for audit in (first, second))),
+        changes=spec_changes(*(json.loads(audit.record.spec_json) for audit in (first, second))),
         libraries=[
             (library, version, versions[1][library])
             for library, version in versions[0].items()
@@ -54,13 +53,8 @@ def compare(site: Site, request: Request, before: str, now: str) -> Response:
     )
 
 
-def _same_ids(first: Audit, second: Audit) -> bool:
+def _same_ids(first: StoredAudit, second: StoredAudit) -> bool:
     """Without `data.id`, an id is a position, which is someone else's in another table."""
-    named = all(json.loads(audit.line["spec"])["data"]["id"] for audit in (first, second))
-    hashed = first.line["audit_data_hash"]
-    return named or (hashed is not None and hashed == second.line["audit_data_hash"])
-
-
-def _cells(audit: Audit) -> dict[tuple[str, str], Line]:
-    found = read_table(audit.folder.table("verdicts")).to_pylist()
-    return {(cell["explainer"], cell["hypothesis"]): cell for cell in found}
+    named = all(audit.spec.data.id for audit in (first, second))
+    hashed = first.record.audit_data_hash
+    return named or (hashed is not None and hashed == second.record.audit_data_hash)

@@ -9,9 +9,10 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response, StreamingResponse
 
-from woe_lib.flows.web.site import Audit, Site
+from woe_lib.flows.web.site import Site
 from woe_lib.report.page import page_html
 from woe_lib.store.export import write_csv
+from woe_lib.store.stored_audit import StoredAudit
 from woe_lib.store.views import connect_audit
 
 _TABLES = {
@@ -45,7 +46,7 @@ def table(site: Site, request: Request, audit_id: str, view: str) -> Response:
 
 
 def csv_response(
-    site: Site, audit: Audit, name: str, query: str, parameters: dict[str, str]
+    site: Site, audit: StoredAudit, name: str, query: str, parameters: dict[str, str]
 ) -> Response:
     """Written whole before it is sent, so that an error cannot pass for a shorter table."""
     with ExitStack() as stack:
@@ -66,5 +67,5 @@ def csv_response(
     return StreamingResponse(chunks(), media_type="text/csv", headers=headers)
 
 
-def _saved(audit: Audit, name: str) -> dict[str, str]:
+def _saved(audit: StoredAudit, name: str) -> dict[str, str]:
     return {"Content-Disposition": f'attachment; filename="{audit.id}-{name}"'}

@@ -1,29 +1,26 @@
 """Explaining a row that an audit did not sample, with the model that the store kept."""
 
 from datetime import UTC, datetime
-from pathlib import Path
-from typing import Any
 
 import pyarrow as pa
 
 from woe_lib.audit.data import Data
-from woe_lib.audit.measure import measure
+from woe_lib.audit.data_sources import DataSources
+from woe_lib.audit.measure import measure_rows
 from woe_lib.audit.measurements import Inputs
-from woe_lib.audit.replay import Record
 from woe_lib.audit.row_values import values_of_row
-from woe_lib.audit.stages.validate import DataRequest
-from woe_lib.checks.catalog import read_checks
-from woe_lib.checks.check import findings_of
+from woe_lib.audit.stages.load import load_stored_models
 from woe_lib.errors import InputError
 from woe_lib.flows.web.applicant import Applicant, applicant_of
-from woe_lib.issuing.unsampled import row_job
+from woe_lib.issuing.spooling import SpoolTable
+from woe_lib.issuing.unsampled import ReadOneRow
+from woe_lib.progress import Progress
 from woe_lib.store.attempts import leasing
 from woe_lib.store.layout import AuditFolder, Store
 from woe_lib.store.schemas import read_table
+from woe_lib.store.stored_audit import StoredAudit
 from woe_lib.tasks.execution.pool import Pool
-from woe_lib.tasks.execution.progress import Progress
 from woe_lib.tasks.execution.session import Session
-from woe_lib.tasks.validate import load
 
 _TABLE_CHANGED = (
     "The audited table has changed since the audit. These are the row's values as they are now, "
@@ -32,55 +29,50 @@ _TABLE_CHANGED = (
 
 
 def explain_row(store: Store, folder: AuditFolder, row_id: str, pool: Pool) -> Applicant:
-    """With the audit's model, training data, options and seeds. The model runs only in `pool`."""
-    record = Record.of(store, folder)
-    if record.spec.imported:
+    """Uses the audit's model, training data, options and seeds. The model runs only in `pool`."""
+    audit = StoredAudit(store, folder)
+    audit.require_inputs()
+    if audit.spec.imported:
         raise InputError(
-            f'audit {folder.audit_id} has no row "{row_id}", and cannot explain another, since '
-            "it imported explanations."
+            f'audit {audit.id} has no row "{row_id}", and cannot explain another, since it '
+            "imported explanations."
         )
-    spec = record.spec.model_copy(update={"rows": "all"})
     with leasing(store) as lease:
         # The store's own cache may still hold what the audit trained and refitted.
         session = Session(pool, Progress()).working_in(store, lease)
-        session.claim(record.folders)
-        models = {
-            key: session.run(load, key, options, record.home, record.model_file(key))
-            for key, options in spec.models.items()
-            if not options.train
-        }
-        kept, request = Data(record.data_folder), DataRequest.of(spec, record.home)
-        reading = row_job(kept, request, models.get("model"), row_id, session.fresh)
-        # It holds a copy of the training data, which is not worth keeping.
-        data = session.working_in(store, lease, cache=lease.path / "cache").make(reading)
-        measured, _ = measure(session, spec, Inputs(record.home, data, models, {}))
+        session.claim(audit.cache_folders())
+        models, sources = (
+            load_stored_models(session, audit),
+            DataSources.of(audit.spec, audit.spec_folder),
+        )
+        # These stages copy the table and the training data, which are not worth keeping.
+        reading, model = (
+            session.working_in(store, lease, cache=lease.path / "cache"),
+            models.get("model"),
+        )
+        spool = reading.run(SpoolTable(sources, model, session.caller.cache_nonce))
+        data = reading.run(ReadOneRow(Data(audit.data_folder), spool, audit.spec, model, row_id))
+        spec = audit.spec.model_copy(update={"rows": "all"})
+        measured = measure_rows(session, spec, Inputs(audit.spec_folder, data, models, {}))
         assert measured.model is not None
-        if measured.model.summary.model_hash != record.audit["model_hash"]:
+        if measured.model.summary.model_hash != audit.record.model_hash:
             raise InputError(
                 f'row "{row_id}" was not sampled, and cannot be explained now: the model no longer '
                 "predicts as it did in the audit. Its code, endpoint or libraries have changed."
             )
-        notes = [
-            finding.message
-            for finding in findings_of(read_checks(measured.model.folder))
-            if (finding.code, finding.status) == ("production_score", "fail")
-        ]
-        if data.summary().audit_data_hash != record.audit["audit_data_hash"]:
+        findings = (*measured.model_findings(), *measured.explainer_findings())
+        notes = [finding.message for finding in findings if finding.is_problem]
+        key = "data.audit" if spec.data.audit else "data.training"
+        if sources.fingerprint(key, spool.folder) != audit.record.sources[key]:
             notes.insert(0, _TABLE_CHANGED)
-        (extracted,) = measured.extracted
         segments = pa.Table.from_pandas(data.frame("segments"), preserve_index=False).to_pylist()
         return applicant_of(
-            folder,
+            audit,
             row_id,
-            evidence=_lines(extracted.folder, "evidence"),
-            means=_lines(extracted.folder, "shares"),
+            evidence=read_table(measured.files("evidence")[0]).to_pylist(),
+            means=read_table(measured.files("shares")[0]).to_pylist(),
             values=values_of_row(data, row_id),
             segments=segments[0] if segments else {},
             explained_at=datetime.now(UTC),
             notes=notes,
         )
-
-
-def _lines(folder: Path, table: str) -> list[dict[str, Any]]:
-    found: list[dict[str, Any]] = read_table(folder / f"{table}.parquet").to_pylist()
-    return found

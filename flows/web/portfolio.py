@@ -10,7 +10,7 @@ from woe_lib.checks.hypotheses import PROHIBITED
 from woe_lib.flows.web.site import Site
 from woe_lib.report import words
 from woe_lib.store.log import read_log
-from woe_lib.store.signoffs import stored_findings, uncovered
+from woe_lib.store.signoffs import uncovered
 from woe_lib.store.status import Standing, standings
 
 
@@ -36,7 +36,7 @@ def _needs(site: Site, model: Standing) -> list[str]:
     """Why it needs attention, in a few words each."""
     needs = []
     if model.verdict == "fail" and model.blocked:
-        failures = uncovered(model.exceptions, stored_findings(site.store.located(model.audit_id)))
+        failures = uncovered(model.exceptions, site.audit(model.audit_id).findings)
         failures.sort(key=lambda failure: failure.code != PROHIBITED)
         topics = dict.fromkeys(words.topic_of(failure.code) for failure in failures)
         needs.append(f"Failed: {words.names([*topics], 2).lower()}")

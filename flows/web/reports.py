@@ -10,11 +10,11 @@ from markupsafe import Markup
 from woe_lib.errors import InputError
 from woe_lib.flows.web import addresses
 from woe_lib.report.page import embedded_report
-from woe_lib.report.queries import Line
 from woe_lib.store.history import attempts, completed_audits
 from woe_lib.store.integrity import require_whole
 from woe_lib.store.layout import Store
 from woe_lib.store.log import read_log
+from woe_lib.store.records import AuditRecord
 
 _KEPT = 64
 _LARGE_ROWS = 10_000
@@ -26,9 +26,9 @@ class Reports:
         self._names: dict[str, str | None] = {}
         self._drawn = lru_cache(_KEPT)(self._draw)
 
-    def of(self, audit: Line) -> Markup:
+    def of(self, audit: AuditRecord) -> Markup:
         """It is drawn again whenever anything that it shows may have changed."""
-        require_whole(self._store, self._store.located(audit["audit_id"]))
+        require_whole(self._store, self._store.located(audit.audit_id))
         return self._drawn(*self._key(audit))
 
     def prepare(self) -> None:
@@ -39,8 +39,8 @@ class Reports:
     def _prepare(self) -> None:
         try:
             audits = completed_audits(self._store)
-            latest = {audit["name"]: audit for audit in audits}.values()
-            large = [audit for audit in latest if audit["row_count"] >= _LARGE_ROWS]
+            latest = {audit.name: audit for audit in audits}.values()
+            large = [audit for audit in latest if audit.row_count >= _LARGE_ROWS]
             for audit in large[: _KEPT // 2] or audits[-1:]:
                 # Its own page will say what is wrong with it.
                 with suppress(InputError, OSError):
@@ -48,17 +48,17 @@ class Reports:
         finally:
             self._preparing.release()
 
-    def _key(self, audit: Line) -> tuple[str, object]:
+    def _key(self, audit: AuditRecord) -> tuple[str, object]:
         log = read_log(self._store)
-        signed = tuple(entry.hash for entry in log.entries if entry.name == audit["name"])
-        history = self._history(audit["name"])
-        return audit["audit_id"], (history, signed, bool(log.damage), datetime.now(UTC).date())
+        signed = tuple(entry.hash for entry in log.entries if entry.name == audit.name)
+        history = self._history(audit.name)
+        return audit.audit_id, (history, signed, bool(log.damage), datetime.now(UTC).date())
 
     def _history(self, name: str) -> tuple[str, ...]:
         """The ids of a name's audits. An audit's name never changes, so it is read only once."""
         ids = [folder.audit_id for folder in self._store.folders() if folder.completed]
         if not self._names.keys() >= set(ids):
-            self._names |= {line["audit_id"]: line["name"] for line in attempts(self._store)}
+            self._names |= {line.audit_id: line.name for line in attempts(self._store)}
         return tuple(each for each in ids if self._names.get(each) == name)
 
     def _draw(self, audit_id: str, _circumstances: object) -> Markup:

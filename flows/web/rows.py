@@ -13,10 +13,11 @@ from woe_lib.flows.web import addresses
 from woe_lib.flows.web.applicant import read_applicant
 from woe_lib.flows.web.downloads import csv_response
 from woe_lib.flows.web.guard import is_from_another_site
-from woe_lib.flows.web.queries import query
-from woe_lib.flows.web.site import Audit, Site
-from woe_lib.report.queries import Line, lines
-from woe_lib.store.schemas import read_table
+from woe_lib.flows.web.site import Site
+from woe_lib.report.queries import lines
+from woe_lib.sql import query
+from woe_lib.store.records import VerdictRecord
+from woe_lib.store.stored_audit import StoredAudit
 from woe_lib.store.views import connect_audit
 
 PAGE_ROWS = 50
@@ -38,17 +39,17 @@ _WAIT_SECONDS = 0.5
 class _Choice:
     """What the address asks for. `result` is a position among the audit's `cells`."""
 
-    cells: list[Line]
+    cells: list[VerdictRecord]
     result: int
     search: str
     verdict: str
     sort: str
 
     @classmethod
-    def of(cls, audit: Audit, request: Request) -> Self:
-        cells = read_table(audit.folder.table("verdicts")).to_pylist()
+    def of(cls, audit: StoredAudit, request: Request) -> Self:
+        cells = audit.verdicts
         asked = request.query_params
-        worst = min(cells, key=lambda c: (not c["gate"], _STATUSES.index(c["status"])))
+        worst = min(cells, key=lambda c: (not c.gate, _STATUSES.index(c.status)))
         result = _number(asked.get("result"), cells.index(worst))
         sort, verdict = asked.get("sort") or "agreement", asked.get("verdict", "")
         if result >= len(cells) or sort.lstrip("-") not in _SORTS or verdict not in ("", *VERDICTS):
@@ -56,19 +57,19 @@ class _Choice:
         return cls(cells, result, asked.get("search", "").strip(), verdict, sort)
 
     @property
-    def cell(self) -> Line:
+    def cell(self) -> VerdictRecord:
         return self.cells[self.result]
 
     @property
     def parameters(self) -> dict[str, str]:
-        names = {key: self.cell[key] for key in ("explainer", "hypothesis")}
+        names = {"explainer": self.cell.explainer, "hypothesis": self.cell.hypothesis}
         return names | {"search": self.search, "verdict": self.verdict}
 
     @property
     def sorted_query(self) -> str:
         direction = "desc" if self.sort.startswith("-") else "asc"
         keys = (f"{key} {direction} nulls last" for key in _SORTS[self.sort.lstrip("-")])
-        return f"from (\n{query('rows')}) order by {', '.join(keys)}, row_id"
+        return f"from (\n{query('web/rows')}) order by {', '.join(keys)}, row_id"
 
     def changed(self, **changes: Any) -> dict[str, Any]:
         return {
@@ -80,15 +81,15 @@ def listing(site: Site, request: Request, audit_id: str) -> Response:
     audit = site.audit(audit_id)
     choice = _Choice.of(audit, request)
     with connect_audit(site.store, audit.folder) as views:
-        total = choice.cell["row_count"] + choice.cell["not_applicable"]
+        total = choice.cell.row_count + choice.cell.not_applicable
         if choice.search or choice.verdict:
-            counting = f"select count(*) as n from (\n{query('rows')})"
+            counting = f"select count(*) as n from (\n{query('web/rows')})"
             total = lines(views, counting, **choice.parameters)[0]["n"]
         pages = max(1, math.ceil(total / PAGE_ROWS))
         page = min(max(1, _number(request.query_params.get("page"), 1)), pages)
         part = f"{choice.sorted_query} limit {PAGE_ROWS} offset {(page - 1) * PAGE_ROWS}"
         found = lines(views, part, **choice.parameters)
-        scales = {line["explainer"]: line["scale"] for line in lines(views, "from explainers")}
+    scales = {each.explainer: each.scale for each in audit.explainers}
     return site.page(
         "rows",
         audit=audit,
@@ -98,7 +99,7 @@ def listing(site: Site, request: Request, audit_id: str) -> Response:
         page=page,
         pages=pages,
         verdicts=VERDICTS,
-        scale=scales[choice.cell["explainer"]],
+        scale=scales[choice.cell.explainer],
     )
 
 

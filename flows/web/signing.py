@@ -10,8 +10,9 @@ from starlette.responses import RedirectResponse, Response
 from woe_lib.checks.finding import Finding
 from woe_lib.errors import InputError
 from woe_lib.flows.web import addresses
-from woe_lib.flows.web.site import Audit, Site
-from woe_lib.store.signoffs import covering, sign, stored_findings, uncovered
+from woe_lib.flows.web.site import Site
+from woe_lib.store.signoffs import covering, sign, uncovered
+from woe_lib.store.stored_audit import StoredAudit
 
 _MOST_BYTES = 200_000
 
@@ -54,7 +55,7 @@ def submit(site: Site, fields: dict[str, str], audit_id: str) -> Response:
     return RedirectResponse(addresses.audit(audit_id, "sign"), 303)
 
 
-def _page(site: Site, audit: Audit, fields: dict[str, str], refusal: str | None) -> Response:
+def _page(site: Site, audit: StoredAudit, fields: dict[str, str], refusal: str | None) -> Response:
     problems, exceptions = _problems(audit), audit.exceptions
     return site.page(
         "sign",
@@ -63,16 +64,16 @@ def _page(site: Site, audit: Audit, fields: dict[str, str], refusal: str | None)
         problems=problems,
         excepted={key: covering(exceptions, finding) for key, finding in problems.items()},
         blocking=uncovered(exceptions, problems.values()),
-        entries=[e for e in reversed(audit.log.entries) if e.name == audit.line["name"]],
+        entries=[e for e in reversed(audit.log.entries) if e.name == audit.record.name],
         fields=fields,
         refusal=refusal,
         today=datetime.now(UTC).date(),
     )
 
 
-def _problems(audit: Audit) -> dict[str, Finding]:
+def _problems(audit: StoredAudit) -> dict[str, Finding]:
     """Failures first. Each is known to the form by its position, which no text can upset."""
-    found = [(str(at), finding) for at, finding in enumerate(stored_findings(audit.folder))]
+    found = [(str(at), finding) for at, finding in enumerate(audit.findings)]
     problems = [pair for pair in found if pair[1].status in ("fail", "warn")]
     return dict(sorted(problems, key=lambda pair: (not pair[1].gate, pair[1].status)))
 

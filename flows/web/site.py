@@ -10,35 +10,9 @@ from woe_lib.errors import InputError
 from woe_lib.flows.web import addresses
 from woe_lib.flows.web.reports import Reports
 from woe_lib.flows.web.waiting import RowQueue
-from woe_lib.report.queries import Line
 from woe_lib.report.templating import render
-from woe_lib.store.history import day_of
 from woe_lib.store.layout import AuditFolder, Store
-from woe_lib.store.log import Log, Signoff, read_log
-from woe_lib.store.schemas import read_table
-from woe_lib.store.signoffs import DECISIONS
-
-
-@dataclass(frozen=True)
-class Audit:
-    """A completed audit, with the sign-off log as it stands."""
-
-    folder: AuditFolder
-    line: Line
-    log: Log
-
-    @property
-    def id(self) -> str:
-        return self.folder.audit_id
-
-    @property
-    def exceptions(self) -> list[Signoff]:
-        return self.log.exceptions(self.line["name"])
-
-    @property
-    def signoff(self) -> Signoff | None:
-        own = (e for e in reversed(self.log.entries) if e.audit_id == self.id)
-        return next((entry for entry in own if entry.decision in DECISIONS), None)
+from woe_lib.store.stored_audit import StoredAudit
 
 
 @dataclass(frozen=True)
@@ -55,13 +29,12 @@ class Site:
             message = f'The store has no audit "{audit_id}". It may have been forgotten.'
             raise HTTPException(404, message) from None
 
-    def audit(self, audit_id: str) -> Audit:
+    def audit(self, audit_id: str) -> StoredAudit:
         if not (folder := self.folder(audit_id)).completed:
             raise HTTPException(404, f"Audit {audit_id} has not finished, so it has no results.")
-        (line,) = read_table(folder.table("audits")).to_pylist()
-        return Audit(folder, line, read_log(self.store))
+        return StoredAudit(self.store, folder)
 
     def page(self, template: str, status: int = 200, /, **context: Any) -> HTMLResponse:
-        shared = {"site": self, "to": addresses, "day_of": day_of}
+        shared = {"site": self, "to": addresses}
         html = render(f"web/{template}.html", "woe_lib.flows.web", **shared, **context)
         return HTMLResponse(html, status)

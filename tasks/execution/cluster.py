@@ -1,4 +1,4 @@
-"""Doing jobs on a Dask cluster. Its workers get the files that they need, and send theirs back."""
+"""Computes stages on a Dask cluster, whose workers are sent the files that they need."""
 
 import threading
 import uuid
@@ -10,7 +10,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from woe_lib.audit.cache.stage import Job
+from woe_lib.audit.cache.stage import CachedStage
 from woe_lib.errors import InputError
 from woe_lib.store.cache import creating
 from woe_lib.tasks.execution import shipping
@@ -28,9 +28,9 @@ class Cluster:
         self._sent: dict[str, Any] = {}
         self._lock = threading.Lock()
 
-    def execute(self, job: Job[Any], output: Path) -> None:
-        """Make the folder `output`, or raise what the job raised."""
-        packed, needs = shipping.pack(job, cache=output.parent)
+    def execute(self, stage: CachedStage[Any], output: Path) -> None:
+        """Make the folder `output`, or raise what the stage raised."""
+        packed, needs = shipping.pack(stage, cache=output.parent)
         parcels = {name: self._parcel(name, need) for name, need in needs.items()}
         files = self._result(shipping.perform, self.visit, packed, parcels)
         with creating(output) as folder:
@@ -45,7 +45,7 @@ class Cluster:
             return self._sent[name]
 
     def _result(self, *call: Any) -> Any:
-        """Submit and wait. Dask itself moves a job off a worker that dies."""
+        """Submit and wait. Dask itself moves a stage off a worker that dies."""
         from distributed import KilledWorker
 
         try:

@@ -1,4 +1,4 @@
-"""Doing jobs in processes on this machine."""
+"""Computes stages in worker processes on this machine."""
 
 import os
 import pickle
@@ -13,7 +13,7 @@ from typing import Any, Self
 
 from joblib import cpu_count
 
-from woe_lib.audit.cache.stage import Job, produce
+from woe_lib.audit.cache.stage import CachedStage, produce
 from woe_lib.errors import InputError
 from woe_lib.tasks.execution.environment import ONE_THREAD
 
@@ -22,7 +22,7 @@ _SLOW_IMPORTS = ("woe_lib.audit.stages.explain", "sklearn.ensemble", "shap")
 
 
 class Stopped(Exception):
-    """The pool was closed, since its audit was cancelled or another job failed."""
+    """The pool was closed, since its audit was cancelled or another stage failed."""
 
 
 class Pool:
@@ -43,7 +43,7 @@ class Pool:
         self.close()
 
     def close(self) -> None:
-        """Stop the workers now, even in the middle of a job."""
+        """Stop the workers now, even in the middle of a stage."""
         with self._lock:
             self._closed = True
             for worker in (*self._idle, *self._busy):
@@ -57,23 +57,22 @@ class Pool:
                 first = () if count else ("great_expectations",)
                 self._idle.insert(0, _Worker(*_SLOW_IMPORTS, *first))
 
-    def execute(self, job: Job[Any], output: Path) -> None:
-        """Make the folder `output`, or raise what the job raised."""
+    def execute(self, stage: CachedStage[Any], output: Path) -> None:
+        """Make the folder `output`, or raise what the stage raised."""
         with self._places:
             worker = self._take()
             try:
-                error = worker.call(
-                    partial(produce, output, job.function, job.arguments, job.timeout)
-                )
+                error = worker.call(partial(produce, output, stage))
             except (EOFError, BrokenPipeError, pickle.UnpicklingError):
-                error = Stopped() if self._closed else _death(job, worker.stop())
+                error = Stopped() if self._closed else _death(stage, worker.stop())
             except BaseException:
                 worker.stop()
                 raise
             finally:
                 with self._lock:
                     self._busy.remove(worker)
-                    self._idle += [worker] * worker.alive
+                    if worker.alive:
+                        self._idle.append(worker)
         if error:
             raise error
 
@@ -82,7 +81,7 @@ class Pool:
             if self._closed:
                 raise Stopped
             self._busy.add(worker := self._idle.pop() if self._idle else _Worker())
-        # Where there is one job to do, the others will soon be needed.
+        # Where there is one stage to do, the others will soon be needed.
         self.warm()
         return worker
 
@@ -122,14 +121,15 @@ class _Worker:
         self._process.stdin.flush()
 
 
-def _death(job: Job[Any], code: int) -> Exception:
-    if job.timeout and code == -getattr(signal, "SIGALRM", 0):
+def _death(stage: CachedStage[Any], code: int) -> Exception:
+    if stage.timeout and code == -getattr(signal, "SIGALRM", 0):
         return InputError(
-            f'model.timeout is {job.timeout:g} s, and the model took longer during "{job.label}". '
+            f"model.timeout is {stage.timeout:g} s, and the model took longer during "
+            f'"{stage.label}". '
             "Raise it, or find out why the model hangs."
         )
     how = f"exit code {code}" if code >= 0 else signal.strsignal(-code)
     return ChildProcessError(
-        f'A worker died during "{job.label}" ({how}). If memory ran out, use fewer --workers. '
+        f'A worker died during "{stage.label}" ({how}). If memory ran out, use fewer --workers. '
         "Otherwise the model may have crashed"
     )

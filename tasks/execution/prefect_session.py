@@ -1,10 +1,13 @@
-"""Calling tasks as task runs. The store is the cache, so Prefect keeps no results."""
+"""Runs stages as Prefect task runs. The store is the cache, so Prefect keeps no results."""
 
 import time
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar, cast
+from copy import copy
+from functools import partial
+from typing import Any, TypeVar
 
-from prefect import Task, get_client
+from prefect import get_client
 from prefect.client.schemas.filters import (
     TaskRunFilter,
     TaskRunFilterFlowRunId,
@@ -19,11 +22,12 @@ from prefect.runtime import flow_run, task_run
 from prefect.states import Cancelled, Completed, Failed
 from prefect.utilities.annotations import quote
 
-from woe_lib.audit.cache.stage import Job
+from woe_lib.audit.cache.stage import Stage
 from woe_lib.errors import InputError
+from woe_lib.progress import Progress
 from woe_lib.tasks.execution.pool import Stopped
-from woe_lib.tasks.execution.progress import Progress
 from woe_lib.tasks.execution.session import Executor, Session
+from woe_lib.tasks.stages import task_for
 
 ResultT = TypeVar("ResultT")
 _PATIENCE_SECONDS = 10
@@ -34,26 +38,17 @@ get_logger("prefect.task_runs").addFilter(
 
 
 class PrefectSession(Session):
-    """Use it in a flow. A task returns a state where that says more, and callers get its data."""
+    """A `Runner` for use inside a Prefect flow run."""
 
     def __init__(self, pool: Executor, progress: Progress, cluster: Executor | None = None) -> None:
         super().__init__(pool, progress, cluster)
         self._started: list[str] = []
-        self._made: dict[int, State[Any]] = {}
+        # By the id of each result, the state of the task run that gave it.
+        self._states: dict[int, tuple[object, State[Any]]] = {}
+        self._cached = False
 
-    def make(self, job: Job[ResultT], on: Executor | None = None) -> ResultT:
-        try:
-            return super().make(job, on)
-        except InputError as error:
-            # Raised, it would put a traceback in the run's log.
-            return cast(ResultT, Failed(message=str(error), data=error))
-        except Stopped:
-            # Prefect logs every ending but Completed as an error, and this task made none.
-            _STOPPED.add(task_run.id)
-            return cast(ResultT, Cancelled(message="The run ended first."))
-
-    def cached(self, result: ResultT) -> ResultT:
-        return cast(ResultT, Completed(name="Cached", data=result))
+    def mark_cached(self) -> None:
+        self._cached = True
 
     def wait_until_recorded(self) -> None:
         """The server hears of task runs by events. One that stopped now would lose the last."""
@@ -72,25 +67,38 @@ class PrefectSession(Session):
                     recorded, since = count, time.monotonic()
                 time.sleep(0.2)
 
-    def _call(self, task: Task[..., Any], inputs: tuple[Any, ...], named: dict[str, Any]) -> Any:
-        self._started.append(task.name)
-        linked = {name: self._linked(value) for name, value in named.items()}
-        state = task(self, *map(self._linked, inputs), **linked, return_state=True)
-        result = state.result()
+    def _run_task(self, stage: Stage[ResultT], after: Sequence[object]) -> ResultT:
+        self._started.append(stage.name)
+        upstream = list(self._states_of([stage.upstream, *after]))
+        # Unless they are quoted, Prefect searches arguments and draws an edge for every object.
+        work = quote(partial(copy(self)._state_after, stage))
+        state = task_for(type(stage))(stage.label, work, upstream, return_state=True)
+        result: ResultT = state.result()
         for part in result if isinstance(result, list) else [result]:
-            self._made[id(part)] = state.model_copy(update={"data": quote(part)})
+            if not isinstance(part, int | float | None):
+                self._states[id(part)] = part, state.model_copy(update={"data": quote(None)})
         return result
 
-    def _linked(self, value: Any) -> Any:
-        """An earlier task's result goes in as its state, which draws the edge.
+    def _state_after(self, stage: Stage[Any]) -> Any:
+        """Runs the stage, and returns its result or a state that says more."""
+        try:
+            result = stage.run(self)
+        except InputError as error:
+            # If it were raised, it would put a traceback in the run's log.
+            return Failed(message=str(error), data=error)
+        except Stopped:
+            # Prefect logs every ending but Completed as an error, and this task made none.
+            _STOPPED.add(task_run.id)
+            return Cancelled(message="The run ended first.")
+        return Completed(name="Cached", data=result) if self._cached else result
 
-        All data is quoted, or Prefect would search it and draw an edge for every object in it.
-        """
-        if isinstance(value, list):
-            return [self._linked(item) for item in value]
-        if isinstance(value, dict):
-            return {key: self._linked(item) for key, item in value.items()}
-        return self._made.get(id(value)) or quote(value)
+    def _states_of(self, value: object) -> Iterator[State[Any]]:
+        """Yields the state of each earlier task whose result is `value`, or is listed in it."""
+        if id(value) in self._states:
+            yield self._states[id(value)][1]
+        elif isinstance(value, list | dict):
+            for item in value.values() if isinstance(value, dict) else value:
+                yield from self._states_of(item)
 
 
 def drain() -> None:

@@ -1,8 +1,7 @@
-"""The session in which a flow calls its tasks: the cache, the workers and the progress."""
+"""Runs a flow's stages: it holds the cache, the workers and the progress display."""
 
 import logging
 import shutil
-import time
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
@@ -10,126 +9,139 @@ from contextlib import contextmanager
 from contextvars import copy_context
 from copy import copy
 from pathlib import Path
-from typing import Any, Concatenate, ParamSpec, Protocol, Self, TypeVar
+from typing import Any, Protocol, Self, TypeVar
 
-from prefect import Task
+from tenacity import (
+    RetryCallState,
+    Retrying,
+    retry_if_exception,
+    stop_after_attempt,
+    wait_chain,
+    wait_fixed,
+    wait_none,
+)
 
-from woe_lib.audit.cache.stage import Job
+from woe_lib.audit.cache.stage import CachedStage, Stage
+from woe_lib.models.sources import Caller
+from woe_lib.progress import Progress
 from woe_lib.store.attempts import claim
 from woe_lib.store.cache import is_whole
 from woe_lib.store.files import temporary_name
 from woe_lib.store.layout import AuditFolder, Store
 from woe_lib.tasks.execution import retries
-from woe_lib.tasks.execution.progress import Progress
 
 ItemT = TypeVar("ItemT")
 ResultT = TypeVar("ResultT")
-Inputs = ParamSpec("Inputs")
 _log = logging.getLogger(__name__)
 
 
 class Executor(Protocol):
+    """Computes cached stages, in processes on this machine or on a cluster."""
+
     workers: int
 
-    def execute(self, job: Job[Any], output: Path) -> None: ...
+    def execute(self, stage: CachedStage[Any], output: Path) -> None:
+        """Makes the folder `output`, or raises what the stage raised."""
 
 
 class Session:
-    """Calls tasks as plain functions, with no server. Explaining goes to `cluster`, if any."""
+    """A `Runner` that calls stages directly, with no server. Call `working_in` before using it.
+
+    Stages that explain go to `cluster` if there is one, and all others to `pool`.
+    """
 
     cache: Path
-    _holder: tuple[Store, AuditFolder]
-    fresh: str
-    """Differs in each piece of work, for the keys of what may not be reused by the next."""
-
-    epoch: str
-    """The same for an audit that did not finish and for its rerun, which may resume from it."""
-    made: set[str]
-    """The names of the cache folders that it had to compute."""
+    caller: Caller
+    _owner: tuple[Store, AuditFolder]
+    _computed: set[str]
 
     def __init__(self, pool: Executor, progress: Progress, cluster: Executor | None = None) -> None:
-        self.pool, self.explainers, self.progress = pool, cluster or pool, progress
+        self.pool, self._explaining, self.progress = pool, cluster or pool, progress
 
     def working_in(
-        self, store: Store, folder: AuditFolder, cache: Path | None = None, epoch: str | None = None
+        self,
+        store: Store,
+        folder: AuditFolder,
+        cache: Path | None = None,
+        resume_id: str | None = None,
     ) -> Self:
-        """For one audit or lease, whose `folder` keeps what it uses from being pruned."""
-        own = copy(self)
-        own.cache, own.fresh, own.made = cache or store.cache, uuid.uuid4().hex, set()
-        own.epoch, own._holder = epoch or own.fresh, (store, folder)
+        """Returns a session for one audit or lease, whose `folder` lists what it uses."""
+        own, nonce = copy(self), uuid.uuid4().hex
+        own.cache, own._owner, own._computed = cache or store.cache, (store, folder), set()
+        own.caller = Caller(nonce, resume_id or nonce, self._explaining.workers)
         return own
 
     def silent(self) -> Self:
+        """Returns the same session with no progress display."""
         own = copy(self)
         own.progress = Progress()
         return own
 
-    def run(
-        self,
-        task: "Task[Concatenate[Session, Inputs], ResultT]",
-        *inputs: Inputs.args,
-        **named: Inputs.kwargs,
-    ) -> ResultT:
-        self.progress.start(str(task.description), 1)
-        result: ResultT = self._call(task, inputs, named)
+    def run(self, stage: Stage[ResultT], after: Sequence[object] = ()) -> ResultT:
+        self.progress.start(stage.title, 1)
+        result = self._run_task(stage, after)
         self.progress.advance(1)
         return result
 
     def map(
         self,
-        task: "Task[..., ResultT]",
-        calls: Sequence[tuple[Any, ...]],
+        stages: Sequence[Stage[ResultT]],
         sizes: Sequence[int] | None = None,
+        after: Sequence[object] = (),
     ) -> list[ResultT]:
-        """Run a task once for each tuple of inputs. `sizes` are their shares of the progress."""
-        sizes = sizes or [1] * len(calls)
-        if calls:
-            self.progress.start(str(task.description), sum(sizes))
-        # A cluster's workers each have their next job at hand.
-        width = self.pool.workers if self.explainers is self.pool else 2 * self.explainers.workers
+        sizes = sizes or [1] * len(stages)
+        if stages:
+            self.progress.start(stages[0].title, sum(sizes))
+        # Twice as many for a cluster, so that each of its workers has its next stage at hand.
+        on_cluster = self._explaining is not self.pool
         return in_threads(
-            range(len(calls)),
-            lambda at: self._call(task, calls[at], {}),
-            width,
+            range(len(stages)),
+            lambda at: self._run_task(stages[at], after),
+            2 * self._explaining.workers if on_cluster else self.pool.workers,
             finished=lambda at: self.progress.advance(sizes[at]),
         )
 
-    def make(self, job: Job[ResultT], on: Executor | None = None) -> ResultT:
-        """In a task: the job's result, from the cache if it is whole there."""
-        output = self.cache / job.name
+    def compute(self, stage: CachedStage[ResultT]) -> ResultT:
+        output = self.cache / stage.folder_name
         self.claim([output])
         if is_whole(output):
-            return self.cached(job.read(output))
-        (on or self.pool).execute(job, output)
-        self.made.add(job.name)
-        return job.read(output)
+            self.mark_cached()
+        else:
+            (self._explaining if stage.explains else self.pool).execute(stage, output)
+            self._computed.add(output.name)
+        return stage.read(output)
 
-    def cached(self, result: ResultT) -> ResultT:
-        """In a task: what it returns when it had nothing to compute."""
-        return result
+    def mark_cached(self) -> None:
+        """Only Prefect shows which tasks were cached."""
+
+    def was_computed(self, folder: Path) -> bool:
+        return folder.name in self._computed
+
+    def claim(self, folders: Iterable[Path]) -> None:
+        claim(*self._owner, folders)
 
     @contextmanager
     def scratch(self) -> Iterator[Path]:
-        """An empty folder that workers can see. If a kill leaves it, `woe prune` removes it."""
-        (folder := temporary_name(self._holder[1].path / "scratch")).mkdir()
+        # If a kill leaves it behind, `woe prune` removes it.
+        (folder := temporary_name(self._owner[1].path / "scratch")).mkdir()
         try:
             yield folder
         finally:
             shutil.rmtree(folder, ignore_errors=True)
 
-    def claim(self, outputs: Iterable[Path]) -> None:
-        claim(*self._holder, outputs)
+    def _run_task(self, stage: Stage[ResultT], after: Sequence[object]) -> ResultT:
+        def log(state: RetryCallState) -> None:
+            error = state.outcome and state.outcome.exception()
+            _log.warning("Retrying %s in %d s: %s", stage.name, state.upcoming_sleep, error)
 
-    def _call(self, task: "Task[..., Any]", inputs: tuple[Any, ...], named: dict[str, Any]) -> Any:
-        for delay in retries.RETRY_DELAYS[: task.retries]:
-            try:
-                return task.fn(self, *inputs, **named)
-            except Exception as error:
-                if not retries.is_transient(error):
-                    raise
-                _log.warning("Retrying %s in %d s: %s", task.name, delay, error)
-                time.sleep(delay)
-        return task.fn(self, *inputs, **named)
+        retrying = Retrying(
+            retry=retry_if_exception(retries.is_transient),
+            stop=stop_after_attempt(1 + len(retries.RETRY_DELAYS)),
+            wait=wait_chain(*map(wait_fixed, retries.RETRY_DELAYS), wait_none()),
+            before_sleep=log,
+            reraise=True,
+        )
+        return retrying(stage.run, self)
 
 
 def in_threads(

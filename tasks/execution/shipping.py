@@ -1,7 +1,8 @@
-"""Carrying a job to a machine that cannot see the store, and doing it there.
+"""Carrying a stage to a machine that cannot see the store, and doing it there.
 
-Every path into the cache that a job's arguments hold, and every folder of the user's code, travels
-as a parcel of files. The job is unpickled with those paths pointing to the unpacked parcels.
+Every path into the cache that a stage's arguments hold, and every folder of the user's code,
+travels as a parcel of files. The stage is unpickled with those paths pointing to the unpacked
+parcels.
 """
 
 import io
@@ -9,16 +10,15 @@ import os
 import pickle
 import threading
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from woe_lib.audit.cache.stage import Job, versions_of
-from woe_lib.audit.stages.load import UserCode
+from woe_lib.audit.cache.stage import CachedStage
 from woe_lib.errors import InputError
-from woe_lib.models.installed import versions
-from woe_lib.store.files import digest
+from woe_lib.hashing import digest
+from woe_lib.models.installed import versions, versions_of
+from woe_lib.models.sources import UserCode
 from woe_lib.store.manifests import MANIFEST
 from woe_lib.tasks.execution.pool import Pool
 
@@ -26,8 +26,8 @@ Need = Path | UserCode
 Files = dict[str, bytes]
 
 
-def pack(job: Job[Any], cache: Path) -> tuple[bytes, dict[str, Need]]:
-    """The pickled job, and what it needs by the names that stand for it there."""
+def pack(stage: CachedStage[Any], cache: Path) -> tuple[bytes, dict[str, Need]]:
+    """The pickled stage, and what it needs by the names that stand for it there."""
     needs: dict[str, Need] = {}
 
     class Packer(pickle.Pickler):
@@ -37,8 +37,8 @@ def pack(job: Job[Any], cache: Path) -> tuple[bytes, dict[str, Need]]:
                 return name
             return None
 
-    ours = versions_of(("woe-audit", *job.libraries))
-    Packer(packed := io.BytesIO()).dump((replace(job, read=Path), ours))
+    ours = versions_of(("woe-audit", *stage.shared_libraries))
+    Packer(packed := io.BytesIO()).dump((stage, ours))
     return packed.getvalue(), needs
 
 
@@ -49,12 +49,12 @@ def parcel_of(need: Need) -> bytes:
 
 
 def perform(visit: str, packed: bytes, parcels: dict[str, bytes]) -> Files:
-    """On a Dask worker: do the job in a process of its own, and return the files that it made."""
+    """On a Dask worker: do the stage in a process of its own, and return the files that it made."""
     with _LOCK:
         if visit not in _VISITS:
             _VISITS[visit] = _Visit()
         own = _VISITS[visit]
-        job, theirs = own.unpack(packed, parcels)
+        stage, theirs = own.unpack(packed, parcels)
     for library, wanted in theirs.items():
         if wanted and (found := versions().get(library, "none")) != wanted:
             raise InputError(
@@ -63,7 +63,7 @@ def perform(visit: str, packed: bytes, parcels: dict[str, bytes]) -> Files:
             )
     # Two explainers can ask for the same tile at once.
     with TemporaryDirectory(dir=own.folder) as apart:
-        own.pool.execute(job, output := Path(apart, job.name))
+        own.pool.execute(stage, output := Path(apart, stage.folder_name))
         # The store writes its own.
         (output / MANIFEST).unlink()
         return _read_files(output, output)
@@ -94,7 +94,9 @@ class _Visit:
         self.pool = Pool(get_worker().state.nthreads)
         self._unpacked: dict[str, Need] = {}
 
-    def unpack(self, packed: bytes, parcels: dict[str, bytes]) -> tuple[Job[Any], dict[str, str]]:
+    def unpack(
+        self, packed: bytes, parcels: dict[str, bytes]
+    ) -> tuple[CachedStage[Any], dict[str, str]]:
         for name in parcels.keys() - self._unpacked.keys():
             self._unpacked[name] = self._place(self.folder / name, *pickle.loads(parcels[name]))
         unpacked = self._unpacked
@@ -103,8 +105,8 @@ class _Visit:
             def persistent_load(self, name: str) -> Need:
                 return unpacked[name]
 
-        job, theirs = Unpacker(io.BytesIO(packed)).load()
-        return job, theirs
+        stage, theirs = Unpacker(io.BytesIO(packed)).load()
+        return stage, theirs
 
     def _place(self, folder: Path, need: str | UserCode, files: Files) -> Need:
         # Where the user's folder is shared after all, its code can also open the files beside it.

@@ -1,4 +1,4 @@
-"""Refits as jobs: their time limit, their names in the cache and their processes."""
+"""Refits as stages: their time limit, their names in the cache and their processes."""
 
 import gc
 import sys
@@ -9,9 +9,9 @@ import pytest
 
 from support.project import LOCAL
 from woe_lib.audit.cache.stage import write_summary
-from woe_lib.audit.data import Data
-from woe_lib.audit.stages.load import code_source
-from woe_lib.audit.stages.train import refit_job
+from woe_lib.audit.data import Data, TrainingData
+from woe_lib.audit.stages.train import RefitModel
+from woe_lib.models.sources import Caller, source_of
 from woe_lib.spec.model import ModelOptions
 
 pytestmark = pytest.mark.usefixtures("blank_reports")
@@ -40,21 +40,24 @@ def test_a_refit_that_hangs_is_ended(project):
         explainers={"refit": {"method": "lime", "samples": 50, "vary": {"model": "bootstrap"}}},
     )
     ran = project.woe("audit", spec, *LOCAL)
-    assert 'model.timeout is 4 s, and the model took longer during "refit"' in ran.err
+    assert 'model.timeout is 4 s, and the model took longer during "refit by' in ran.err
 
 
 def test_a_refit_is_not_shared_by_files_that_spell_a_level_differently(project, in_process):
     project.audit(runs=2)
     (data,) = map(Data, project.store.glob("cache/validate-*"))
-    model = code_source(ModelOptions(python="scoring:model", version="1"), project.folder, "")
-    before = refit_job(model, data, True, 0).name
+    model = source_of(
+        ModelOptions(python="scoring:model", version="1"), project.folder, None, Caller()
+    )
+    refit = RefitModel(model, TrainingData(data), bootstrap=True, seed=0)
+    before = refit.folder_name
     write_summary(data.folder, replace(data.summary(), spellings={"region": {"west": " west"}}))
-    assert refit_job(model, data, True, 0).name != before
+    assert refit.folder_name != before
 
 
 def test_models_that_are_done_with_do_not_pile_up_as_processes(tmp_path):
     options = ModelOptions(python="math:sin", environment=sys.executable)
-    source = code_source(options, tmp_path, "")
+    source = source_of(options, tmp_path, None, Caller())
     before = set(psutil.Process().children())
     gc.disable()
     try:

@@ -29,7 +29,7 @@ def test_a_random_hold_out_passes_in_silence(tmp_path, capfd, seed):
     ("code", "column", "rows", "value", "words"),
     [
         ("unseen_categories", "home city", 1, "Oslo", '1 of 100 rows (0 allowed), such as "Oslo"'),
-        ("missing_values_jump", "income", 50, np.nan, "against 10.0% in training"),
+        ("missing_values_jump", "income", 50, np.nan, "against 10% in training"),
         ("missing_values_jump", "income", 100, np.nan, "100 of 100 rows"),
         ("out_of_range", "age", 20, 95, "20 of 100 rows"),
         ("out_of_range", "age", 1, 999, "such as 999 against 18 to 79"),

@@ -11,7 +11,8 @@ import woe_lib
 from support.environments import REQUIREMENTS, fitted_in
 from support.project import FEATURES, loans
 from woe_lib.checks.models import SavedVersion
-from woe_lib.models.environment import open_in_environment, resolve_environment
+from woe_lib.models.environment.opening import open_in_environment
+from woe_lib.models.environment.resolve import resolve_environment
 from woe_lib.models.refit import refit_in_environment
 from woe_lib.spec.model import ModelOptions
 

@@ -10,11 +10,12 @@ import pytest
 
 import woe_lib
 from support import zoo
+from support.environments import PICKLED
 from woe_lib.errors import InputError
 from woe_lib.models.adapt import adapt
-from woe_lib.models.environment import resolve_environment
 from woe_lib.models.environment.opening import model_in
 from woe_lib.models.environment.process import Worker
+from woe_lib.models.environment.resolve import resolve_environment
 from woe_lib.models.refit import check_refittable, refit, refit_in_environment
 from woe_lib.spec.model import ModelOptions
 
@@ -31,7 +32,7 @@ def remote(tmp_path_factory):
 
     def open_model(obj, training):
         joblib.dump(obj, path)
-        worker.opened = worker.call("open", "pickled", str(path), [])
+        worker.opened = worker.call("open", PICKLED, str(path), [])
         model = model_in(worker)
         model.prepare(training)
         return model

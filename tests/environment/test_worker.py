@@ -12,7 +12,9 @@ import pytest
 import woe_lib
 from support.environments import assert_gone
 from woe_lib.errors import InputError
-from woe_lib.models.environment import open_in_environment, resolve_environment
+from woe_lib.models.environment.opening import open_in_environment
+from woe_lib.models.environment.resolve import resolve_environment
+from woe_lib.models.outside_code import runs_outside_code
 from woe_lib.spec.model import ModelOptions
 
 SCORING = """
@@ -70,7 +72,7 @@ def test_the_versions_are_those_installed(environment):
 
 def test_a_function_predicts_there_and_may_print(model):
     np.testing.assert_equal(model.predict(ROWS)[:, 0], ROWS["x"].to_numpy() * 2)
-    assert model.runs_outside_code()
+    assert runs_outside_code(model.worker.call("modules"))
 
 
 def test_a_frame_function_runs_there_once_per_run(model):

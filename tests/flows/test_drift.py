@@ -51,7 +51,7 @@ def test_an_audit_that_cannot_be_compared_is_skipped_with_the_reason(project):
     assert "the explained class changed" in finding(other, "drift")["message"]
     same = week(project, 1, {"output": "Yes", "runs": 4})
     assert "The settings changed" in finding(same, "drift")["message"]
-    assert "0.0% of the ids" in finding(same, "drift")["message"]
+    assert " 0% of the ids" in finding(same, "drift")["message"]
 
 
 def test_a_feed_stuck_at_its_usual_value_is_named_even_in_a_small_audit(project):

@@ -12,7 +12,7 @@ from support.project import finding, loans
 from woe_lib.data.read.sources import read_pieces, read_source
 from woe_lib.data.read.stacking import stack
 from woe_lib.data.read.table import Hints
-from woe_lib.issuing import spool
+from woe_lib.issuing import spooling
 
 pytestmark = pytest.mark.usefixtures("blank_reports")
 
@@ -31,7 +31,7 @@ def audited_reasons(project, audit):
 
 @pytest.fixture
 def small_pieces(in_process, monkeypatch):
-    monkeypatch.setattr(spool, "PIECE_CELLS", 1000)
+    monkeypatch.setattr(spooling, "PIECE_CELLS", 1000)
 
 
 @pytest.mark.parametrize("out", ["reasons.csv", "reasons.parquet"])

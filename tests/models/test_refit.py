@@ -15,7 +15,7 @@ from support import zoo
 from woe_lib.errors import InputError
 from woe_lib.models.adapt import adapt
 from woe_lib.models.installed import versions
-from woe_lib.models.outside_code import libraries_of
+from woe_lib.models.outside_code import distributions_of, modules_here
 from woe_lib.models.refit import check_refittable, refit
 
 
@@ -94,6 +94,10 @@ def test_a_model_without_its_recipe_is_refused():
     for obj in (zoo.member("function").obj, zoo.member("xgboost_booster").obj, frozen):
         with pytest.raises(InputError, match=r"vary: \{model: \[a.joblib, b.joblib\]\}"):
             check_refittable(obj)
+
+
+def libraries_of(model):
+    return distributions_of(modules_here(model))
 
 
 def test_the_libraries_of_a_model():

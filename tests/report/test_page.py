@@ -9,6 +9,8 @@ import pytest
 
 from support.project import loans
 from support.reading import card, table, texts
+from woe_lib.analyses import analyses
+from woe_lib.text import percent
 
 CELLS = [(e, h) for h in ("stability", "no_age") for e in ("lime", "tree")]
 OF_CELL = "where audit_id = ? and explainer = ? and hypothesis = ?"
@@ -25,7 +27,7 @@ def test_sections_are_in_order_and_every_link_leads_to_one(page):
         "verdict worst changes variation evidence reasons map segments rows forecast trends "
         "measures validation checks unchecked record"
     )
-    assert [name for name in ids if name not in ("deletion", "regions")] == expected.split()
+    assert [name for name in ids if name not in analyses()] == expected.split()
     for link in page.locator("a").all():
         assert page.locator(link.get_attribute("href")).count() == 1
 
@@ -150,7 +152,7 @@ def test_the_first_screen_says_what_changed(weekly, page):
     query = "select baseline_share, share from drift where audit_id = ? and feature = 'income'"
     [(before, now)] = weekly.sql(f"{query} order by distance desc limit 1")
     assert "Changed: audit data." in changes
-    assert f"income {before:.0%} → {now:.0%}" in changes
+    assert f"income {percent(before)} → {percent(now)}" in changes
     assert "Constant column pass → warn" in changes
     assert card(page, "trends", "lime", "stability").locator("circle").count() == 2
 

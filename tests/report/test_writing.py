@@ -73,7 +73,7 @@ def test_the_summary_fits_and_has_the_verdicts(weekly, width):
 
 @pytest.mark.parametrize(
     ("share", "shown"),
-    [(0, "0%"), (1e-6, "0.0001%"), (0.005, "1%"), (0.1, "10%"), (0.9999, "99.99%"), (1, "100%")],
+    [(0, "0%"), (1e-6, "0.0001%"), (0.005, "0.5%"), (0.1, "10%"), (0.9999, "99.99%"), (1, "100%")],
 )
 def test_a_share_never_rounds_to_none_or_all(share, shown):
     assert words.percent(share) == shown

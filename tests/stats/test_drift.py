@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.stats import ks_2samp
 
-from woe_lib.analyses.drift.findings import Setting, drift_finding, drift_skipped
+from woe_lib.analyses.drift.findings import DriftContext, drift_finding, drift_skipped
 from woe_lib.stats.drift import Shares, gone_constant, holm, measure_drift, ndcg, separate_causes
 
 
@@ -11,7 +11,7 @@ def cohort(seed, rows=500):
 
 
 def finding_of(drift, **given):
-    setting = Setting(features=list("abcd"), explainer="lime", baseline_id="last", **given)
+    setting = DriftContext(features=list("abcd"), explainer="lime", baseline_id="last", **given)
     return drift_finding(drift, setting)
 
 
@@ -41,7 +41,7 @@ def test_a_shift_is_measured_and_named():
     finding = finding_of(drift, changed=["data"], agreement_change=0.1, sets_changed=0.25)
     assert finding.status == "fail"
     assert '"a"' in finding.message and '"b"' not in finding.message
-    assert all(part in finding.message for part in ("The data changed", "+0.10", "25.0%"))
+    assert all(part in finding.message for part in ("The data changed", "+0.10", "25%"))
     assert "feed" in finding.next_step
 
 

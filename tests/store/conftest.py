@@ -18,9 +18,7 @@ def _history(tmp_path_factory):
     project = Logged(tmp_path_factory.mktemp("history"))
     with pytest.MonkeyPatch.context() as patch:
         patch.delenv("WOE_STORE", raising=False)
-        patch.setattr(
-            Pool, "execute", lambda _, job, out: produce(out, job.function, job.arguments, None)
-        )
+        patch.setattr(Pool, "execute", lambda _, stage, out: produce(out, stage))
         audits = [project.audit(), project.audit(seed=1, hypotheses=FAILING, owner="Validator")]
     return project.store, [audit["audit_id"] for audit in audits]
 

@@ -12,8 +12,8 @@ import pytest
 import woe_lib
 from support.disk import Disk, FullDisk, KilledDisk
 from support.project import LOCAL, Project
+from woe_lib.hashing import file_digests
 from woe_lib.store.attempts import is_running
-from woe_lib.store.files import file_digests
 from woe_lib.store.layout import Store
 from woe_lib.store.log import read_log
 from woe_lib.store.verify import verify

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 
+from woe_lib.hashing import digest
 from woe_lib.spec.audit import Spec
 from woe_lib.spec.stored import as_json
-from woe_lib.store.files import digest
-from woe_lib.store.views import queries
+from woe_lib.sql import queries
 
 HERE = Path(__file__).parent
 # For each view: its number of lines, and the first of them, as that release read them.

@@ -8,7 +8,8 @@ from support.logged import FAILING, flip
 from woe_lib.store.layout import Store
 from woe_lib.store.log import read_log
 from woe_lib.store.manifests import write_manifest
-from woe_lib.store.signoffs import blocking, stored_findings
+from woe_lib.store.signoffs import blocking
+from woe_lib.store.stored_audit import StoredAudit
 from woe_lib.tasks.execution.session import in_threads
 
 pytestmark = pytest.mark.usefixtures("blank_reports")
@@ -24,7 +25,7 @@ def excepted(history, *narrowed, until=UNTIL):
 
 def open_failures(history, name="loans"):
     store = Store(history.store)
-    findings = stored_findings(store.folder(history.failed))
+    findings = StoredAudit(store, store.folder(history.failed)).findings
     return [finding.hypothesis for finding in blocking(store, name, findings)]
 
 

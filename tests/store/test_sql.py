@@ -10,7 +10,7 @@ import pytest
 
 import woe_lib
 from support.project import Project
-from woe_lib.store.views import queries
+from woe_lib.sql import queries
 
 # Six rows have no weak region, and the model and the data do not change.
 ONLY_WHEN_FOUND = ("regions", "reason_changes")

@@ -7,6 +7,7 @@ import pytest
 
 from support.logged import FAILING
 from support.project import LOCAL
+from woe_lib.spec.audit import Spec
 from woe_lib.store import status
 from woe_lib.store.attempts import attempting
 from woe_lib.store.history import completed_audits
@@ -21,7 +22,7 @@ def test_a_month_filled_in_later_takes_its_place_in_the_history(logged):
     ran = logged.attempt("--as-of", "2025-02-28", as_of="2020-01-01")
     february = json.loads(ran.out)["audit_id"]
     in_order = [january, february, march]
-    assert [audit["audit_id"] for audit in completed_audits(Store(logged.store))] == in_order
+    assert [audit.audit_id for audit in completed_audits(Store(logged.store))] == in_order
     history = json.loads(logged.woe("sql", "history", "--format", "json").out)
     assert [line["audit_id"] for line in history] == in_order[::-1]
     assert logged.sql("select audit_id, as_of from latest_audits") == [(march, date(2025, 3, 31))]
@@ -81,7 +82,7 @@ def test_an_audit_is_overdue_an_hour_after_its_time_unless_it_is_running(logged)
     logged.audit(as_of="2025-01-31", hypotheses=FAILING)
     logged.attempt(schedule="0 6 * * *", timezone="Asia/Tokyo", hypotheses={"h": {"top_k": 9}})
     assert [each.audit_id for each in status.overdue(store, due + 2 * hour)] == [standing.audit_id]
-    with attempting(store, name="loans", spec=completed_audits(store)[-1]["spec"]):
+    with attempting(store, name="loans", spec=completed_audits(store)[-1].spec_json):
         assert [len(status.overdue(store, due + n * hour)) for n in (2, 26)] == [0, 1]
 
 
@@ -95,4 +96,4 @@ def test_the_next_time_is_the_one_that_prefect_schedules(cron):
     # After a browser test, Playwright's loop is running in this thread.
     with ThreadPoolExecutor() as thread:
         (theirs,) = thread.submit(asyncio.run, dates).result()
-    assert status._next_time({"schedule": cron, "timezone": zone}, start) == theirs
+    assert status._next_time(Spec.model_construct(schedule=cron, timezone=zone), start) == theirs

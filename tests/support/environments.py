@@ -6,9 +6,11 @@ from pathlib import Path
 
 import psutil
 
-from woe_lib.models.environment import resolve_environment
+from woe_lib.models.environment.resolve import resolve_environment
+from woe_lib.models.file_formats import reader_file
 from woe_lib.spec.model import ModelOptions
 
+PICKLED = str(reader_file("scikit"))
 REQUIREMENTS = {
     "1.0": "# python==3.8\nscikit-learn==1.0.2\npandas==1.3.5\nnumpy==1.21.6\nscipy==1.7.3\n"
     "xgboost==1.0.2\nlightgbm==3.3.5\n",

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from woe_lib.checks.hypotheses import hypothesis_findings
-from woe_lib.checks.result import Setting
+from woe_lib.checks.result import HypothesisResult
 from woe_lib.hypotheses.block import weigh_block
 from woe_lib.hypotheses.hypothesis import resolve
 from woe_lib.hypotheses.summary import Sample, summarise
+from woe_lib.remedies.advice import findings_with_advice
 from woe_lib.run_array import RunArray
 from woe_lib.spec.explainers import LimeOptions
 from woe_lib.spec.hypotheses import HypothesisOptions
@@ -36,6 +36,7 @@ def summary_of(runs, rule, reference=None, sample=None):
     return summarise(weighed.evidence, weighed.matched, rule, sample or Sample())
 
 
-def findings_of(runs, rule, reference=None, sample=None, **setting):
-    setting = {"explainer": "lime", "hypothesis": "h", "options": LimeOptions()} | setting
-    return hypothesis_findings(summary_of(runs, rule, reference, sample), rule, Setting(**setting))
+def findings_of(runs, rule, reference=None, sample=None, **known):
+    known = {"explainer": "lime", "name": "h", "options": LimeOptions()} | known
+    summary = summary_of(runs, rule, reference, sample)
+    return findings_with_advice(HypothesisResult(hypothesis=rule, summary=summary, **known))

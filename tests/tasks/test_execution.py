@@ -1,15 +1,19 @@
 """Tasks on their own, and what a model can do to the worker that runs it."""
 
+from dataclasses import replace
+
 import pytest
 
 from support.project import LOCAL, SPEC
-from woe_lib.audit.stages.validate import DataRequest
+from woe_lib.audit.data import TrainingData
+from woe_lib.audit.stages.check_model import CheckModel
+from woe_lib.audit.stages.sample import TakeRows
+from woe_lib.audit.stages.train import TrainModel
+from woe_lib.audit.stages.validate import ValidateData
 from woe_lib.flows.sessions import open_session, working_on
 from woe_lib.spec.audit import Spec
 from woe_lib.store.attempts import leasing
 from woe_lib.store.layout import Store
-from woe_lib.tasks.train import examine, train
-from woe_lib.tasks.validate import sample, validate
 
 MODEL = """
 import ctypes, os, sys, time
@@ -20,20 +24,22 @@ def predict(frame):
 """
 
 
-def test_a_task_takes_only_what_it_reads_and_makes_its_output_once(project):
+def test_a_stage_takes_only_what_it_reads_and_makes_its_output_once(project):
     spec, store = Spec.parse(SPEC | {"rows": 8}, "the spec"), Store.open(project.store)
     with leasing(store) as lease, working_on(1), open_session() as session:
         session = session.working_in(store, lease)
-        data = session.run(validate, DataRequest.of(spec, project.folder), None)
-        model = session.run(train, spec.model, data, 0)
-        assert session.run(examine, model, data, "Yes", 0).outputs().tolist() == [1] * 8
-        assert len(session.made) == 3
-        assert session.run(train, spec.model, data, 0) == model
-        assert len(session.made) == 3
-        assert session.run(train, spec.model, data, 1).key != model.key
+        data = session.run(ValidateData(spec, project.folder, None))
+        training = TrainModel(spec.model, TrainingData(data), 0)
+        model = session.run(training)
+        assert session.run(CheckModel(model, data, "Yes", 0)).outputs().tolist() == [1] * 8
+        written = model.file.stat().st_mtime_ns
+        assert session.run(training) == model
+        assert (len([*store.cache.glob("*/")]), model.file.stat().st_mtime_ns) == (3, written)
+        assert session.run(replace(training, seed=1)).checksum != model.checksum
 
-        drawn = session.run(validate, DataRequest.of(spec.changed(rows=3), project.folder), None)
-        first = session.run(sample, data, 3)
+        drawn = session.run(ValidateData(spec.changed(rows=3), project.folder, None))
+        assert session.run(replace(training, training=TrainingData(drawn))) == model
+        first = session.run(TakeRows(data, 3))
         assert first.summary() == drawn.summary()
         assert first.row_ids().tolist() == drawn.row_ids().tolist()
 

@@ -1,12 +1,10 @@
-"""Jobs on a Dask cluster in this process."""
-
-from pathlib import Path
+"""Stages on a Dask cluster in this process."""
 
 import pytest
 from distributed import Client
 
-from woe_lib.audit.cache.stage import Job
-from woe_lib.checks.catalog import read_checks, write_checks
+from support.stages import WriteNoChecks
+from woe_lib.checks.catalog import read_checks
 from woe_lib.errors import InputError
 from woe_lib.models.installed import versions
 from woe_lib.store.cache import is_whole
@@ -14,7 +12,7 @@ from woe_lib.tasks.execution import shipping
 from woe_lib.tasks.execution.cluster import Cluster
 from woe_lib.tasks.execution.session import in_threads
 
-JOB = Job("checks", "write no checks", write_checks, ([],), Path)
+STAGE = WriteNoChecks()
 
 
 @pytest.fixture
@@ -26,8 +24,8 @@ def cluster(in_process):
 
 
 def test_what_comes_back_is_whole_even_if_it_was_asked_for_many_times_at_once(cluster, tmp_path):
-    outputs = [tmp_path / str(number) / JOB.name for number in range(12)]
-    in_threads(outputs, lambda output: cluster.execute(JOB, output), 4)
+    outputs = [tmp_path / str(number) / STAGE.folder_name for number in range(12)]
+    in_threads(outputs, lambda output: cluster.execute(STAGE, output), 4)
     assert [(is_whole(output), read_checks(output)) for output in outputs] == [(True, [])] * 12
 
 
@@ -35,4 +33,4 @@ def test_a_worker_with_another_numpy_is_refused(cluster, tmp_path, monkeypatch):
     theirs = versions() | {"numpy": "1.0"}
     monkeypatch.setattr(shipping, "versions", lambda: theirs)
     with pytest.raises(InputError, match=r"a worker has numpy 1\.0"):
-        cluster.execute(JOB, tmp_path / JOB.name)
+        cluster.execute(STAGE, tmp_path / STAGE.folder_name)

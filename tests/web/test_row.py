@@ -9,7 +9,8 @@ from support.web import Client
 from woe_lib.audit.data import Data
 from woe_lib.audit.row_values import value_tables
 from woe_lib.flows.web import addresses
-from woe_lib.store.views import database, queries
+from woe_lib.sql import queries
+from woe_lib.store.views import database
 
 
 def row(project, row_id, audit_id):

@@ -1,35 +1,34 @@
-"""What the stages between the totals and the report have in common."""
+"""Runs the analyses that `woe_lib.analyses` lists, once the runs have been weighed."""
 
-from pathlib import Path
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field
 
-import pyarrow as pa
-import pyarrow.compute as pc
-
-from woe_lib.audit.stages.extract import Extracted
+from woe_lib.analyses import analyses, analysis_module
+from woe_lib.audit.cache.stage import Runner
+from woe_lib.audit.measurements import Inputs, Measured
 from woe_lib.checks.finding import Finding
-from woe_lib.store.schemas import read_table
+from woe_lib.spec.audit import Spec
+from woe_lib.store.attempts import Attempt
+from woe_lib.store.schemas import Line
 
-TABLES = ("regions", "deletion", "drift")
+
+@dataclass(frozen=True)
+class RunningAudit:
+    """An audit that has been measured and is not yet published."""
+
+    attempt: Attempt
+    spec: Spec
+    inputs: Inputs
+    measured: Measured
 
 
-class Scrutiny(NamedTuple):
-    """What one such stage adds to an audit: the lines of a table, and findings."""
+@dataclass(frozen=True)
+class AnalysisResult:
+    """What an analysis adds to an audit: findings, and lines of its own table."""
 
-    table: str
-    lines: list[dict[str, Any]]
     findings: list[Finding]
+    lines: list[Line] = field(default_factory=list)
 
 
-def files_of(extracted: list[Extracted], table: str) -> list[Path]:
-    return [each.folder / f"{table}.parquet" for each in extracted]
-
-
-def lines_of(files: list[Path], columns: list[str], **wanted: str) -> pa.Table:
-    """The lines of `files` that have the `wanted` values."""
-    chosen = pc.scalar(True)
-    for column, value in wanted.items():
-        chosen &= pc.field(column) == value
-    read = list(dict.fromkeys([*wanted, *columns]))
-    parts = (read_table(file, read).filter(chosen).select(columns) for file in files)
-    return pa.concat_tables(parts)
+def analyse(runner: Runner, audit: RunningAudit) -> dict[str, list[AnalysisResult]]:
+    """Returns the results of every analysis, by its name."""
+    return {name: analysis_module(name, "run").run(runner, audit) for name in analyses()}

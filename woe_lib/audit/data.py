@@ -1,7 +1,6 @@
 """The validated data, as the cache keeps it for the later stages."""
 
-import shutil
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -9,15 +8,10 @@ import numpy as np
 import pandas as pd
 
 from woe_lib.arrays import Floats
-from woe_lib.audit.cache.stage import Job, cache_name, read_summary, write_summary
+from woe_lib.audit.cache.stage import read_summary
 from woe_lib.data.digest import digest as frame_digest
 from woe_lib.data.sampling import Sampling
-from woe_lib.store.files import digest
-from woe_lib.store.manifests import MANIFEST
-
-VERSION = 2
-# The frames that have a line for each audited row.
-_BY_ROW = ("rows", "ids", "cells", "segments", "draw", "scores", "audit_target")
+from woe_lib.hashing import digest
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,7 +43,7 @@ class DataSummary:
 
 @dataclass(frozen=True)
 class Data:
-    """The output of a `validate` job.
+    """A cache folder of validated data.
 
     Frames: training, rows, ids, cells (every column of the rows, as text), segments and draw.
     Where they are known, also target, audit_target and scores, and when the audit trains, holdout
@@ -57,6 +51,10 @@ class Data:
     """
 
     folder: Path
+
+    @property
+    def cache_key(self) -> str:
+        return self.folder.name
 
     def summary(self) -> DataSummary:
         return read_summary(self.folder, DataSummary)
@@ -86,6 +84,34 @@ class Data:
         pd.DataFrame(frame).to_feather(self.file(name), compression="zstd")
 
 
+@dataclass(frozen=True)
+class TrainingData:
+    """The training part of the data. A stage that takes only this is reused for other rows."""
+
+    data: Data
+
+    @property
+    def cache_key(self) -> object:
+        summary = self.data.summary()
+        return summary.training_key, summary.target_key, summary.spellings
+
+    @property
+    def features(self) -> pd.DataFrame:
+        return self.data.frame("training")
+
+    @property
+    def target(self) -> pd.Series | None:
+        return self.data.column("target")
+
+    @property
+    def categorical(self) -> list[str]:
+        return self.data.summary().categorical
+
+    @property
+    def spellings(self) -> dict[str, dict[str, str]]:
+        return self.data.summary().spellings
+
+
 def content_key(*parts: Any) -> str:
     """Stands for the cells, the gaps and the types of some frames or columns."""
     return digest(
@@ -98,32 +124,6 @@ def content_key(*parts: Any) -> str:
 
 def unusual_rows(rows: pd.DataFrame) -> list[int]:
     return [len(rows) - int(values.value_counts(dropna=False).max()) for _, values in rows.items()]
-
-
-def sample_job(data: Data, rows: int) -> Job[Data]:
-    """The data with only the first `rows` that were drawn, as if no more had been."""
-    name = cache_name("sample", VERSION, (), data.folder.name, rows)
-    return Job(name, f"take {rows:,} rows", _sample, (data, rows), Data)
-
-
-def _sample(output: Path, data: Data, count: int) -> None:
-    summary, sample = data.summary(), Data(output)
-    kept = data.frame("draw")["draw"].to_numpy() < count
-    shutil.copytree(data.folder, output, ignore=lambda *_: [MANIFEST], dirs_exist_ok=True)
-    for name in _BY_ROW:
-        if data.file(name).exists() and len(frame := data.frame(name)):
-            sample.write(name, frame[kept].reset_index(drop=True))
-    for name in summary.imported_runs:
-        np.save(sample.imported_file(name), data.imported(name)[kept])
-    rows = sample.frame("rows")
-    assert summary.sampling is not None
-    changes: dict[str, Any] = {
-        "rows": len(rows),
-        "unusual_rows": summary.unusual_rows and unusual_rows(rows),
-        "rows_key": content_key(rows, sample.frame("ids")),
-        "sampling_rule": summary.sampling.rule(len(rows)),
-    }
-    write_summary(output, replace(summary, **changes))
 
 
 def _types(frame: pd.DataFrame) -> list[Any]:

@@ -1,112 +1,147 @@
-"""The stages from a spec to its totals, which audit, tune and replay share."""
+"""The stages from a spec to its totals, in order. Audit, tune and replay all run these."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
+from woe_lib.arrays import Ints
+from woe_lib.audit.cache.stage import Runner
+from woe_lib.audit.cache.tiling import Tile
+from woe_lib.audit.data import Data, TrainingData
+from woe_lib.audit.explainer_setup import ExplainerSetup
 from woe_lib.audit.hypotheses import Hypotheses, check_explainers, state_hypotheses
 from woe_lib.audit.measurements import Inputs, Measured
-from woe_lib.audit.run_maker import Explaining
-from woe_lib.audit.stages.aggregate import Totals
-from woe_lib.audit.stages.check_model import Examined
-from woe_lib.audit.stages.extract import row_ranges
-from woe_lib.audit.stages.plan import Planned, plan_import
-from woe_lib.audit.stages.validate import DataRequest
+from woe_lib.audit.run_maker import RunMaker
+from woe_lib.audit.stages.aggregate import Aggregate, Totals
+from woe_lib.audit.stages.check_model import CheckModel, Examined
+from woe_lib.audit.stages.extract import Extracted, ExtractSets, row_ranges
+from woe_lib.audit.stages.importance import RankFeatures
+from woe_lib.audit.stages.load import LoadModel
+from woe_lib.audit.stages.plan import CountRowsToSend, PlanExplainer, Planned
+from woe_lib.audit.stages.sample import TakeRows
+from woe_lib.audit.stages.train import TrainModel
+from woe_lib.audit.stages.validate import ValidateData
+from woe_lib.audit.weighing import Weighing
 from woe_lib.errors import located
 from woe_lib.explainers.run import plan_series
 from woe_lib.spec.audit import Spec
 from woe_lib.stats.looks import ROW_LOOKS
-from woe_lib.tasks.aggregate import aggregate
-from woe_lib.tasks.execution.session import Session
-from woe_lib.tasks.explain import count_rows, plan
-from woe_lib.tasks.extract import extract
-from woe_lib.tasks.train import examine, rank_features, train
-from woe_lib.tasks.validate import load, sample, validate
 
 
-def read_inputs(session: Session, spec: Spec, folder: Path) -> Inputs:
-    """The only stages that read the user's files."""
+def read_inputs(runner: Runner, spec: Spec, folder: Path) -> Inputs:
+    """Copies the models and the data into the cache. No later stage reads the user's files."""
     models = {}
     for key, options in spec.models.items():
         if not options.train:
             with located("" if key == "model" else f"{key}: "):
-                models[key] = session.run(load, key, options, folder)
-    data = session.run(validate, DataRequest.of(spec, folder), models.get("model"))
-    files = {f"{key}.path": model.digest for key, model in models.items() if model.options.path}
+                models[key] = runner.run(LoadModel(key, options, folder))
+    data = runner.run(ValidateData(spec, folder, models.get("model")))
+    files = {f"{key}.path": each.checksum for key, each in models.items() if each.options.path}
     return Inputs(folder, data, models, data.sources | files)
 
 
-def measure(
-    session: Session, spec: Spec, inputs: Inputs, first_run: int = 0
-) -> tuple[Measured, Totals]:
-    """Train, explain, extract and aggregate. A later `first_run` gives fresh seeds.
+def measure(runner: Runner, spec: Spec, inputs: Inputs, first_run: int = 0) -> Measured:
+    """Measures the rows that the spec asks for. A later `first_run` gives new seeds.
 
-    Under `rows: auto` that is done for more and more of the rows drawn, until they decide.
+    Under `rows: auto` it takes more and more of the rows that were drawn, until they decide.
     """
     drawn = inputs.data.summary().rows
     for rows in (look for look in ROW_LOOKS if spec.rows == "auto" and look < drawn):
-        some = replace(inputs, data=session.run(sample, inputs.data, rows))
-        measured, totals = _measure(session, spec, some, first_run)
-        if totals.decided(measured.hypotheses):
-            return measured, totals
-        session.progress.note(f"{rows:,} rows do not decide, so more are taken.")
-    return _measure(session, spec, inputs, first_run)
+        some = replace(inputs, data=runner.run(TakeRows(inputs.data, rows)))
+        if (measured := measure_rows(runner, spec, some, first_run)).decided:
+            return measured
+        runner.progress.note(f"{rows:,} rows do not decide, so more are taken.")
+    return measure_rows(runner, spec, inputs, first_run)
 
 
-def _measure(
-    session: Session, spec: Spec, inputs: Inputs, first_run: int
-) -> tuple[Measured, Totals]:
+def measure_rows(
+    runner: Runner,
+    spec: Spec,
+    inputs: Inputs,
+    first_run: int = 0,
+    run_counts: Mapping[str, Ints] | None = None,
+) -> Measured:
+    """Checks the model, explains every row of `inputs`, weighs the runs and adds them up.
+
+    Under `runs: auto`, `run_counts` fixes each explainer's number of runs for each row.
+    """
     data = inputs.data
     hypotheses = state_hypotheses(spec, data)
-    model = examined(session, spec, inputs, "model")
-    hypotheses = _with_importances(session, hypotheses, model)
-    planned = plans(session, spec, inputs, model, first_run)
+    model = checked_model(runner, spec, inputs, "model")
+    hypotheses = _with_importances(runner, hypotheses, model)
+    planned = plan_explainers(runner, spec, inputs, model, first_run)
     check_explainers(hypotheses, planned, spec.output)
-
-    explaining = Explaining(session, spec, inputs, first_run)
-    weighings = explaining.run(planned, hypotheses)
-    tiles, checks = explaining.tiles, explaining.refit_checks()
-    extracted = session.map(extract, list(row_ranges(tiles, hypotheses, weighings, data)))
-    totals = session.run(aggregate, extracted, planned, hypotheses, data)
-    return Measured(data, model, hypotheses, explaining.counted, tiles, extracted, checks), totals
+    maker = RunMaker(runner, spec, inputs, first_run)
+    weighings = maker.run(planned, hypotheses, run_counts)
+    tiles, checks = maker.tiles, maker.refit_checks()
+    extracted, totals = weigh_tiles(runner, tiles, planned, hypotheses, weighings, data)
+    return Measured(data, model, hypotheses, maker.counted, tiles, extracted, checks, totals)
 
 
-def examined(
-    session: Session, spec: Spec, inputs: Inputs, key: str, audited: Examined | None = None
+def weigh_tiles(
+    runner: Runner,
+    tiles: list[Tile],
+    planned: list[Planned],
+    hypotheses: Hypotheses,
+    weighings: dict[str, Weighing],
+    data: Data,
+) -> tuple[list[Extracted], Totals]:
+    """Weighs the runs in the tiles, a range of rows at a time, and adds the ranges up."""
+    ranges = row_ranges(tiles, hypotheses, weighings, data)
+    extracted = runner.map([ExtractSets(rows, own) for rows, own in ranges])
+    # A refit may use a feature that the audited model does not.
+    unused = {
+        each.name: each.model.summary.unused_features
+        for each in planned
+        if each.model and not (each.options.vary and each.options.vary.model)
+    }
+    stage = Aggregate(extracted, replace(hypotheses, references={}), data, unused)
+    return extracted, runner.run(stage, after=[planned])
+
+
+def checked_model(
+    runner: Runner, spec: Spec, inputs: Inputs, key: str, audited: Examined | None = None
 ) -> Examined | None:
-    """The model under `key` in the spec, if there is one, trained if need be and checked."""
+    """Returns the model under `key` in the spec, trained if need be and checked, or None."""
     if (options := spec.models.get(key)) is None:
         return None
-    model = inputs.models.get(key) or session.run(train, options, inputs.data, spec.seed)
-    return session.run(examine, model, inputs.data, spec.output, spec.seed, audited)
+    data, seed = inputs.data, spec.seed
+    model = inputs.models.get(key) or runner.run(TrainModel(options, TrainingData(data), seed))
+    return runner.run(CheckModel(model, data, spec.output, seed, audited))
 
 
-def _with_importances(
-    session: Session, hypotheses: Hypotheses, model: Examined | None
-) -> Hypotheses:
-    for name, hypothesis in hypotheses.needing_importances.items():
-        assert model is not None
-        with located(f"hypotheses.{name}."):
-            kind, grouping = hypothesis.options.importance, hypothesis.grouping
-            importances = session.run(rank_features, model, kind, grouping)
-        hypotheses = hypotheses.with_importances(name, importances)
-    return hypotheses
-
-
-def plans(
-    session: Session, spec: Spec, inputs: Inputs, model: Examined | None, first_run: int
+def plan_explainers(
+    runner: Runner, spec: Spec, inputs: Inputs, model: Examined | None, first_run: int = 0
 ) -> list[Planned]:
-    planned = {name: plan_import(name, each, inputs.data) for name, each in spec.imported.items()}
-    calls = []
+    """Returns each explainer of the spec with its engine chosen, in the spec's order."""
+    stages = []
     for name, options in spec.explainers.items():
-        if name not in planned:
+        if name not in spec.imported:
             with located(f"explainers.{name}."):
-                own = examined(session, spec, inputs, f"explainers.{name}.model", model)
+                own = (
+                    checked_model(runner, spec, inputs, f"explainers.{name}.model", model) or model
+                )
+            assert own is not None
+            setup = ExplainerSetup.of(own, options, inputs.folder, runner.caller)
             runs = plan_series(options, spec.seed, spec.runs, first=first_run)["counted"].runs
-            calls.append((name, options, own or model, runs, inputs.folder))
-    remote = [call for call in calls if call[2] and call[2].subject.model.options.url]
-    if sent := sum(session.map(count_rows, remote)):
-        session.progress.note(
+            stages.append(PlanExplainer(name, setup, runs))
+    costly = [each for each in stages if each.setup.model.source.rows_are_costly]
+    if sent := sum(runner.map([CountRowsToSend(e.explainer, e.setup, e.runs) for e in costly])):
+        runner.progress.note(
             f"Up to about {sent:,} rows will be sent to the endpoint, less whatever is cached."
         )
-    planned |= {each.name: each for each in session.map(plan, calls)}
-    return [planned[name] for name in spec.explainers]
+    planned = {each.name: each for each in runner.map(stages)}
+    return [
+        planned.get(name) or Planned.imported(name, options, inputs.data)
+        for name, options in spec.explainers.items()
+    ]
+
+
+def _with_importances(runner: Runner, hypotheses: Hypotheses, model: Examined | None) -> Hypotheses:
+    for name, hypothesis in hypotheses.needing_importances.items():
+        assert model is not None
+        stage = RankFeatures(model, hypothesis.options.importance, hypothesis.grouping.members)
+        with located(f"hypotheses.{name}."):
+            importances = runner.run(stage)
+        hypotheses = hypotheses.with_importances(name, importances)
+    return hypotheses

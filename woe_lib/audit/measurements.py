@@ -1,17 +1,22 @@
-"""What the stages have produced, as a flow gathers it."""
+"""What an audit's stages have produced, gathered for those that come after them."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from woe_lib.audit.cache.series import Series
 from woe_lib.audit.cache.tiling import Tile
 from woe_lib.audit.data import Data
 from woe_lib.audit.hypotheses import Hypotheses
+from woe_lib.audit.stages.aggregate import TABLES, Totals
 from woe_lib.audit.stages.check_model import Examined
-from woe_lib.audit.stages.extract import Extracted
-from woe_lib.audit.stages.load import ModelSource
-from woe_lib.checks.check import Check
+from woe_lib.audit.stages.extract import Extracted, files_of
+from woe_lib.audit.weighing import Weighing
+from woe_lib.checks.catalog import read_checks
+from woe_lib.checks.check import Check, findings_of
+from woe_lib.checks.finding import Finding
 from woe_lib.models.installed import versions
+from woe_lib.models.sources import ModelSource
 
 
 @dataclass(frozen=True)
@@ -29,7 +34,7 @@ class Inputs:
 
 @dataclass(frozen=True)
 class Measured:
-    """What an audit's totals were made from.
+    """An audit's totals, and all that they were made from.
 
     series: each explainer's counted runs, in the spec's order.
     checks: by explainer, those that neither its plan nor the totals hold.
@@ -42,6 +47,44 @@ class Measured:
     tiles: list[Tile]
     extracted: list[Extracted]
     checks: dict[str, list[Check]]
+    totals: Totals
+
+    @property
+    def weighings(self) -> dict[str, Weighing]:
+        return self.extracted[0].weighings
+
+    @property
+    def decided(self) -> bool:
+        """Whether more rows could settle no result that counts or, if none counts, no result."""
+        counted = [name for name, each in self.hypotheses.by_name.items() if each.gate]
+        return not any(
+            not summary.sample.whole
+            and name not in self.weighings[explainer].untested
+            and summary.status in ("warn", "skipped")
+            for explainer, summaries in self.totals.summaries.items()
+            for name, summary in summaries.items()
+            if name in counted or not counted
+        )
+
+    def files(self, table: str) -> list[Path]:
+        """Returns the cached files that make up one of the result tables."""
+        if table in TABLES:
+            return [self.totals.folder / f"{table}.parquet"]
+        return files_of(self.extracted, table)
+
+    def explainer_findings(self) -> Iterator[Finding]:
+        """Yields what each explainer's guards found, with the checks on its own model."""
+        for name, series in self.series.items():
+            planned = series.planned
+            checks = read_checks(planned.folder) if planned.folder else []
+            if planned.model and planned.options.model:
+                checks += read_checks(planned.model.folder)
+            checks += self.checks.get(name, [])
+            yield from (replace(finding, explainer=name) for finding in findings_of(checks))
+
+    def model_findings(self) -> list[Finding]:
+        """Returns what the checks on the audited model found."""
+        return findings_of(read_checks(self.model.folder)) if self.model else []
 
     def versions(self) -> dict[str, str]:
         """Ours, and those in each model's environment, as in "model.environment: pandas"."""
@@ -53,9 +96,8 @@ class Measured:
         }
         found = dict(versions())
         for key, each in {"model": self.model, **models}.items():
-            if each and (environment := each.subject.model.environment):
-                for library, version in environment.versions.items():
-                    found[f"{key}.environment: {library}"] = version
+            for library, version in each.source.own_versions.items() if each else ():
+                found[f"{key}.environment: {library}"] = version
         return found
 
     def counted_tiles(self, explainer: str | None = None) -> list[Tile]:

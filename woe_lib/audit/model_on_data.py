@@ -1,6 +1,6 @@
-"""A model on the audit's data, opened once in each worker."""
+"""A model together with the audit's data, which each worker process opens once."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from woe_lib.arrays import Floats
+from woe_lib.audit.cache.keys import cache_key
 from woe_lib.audit.data import Data
-from woe_lib.audit.stages.load import ModelSource
 from woe_lib.checks.check import Check
 from woe_lib.data.columns.encoding import Encoding
 from woe_lib.explainers.base import Problem
@@ -18,19 +18,27 @@ from woe_lib.models.model import Model
 from woe_lib.models.predictor import Predictor
 from woe_lib.models.preparation import Spellings
 from woe_lib.models.selecting import prepare_on
-from woe_lib.store.files import digest
+from woe_lib.models.sources import ModelSource
+
+
+class OpenedModel(NamedTuple):
+    """A model ready to be explained, the encoded rows to explain, and what loading it found."""
+
+    problem: Problem
+    rows: Floats
+    checks: list[Check]
 
 
 @dataclass(frozen=True)
 class Subject:
-    """All that a worker needs to rebuild what is explained, and no other column of the data.
+    """All that a worker needs to rebuild what is explained.
 
-    `identity` tells one from another in a worker's memory.
+    It names the two files of features alone, so that no other column is sent to a cluster.
     """
 
-    identity: str
+    cache_key: str
+    training: Path
     model: ModelSource = field(compare=False)
-    training: Path = field(compare=False)
     rows: Path = field(compare=False)
     seed: int = field(compare=False)
     categorical: list[str] = field(compare=False)
@@ -38,22 +46,34 @@ class Subject:
     backgrounds: dict[str, list[int]] = field(compare=False)
 
     @classmethod
-    def of(cls, model: ModelSource, data: Data, seed: int, fresh: str) -> Self:
-        about, files = data.summary(), (data.file("training"), data.file("rows"))
-        identity = digest(model.key, data.folder, seed, model.opaque and fresh)
+    def of(cls, model: ModelSource, data: Data, seed: int) -> Self:
+        summary = data.summary()
         return cls(
-            identity, model, *files, seed, about.categorical, about.spellings, about.backgrounds
+            cache_key=cache_key(model, data, seed),
+            training=data.file("training"),
+            model=model,
+            rows=data.file("rows"),
+            seed=seed,
+            categorical=summary.categorical,
+            spellings=summary.spellings,
+            backgrounds=summary.backgrounds,
         )
 
+    def with_spellings(self, spellings: dict[str, dict[str, str]]) -> Self:
+        """Returns the same model for a table that spells more of its categories in its own way."""
+        return replace(self, cache_key=cache_key(self, spellings), spellings=spellings)
 
-class Opened(NamedTuple):
-    problem: Problem
-    rows: Floats
-    checks: list[Check]
+    def open(self) -> OpenedModel:
+        """Loads the model and encodes the data, unless this process has just done so."""
+        return _open(self)
+
+    def open_refit(self, refit: ModelSource) -> Model:
+        """Returns another model of the same features, ready to predict."""
+        return prepare_on(refit.open().model, self.open().problem.training_frame, self.spellings)
 
 
 @lru_cache(maxsize=2)
-def open_subject(subject: Subject) -> Opened:
+def _open(subject: Subject) -> OpenedModel:
     loaded = subject.model.open()
     training, rows = pd.read_feather(subject.training), pd.read_feather(subject.rows)
     predictor = predictor_for(loaded.model, training, rows, subject.categorical, subject.spellings)
@@ -62,13 +82,7 @@ def open_subject(subject: Subject) -> Opened:
     problem = Problem(predictor, encoding.encode(training), subject.seed, backgrounds=backgrounds)
     # A plain function shows its classes only by being called.
     predictor(problem.training[:1])
-    return Opened(problem, encoding.encode(rows), loaded.checks)
-
-
-def open_refit(problem: Problem, source: ModelSource, spellings: Spellings) -> Model:
-    """Another model of the same features, ready to predict."""
-    model = source.open().model
-    return prepare_on(model, problem.training_frame, spellings)
+    return OpenedModel(problem, encoding.encode(rows), loaded.checks)
 
 
 def predictor_for(
@@ -78,5 +92,6 @@ def predictor_for(
     categorical: list[str],
     spellings: Spellings,
 ) -> Predictor:
+    """Prepares a loaded model, and gives it an encoding that covers both frames."""
     model = prepare_on(model, training, spellings)
     return Predictor(model, Encoding.fit(training, rows, {*categorical, *model.inputs.categorical}))

@@ -2,36 +2,35 @@
 
 import json
 from collections.abc import Iterator
-from typing import Any
 
-from woe_lib.audit.measurements import Inputs, Measured
+from woe_lib.audit.analysis import RunningAudit
+from woe_lib.audit.measurements import Measured
 from woe_lib.spec.audit import Spec
 from woe_lib.spec.stored import as_json, as_stored
+from woe_lib.store.schemas import Line
 
-_Line = dict[str, Any]
 
-
-def audit_facts(inputs: Inputs, measured: Measured) -> _Line:
+def audit_line(audit: RunningAudit) -> Line:
+    """Returns its line of `audits`, but for how it ended."""
+    inputs, measured = audit.inputs, audit.measured
     data, model = measured.data.summary(), measured.model and measured.model.summary
     copied = ("training_hash", "audit_data_hash", "training_data", "audit_data", "sampling_rule")
-    return {key: getattr(data, key) for key in copied} | {
-        "sources": json.dumps(inputs.sources),
-        "versions": json.dumps(measured.versions()),
-        "row_count": data.rows,
-        "model": model and model.description,
-        "model_hash": model and model.model_hash,
-        "score_name": model and model.score_name,
-        "score": model and model.score,
-    }
+    return (
+        audit.attempt.line
+        | {key: getattr(data, key) for key in copied}
+        | {
+            "sources": json.dumps(inputs.sources),
+            "versions": json.dumps(measured.versions()),
+            "row_count": data.rows,
+            "model": model and model.description,
+            "model_hash": model and model.model_hash,
+            "score_name": model and model.score_name,
+            "score": model and model.score,
+        }
+    )
 
 
-def opposite_class(spec: Spec, measured: Measured) -> str | None:
-    """Where each row explains its own of two classes, the one whose signs drift turns."""
-    classes = measured.model and measured.model.summary.classes
-    return min(classes) if spec.output == "predicted" and classes and len(classes) == 2 else None
-
-
-def explainer_lines(spec: Spec, measured: Measured) -> Iterator[_Line]:
+def explainer_lines(spec: Spec, measured: Measured) -> Iterator[Line]:
     grouping, model = measured.hypotheses.grouping, measured.model
     feature_of = {
         column: feature
@@ -50,7 +49,7 @@ def explainer_lines(spec: Spec, measured: Measured) -> Iterator[_Line]:
             "model_hash": planned.model and planned.model.summary.model_hash,
             "own_model": planned.options.model is not None,
             "runs": runs,
-            "seeds": series.method and [run.seed for run in series.runs[:runs]],
+            "seeds": series.setup and [run.seed for run in series.runs[:runs]],
             "background_rows": backgrounds and backgrounds[:runs],
             "spot_checks": plan.spot.pairs if plan.spot else 0,
             "spot_difference": plan.spot and plan.spot.difference,

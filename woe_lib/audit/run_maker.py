@@ -1,33 +1,32 @@
-"""Making each explainer's runs: all at once, or look by look under `runs: auto`."""
+"""Makes each explainer's runs: all at once, or look by look under `runs: auto`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from woe_lib.arrays import Bools, Ints
 from woe_lib.audit.cache.series import Series, series_of
+from woe_lib.audit.cache.stage import Runner
 from woe_lib.audit.cache.tiling import Tile, cover
+from woe_lib.audit.data import TrainingData
 from woe_lib.audit.hypotheses import Hypotheses
 from woe_lib.audit.measurements import Inputs
-from woe_lib.audit.stages.explain import forecast_of_work
-from woe_lib.audit.stages.extract import row_ranges
-from woe_lib.audit.stages.load import ModelSource
+from woe_lib.audit.stages.explain import ExplainTile, forecast_of_work
+from woe_lib.audit.stages.extract import FindUndecided, row_ranges
 from woe_lib.audit.stages.plan import Planned
+from woe_lib.audit.stages.train import CompareRefits, RefitModel
 from woe_lib.audit.weighing import Weighing, weighings_of
 from woe_lib.checks.check import Check
 from woe_lib.errors import located
 from woe_lib.explainers.run import plan_series
+from woe_lib.models.sources import ModelSource
 from woe_lib.spec.audit import Spec
 from woe_lib.stats.looks import RUN_LOOKS
-from woe_lib.tasks.execution.session import Session
-from woe_lib.tasks.explain import explain
-from woe_lib.tasks.extract import undecided
-from woe_lib.tasks.train import compare_refits, refit
 
 
 @dataclass
-class Explaining:
+class RunMaker:
     """The runs made so far, by explainer.
 
     counted: its counted runs, as far as any row has gone.
@@ -35,7 +34,7 @@ class Explaining:
     refits: its refits, which are made only as far as they are needed.
     """
 
-    session: Session
+    runner: Runner
     spec: Spec
     inputs: Inputs
     first_run: int
@@ -48,26 +47,40 @@ class Explaining:
     def tiles(self) -> list[Tile]:
         return [tile for own in self.by_explainer.values() for tile in own]
 
-    def run(self, planned: list[Planned], hypotheses: Hypotheses) -> dict[str, Weighing]:
-        """Make the runs, and say how they are to be weighed."""
+    def run(
+        self, planned: list[Planned], hypotheses: Hypotheses, counts: Mapping[str, Ints] | None
+    ) -> dict[str, Weighing]:
+        """Makes the runs, and returns how each explainer's are to be weighed.
+
+        `counts` fixes how many runs each row gets under `runs: auto`, in place of the looks.
+        """
         for each in planned:
             self.counted[each.name] = next(self._series(each, RUN_LOOKS[0], reference=False))
         weighings = weighings_of(self.spec, planned, hypotheses, self.refit_checks())
+        if counts is None:
+            self._look_by_look(planned, hypotheses, weighings)
+        else:
+            self.counts |= {name: own for name, own in counts.items() if weighings[name].sequential}
+            for each in planned:
+                self._explain([each], int(counts[each.name].max()), weighings)
+        return weighings
 
-        going = planned
+    def _look_by_look(
+        self, going: list[Planned], hypotheses: Hypotheses, weighings: dict[str, Weighing]
+    ) -> None:
+        """Gives more runs to the rows that are undecided, until none is or the looks end."""
         for look, following in zip(RUN_LOOKS, (*RUN_LOOKS[1:], None), strict=True):
             self._explain(going, look, weighings)
             if following is None or not any(weighings[each.name].sequential for each in going):
-                break
-            wanting = self._undecided(hypotheses, weighings)
-            going = [each for each in going if wanting[each.name].any()]
+                return
+            undecided = self._undecided(hypotheses, weighings)
+            going = [each for each in going if undecided[each.name].any()]
             for name in (each.name for each in going):
-                rows = wanting[name]
+                rows = undecided[name]
                 self.counts[name] = np.where(rows, following, self.counts.get(name, look))
-                self.session.progress.note(
+                self.runner.progress.note(
                     f"{name}: {rows.sum():,} of {len(rows):,} rows undecided after {look} runs."
                 )
-        return weighings
 
     def refit_checks(self) -> dict[str, list[Check]]:
         """For each explainer with refits, how closely they follow the audited model."""
@@ -77,12 +90,12 @@ class Explaining:
             if series.models and model and vary:
                 refits = [*series.models.values()]
                 with located(f"explainers.{name}."):
-                    checks[name] = self.session.run(compare_refits, model, refits, vary)
+                    checks[name] = self.runner.run(CompareRefits(model, refits, vary))
         return checks
 
     def _explain(self, planned: list[Planned], look: int, weighings: dict[str, Weighing]) -> None:
-        session, rows = self.session, self.inputs.data.summary().rows
-        work: list[tuple[Series, Tile]] = []
+        runner, rows = self.runner, self.inputs.data.summary().rows
+        work: list[ExplainTile] = []
         for each in planned:
             name, tiles = each.name, []
             had = {tile.cells.folder for tile in self.by_explainer.get(name, ())}
@@ -92,20 +105,20 @@ class Explaining:
                 wanted = np.full(rows, len(series.runs))
                 if series.role in ("counted", "fixed"):
                     wanted = self.counts.get(name, wanted)
-                covering = cover(series, wanted, session.cache, session.claim)
-                work += [(series, t) for t in covering if not (t.stored and t.cells.folder in had)]
+                covering = cover(series, wanted, runner.cache, runner.claim)
+                new = (tile for tile in covering if not (tile.stored and tile.cells.folder in had))
+                work += [ExplainTile(tile, series) for tile in new]
                 tiles += covering
             self.by_explainer[name] = tiles
-        for note in forecast_of_work(work, session.explainers.workers):
-            session.progress.note(note)
-        calls = [(tile, series, series.made_from(tile.cells)) for series, tile in work]
-        session.map(explain, calls, sizes=[tile.size for _, tile in work])
+        if note := forecast_of_work(work, runner.caller.workers):
+            runner.progress.note(note)
+        runner.map(work, sizes=[each.tile.size for each in work])
 
     def _undecided(
         self, hypotheses: Hypotheses, weighings: dict[str, Weighing]
     ) -> dict[str, Bools]:
-        ranges = list(row_ranges(self.tiles, hypotheses, weighings, self.inputs.data))
-        parts = self.session.map(undecided, ranges)
+        ranges = row_ranges(self.tiles, hypotheses, weighings, self.inputs.data)
+        parts = self.runner.map([FindUndecided(rows, tiles) for rows, tiles in ranges])
         return {name: np.concatenate([part[name] for part in parts]) for name in weighings}
 
     def _series(self, planned: Planned, look: int, *, reference: bool) -> Iterator[Series]:
@@ -131,7 +144,10 @@ class Explaining:
             return replace(series, models={name: self.inputs.models[key + name] for name in seeds})
         known = self.refits.setdefault(planned.name, {})
         new = [name for name in seeds if name not in known]
+        assert planned.model is not None
+        recipe = (planned.model.source, TrainingData(series.data), vary.model == "bootstrap")
+        stages = [RefitModel(*recipe, seeds[name]) for name in new]
         with located(key):
-            calls = [(planned.model, series.data, vary.model, seeds[name]) for name in new]
-            known.update(zip(new, self.session.map(refit, calls), strict=True))
+            refits = self.runner.map(stages, after=[planned.model, series.data])
+        known.update(zip(new, refits, strict=True))
         return replace(series, models={name: known[name] for name in seeds})

@@ -51,7 +51,7 @@ def weighings_of(
     weighings = {}
     for each in planned:
         name, vary, own = each.name, each.options.vary, hypotheses.of(each.name)
-        sequential = spec.runs == "auto" and bool(each.method) and not (vary and vary.files)
+        sequential = spec.runs == "auto" and bool(each.setup) and not (vary and vary.files)
         same = any(isinstance(check, Refits) and check.all_same for check in checks.get(name, ()))
         varies = vary.kinds if vary else ()
         reasons = {

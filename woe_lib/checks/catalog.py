@@ -11,17 +11,23 @@ from pkgutil import iter_modules
 from pydantic import TypeAdapter
 
 from woe_lib import checks
+from woe_lib.analyses import analyses, analysis_module
 from woe_lib.checks.check import CHECK_TYPES, Check
 from woe_lib.checks.finding import FINDING_TYPES, FindingType
 
 _FILE = "checks.json"
 
 
+def finding_types() -> dict[str, FindingType]:
+    """Returns every type of finding that the product gives, by its code."""
+    _import_every_check()
+    return FINDING_TYPES
+
+
 def finding_type(code: str) -> FindingType:
     """Returns the topic and the title for a code. A code that is no longer given names itself."""
-    _import_every_check()
     spelled_out = code.replace("_", " ").capitalize()
-    return FINDING_TYPES.get(code) or FindingType(spelled_out, spelled_out)
+    return finding_types().get(code) or FindingType(spelled_out, spelled_out)
 
 
 def write_checks(folder: Path, found: Iterable[Check]) -> None:
@@ -41,3 +47,5 @@ def _import_every_check() -> None:
     """Checks declare themselves when their module is imported."""
     for module in iter_modules(checks.__path__):
         import_module(f"{checks.__name__}.{module.name}")
+    for name in analyses():
+        analysis_module(name, "findings")

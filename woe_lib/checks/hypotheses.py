@@ -1,14 +1,12 @@
 """The findings for one explainer and one hypothesis."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 
 from woe_lib.checks.finding import Finding, finding_code
-from woe_lib.checks.result import Setting
+from woe_lib.checks.result import HypothesisResult
 from woe_lib.checks.verdict import any_tested
 from woe_lib.hypotheses.hypothesis import Hypothesis
 from woe_lib.hypotheses.summary import Summary
-from woe_lib.remedies.advice import how_to_vary, next_step
 from woe_lib.stats.verdicts import rows_needed
 from woe_lib.text import counted, percent, rounded
 
@@ -83,32 +81,30 @@ _CHECK_OUTPUT = "Check that the model's output varies, and that the explainer re
 
 
 def hypothesis_findings(
-    summary: Summary, hypothesis: Hypothesis, setting: Setting
+    result: HypothesisResult, next_step: str, how_to_vary: str
 ) -> list[Finding]:
-    """The result, and after it a warning if less was tested than the result suggests."""
+    """Returns the result's finding, and then a warning if less was tested than it suggests.
+
+    `next_step` is the advice if it falls short, and `how_to_vary` that if nothing varied.
+    """
+    summary, hypothesis = result.summary, result.hypothesis
     if summary.status == "skipped":
-        message, step = _skipped(summary, hypothesis, setting)
+        message, next_step = _skipped(result, how_to_vary)
     else:
-        message = _message(summary, hypothesis)
-        step = "" if summary.status == "pass" else next_step(summary, hypothesis, setting)
+        message = _message(result)
     excludes = hypothesis.options.match == "excludes"
     code = PROHIBITED if excludes else CODES[hypothesis.kind]
-    names = (setting.explainer, setting.hypothesis)
-    result = Finding(code, summary.status, message, step, *names, hypothesis.gate)
-
-    def warning(code: str, message: str, step: str, gate: bool) -> list[Finding]:
-        found = replace(result, code=code, status="warn", message=message, next_step=step)
-        return [result, replace(found, gate=gate)]
-
-    if excludes and not setting.untested and (lacking := _no_reasons(summary, hypothesis)):
-        return warning(NO_REASONS, *lacking, hypothesis.gate)
-    if _by_construction(summary, hypothesis):
+    names = (result.explainer, result.name)
+    finding = Finding(code, summary.status, message, next_step, *names, hypothesis.gate)
+    if excludes and not result.untested and (lacking := _no_reasons(summary, hypothesis)):
+        return [finding, Finding(NO_REASONS, "warn", *lacking, *names, hypothesis.gate)]
+    if result.by_construction:
         message = (
             "This explainer gives the same answer in every run by construction, so repeating it "
             "tested nothing. Its reasons may still change with the inputs, or with a refit."
         )
-        return warning(NOTHING_VARIED, message, how_to_vary(hypothesis, setting), False)
-    return [result]
+        return [finding, Finding(NOTHING_VARIED, "warn", message, how_to_vary, *names, gate=False)]
+    return [finding]
 
 
 def nothing_tested(findings: Iterable[Finding]) -> list[Finding]:
@@ -120,12 +116,8 @@ def nothing_tested(findings: Iterable[Finding]) -> list[Finding]:
     return [Finding(NOTHING_TESTED, "warn", message, step)]
 
 
-def _by_construction(summary: Summary, hypothesis: Hypothesis) -> bool:
-    return hypothesis.kind == "mean" and 0 < summary.rows == summary.deterministic
-
-
-def _skipped(summary: Summary, hypothesis: Hypothesis, setting: Setting) -> tuple[str, str]:
-    match setting.untested:
+def _skipped(result: HypothesisResult, how_to_vary: str) -> tuple[str, str]:
+    match result.untested:
         case "itself":
             return (
                 "This explainer is the reference, so it would only be compared with itself.",
@@ -136,7 +128,7 @@ def _skipped(summary: Summary, hypothesis: Hypothesis, setting: Setting) -> tupl
             return (
                 "This explainer has no `vary`, so there is nothing to compare with its unvaried "
                 "reasons.",
-                how_to_vary(hypothesis, setting),
+                how_to_vary,
             )
         case "same_refits":
             return (
@@ -145,7 +137,7 @@ def _skipped(summary: Summary, hypothesis: Hypothesis, setting: Setting) -> tupl
                 "If the model's fit has no randomness, use `vary: {model: bootstrap}`. If you "
                 "listed files, check that they differ.",
             )
-    if summary.all_zero:
+    if result.summary.all_zero:
         return "Every attribution is zero, so there were no reasons to check.", _CHECK_OUTPUT
     return (
         "No audited row has an issued reason, so there was nothing to compare.",
@@ -170,7 +162,8 @@ def _no_reasons(summary: Summary, hypothesis: Hypothesis) -> tuple[str, str] | N
     return None
 
 
-def _message(summary: Summary, hypothesis: Hypothesis) -> str:
+def _message(result: HypothesisResult) -> str:
+    summary, hypothesis = result.summary, result.hypothesis
     low, high = summary.agreement_low or 0, summary.agreement_high or 0
     # These may round outward, which spares a lower end of 0.0000000001.
     interval = f"{_figure(low if low > 0.005 else 0)} to {_figure(high if high < 0.995 else 1)}"
@@ -180,7 +173,7 @@ def _message(summary: Summary, hypothesis: Hypothesis) -> str:
         f"interval {interval}), and each row needs {hypothesis.min_agreement:g}.",
         _beyond_the_sample(summary, hypothesis),
     ]
-    if summary.status == "pass" and _by_construction(summary, hypothesis):
+    if summary.status == "pass" and result.by_construction:
         sentences.append("This holds by construction: nothing varies between runs.")
     if summary.decision_changed:
         sentences.append(f"The decision changed in {percent(summary.decision_changed)} of runs.")

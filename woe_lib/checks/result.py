@@ -1,41 +1,98 @@
-"""What the wording of a result, and above all its advice, must fit."""
+"""One explainer's result under one hypothesis, with all that its finding and its remedies need."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
+from woe_lib.hypotheses.hypothesis import Hypothesis
 from woe_lib.hypotheses.regrouping import Regrouping
+from woe_lib.hypotheses.summary import Summary, main_cause
 from woe_lib.hypotheses.untested import Untested
 from woe_lib.spec.method import MethodOptions
 
 
-@dataclass(frozen=True, kw_only=True)
-class Setting:
-    """One explainer under one hypothesis, and what else the spec and the model allow.
+class BudgetForecast(NamedTuple):
+    """What a budget of `samples` is forecast to give: mean agreement, and the share supported."""
 
+    samples: int
+    agreement: float
+    supported: float
+
+
+@dataclass(frozen=True)
+class RemedyHints:
+    """What the runs suggest, for a result that falls short.
+
+    swapped: the two features that most often trade places under the variation.
+    regrouping: groups that would join features which trade places.
+    """
+
+    swapped: tuple[str, ...] = ()
+    regrouping: Regrouping | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class HypothesisResult:
+    """The summary of the rows, and what else the spec and the model allow.
+
+    name: the hypothesis's name in the spec.
+    options: the explainer's.
+    forecast: by multiple of the explainer's budget.
     runs_from: what sets the number of runs: the spec's `runs`, `runs: auto`, or the user's files.
     most_samples: the largest budget that would be accepted.
-    passing_samples: the least larger budget that is forecast to pass, if any is.
     exact_methods: those without sampling noise that can read the model.
     possible_vary: a `vary` that would be accepted for this explainer, if any would.
     twins: the other explainers of the spec that differ from this one only in `vary`.
     varied_twin: another explainer of the spec that is this one with a `vary`.
     taken: the names of the spec's explainers and hypotheses.
-    swapped: the two features that most often trade places under the variation.
     """
 
     explainer: str
-    hypothesis: str
+    name: str
+    hypothesis: Hypothesis
     options: MethodOptions
+    summary: Summary
     untested: Untested | None = None
+    forecast: Mapping[float, BudgetForecast] = field(default_factory=dict)
+    hints: RemedyHints = field(default_factory=RemedyHints)
     runs_from: Literal["spec", "auto", "files"] = "spec"
     most_samples: int | None = None
-    passing_samples: int | None = None
     exact_methods: Sequence[str] = ()
     possible_vary: dict[str, Any] | None = None
     classifier: bool = False
     twins: Mapping[str, MethodOptions] = field(default_factory=dict)
     varied_twin: str | None = None
     taken: Sequence[str] = ()
-    swapped: Sequence[str] = ()
-    regrouping: Regrouping | None = None
+
+    @property
+    def short(self) -> bool:
+        """Whether it was tested and did not pass."""
+        return self.summary.status in ("warn", "fail")
+
+    @property
+    def by_construction(self) -> bool:
+        """Whether it compares runs that cannot differ."""
+        return (
+            self.hypothesis.kind == "mean" and 0 < self.summary.rows == self.summary.deterministic
+        )
+
+    @property
+    def cause(self) -> str:
+        """The commonest cause among the rows that fall short."""
+        return main_cause(self.summary, self.hypothesis)[0]
+
+    @property
+    def obstacle(self) -> str:
+        """What most stands in the way of a pass: `cause`, "too_few_rows" or "undecided"."""
+        summary = self.summary
+        if summary.short / summary.rows <= self.hypothesis.tolerance:
+            return "too_few_rows"
+        # Most rows that fall short agree often enough, but have too few runs to show it.
+        undecided = (
+            self.cause in ("input", "model")
+            and summary.status == "warn"
+            and self.runs_from != "auto"
+            and 2 * summary.verdicts["undecided"] > summary.short
+            and (summary.agreement or 0) > self.hypothesis.min_agreement
+        )
+        return "undecided" if undecided else self.cause

@@ -209,9 +209,7 @@ def _read_tables(
         raise InputError("data.training is missing. Name the data that the model was fitted on.")
     if trains and options.target is None:
         raise InputError("data.target is missing. Name the column that the model should predict.")
-    named = [options.target, options.id, options.score, *options.drop, *options.categorical]
-    named += inputs.names or ()
-    hints = Hints(options.columns, [name for name in named if name], options.id)
+    hints = Hints.of(options, inputs.names)
     source = audited = read_source(options.training, folder, hints, copies)
     if options.audit is not None:
         audited = read_source(options.audit, folder, hints, copies)

@@ -1,7 +1,6 @@
 """Lines of text, and cells as text."""
 
 import datetime
-import io
 from decimal import Decimal
 from typing import Any
 
@@ -10,11 +9,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 _PADDING = " \t\r\n\x00\xa0\u2009\u200b\u202f\u3000\ufeff"
-
-
-def lines(text: bytes) -> io.TextIOWrapper:
-    """The lines of `text` with their ends, whichever system wrote them."""
-    return io.TextIOWrapper(io.BytesIO(text), encoding="utf-8", newline="")
 
 
 def tidy(cells: pa.Array) -> pa.Array:

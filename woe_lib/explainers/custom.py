@@ -53,7 +53,6 @@ class Custom(Explainer[CustomOptions]):
 
     def _of_frame(self, rows: Floats, seed: int) -> Floats:
         """(row, feature), from one call. The function runs where the model does."""
-        from woe_lib.models.environment.model import InEnvironment
         from woe_lib.models.pipeline import PipelineModel
         from woe_lib.models.preparation import Converting
 
@@ -66,11 +65,11 @@ class Custom(Explainer[CustomOptions]):
             fitted = model.fitting_input(frame)
             if isinstance(fitted, pd.DataFrame):
                 frame = fitted if model.inputs.names else fitted.set_axis(frame.columns, axis=1)
-        index, folder = frame.index, str(self.problem.folder.absolute())
+        index, given = frame.index, NotImplemented
         with self._calling("function(rows, seed) on a DataFrame"):
-            if isinstance(model, InEnvironment) and isinstance(function, str):
-                given = model.worker.call("explain", function, folder, frame, seed)
-            else:
+            if isinstance(function, str):
+                given = model.call_beside(function, self.problem.folder, frame, seed)
+            if given is NotImplemented:
                 with time_limit():
                     given = in_order(self._function(frame, seed), index)
         with located(f"function {self._name} "):

@@ -1,11 +1,10 @@
 """From the arguments of a call in Python to a method's options and a checked problem."""
 
+from functools import partial
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from woe_lib.arrays import Floats
 from woe_lib.data.columns.encoding import Encoding
 from woe_lib.errors import InputError, suggest
 from woe_lib.explainers.base import Problem
@@ -47,9 +46,7 @@ def prepare_problem(
     if isinstance(options, BackgroundOptions) and (where := options.background_where):
         from woe_lib.data.conditions import rows_meeting
 
-        def predictions() -> Floats:
-            outputs = predictor(encoded)
-            return outputs[np.arange(len(outputs)), predictor.explained_outputs(outputs, output)]
+        predictions = partial(predictor.explained, encoded, output)
 
         table = training if whole is None else whole
         backgrounds[where] = rows_meeting(where, "background_where", table, {}, predictions)

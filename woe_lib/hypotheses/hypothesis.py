@@ -2,13 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 from woe_lib.errors import InputError, listed, suggest
 from woe_lib.hypotheses.groups import Grouping, group_features
-from woe_lib.spec.hypotheses import ColumnsReference, ExplainerReference, HypothesisOptions
-
-Kind = Literal["mean", "unvaried", "model", "list", "explainer", "columns"]
+from woe_lib.spec.hypotheses import ColumnsReference, ExplainerReference, HypothesisOptions, Kind
 
 DEFAULT_TAU = 0.8
 
@@ -93,7 +90,9 @@ def resolve(
 ) -> Hypothesis:
     """Fill in the defaults, or refuse with a message that starts with the key at fault."""
     grouping = group_features(features, groups)
-    reference, kind = options.reference, _kind(options)
+    reference, kind = options.reference, options.kind
+    if isinstance(reference, ColumnsReference) and not reference.columns:
+        raise InputError("reference.columns is empty. List the columns that hold the reasons.")
     named: tuple[int, ...] = ()
     if isinstance(reference, list):
         if options.match == "excludes":
@@ -144,17 +143,6 @@ def check_explainer(
             "sign needs one fixed class, or its meaning would change with each row's prediction. "
             "Set `output` to a class label."
         )
-
-
-def _kind(options: HypothesisOptions) -> Kind:
-    reference = options.reference
-    if isinstance(reference, ExplainerReference):
-        return "explainer"
-    if isinstance(reference, ColumnsReference):
-        if not reference.columns:
-            raise InputError("reference.columns is empty. List the columns that hold the reasons.")
-        return "columns"
-    return "list" if isinstance(reference, list) else reference
 
 
 def _prohibited(names: list[str], grouping: Grouping) -> tuple[list[str], Grouping]:

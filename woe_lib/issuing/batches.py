@@ -1,7 +1,4 @@
-"""Typing a spooled table a whole column at a time, and cutting it into batches of rows.
-
-A column's type can hang on any one of its cells, so batches are never typed on their own.
-"""
+"""Gives a spooled table its types, and cuts it into batches of rows."""
 
 import math
 from dataclasses import dataclass, replace
@@ -12,18 +9,15 @@ import numpy as np
 import pandas as pd
 
 from woe_lib.arrays import Floats
-from woe_lib.audit.cache.stage import Job, read_summary, write_summary
-from woe_lib.audit.model_on_data import Subject, open_subject, predictor_for
+from woe_lib.audit.cache.stage import CachedStage, read_summary, write_summary
+from woe_lib.audit.model_on_data import Subject, predictor_for
 from woe_lib.data.columns.features import locate, on_infinity
 from woe_lib.data.columns.kinds import is_unnamed
-from woe_lib.data.columns.roles import read_row_ids
 from woe_lib.data.columns.spellings import Spellings, changed_levels
 from woe_lib.data.conditions import rows_meeting
-from woe_lib.issuing.spool import PIECE_CELLS, ColumnCells, Spool, append, unpickled
-from woe_lib.names import Matcher
+from woe_lib.data.spool import PIECE_CELLS, ColumnCells, Spool, append, unpickled
 from woe_lib.spec.data import DataOptions
 
-ROW_ID = "row_id"
 # Enough for the workers to share, and for the progress to show.
 _BATCHES = 16
 _FEWEST_ROWS = 200
@@ -39,6 +33,10 @@ class Batch:
     @property
     def kept(self) -> Path:
         return self.file.with_suffix(".npy")
+
+    @property
+    def cache_key(self) -> object:
+        return self.file.parent.name, self.file.name
 
     def read(self) -> tuple[pd.Series, pd.DataFrame]:
         ids, *columns = unpickled(self.file)
@@ -63,69 +61,79 @@ class Batches:
     id_column: str
 
 
-def batches_job(spool: Spool, options: DataOptions, subject: Subject, output: Any) -> Job[Batches]:
-    """`subject` is the audited model, whose `prediction` a condition may name."""
+@dataclass(frozen=True)
+class CutIntoBatches(CachedStage[Batches]):
+    """Types each feature like its training column, and keeps the rows that meet `data.where`.
 
-    def read(folder: Path) -> Batches:
+    `subject` is the audited model, whose `prediction` the condition may name.
+    """
+
+    name = "batches"
+    title = "Typing the columns"
+
+    spool: Spool
+    options: DataOptions
+    subject: Subject
+    output: Any
+
+    @property
+    def label(self) -> str:
+        return f"type {self.spool.label}"
+
+    def compute(self, folder: Path) -> None:
+        spool, options, subject = self.spool, self.options, self.subject
+        training, header, rows = pd.read_feather(subject.training), spool.shells[0], spool.rows
+        inputs = subject.open().problem.predictor.model.inputs
+        advice = on_infinity(inputs, bool(subject.model.options.train))
+        size = min(max(math.ceil(rows / _BATCHES), _FEWEST_ROWS), PIECE_CELLS // training.shape[1])
+        spans = [np.arange(start, min(start + size, rows)) for start in range(0, rows, size)]
+
+        def keep(column: pd.Series) -> None:
+            for at, span in enumerate(spans):
+                append(_file(folder, at), column.take(span).reset_index(drop=True))
+
+        keep(ids := spool.row_ids(options))
+
+        headers = locate(header, [*training.columns], "is a feature")
+        spellings, named = dict(subject.spellings), pd.DataFrame(index=ids.index)
+        for name, own in headers.items():
+            cells = ColumnCells(spool, own, options.missing, advice)
+            keep(column := cells.read_like(own, training[name]).rename(name))
+            for levels in changed_levels(training[[name]], [(cells.table, headers)]).values():
+                seen = set(training[name].dropna().unique())
+                unseen = {level: spelled for level, spelled in levels.items() if level not in seen}
+                spellings[name] = unseen | spellings.get(name, {})
+            if _mentions(options.where, name, own):
+                named[name] = column
+        for name in header.columns:
+            taken = name in (*headers, *headers.values(), *header.ambiguous) or is_unnamed(name)
+            if not taken and _mentions(options.where, name):
+                named[name] = ColumnCells(spool, name, options.missing, advice).carry(name)
+
+        batches = [Batch(_file(folder, at), len(span)) for at, span in enumerate(spans)]
+        if options.where is not None:
+
+            def predictions() -> Floats:
+                own = replace(subject, spellings=spellings)
+                return np.concatenate(
+                    [_predicted(own, training, each, self.output) for each in batches]
+                )
+
+            aliases = {name: own for name, own in headers.items() if name in named}
+            kept = rows_meeting(options.where, "data.where", named, aliases, predictions)
+            for at, part in enumerate(np.split(kept, kept.searchsorted([s[0] for s in spans[1:]]))):
+                np.save(batches[at].kept, part - spans[at][0])
+                batches[at] = replace(batches[at], rows=len(part))
+        write_summary(folder, _Summary([each.rows for each in batches], spellings, str(ids.name)))
+
+    def read(self, folder: Path) -> Batches:
         found = read_summary(folder, _Summary)
         each = [Batch(_file(folder, at), rows) for at, rows in enumerate(found.sizes) if rows]
         return Batches(each, found.spellings, found.id_column)
 
-    arguments, timeout = (spool, options, subject, output), subject.model.options.timeout
-    return Job("batches", f"type {spool.label}", _cut, arguments, read, timeout)
-
 
 def _file(folder: Path, number: int) -> Path:
     return folder / f"{number}.pickle"
-
-
-def _cut(folder: Path, spool: Spool, options: DataOptions, subject: Subject, output: Any) -> None:
-    training, header, rows = pd.read_feather(subject.training), spool.shells[0], spool.rows
-    inputs = open_subject(subject).problem.predictor.model.inputs
-    advice = on_infinity(inputs, bool(subject.model.options.train))
-    size = min(max(math.ceil(rows / _BATCHES), _FEWEST_ROWS), PIECE_CELLS // training.shape[1])
-    spans = [np.arange(start, min(start + size, rows)) for start in range(0, rows, size)]
-
-    def keep(column: pd.Series) -> None:
-        for at, span in enumerate(spans):
-            append(_file(folder, at), column.take(span).reset_index(drop=True))
-
-    id_column, ids = ROW_ID, pd.Series(np.arange(rows))
-    if options.id is not None:
-        kind = f"a column of {spool.label}"
-        id_column = Matcher(header.columns).resolve(options.id, "data.id", kind)
-        ids = read_row_ids(spool.table([id_column]), options)
-    keep(ids.astype("str"))
-
-    headers = locate(header, [*training.columns], "is a feature")
-    spellings, named = dict(subject.spellings), pd.DataFrame(index=ids.index)
-    for name, own in headers.items():
-        cells = ColumnCells(spool, own, options.missing, advice)
-        keep(column := cells.read_like(own, training[name]).rename(name))
-        for levels in changed_levels(training[[name]], [(cells.table, headers)]).values():
-            seen = set(training[name].dropna().unique())
-            unseen = {level: spelled for level, spelled in levels.items() if level not in seen}
-            spellings[name] = unseen | spellings.get(name, {})
-        if _mentions(options.where, name, own):
-            named[name] = column
-    for name in header.columns:
-        taken = name in (*headers, *headers.values(), *header.ambiguous) or is_unnamed(name)
-        if not taken and _mentions(options.where, name):
-            named[name] = ColumnCells(spool, name, options.missing, advice).carry(name)
-
-    batches = [Batch(_file(folder, at), len(span)) for at, span in enumerate(spans)]
-    if options.where is not None:
-
-        def predictions() -> Floats:
-            own = replace(subject, spellings=spellings)
-            return np.concatenate([_predicted(own, training, each, output) for each in batches])
-
-        aliases = {name: own for name, own in headers.items() if name in named}
-        kept = rows_meeting(options.where, "data.where", named, aliases, predictions)
-        for at, part in enumerate(np.split(kept, kept.searchsorted([s[0] for s in spans[1:]]))):
-            np.save(batches[at].kept, part - spans[at][0])
-            batches[at] = replace(batches[at], rows=len(part))
-    write_summary(folder, _Summary([each.rows for each in batches], spellings, id_column))
 
 
 def _mentions(condition: str | None, *names: str) -> bool:
@@ -137,5 +145,4 @@ def _mentions(condition: str | None, *names: str) -> bool:
 def _predicted(subject: Subject, training: pd.DataFrame, batch: Batch, output: Any) -> Floats:
     model, (_, rows) = subject.model.open().model, batch.read()
     predictor = predictor_for(model, training, rows, subject.categorical, subject.spellings)
-    outputs = predictor(predictor.encoding.encode(rows))
-    return outputs[np.arange(len(rows)), predictor.explained_outputs(outputs, output)]
+    return predictor.explained(predictor.encoding.encode(rows), output)

@@ -1,72 +1,84 @@
-"""Giving one batch of rows its reasons."""
+"""Gives one batch of rows its reasons."""
 
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from woe_lib.audit.cache.stage import Job
-from woe_lib.audit.model_on_data import Subject, open_subject
-from woe_lib.audit.stages.check_model import Examined, check_canary
+from woe_lib.audit.cache.stage import CachedStage
+from woe_lib.audit.explainer_setup import ExplainerSetup
+from woe_lib.audit.model_on_data import Subject
+from woe_lib.checks.catalog import read_checks, write_checks
+from woe_lib.checks.check import Check, RowCheck, add_up
+from woe_lib.data.spool import ROW_ID
 from woe_lib.errors import located
 from woe_lib.explainers.reasoner import Reasoner
 from woe_lib.hypotheses.hypothesis import Hypothesis
-from woe_lib.issuing.batches import ROW_ID, Batch, Batches
-from woe_lib.spec.audit import Spec
-from woe_lib.spec.method import MethodOptions
-from woe_lib.store.files import digest
+from woe_lib.issuing.batches import Batch
 
 _FILE = "reasons.parquet"
 
 
 @dataclass(frozen=True)
-class Giver:
-    """What a worker builds a reasoner from, once. The `subject` tells one from another."""
+class ReasonerConfig:
+    """What a worker builds a reasoner from, once. `subject` tells one from another."""
 
     subject: Subject
-    explainer: str = field(compare=False)
-    options: MethodOptions = field(compare=False)
+    setup: ExplainerSetup = field(compare=False)
     hypothesis: Hypothesis = field(compare=False)
     output: Any = field(compare=False)
-    folder: Path = field(compare=False)
-    canary: list[list[float]] | None = field(compare=False)
-    id_column: str = field(compare=False)
-
-    @classmethod
-    def of(
-        cls, spec: Spec, folder: Path, model: Examined, hypothesis: Hypothesis, batches: Batches
-    ) -> Self:
-        """`spec` is that of `issuing_spec`."""
-        ((name, options),) = spec.explainers.items()
-        identity = digest(model.subject.identity, batches.spellings)
-        subject = replace(model.subject, identity=identity, spellings=batches.spellings)
-        rest = (model.summary.canary, batches.id_column)
-        return cls(subject, name, options, hypothesis, spec.output, folder, *rest)
 
 
-def give_job(giver: Giver, batch: Batch) -> Job[Path]:
-    """The result is a Parquet file of ids, reasons and margins."""
-    name, timeout = f"reasons-{batch.file.stem}", giver.subject.model.options.timeout
-    return Job(name, "give reasons", _give, (giver, batch), lambda f: f / _FILE, timeout)
+@dataclass(frozen=True)
+class BatchReasons:
+    """A Parquet file of ids, reasons and margins, and the checks on the method and on its rows."""
+
+    file: Path
+    checks: list[Check]
+
+
+@dataclass(frozen=True)
+class GiveReasons(CachedStage[BatchReasons]):
+    """Runs a reasoner on one batch. `explainer` is its name in the spec."""
+
+    name = "reasons"
+    title = "Giving reasons"
+
+    explainer: str
+    config: ReasonerConfig
+    batch: Batch
+    id_column: str
+
+    def compute(self, folder: Path) -> None:
+        ids, rows = self.batch.read()
+        with located(f"explainers.{self.explainer}: "):
+            reasoner = _reasoner(self.config)
+            reasons, checks = reasoner.reasons_and_checks(rows)
+        self.config.setup.model.check_unchanged()
+        name = ROW_ID if self.id_column in reasons else self.id_column
+        columns = {
+            key: pa.array(cells, pa.float64() if key == "margin" else pa.string(), from_pandas=True)
+            for key, cells in ((name, ids), *reasons.items())
+        }
+        pq.write_table(pa.table(columns), folder / _FILE)
+        write_checks(folder, [*checks, *reasoner.checks])
+
+    def read(self, folder: Path) -> BatchReasons:
+        return BatchReasons(folder / _FILE, read_checks(folder))
+
+
+def checks_of_all(batches: list[BatchReasons]) -> list[Check]:
+    """Returns the checks on rows, added up over the batches, and then those on the method."""
+    on_rows = ([each for each in batch.checks if isinstance(each, RowCheck)] for batch in batches)
+    on_method = (each for each in batches[0].checks if not isinstance(each, RowCheck))
+    return [*add_up(on_rows), *on_method]
 
 
 @lru_cache(maxsize=1)
-def _reasoner(giver: Giver) -> Reasoner:
-    problem = replace(open_subject(giver.subject).problem, folder=giver.folder)
-    return Reasoner(problem, giver.options, giver.hypothesis, giver.output)
-
-
-def _give(output: Path, giver: Giver, batch: Batch) -> None:
-    ids, rows = batch.read()
-    with located(f"explainers.{giver.explainer}: "):
-        reasons = _reasoner(giver)(rows)
-    check_canary(open_subject(giver.subject).problem, giver.canary)
-    name = ROW_ID if giver.id_column in reasons else giver.id_column
-    columns = {
-        key: pa.array(cells, pa.float64() if key == "margin" else pa.string(), from_pandas=True)
-        for key, cells in ((name, ids), *reasons.items())
-    }
-    pq.write_table(pa.table(columns), output / _FILE)
+def _reasoner(config: ReasonerConfig) -> Reasoner:
+    problem, code = config.subject.open().problem, config.setup.code
+    problem = replace(problem, folder=code.folder) if code else problem
+    return Reasoner(problem, config.setup.options, config.hypothesis, config.output)

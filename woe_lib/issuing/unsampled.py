@@ -1,77 +1,104 @@
-"""An audit's data with, in place of its rows, one row of the table that it did not sample."""
+"""Reads one row that an audit did not sample, so that the audit's stages can explain it."""
 
 import shutil
-from dataclasses import replace
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from woe_lib.audit.cache.stage import Job, cache_name, write_summary
-from woe_lib.audit.data import VERSION, Data, content_key, unusual_rows
+from woe_lib.audit.cache.stage import CachedStage, write_summary
+from woe_lib.audit.data import Data, content_key, unusual_rows
 from woe_lib.audit.row_values import NoSuchRowError
-from woe_lib.audit.stages.load import ModelSource
-from woe_lib.audit.stages.validate import DataRequest
+from woe_lib.data.columns.features import locate, on_infinity
 from woe_lib.data.columns.inputs import Inputs
+from woe_lib.data.columns.roles import read_scores
 from woe_lib.data.columns.segments import segment_labels
+from woe_lib.data.spool import ColumnCells, Spool
 from woe_lib.data.text import as_text
-from woe_lib.errors import InputError
+from woe_lib.models.sources import ModelSource
+from woe_lib.spec.audit import Spec
+from woe_lib.spec.hypotheses import ColumnsReference
 from woe_lib.store.manifests import MANIFEST
 
 
-def row_job(
-    kept: Data, request: DataRequest, model: ModelSource | None, row_id: str, fresh: str
-) -> Job[Data]:
-    """The row is read from the table as it is now. The training data is the audit's own."""
-    name = cache_name("row", VERSION, (), kept.folder.name, row_id, fresh)
-    timeout = model.options.timeout if model else None
-    return Job(name, "read the row", _read_row, (kept, request, model, row_id), Data, timeout)
+@dataclass(frozen=True)
+class ReadOneRow(CachedStage[Data]):
+    """Returns the data that an audit `kept`, with one row of the spooled table as its only row."""
 
+    name = "row"
+    title = "Reading the row"
 
-def _read_row(
-    output: Path, kept: Data, request: DataRequest, model: ModelSource | None, row_id: str
-) -> None:
-    from woe_lib.data.dataset import load_dataset
+    kept: Data
+    spool: Spool
+    spec: Spec
+    model: ModelSource | None
+    row_id: str
 
-    options = request.options.model_copy(update={"where": None, "expectations": None})
-    inputs = model.open().model.inputs if model else Inputs()
-    whole = load_dataset(
-        options, request.folder, inputs, trains=model is None, rows="all", seed=request.seed
-    )
-    if row_id not in whole.row_ids:
-        raise NoSuchRowError(
-            f'there is no row "{row_id}" among the {whole.available:,} {whole.sampling.pool}.'
+    def compute(self, folder: Path) -> None:
+        spool, options, training = self.spool, self.spec.data, self.kept.frame("training")
+        at = np.flatnonzero(spool.row_ids(options) == self.row_id)
+        if not len(at):
+            raise NoSuchRowError(
+                f'there is no row "{self.row_id}" among the {spool.rows:,} rows of {spool.label}.'
+            )
+        inputs = self.model.open().model.inputs if self.model else Inputs()
+        advice = on_infinity(inputs, trains=self.model is None)
+
+        def cells(name: str) -> ColumnCells:
+            return ColumnCells(spool, name, options.missing, advice)
+
+        def taken(columns: Mapping[str, Any]) -> pd.DataFrame:
+            return pd.DataFrame({name: own.iloc[at] for name, own in columns.items()}).reset_index(
+                drop=True
+            )
+
+        headers = locate(spool.shells[0], [*training.columns], "is a feature")
+        rows = pd.concat(
+            [
+                taken({name: cells(own).read_like(own, training[name])})
+                for name, own in headers.items()
+            ],
+            axis=1,
         )
-    at = np.array([whole.row_ids.index(row_id)])
-    one, summary = whole.narrowed(at, at * 0, whole.sampling), kept.summary()
-    if _kinds(one.training) != _kinds(kept.frame("training")):
-        raise InputError(
-            "the training data no longer has the columns and types that were audited, so the row "
-            "cannot be read as it would have been then. Run the audit again."
+        segments = [*self.kept.frame("segments").columns]
+        others = {}
+        for name in [*segments, *self._issued_columns()]:
+            own = headers.get(name) or spool.find(name, "the spec")
+            others[name] = (
+                cells(own).read_like(own, training[name])
+                if name in headers
+                else cells(own).carry(own)
+            )
+        ids = pd.DataFrame({"row_id": [self.row_id]})
+        frames: dict[str, Any] = {
+            "ids": ids,
+            "rows": rows,
+            "cells": taken({name: as_text(own) for name, own in others.items()}),
+            "segments": taken({name: segment_labels(others[name]) for name in segments}),
+        }
+        if options.score:
+            scores = read_scores(cells(spool.find(options.score, "data.score")), options)
+            frames["scores"] = taken({"score": scores})
+        skipped = shutil.ignore_patterns(MANIFEST, "draw.arrow", "audit_target.arrow")
+        shutil.copytree(self.kept.folder, folder, ignore=skipped, dirs_exist_ok=True)
+        for name, frame in frames.items():
+            Data(folder).write(name, frame)
+        key, unusual = content_key(rows, ids), unusual_rows(rows)
+        write_summary(
+            folder, replace(self.kept.summary(), rows=1, unusual_rows=unusual, rows_key=key)
         )
 
-    skipped = shutil.ignore_patterns(MANIFEST, "draw.arrow", "audit_target.arrow", "scores.arrow")
-    shutil.copytree(kept.folder, output, ignore=skipped, dirs_exist_ok=True)
-    data, ids = Data(output), pd.DataFrame({"row_id": [row_id]})
-    segments = {name: segment_labels(whole.carried[name]) for name in whole.segments}
-    data.write("ids", ids)
-    data.write("rows", one.rows)
-    data.write("cells", one.carried.apply(as_text))
-    data.write(
-        "segments",
-        pd.DataFrame({k: [labels[at[0]]] for k, labels in segments.items()}, dtype="str"),
-    )
-    if one.scores is not None:
-        data.write("scores", one.scores)
-    changed = replace(
-        summary,
-        rows=1,
-        unusual_rows=unusual_rows(one.rows),
-        rows_key=content_key(one.rows, ids),
-        audit_data_hash=whole.audit_data_hash,
-    )
-    write_summary(output, changed)
+    def read(self, folder: Path) -> Data:
+        return Data(folder)
 
-
-def _kinds(frame: pd.DataFrame) -> list[tuple[object, str]]:
-    return [(name, values.dtype.kind) for name, values in frame.items()]
+    def _issued_columns(self) -> list[str]:
+        references = (hypothesis.reference for hypothesis in self.spec.hypotheses.values())
+        return [
+            name
+            for each in references
+            if isinstance(each, ColumnsReference)
+            for name in each.columns
+        ]

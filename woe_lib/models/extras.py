@@ -4,19 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from woe_lib.errors import InputError
-
-# By module: our extra if there is one, and what to install.
-_EXTRAS = {
-    "catboost": ("catboost", "catboost"),
-    "imblearn": (None, "imbalanced-learn"),
-    "lightgbm": ("lightgbm", "lightgbm"),
-    "mlflow": ("mlflow", "mlflow"),
-    "onnx": ("onnx", "onnx onnxruntime"),
-    "onnxruntime": ("onnx", "onnx onnxruntime"),
-    "skops": ("skops", "skops"),
-    "statsmodels": (None, "statsmodels"),
-    "xgboost": ("xgboost", "xgboost"),
-}
+from woe_lib.models.libraries import library_with
 
 
 @contextmanager
@@ -26,8 +14,8 @@ def needing_libraries(subject: str) -> Iterator[None]:
         yield
     except ModuleNotFoundError as error:
         module = (error.name or "").partition(".")[0]
-        if module in _EXTRAS:
-            extra, packages = _EXTRAS[module]
+        if library := library_with(module):
+            extra, packages = library.extra, library.install
             ours = f", or install woe-audit with its `{extra}` extra" if extra else ""
             fix = f"Run `pip install {packages}`{ours}."
         else:

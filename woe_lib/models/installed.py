@@ -1,11 +1,14 @@
 """The installed versions that an audit's numbers can depend on."""
 
 import platform
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache
 from importlib.metadata import PackageNotFoundError, version
 
-_DISTRIBUTIONS = (
+from woe_lib.models.libraries import libraries
+
+_OURS = (
     "woe-audit",
     "lime",
     "shap",
@@ -16,24 +19,20 @@ _DISTRIBUTIONS = (
     "numba",
     "scikit-learn",
     "great-expectations",
-    "xgboost",
-    "xgboost-cpu",
-    "lightgbm",
-    "catboost",
-    "onnxruntime",
-    "imbalanced-learn",
-    "statsmodels",
-    "patsy",
-    "formulaic",
-    "skops",
-    "mlflow",
 )
+_ALWAYS_USED = ("numpy", "pandas")
 
 
 @cache
 def versions() -> dict[str, str]:
+    """Returns the version of Python and of each relevant distribution that is installed."""
     found = {"python": platform.python_version()}
-    for name in _DISTRIBUTIONS:
+    for name in (*_OURS, *(own for each in libraries().values() for own in each.distributions)):
         with suppress(PackageNotFoundError):
             found[name] = version(name)
     return found
+
+
+def versions_of(distributions: Iterable[str]) -> dict[str, str | None]:
+    """Returns the versions of these, and of NumPy and pandas, on which every result depends."""
+    return {name: versions().get(name) for name in (*_ALWAYS_USED, *distributions)}

@@ -12,7 +12,7 @@ from woe_lib.importing import import_object, importable
 from woe_lib.models.adapt import adapt
 from woe_lib.models.calls import quoted
 from woe_lib.models.extras import needing_libraries
-from woe_lib.models.file_formats import reader_for
+from woe_lib.models.file_formats import format_of, reader_of
 from woe_lib.models.model import Model
 from woe_lib.models.saved_versions import mismatches, stamped, version_refusal
 from woe_lib.time_limit import time_limit
@@ -26,7 +26,7 @@ class Loaded(NamedTuple):
 
 def load(path: Path, folder: Path | None = None) -> Loaded:
     """The model in a file or an MLflow folder. A pickle's own classes may be in `folder`."""
-    read = reader_for(path)
+    read = reader_of(format_of(path))
     with (
         importable(folder) if folder else nullcontext(),
         warnings.catch_warnings(record=True) as caught,
@@ -36,7 +36,7 @@ def load(path: Path, folder: Path | None = None) -> Loaded:
             with time_limit(), needing_libraries(path.name), located(f"{path.name}: "):
                 obj = read(path)
                 model = adapt(obj)
-                _name_from_signature(model, path)
+                name_from_signature(model, path)
         except MemoryError:
             raise
         except (Exception, SystemExit) as error:
@@ -58,7 +58,8 @@ def _loaded(model: Model, saved: list[SavedVersion], original: object) -> Loaded
     return Loaded(model, [*saved], original)
 
 
-def _name_from_signature(model: Model, path: Path) -> None:
+def name_from_signature(model: Model, path: Path) -> None:
+    """Gives a model that records no column names those of its MLflow folder's signature."""
     if path.is_dir() and model.inputs.names is None:
         from woe_lib.models.libraries.mlflow.files import signature_names
 

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -91,6 +92,13 @@ class Model(ABC):
     @abstractmethod
     def predict(self, frame: pd.DataFrame) -> Floats:
         """(row, output): a column per class, or one for regression. `frame` holds the features."""
+
+    def call_beside(self, function: str, folder: Path, rows: pd.DataFrame, seed: int) -> Any:
+        """Calls the user's `module:name` on the rows, in the Python that the model runs in.
+
+        Returns NotImplemented if that is this Python, where the caller can do it.
+        """
+        return NotImplemented
 
     def columnwise(self, training: pd.DataFrame) -> Columnwise | None:
         """None unless the model is known to have that form."""

@@ -1,71 +1,47 @@
-"""Which code a loaded model runs: the libraries whose versions we record, and any other."""
+"""Decides whether a model's file and the recorded library versions pin down what it predicts."""
 
-import os
-import pickle
 import sys
-from pathlib import Path
-from types import FunctionType
+from collections.abc import Mapping
 from typing import Any
 
-_ALWAYS = ("numpy", "pandas", "scipy")
-# By module, the distributions that provide it or that it predicts with.
-_LIBRARIES = {
-    **dict.fromkeys(_ALWAYS, ()),
-    "joblib": (),
-    "woe_lib": (),
-    "pyarrow": ("pyarrow",),
-    "sklearn": ("scikit-learn",),
-    "_loss": ("scikit-learn",),
-    "xgboost": ("xgboost", "xgboost-cpu"),
-    "lightgbm": ("lightgbm",),
-    "catboost": ("catboost",),
-    "imblearn": ("imbalanced-learn", "scikit-learn"),
-    "statsmodels": ("statsmodels", "patsy", "formulaic"),
-    "onnxruntime": ("onnxruntime",),
-    "skops": ("skops",),
-    "mlflow": ("mlflow",),
-}
-# These can look up the user's own functions by name, which pickling does not see.
-_OPEN_ENDED = frozenset({"statsmodels", "mlflow"})
+from woe_lib.models.environment.worker.survey import modules_in
+from woe_lib.models.libraries import libraries, library_with
+
+_ALWAYS_USED = ("numpy", "pandas", "scipy")
+_NO_VERSION_NEEDED = (*_ALWAYS_USED, "joblib", "woe_lib")
 
 
-class _Survey(pickle.Pickler):
-    """Pickling visits every class and function that an object holds."""
+def runs_outside_code(modules: Mapping[str, bool] | None) -> bool:
+    """Returns whether a model runs code that no recorded version pins down. In doubt, it does.
 
-    modules: set[str]
-
-    def reducer_override(self, obj: Any) -> Any:
-        module = (obj if isinstance(obj, type | FunctionType) else type(obj)).__module__
-        top = module.partition(".")[0]
-        if top in _LIBRARIES:
-            self.modules.add(top)
-        elif top not in sys.stdlib_module_names and not top.startswith("_cython"):
-            raise pickle.PicklingError(module)
-        return NotImplemented
+    `modules` are those whose code it holds, each with whether its version is recorded.
+    """
+    if modules is None or not all(modules.values()):
+        return True
+    used = (library_with(name.partition(".")[0]) for name in modules)
+    return any(library and library.runs_user_code for library in used)
 
 
-def runs_outside_code(obj: Any) -> bool:
-    """Whether neither its file nor the recorded versions pin it down. True if it cannot be told."""
-    modules = _modules(obj)
-    return modules is None or not _OPEN_ENDED.isdisjoint(modules)
+def modules_here(obj: Any) -> dict[str, bool] | None:
+    """Returns the `modules` of a model in our own Python, where only some versions are recorded."""
+    if type(obj).__module__.startswith("woe_lib.models.libraries.onnx"):
+        return {"onnxruntime": True}
+    found = modules_in(obj)
+    return None if found is None else {name: _distributions(name) is not None for name in found}
 
 
-def libraries_of(obj: Any) -> list[str]:
-    """The distributions that its predictions depend on. All of them if that cannot be told."""
-    modules = _modules(obj)
-    used = _LIBRARIES if modules is None else modules
-    return sorted({*_ALWAYS, *(name for module in used for name in _LIBRARIES[module])})
+def distributions_of(modules: Mapping[str, bool] | None) -> tuple[str, ...]:
+    """Returns the distributions that a model's predictions depend on. In doubt, that is all."""
+    if modules is None or not all(modules.values()):
+        modules = {"pyarrow": True} | {each.modules[0]: True for each in libraries().values()}
+    used = (own for name in modules for own in _distributions(name) or ())
+    return tuple(sorted({*_ALWAYS_USED, *used}))
 
 
-def _modules(obj: Any) -> set[str] | None:
-    """The libraries that `obj` is made of. None if it holds anything else."""
-    if type(obj).__module__.startswith("woe_lib.models.libraries.onnx.files"):
-        return {"onnxruntime"}
-    try:
-        with Path(os.devnull).open("wb") as nowhere:
-            survey = _Survey(nowhere)
-            survey.modules = set()
-            survey.dump(obj)
-    except Exception:
-        return None
-    return survey.modules
+def _distributions(module: str) -> tuple[str, ...] | None:
+    """Returns those whose versions stand for a module, or None for one that we do not know."""
+    top = module.partition(".")[0]
+    if top in _NO_VERSION_NEEDED or top in sys.stdlib_module_names or top.startswith("_cython"):
+        return ()
+    library = library_with(top)
+    return library.distributions if library else ("pyarrow",) if top == "pyarrow" else None

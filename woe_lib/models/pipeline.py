@@ -18,7 +18,7 @@ from woe_lib.errors import InputError, listed
 from woe_lib.models.calls import predicting
 from woe_lib.models.estimator import Estimator
 from woe_lib.models.levels import Levels, as_words
-from woe_lib.models.libraries import BOOSTER_LIBRARIES, library_of, wrap
+from woe_lib.models.libraries import is_booster, library_of, wrap
 from woe_lib.models.lineage import Columns, Lineage, Origin, branches
 from woe_lib.models.model import Columnwise, Linear, Model, Trees
 from woe_lib.models.outputs import probabilities
@@ -47,7 +47,7 @@ class PipelineModel(Model):
         self.inputs = Inputs(names, count, finite=self._final.finite and not self._steps)
         # An estimator that counted its inputs but took no names was fitted on an array.
         self._arrays = names is None and (arrays or count is not None)
-        if not self._steps and library_of(final) in BOOSTER_LIBRARIES:
+        if not self._steps and is_booster(library_of(final)):
             self._arrays = False
         self._library = library_of(final)
         self._members = members(final)

@@ -37,6 +37,11 @@ class Predictor:
         classes = self.model.classes
         return [classes[output] if classes else None for output in outputs]
 
+    def explained(self, matrix: Floats, output: object) -> Floats:
+        """Returns each encoded row's value of the output that `output` picks, as (row,)."""
+        outputs = self(matrix)
+        return outputs[np.arange(len(outputs)), self.explained_outputs(outputs, output)]
+
     def explained_outputs(self, outputs: Floats, output: object) -> Ints:
         """For each row of `outputs`, the column that `output` ("predicted" or a label) picks."""
         classes = self.model.classes

@@ -12,7 +12,7 @@ from sklearn.model_selection._search import BaseSearchCV
 from sklearn.utils.validation import check_is_fitted
 
 from woe_lib.errors import InputError
-from woe_lib.models.libraries import BOOSTER_LIBRARIES, library_of
+from woe_lib.models.libraries import is_booster, library_of
 from woe_lib.models.subclasses import pipeline_steps
 
 _THRESHOLDS = (FixedThresholdClassifier, TunedThresholdClassifierCV)
@@ -36,10 +36,8 @@ def unwrap(obj: Any) -> tuple[list[Any], Any]:
         return [step for step in steps if step not in (None, "passthrough")] + inner, final
     if type(obj) is FrozenEstimator:
         return unwrap(obj.estimator)
-    if isinstance(obj, BaseEstimator) and library_of(obj) in (
-        "sklearn",
-        "imblearn",
-        *BOOSTER_LIBRARIES,
+    if isinstance(obj, BaseEstimator) and (
+        library_of(obj) in ("sklearn", "imblearn") or is_booster(library_of(obj))
     ):
         try:
             check_is_fitted(obj)

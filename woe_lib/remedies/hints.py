@@ -1,20 +1,19 @@
-"""Finding what a result's advice may offer, and trying a grouping before it is offered."""
+"""Finds which features trade places in a result, and tries a grouping before it is advised."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
-from woe_lib import limits
-from woe_lib.audit.data import Data, DataSummary
+from woe_lib.audit.cache.stage import CachedStage, read_summary, write_summary
+from woe_lib.audit.data import Data
 from woe_lib.audit.hypotheses import Hypotheses
-from woe_lib.audit.stages.extract import TRIED_ROWS, Extracted
-from woe_lib.audit.stages.plan import Planned
-from woe_lib.audit.weighing import Weighing, read_observed
-from woe_lib.checks.result import Setting
+from woe_lib.audit.stages.aggregate import Totals
+from woe_lib.audit.stages.extract import TRIED_ROWS, Extracted, files_of
+from woe_lib.audit.weighing import read_observed
+from woe_lib.checks.result import RemedyHints
 from woe_lib.hypotheses.block import forecast_block
 from woe_lib.hypotheses.hypothesis import Hypothesis, resolve
 from woe_lib.hypotheses.regrouping import (
@@ -25,61 +24,66 @@ from woe_lib.hypotheses.regrouping import (
     joined,
     swapped_pairs,
 )
-from woe_lib.hypotheses.summary import Summary, main_cause
-from woe_lib.spec.explainers import KernelShapOptions, LimeOptions
-from woe_lib.stats.selection import ROUNDING
+from woe_lib.hypotheses.summary import main_cause
 from woe_lib.stats.verdicts import SUPPORTED
+from woe_lib.store.schemas import lines_of
 
-_USUAL_VARY: dict[str | None, dict[str, Any]] = {
-    "input": {"input": 0.02},
-    "model": {"model": "bootstrap"},
-}
+# The causes for which the runs have more to say.
+HINTED_CAUSES = ("near_tie", "input", "model")
 
-
-@dataclass(frozen=True)
-class Leads:
-    """What the runs suggest, for a result that falls short. The fields are those of `Setting`."""
-
-    swapped: tuple[str, ...] = ()
-    regrouping: Regrouping | None = None
-    passing_samples: int | None = None
+_Hints = dict[str, dict[str, RemedyHints]]
 
 
 @dataclass(frozen=True)
-class Adviser:
-    """`groupable` is false where some explainer's values cannot be summed."""
+class _Saved:
+    hints: _Hints
 
+
+@dataclass(frozen=True)
+class FindHints(CachedStage[_Hints]):
+    """Returns the hints for some results, by explainer and then by hypothesis.
+
+    wanted: the explainer and the hypothesis of each result.
+    groupable: false where some explainer's values cannot be summed.
+    """
+
+    name = "remedies"
+    title = "Looking for remedies"
+    label = "find remedies"
+    libraries = ("scipy",)
+
+    wanted: list[tuple[str, str]]
+    totals: Totals
     extracted: list[Extracted]
     hypotheses: Hypotheses
     data: Data
     groupable: bool
 
-    def leads(
-        self,
-        explainer: str,
-        hypothesis: Hypothesis,
-        summary: Summary,
-        evidence: Callable[[list[str]], pa.Table],
-        forecast: list[dict[str, Any]],
-    ) -> Leads:
-        """`evidence` reads some columns of this result's lines. `forecast` has its lines there."""
-        if summary.status not in ("warn", "fail"):
-            return Leads()
+    def compute(self, folder: Path) -> None:
+        hints: _Hints = {}
+        for explainer, name in self.wanted:
+            hints.setdefault(explainer, {})[name] = self._hints(explainer, name)
+        write_summary(folder, _Saved(hints))
+
+    def read(self, folder: Path) -> _Hints:
+        return read_summary(folder, _Saved).hints
+
+    def _hints(self, explainer: str, name: str) -> RemedyHints:
+        summary, hypothesis = self.totals.summaries[explainer][name], self.hypotheses.by_name[name]
         cause, _ = main_cause(summary, hypothesis)
-        if cause == "sampling_noise":
-            enough = 1 - hypothesis.tolerance - ROUNDING
-            passing = (f for f in forecast if f["factor"] > 1 and f["supported_share"] >= enough)
-            return Leads(passing_samples=next((line["samples"] for line in passing), None))
-        if cause == "near_tie" and summary.tied_features:
-            first, second = summary.tied_features
-            return Leads(regrouping=self._regrouping(explainer, hypothesis, [(first, second)]))
-        if cause not in ("input", "model"):
-            return Leads()
-        lines = evidence(["cause", "swaps"]).filter(pc.field("cause") == cause)
+        if cause == "near_tie":
+            tied = (
+                [(summary.tied_features[0], summary.tied_features[1])]
+                if summary.tied_features
+                else []
+            )
+            return RemedyHints(regrouping=self._regrouping(explainer, hypothesis, tied))
+        files = files_of(self.extracted, "evidence")
+        lines = lines_of(files, ["swaps"], explainer=explainer, hypothesis=name, cause=cause)
         if not (pairs := swapped_pairs(lines["swaps"])) or cause == "input":
-            return Leads(pairs[0] if pairs else ())
+            return RemedyHints(pairs[0] if pairs else ())
         correlated = correlated_pairs(pairs, hypothesis.grouping, self.data.frame("training"))
-        return Leads(pairs[0], self._regrouping(explainer, hypothesis, correlated))
+        return RemedyHints(pairs[0], self._regrouping(explainer, hypothesis, correlated))
 
     def _regrouping(
         self, explainer: str, hypothesis: Hypothesis, pairs: list[Pair]
@@ -108,50 +112,3 @@ class Adviser:
                 observed = read_observed(each.tiles, explainer, each.weighings[explainer], part)
                 results = (forecast_block(observed, stated, factors=[1]) for stated in hypotheses)
                 yield [np.c_[found.agreement, found.verdicts == SUPPORTED] for found in results]
-
-
-def setting_of(
-    explainer: Planned,
-    hypothesis: str,
-    weighing: Weighing,
-    leads: Leads,
-    planned: list[Planned],
-    hypotheses: Hypotheses,
-    data: DataSummary,
-) -> Setting:
-    options, model = explainer.options, explainer.model and explainer.model.summary
-    from_files = explainer.method is None or bool(options.vary and options.vary.files)
-    twins = {
-        other.name: other.options
-        for other in planned
-        if other is not explainer
-        and other.options.model_copy(update={"vary": options.vary}) == options
-    }
-    varied = (name for name, own in twins.items() if own.vary and not options.vary)
-    return Setting(
-        explainer=explainer.name,
-        hypothesis=hypothesis,
-        options=options,
-        untested=weighing.untested.get(hypothesis),
-        runs_from="files" if from_files else "auto" if weighing.sequential else "spec",
-        most_samples=_most_samples(explainer, len(data.features)),
-        exact_methods=model.exact_methods if model else (),
-        possible_vary=_USUAL_VARY.get(model.can_vary) if model else None,
-        classifier=bool(model and model.classes),
-        twins=twins,
-        varied_twin=next((twin for twin in varied if hypotheses.of(twin)), None),
-        taken=[*(each.name for each in planned), *hypotheses.by_name],
-        passing_samples=leads.passing_samples,
-        swapped=leads.swapped,
-        regrouping=leads.regrouping,
-    )
-
-
-def _most_samples(explainer: Planned, features: int) -> int:
-    """One call of lime or of KernelSHAP sends the model all its samples at once."""
-    options = explainer.options
-    if isinstance(options, KernelShapOptions):
-        return min(limits.SAMPLES, limits.CELLS_PER_CALL // (features * options.background))
-    if isinstance(options, LimeOptions):
-        return min(limits.SAMPLES, limits.CELLS_PER_CALL // features)
-    return limits.SAMPLES

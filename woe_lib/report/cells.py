@@ -1,15 +1,18 @@
 """A result: one explainer against one hypothesis."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 from woe_lib.checks.finding import Finding
+from woe_lib.spec.audit import Spec
+from woe_lib.spec.hypotheses import ExplainerReference
+from woe_lib.store.records import VerdictRecord
 
 Source = Literal["seed", "input", "model", "both", "challenger"]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Cell:
+class Cell(VerdictRecord):
     """One explainer against one hypothesis: a line of `verdicts`, and more on its rows.
 
     prohibited: under `excludes`, the prohibited features that were given, commonest first.
@@ -17,38 +20,12 @@ class Cell:
     """
 
     position: int
-    explainer: str
-    hypothesis: str
-    statement: str
-    match: str
-    gate: bool
-    min_agreement: float
-    tolerance: float
-    confidence: float
-    status: str
-    row_count: int
-    supported: int
-    undecided: int
-    contradicted: int
-    degenerate: int
-    not_applicable: int
-    plus_infinite: int
-    minus_infinite: int
     finite: int
     median_woe: float | None
     deterministic: bool
-    agreement: float | None
-    agreement_low: float | None
-    agreement_high: float | None
-    short_low: float | None
-    short_high: float | None
     fewest_runs: int
     prohibited: list[str]
     source: Source | None
-
-    @property
-    def key(self) -> tuple[str, str]:
-        return self.explainer, self.hypothesis
 
     @property
     def by_construction(self) -> bool:
@@ -63,18 +40,17 @@ class Cell:
         return self.supported / (self.row_count or 1)
 
 
-def source_of(spec: dict[str, Any], explainer: str, hypothesis: str) -> Source | None:
-    """`spec` is as an audit records it."""
-    options, reference = spec["explainers"][explainer], spec["hypotheses"][hypothesis]["reference"]
-    if isinstance(reference, dict) and "explainer" in reference:
-        other = spec["explainers"][reference["explainer"]]
-        return "challenger" if options.get("model") != other.get("model") else None
+def variation_tested(spec: Spec, explainer: str, hypothesis: str) -> Source | None:
+    """Returns what differs between the runs that a result compares, if its reference is a run."""
+    options, reference = spec.explainers[explainer], spec.hypotheses[hypothesis].reference
+    if isinstance(reference, ExplainerReference):
+        return "challenger" if options.model != spec.explainers[reference.explainer].model else None
     if reference not in ("mean", "unvaried"):
         return None
-    vary = options.get("vary") or {}
-    if vary.get("input"):
-        return "both" if vary.get("model") else "input"
-    return "model" if vary.get("model") else "seed"
+    vary = options.vary
+    if vary and vary.input:
+        return "both" if vary.model else "input"
+    return "model" if vary and vary.model else "seed"
 
 
 def severity(result: Finding | Cell) -> tuple[bool, bool, int]:

@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from woe_lib.report.cells import Cell
 from woe_lib.report.changes import SpecChange, spec_changes
 from woe_lib.report.pictured import picturing
-from woe_lib.report.queries import ByCell, Line
+from woe_lib.report.queries import ByCell
 from woe_lib.report.results import Results
 from woe_lib.store.history import earlier_audits
+from woe_lib.store.records import AuditRecord
+from woe_lib.store.schemas import Line
 from woe_lib.store.views import connect_to
 
 MOST_AUDITS = 26
@@ -29,7 +31,7 @@ class History:
     eased: the results that fell short last time, and of which less is now asked.
     """
 
-    audits: list[Line]
+    audits: list[AuditRecord]
     total: int
     trends: ByCell
     changed_checks: list[Line]
@@ -37,31 +39,35 @@ class History:
     eased: list[Line]
 
     @property
-    def previous(self) -> Line:
+    def previous(self) -> AuditRecord:
         return self.audits[-2]
 
     @property
     def changed_inputs(self) -> list[str]:
-        return [name for key, name in _INPUTS.items() if self.previous[key] != self.audits[-1][key]]
+        return [
+            name
+            for key, name in _INPUTS.items()
+            if getattr(self.previous, key) != getattr(self.audits[-1], key)
+        ]
 
     @property
     def changed_lines(self) -> list[SpecChange]:
-        return spec_changes(*(json.loads(audit["spec"]) for audit in self.audits[-2:]))
+        return spec_changes(*(json.loads(audit.spec_json) for audit in self.audits[-2:]))
 
     @property
     def same_model(self) -> bool:
-        return bool(self.previous["model_hash"]) and "model" not in self.changed_inputs
+        return bool(self.previous.model_hash) and "model" not in self.changed_inputs
 
 
 def load_history(results: Results, cells: list[Cell]) -> History | None:
     """None for a first audit."""
-    store, audit = results.store, results.audit
+    store, audit = results.store, results.record
     if not (earlier := earlier_audits(store, audit)):
         return None
     audits = [*earlier, audit][-MOST_AUDITS:]
-    with connect_to(store, [store.located(each["audit_id"]) for each in audits]) as views:
+    with connect_to(store, [store.located(each.audit_id) for each in audits]) as views:
         queries = picturing(views, cells)
-        pair = {"before": earlier[-1]["audit_id"], "now": audit["audit_id"]}
+        pair = {"before": earlier[-1].audit_id, "now": audit.audit_id}
         return History(
             audits=audits,
             total=len(earlier) + 1,
@@ -69,5 +75,7 @@ def load_history(results: Results, cells: list[Cell]) -> History | None:
             changed_checks=queries.lines("changed_checks", **pair),
             largest_move=next(iter(queries.lines("largest_move", **pair)), None),
             # With the same spec, a result can only have lost its rows to the data.
-            eased=queries.lines("eased", **pair) if earlier[-1]["spec"] != audit["spec"] else [],
+            eased=queries.lines("eased", **pair)
+            if earlier[-1].spec_json != audit.spec_json
+            else [],
         )

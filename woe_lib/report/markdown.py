@@ -21,19 +21,19 @@ _BLOCK_START = re.compile(r"^(\d*)([-+=.)])(?=[-+=\s]|$)")
 
 def summary_markdown(results: Results, url: str | None = None) -> str:
     """`url` is the audit's page in the web app."""
-    audit = results.audit
+    audit = results.record
     link = [f"**[Open the report]({quote(url, safe=':/%[]')})**", ""] if url else []
     cells, problems = results.worst_cells(MOST_CELLS), results.problems
     lines = [
-        f"# {audit['verdict'].upper()}: {_text(audit['name'])}",
+        f"# {audit.verdict.upper()}: {_text(audit.name)}",
         "",
         words.headline(results),
         "",
         *link,
         f"- **Model:** {_text(words.model(results))}",
-        f"- **Data:** {_text(audit['sampling_rule'])}",
+        f"- **Data:** {_text(audit.sampling_rule)}",
         f"- **Runs:** {words.work(results)}",
-        f"- **Audit:** {_text(audit['audit_id'])}",
+        f"- **Audit:** {_text(audit.audit_id)}",
     ]
     if results.folder.report.exists():
         lines.append(f"- **Report:** {_text(str(results.folder.report))}")
@@ -71,7 +71,7 @@ def findings_markdown(results: Results) -> str:
 
 
 def _item(finding: Finding, title: str, results: Results) -> str:
-    audit_id, cell = results.audit["audit_id"], results.cell_of(finding)
+    audit_id, cell = results.record.audit_id, results.cell_of(finding)
     about = f" ({_text(words.subject(finding))})" if words.subject(finding) else ""
     step, granted = _sentence(finding.next_step, audit_id), results.exception(finding)
     return (

@@ -1,20 +1,20 @@
 """The HTML report: one file, with no script and nothing to fetch."""
 
-import json
 from collections.abc import Callable
 from typing import Any
 
 from markupsafe import Markup
 
-from woe_lib.analyses.drift.findings import ENOUGH_ROWS
+from woe_lib.analyses import analyses, analysis_file
 from woe_lib.report import shapes
 from woe_lib.report.history import History, load_history
 from woe_lib.report.pictured import picturing
-from woe_lib.report.queries import Line, Queries
+from woe_lib.report.queries import Queries, lines
 from woe_lib.report.results import Results, read_results
 from woe_lib.report.templating import render
-from woe_lib.store.history import day_of
+from woe_lib.stats.drift import ENOUGH_ROWS
 from woe_lib.store.layout import AuditFolder, Store
+from woe_lib.store.schemas import Line
 from woe_lib.store.views import connect_audit
 
 # These bound the page's size for any audit. The page says so wherever one of them cuts.
@@ -25,14 +25,12 @@ MOST = {
     "changes": 4,
     "pictured": 12,
     "swaps": 6,
-    "regions": 12,
     "challenger_features": 8,
     "strip_rows": 150,
     "strip_features": 12,
     "map_rows": 500,
     "segments": 12,
     "least_stable": 5,
-    "drift_features": 6,
     "pairs": 30,
     "checks": 100,
     "groups": 20,
@@ -66,10 +64,11 @@ def _context(store: Store, folder: AuditFolder) -> dict[str, Any]:
         results = read_results(views, store, folder)
         cells = results.worst_cells(MOST["pictured"])
         sections = _sections(picturing(views, cells))
+        sections |= {name: lines(views, analysis_file(name, "section.sql")) for name in analyses()}
     history = load_history(results, cells)
     return dict(
         results=results,
-        audit=results.audit,
+        audit=results.record,
         cells=cells,
         grid=shapes.grid(results, MOST["grid_explainers"], MOST["grid_hypotheses"]),
         history=history,
@@ -79,7 +78,7 @@ def _context(store: Store, folder: AuditFolder) -> dict[str, Any]:
         enough_rows=ENOUGH_ROWS,
         near_tie=NEAR_TIE,
         may_miss_drift=_fewest_rows(results, history, sections["drift"]) < ENOUGH_ROWS,
-        day_of=day_of,
+        analyses={name: each for name, each in analyses().items() if sections[name]},
         shapes=shapes,
         **sections,
         **_record(results),
@@ -98,12 +97,9 @@ def _sections(queries: Queries) -> dict[str, Any]:
         "least_stable": queries.by_cell("least_stable", most=MOST["least_stable"]),
         "causes": queries.by_cell("causes"),
         "forecast": queries.by_cell("forecast"),
-        "drift": queries.lines("drift", most=MOST["drift_features"]),
         "row_measures": queries.by_cell("row_measures", near_tie=NEAR_TIE),
         "swaps": queries.by_cell("swaps", most=MOST["swaps"]),
         "worst_segment": queries.by_cell("worst_segment"),
-        "regions": queries.lines("regions", most=MOST["regions"]),
-        "deletion": queries.by_cell("deletion"),
         "challengers": queries.lines("challengers", most=MOST["pictured"]),
         "challenger_features": queries.by_cell(
             "challenger_features", most=MOST["challenger_features"]
@@ -117,20 +113,19 @@ def _sections(queries: Queries) -> dict[str, Any]:
 
 def _fewest_rows(results: Results, history: History | None, drift: list[Line]) -> int:
     """In this audit or a baseline. In format 1, only the baseline itself says how many it had."""
-    earlier = {each["audit_id"]: each["row_count"] for each in history.audits} if history else {}
+    earlier = {each.audit_id: each.row_count for each in history.audits} if history else {}
     counts = (line["baseline_row_count"] or earlier.get(line["baseline_id"]) for line in drift)
-    return int(min([results.audit["row_count"], *filter(None, counts)]))
+    return int(min([results.record.row_count, *filter(None, counts)]))
 
 
 def _record(results: Results) -> dict[str, Any]:
     versions: dict[str, dict[str, str]] = {}
-    for key, version in json.loads(results.audit["versions"]).items():
+    for key, version in results.record.versions.items():
         place, _, library = key.rpartition(": ")
         versions.setdefault(place, {})[library] = version
     return {
         "spec": results.spec,
-        "sources": json.loads(results.audit["sources"]),
+        "sources": results.record.sources,
         "versions": versions,
-        "options": {line["explainer"]: json.loads(line["options"]) for line in results.explainers},
-        "signoffs": [e for e in results.log.entries if e.audit_id == results.audit["audit_id"]],
+        "signoffs": [e for e in results.log.entries if e.audit_id == results.record.audit_id],
     }

@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
-from importlib.resources import files
 from typing import Any
 
 import duckdb
 
-Line = dict[str, Any]
+from woe_lib.sql import query
+from woe_lib.store.schemas import Line
+
 ByCell = dict[tuple[str, str], list[Line]]
 
 
@@ -16,7 +17,7 @@ class Queries:
     views: duckdb.DuckDBPyConnection
 
     def lines(self, name: str, **values: Any) -> list[Line]:
-        return lines(self.views, _text(name), **values)
+        return lines(self.views, query(f"page/{name}"), **values)
 
     def by_cell(self, name: str, **values: Any) -> ByCell:
         """By `Cell.key`. A cell with no line has an empty list."""
@@ -25,19 +26,11 @@ class Queries:
             found[line["explainer"], line["hypothesis"]].append(line)
         return found
 
-    def view(self, name: str) -> list[Line]:
-        found: list[Line] = self.views.view(name).to_arrow_table().to_pylist()
-        return found
-
     def run(self, name: str, **values: Any) -> None:
-        self.views.execute(_text(name), values)
+        self.views.execute(query(f"page/{name}"), values)
 
 
-def lines(views: duckdb.DuckDBPyConnection, query: str, **values: Any) -> list[Line]:
-    """The lines of a query. `values` fill its `$name` parameters."""
-    found: list[Line] = views.sql(query, params=values or None).to_arrow_table().to_pylist()
+def lines(views: duckdb.DuckDBPyConnection, sql: str, **values: Any) -> list[Line]:
+    """Returns the lines of a query. `values` fill its `$name` parameters."""
+    found: list[Line] = views.sql(sql, params=values or None).to_arrow_table().to_pylist()
     return found
-
-
-def _text(name: str) -> str:
-    return (files("woe_lib.sql") / "page" / f"{name}.sql").read_text("utf-8")

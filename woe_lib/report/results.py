@@ -1,9 +1,7 @@
 """One audit's headline results, read from the store's views for every renderer."""
 
-import json
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import duckdb
 
@@ -11,27 +9,21 @@ from woe_lib.checks.finding import Finding
 from woe_lib.checks.models import ProductionScore
 from woe_lib.checks.verdict import is_result
 from woe_lib.errors import InputError
-from woe_lib.report.cells import Cell, severity, source_of
-from woe_lib.report.queries import Line, Queries
+from woe_lib.report.cells import Cell, severity, variation_tested
+from woe_lib.report.queries import Queries
 from woe_lib.store.history import completed_audits
 from woe_lib.store.layout import AuditFolder, Store
-from woe_lib.store.log import Log, Signoff, read_log
+from woe_lib.store.log import Signoff
 from woe_lib.store.signoffs import covering
+from woe_lib.store.stored_audit import StoredAudit
 from woe_lib.store.views import connect_audit
 
 
 @dataclass(frozen=True)
-class Results:
-    """`audit` and `explainers` are lines of those views. `cells` go hypothesis by hypothesis."""
+class Results(StoredAudit):
+    """A stored audit with its `cells`, which go hypothesis by hypothesis, ranked for display."""
 
-    store: Store
-    folder: AuditFolder
-    audit: Line
-    spec: dict[str, Any]
-    explainers: list[Line]
     cells: list[Cell]
-    findings: list[Finding]
-    log: Log
 
     @cached_property
     def problems(self) -> list[Finding]:
@@ -61,7 +53,7 @@ class Results:
 
     def exception(self, finding: Finding) -> Signoff | None:
         """The exception that covers a failure or a warning today."""
-        return covering(self._exceptions, finding) if finding.is_problem else None
+        return covering(self.exceptions, finding) if finding.is_problem else None
 
     def excepted(self, findings: list[Finding]) -> list[Finding]:
         return [finding for finding in findings if self.exception(finding)]
@@ -81,10 +73,6 @@ class Results:
     @cached_property
     def _by_key(self) -> dict[object, Cell]:
         return {cell.key: cell for cell in self.cells}
-
-    @cached_property
-    def _exceptions(self) -> list[Signoff]:
-        return self.log.exceptions(self.audit["name"])
 
     def _standing(self, finding: Finding) -> float:
         # If this is not production's model, no other result says anything about production.
@@ -111,25 +99,18 @@ def completed_folder(store: Store, audit_id: str | None) -> AuditFolder:
 
 
 def read_results(views: duckdb.DuckDBPyConnection, store: Store, folder: AuditFolder) -> Results:
-    """`views` show that audit alone."""
-    queries = Queries(views)
-    [audit] = queries.view("audits")
-    spec = json.loads(audit["spec"])
+    """Reads an audit's results, from `views` that show that audit alone."""
+    spec = StoredAudit(store, folder).spec
     cells = [
-        Cell(**line, source=source_of(spec, line["explainer"], line["hypothesis"]))
-        for line in queries.lines("cells")
+        Cell(**line, source=variation_tested(spec, line["explainer"], line["hypothesis"]))
+        for line in Queries(views).lines("cells")
     ]
-    findings = [
-        Finding(**{key: value for key, value in line.items() if key != "audit_id"})
-        for line in queries.view("findings")
-    ]
-    explainers = queries.view("explainers")
-    return Results(store, folder, audit, spec, explainers, cells, findings, read_log(store))
+    return Results(store, folder, cells)
 
 
 def _latest(store: Store) -> str:
     if audits := completed_audits(store):
-        return str(max(audits, key=lambda audit: audit["started_at"])["audit_id"])
+        return max(audits, key=lambda audit: audit.started_at).audit_id
     raise InputError(
         f"the store {store.root} has no completed audit. Run `woe audit SPEC` or `woe demo`, "
         "or give another --store."

@@ -6,9 +6,9 @@ from itertools import groupby
 from typing import NamedTuple
 
 from woe_lib.report.cells import Cell
-from woe_lib.report.queries import Line
 from woe_lib.report.results import Results
 from woe_lib.stats.selection import ROUNDING
+from woe_lib.store.schemas import Line
 
 
 class Column(NamedTuple):

@@ -25,7 +25,13 @@ def render(template: str, package: str = "woe_lib.report", /, **context: Any) ->
 @cache
 def _environment(package: str) -> Environment:
     environment = Environment(
-        loader=ChoiceLoader([PackageLoader(package), PackageLoader("woe_lib.report")]),
+        loader=ChoiceLoader(
+            [
+                PackageLoader(package),
+                PackageLoader("woe_lib.report"),
+                PackageLoader("woe_lib.analyses", ""),
+            ]
+        ),
         autoescape=True,
         undefined=StrictUndefined,
         finalize=_shown,

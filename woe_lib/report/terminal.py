@@ -36,17 +36,17 @@ def print_summary(results: Results, console: Console | None = None) -> None:
 
 
 def _parts(results: Results, width: int) -> Iterator[RenderableType]:
-    audit = results.audit
+    audit = results.record
     yield Text.assemble(
-        (audit["verdict"].upper(), _STYLES[audit["verdict"]]),
-        (f"  {words.one_line(audit['name'], 40)}: ", "bold"),
+        (audit.verdict.upper(), _STYLES[audit.verdict]),
+        (f"  {words.one_line(audit.name, 40)}: ", "bold"),
         words.headline(results),
     )
     yield _labelled(
         ("Model", _text(words.model(results))),
-        ("Data", _text(audit["sampling_rule"])),
+        ("Data", _text(audit.sampling_rule)),
         ("Runs", _text(words.work(results))),
-        ("Audit", _text(audit["audit_id"])),
+        ("Audit", _text(audit.audit_id)),
     )
     yield ""
     cells = results.worst_cells(MOST_CELLS)
@@ -58,7 +58,7 @@ def _parts(results: Results, width: int) -> Iterator[RenderableType]:
         notes.append("= By construction: its runs cannot differ.")
     if len(cells) < len(results.cells):
         notes.append(f"The worst of {len(results.cells):,}.")
-        notes.append(f"All: woe sql verdicts --audit {audit['audit_id']}")
+        notes.append(f"All: woe sql verdicts --audit {audit.audit_id}")
     if notes:
         yield Text(" ".join(notes), "dim")
 

@@ -36,29 +36,29 @@ def headline(results: Results) -> str:
         return f"{failed:,} of {total} failed" + (f", and {warned:,} warned." if warned else ".")
     if warned:
         return f"{warned:,} of {total} warned, and none failed."
-    if results.audit["verdict"] != "pass":
+    if results.record.verdict != "pass":
         return "No hypothesis applied to any row, so nothing was shown."
     untested = f" Not tested: {names(results.untested, 3)}." if results.untested else ""
     return f"{statuses.count('pass'):,} of {total} passed.{untested}"
 
 
 def model(results: Results) -> str:
-    audit = results.audit
-    if audit["model"] is None:
+    audit = results.record
+    if audit.model is None:
         return "None: the explanations were imported"
-    if audit["score"] is None:
-        return str(audit["model"])
-    score = f"{audit['score_name']} {figure(audit['score'], 3)}"
+    if audit.score is None:
+        return str(audit.model)
+    score = f"{audit.score_name} {figure(audit.score, 3)}"
     # Only of a model that the audit trained is it known which rows it has not seen.
-    trained = results.spec["model"]["train"]
-    return f"{audit['model']}, " + (f"held-out {score}" if trained else f"{score} on these rows")
+    trained = results.spec.model and results.spec.model.train
+    return f"{audit.model}, " + (f"held-out {score}" if trained else f"{score} on these rows")
 
 
 def runs(results: Results) -> str:
     """A row's number of runs, which under `runs: auto` is its own."""
-    most: int = max(explainer["runs"] for explainer in results.explainers)
+    most: int = max(explainer.runs for explainer in results.explainers)
     fewest: int = min(
-        *(explainer["runs"] for explainer in results.explainers),
+        *(explainer.runs for explainer in results.explainers),
         *(cell.fewest_runs for cell in results.cells if cell.row_count),
         most,
     )
@@ -67,13 +67,13 @@ def runs(results: Results) -> str:
 
 def size(results: Results) -> str:
     return (
-        f"{counted(results.audit['row_count'], 'row')} x {runs(results)} x "
+        f"{counted(results.record.row_count, 'row')} x {runs(results)} x "
         f"{counted(len(results.explainers), 'explainer')}"
     )
 
 
 def work(results: Results) -> str:
-    computed, cached = (results.audit[f"explanations_{how}"] for how in ("computed", "cached"))
+    computed, cached = results.record.explanations_computed, results.record.explanations_cached
     return f"{size(results)}: {computed:,} computed, {cached:,} cached"
 
 

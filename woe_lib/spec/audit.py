@@ -28,7 +28,7 @@ from woe_lib.spec.method import MethodOptions
 from woe_lib.spec.model import ModelOptions
 from woe_lib.spec.notify import Notify
 from woe_lib.spec.options import Options, Whole
-from woe_lib.spec.stored import as_stored
+from woe_lib.spec.stored import as_stored, from_stored
 
 
 def _method_of(given: Any) -> str:
@@ -201,14 +201,19 @@ class Spec(Options):
 
     @classmethod
     def from_stored(cls, text: str) -> Self:
-        """The reverse of `stored`, from JSON."""
+        """Returns the spec that `stored` recorded, from JSON.
+
+        It is not validated again, so that an audit still opens after a rule for specs has changed.
+        """
         given = json.loads(text)
         for model in (part.get("model") for part in (given, *given["explainers"].values())):
             if model and isinstance(model["params"], str):
                 model["params"] = YAML(typ="safe").load(model["params"])
-        # A stored schedule is only a record, so it need not be one that Prefect takes today.
-        schedule = {"schedule": given.pop("schedule", None)}
-        return cls.parse(given, "the spec").model_copy(update=schedule)
+        explainers = {
+            name: from_stored(METHODS[options["method"]], options)
+            for name, options in given.pop("explainers").items()
+        }
+        return from_stored(cls, given).model_copy(update={"explainers": explainers})
 
     def changed(self, **changes: Any) -> "Spec":
         """A validated copy with some top-level keys replaced."""

@@ -44,10 +44,10 @@ def read_spec(path: Path) -> SpecFile:
         if (size := path.stat().st_size) > limits.SPEC_BYTES:
             raise InputError(f"the spec has {size:,} bytes. The limit is {limits.SPEC_BYTES:,}.")
         text = read_text(path, "the spec")
-        return SpecFile(Spec.parse(_load(text), "the spec"), path.absolute(), text.decode())
+        return SpecFile(Spec.parse(_load(text), "the spec"), path.absolute(), text)
 
 
-def _load(text: bytes) -> Any:
+def _load(text: str) -> Any:
     yaml = YAML(typ="safe", pure=True)
     yaml.Constructor = _Constructor
     try:
@@ -56,7 +56,7 @@ def _load(text: bytes) -> Any:
         mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", error)
         place = f"line {mark.line + 1}, column {mark.column + 1}" if mark else "the file"
         fix = "Indent with spaces, give each key once, and quote text that holds any of : # [ { * ?"
-        if "\N{NO-BREAK SPACE}".encode() in text:
+        if "\N{NO-BREAK SPACE}" in text:
             fix = "The file has no-break spaces, as pasted text often does. Retype them as spaces."
         raise InputError(f"{place} is not valid YAML: {problem}. {fix}") from None
     _check_expanded_size(loaded)

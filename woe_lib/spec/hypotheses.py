@@ -6,6 +6,9 @@ from pydantic import Discriminator, Field, Tag
 
 from woe_lib.spec.options import Names, Options, Real, Whole
 
+Kind = Literal["mean", "unvaried", "list", "model", "explainer", "columns"]
+"""Where a hypothesis takes its reference from."""
+
 
 class ExplainerReference(Options):
     explainer: str
@@ -79,3 +82,12 @@ class HypothesisOptions(Options):
 
     def refers_to(self, explainer: str) -> bool:
         return self.reference == ExplainerReference(explainer=explainer)
+
+    @property
+    def kind(self) -> Kind:
+        """Where its reference comes from."""
+        if isinstance(self.reference, str):
+            return self.reference
+        if isinstance(self.reference, list):
+            return "list"
+        return "explainer" if isinstance(self.reference, ExplainerReference) else "columns"

@@ -4,10 +4,13 @@ A key that format 1 lacks is left out while it has its default. So a spec that h
 keeps its text and its hash across releases, and no report says that it changed.
 """
 
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, TypeVar, get_args, get_origin
 
 from pydantic import BaseModel
 from pydantic_core import to_json
+
+OptionsT = TypeVar("OptionsT", bound=BaseModel)
 
 _FORMAT_1_KEYS = {
     "Spec": "name data model output rows runs seed explainers hypotheses baseline schedule "
@@ -32,6 +35,32 @@ def as_stored(options: BaseModel) -> dict[str, Any]:
         if key in old or value != fields[key].get_default(call_default_factory=True):
             kept[key] = _nested(value, dumped[key])
     return {key: kept[key] for key in (*(k for k in old if k in kept), *kept)}
+
+
+def from_stored(kind: type[OptionsT], stored: dict[str, Any]) -> OptionsT:
+    """Returns the options that `as_stored` recorded, without validating them."""
+    fields = kind.model_fields
+    values = {key: _restored(fields[key].annotation, value) for key, value in stored.items()}
+    return kind.model_construct(**values)
+
+
+def _restored(annotation: Any, value: Any) -> Any:
+    """Turns a mapping into the options class of the annotation that has all of its keys."""
+    if not isinstance(value, dict):
+        return value
+    if get_origin(annotation) is dict:
+        return {key: _restored(get_args(annotation)[1], item) for key, item in value.items()}
+    for kind in _options_classes(annotation):
+        if value.keys() <= kind.model_fields.keys():
+            return from_stored(kind, value)
+    return value
+
+
+def _options_classes(annotation: Any) -> Iterator[type[BaseModel]]:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        yield annotation
+    for argument in get_args(annotation):
+        yield from _options_classes(argument)
 
 
 def as_json(stored: dict[str, Any]) -> str:

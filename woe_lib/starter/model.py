@@ -10,11 +10,10 @@ import pandas as pd
 
 from woe_lib.data.columns.inputs import Inputs
 from woe_lib.data.columns.spellings import Spellings
-from woe_lib.data.read.buckets import fetch, is_address
 from woe_lib.explainers.registry import exact_methods
-from woe_lib.models.loading import Loaded, load
 from woe_lib.models.model import Model
 from woe_lib.models.preparation import prepare
+from woe_lib.models.sources import Caller, fetch_model, source_of
 from woe_lib.spec.model import ModelOptions
 
 
@@ -41,18 +40,6 @@ FOREST = Subject(ModelOptions.parse({"train": "random_forest"}, "model"))
 def opened(options: ModelOptions, folder: Path) -> Iterator[Subject]:
     """Paths in `options` are relative to `folder`. An endpoint is sent no row."""
     with TemporaryDirectory() as scratch:
-        model = _open(options, folder, Path(scratch)).model
-        yield Subject(options, model.inputs, None if options.url else model)
-
-
-def _open(options: ModelOptions, folder: Path, scratch: Path) -> Loaded:
-    if options.path is None:
-        from woe_lib.models.endpoint import open_endpoint
-
-        return open_endpoint(options)
-    file = fetch(options.path, scratch) if is_address(options.path) else folder / options.path
-    if options.environment is None:
-        return load(file, folder)
-    from woe_lib.models.environment import open_in_environment, resolve_environment
-
-    return open_in_environment(resolve_environment(options, folder, file), options, file, folder)
+        source = source_of(options, folder, fetch_model(options, folder, Path(scratch)), Caller())
+        model = source.open().model
+        yield Subject(options, model.inputs, None if source.rows_are_costly else model)

@@ -12,6 +12,9 @@ from woe_lib.stats.types import Bools, Floats, Ints
 SIGNIFICANCE = 0.01
 LEAST_DISTANCE = 0.02
 
+# With fewer rows than this, the test can miss even a main input that was zeroed.
+ENOUGH_ROWS = 250
+
 
 class Shares(NamedTuple):
     """Each row's mean shares, and the same with signs if they are known: (row, feature)."""

@@ -13,8 +13,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from filelock import FileLock, Timeout
 
+from woe_lib.hashing import digest, file_digest
 from woe_lib.store.damage import Fault, unreadable
-from woe_lib.store.files import digest, file_digest, flush, replacing, sync_folder, temporary_name
+from woe_lib.store.files import flush, replacing, sync_folder, temporary_name
 from woe_lib.store.layout import FORMAT, AuditFolder, Store
 from woe_lib.store.log import read_log
 from woe_lib.store.manifests import write_manifest

@@ -1,49 +1,49 @@
-"""The lines of `audits`, in the order of a history: by `as_of`, then by when they ran."""
+"""The attempts in a store, in the order of a history: by `as_of`, then by when they ran."""
 
 from dataclasses import replace
-from datetime import UTC, date, datetime, timedelta
-from typing import Any
+from datetime import timedelta
 
 from woe_lib.store.integrity import survey
 from woe_lib.store.layout import AuditFolder, Store
 from woe_lib.store.races import despite_removals
+from woe_lib.store.records import AuditRecord
 from woe_lib.store.verified import remembering
 from woe_lib.store.views import connect_to_audits
 
-Line = dict[str, Any]
-
 # The completed audits of the store that was last read. They never change, and a server asks often.
-_known: dict[tuple[AuditFolder, int], Line] = {}
+_known: dict[tuple[AuditFolder, int], AuditRecord] = {}
 
 
-def day_of(audit: Line) -> date:
-    """The day that an audit is about. Format 1 has no `as_of`."""
-    day: date = audit.get("as_of") or audit["started_at"].astimezone(UTC).date()
-    return day
-
-
-def order(audit: Line) -> tuple[date, datetime]:
-    """A sort key. In SQL it is `audit_order(as_of, started_at)`."""
-    return day_of(audit), audit["started_at"]
-
-
-def attempts(store: Store, name: str | None = None) -> list[Line]:
-    """Oldest first, whether running, completed, failed or damaged."""
+def attempts(store: Store, name: str | None = None) -> list[AuditRecord]:
+    """Returns every attempt, oldest first, whether running, completed, failed or damaged."""
     audits = despite_removals(store, lambda: _read(store))
-    return sorted((dict(audit) for audit in audits if name in (None, audit["name"])), key=order)
+    return sorted((each for each in audits if name in (None, each.name)), key=lambda a: a.order)
 
 
-def completed_audits(store: Store, name: str | None = None) -> list[Line]:
-    """Oldest first, without those that are damaged."""
-    return [audit for audit in attempts(store, name) if audit["status"] == "completed"]
+def completed_audits(store: Store, name: str | None = None) -> list[AuditRecord]:
+    """Returns the completed audits that are not damaged, oldest first."""
+    return [audit for audit in attempts(store, name) if audit.status == "completed"]
 
 
-def earlier_audits(store: Store, audit: Line) -> list[Line]:
-    """The completed audits of the same name that come before `audit`, oldest first."""
-    return [each for each in completed_audits(store, audit["name"]) if order(each) < order(audit)]
+def earlier_audits(store: Store, audit: AuditRecord) -> list[AuditRecord]:
+    """Returns the completed audits of the same name that come before `audit`, oldest first."""
+    return [each for each in completed_audits(store, audit.name) if each.order < audit.order]
 
 
-def _read(store: Store) -> list[Line]:
+def first_try(store: Store, audit: AuditRecord) -> str:
+    """Returns the id of the attempt that `audit` resumes, or else its own.
+
+    That is the first of its name, in the last day, since which none has completed.
+    """
+    first, since = audit, audit.started_at - timedelta(days=1)
+    for other in sorted(attempts(store, audit.name), key=lambda a: a.started_at, reverse=True):
+        if other.status not in ("failed", "running") or other.started_at < since:
+            break
+        first = other
+    return first.audit_id
+
+
+def _read(store: Store) -> list[AuditRecord]:
     global _known
     with remembering(store.root) as verified:
         found = survey(store.folders(), verified)
@@ -54,21 +54,6 @@ def _read(store: Store) -> list[Line]:
     if unread or found.recorded or found.damaged:
         with connect_to_audits(replace(found, whole=unread)) as views:
             read = views.sql("from audits").to_arrow_table().to_pylist()
-        lines |= {line["audit_id"]: line for line in read}
+        lines |= {line["audit_id"]: AuditRecord.of(line) for line in read}
     _known = {key: lines[f.audit_id] for f, key in keys.items() if f.audit_id in lines}
     return list(lines.values())
-
-
-def first_try(store: Store, audit: Line) -> str:
-    """The id of the attempt that `audit` takes up again, or its own.
-
-    That is the first of its name, in the last day, since which none has completed.
-    """
-    first, since = audit, audit["started_at"] - timedelta(days=1)
-    for other in sorted(
-        attempts(store, audit["name"]), key=lambda a: a["started_at"], reverse=True
-    ):
-        if other["status"] not in ("failed", "running") or other["started_at"] < since:
-            break
-        first = other
-    return str(first["audit_id"])

@@ -9,11 +9,11 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from woe_lib.store import format_1
 from woe_lib.store.attempts import is_running, record_faults
 from woe_lib.store.damage import Damage, DamagedError, Fault, of_own_file, unreadable
 from woe_lib.store.layout import AuditFolder, Store
 from woe_lib.store.manifests import MANIFEST, faults, read_manifest
-from woe_lib.store.schemas import FORMAT_1_RESULTS
 from woe_lib.store.verified import Verified, distrust
 
 
@@ -67,7 +67,7 @@ def require_whole(store: Store, folder: AuditFolder) -> None:
 def result_faults(folder: AuditFolder, *, quick: bool = False) -> Iterator[Fault]:
     """Format 1 has no checksums, so its tables are decoded, or with `quick` only opened."""
     if folder.format == 1:
-        for name in sorted(FORMAT_1_RESULTS):
+        for name in format_1.RESULT_TABLES:
             yield from _decoding_faults(folder.table(name), quick and name not in _READ_FOR_ALL)
         return
     manifest = read_manifest(folder.results, folder.audit_id)

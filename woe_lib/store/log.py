@@ -14,9 +14,12 @@ from pathlib import Path
 from filelock import FileLock
 from pydantic import TypeAdapter
 
+from woe_lib.hashing import digest
 from woe_lib.store.damage import Damage, DamagedError, Fault, unreadable
-from woe_lib.store.files import digest, replacing, sync_folder
+from woe_lib.store.files import replacing, sync_folder
 from woe_lib.store.layout import Store
+
+DECISIONS = ("approve", "reject", "exception")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,6 +53,11 @@ class Log:
     @property
     def head(self) -> str | None:
         return self.entries[-1].hash if self.entries else None
+
+    def last_decision(self, audit_id: str) -> Signoff | None:
+        """Returns the last approval, rejection or exception that was signed for an audit."""
+        own = (entry for entry in reversed(self.entries) if entry.audit_id == audit_id)
+        return next((entry for entry in own if entry.decision in DECISIONS), None)
 
     def exceptions(self, name: str, today: date | None = None) -> list[Signoff]:
         """Those in force. A damaged log grants none, since it may have lost a withdrawal."""

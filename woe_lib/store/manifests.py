@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+from woe_lib.hashing import digest, file_digest, file_digests
 from woe_lib.store.damage import Fault, unreadable
-from woe_lib.store.files import digest, file_digest, file_digests
 
 MANIFEST = "manifest.json"
 

@@ -6,13 +6,12 @@ from datetime import UTC, date, datetime
 
 from woe_lib.checks.finding import Finding
 from woe_lib.errors import InputError, suggest
-from woe_lib.store.files import digest, file_digest
+from woe_lib.hashing import digest, file_digest
 from woe_lib.store.integrity import require_whole
 from woe_lib.store.layout import AuditFolder, Store
-from woe_lib.store.log import Signoff, append, appending, read_log
-from woe_lib.store.schemas import read_table
+from woe_lib.store.log import DECISIONS, Signoff, append, appending, read_log
+from woe_lib.store.stored_audit import StoredAudit
 
-DECISIONS = ("approve", "reject", "exception")
 _LONGEST = {"by": 200, "note": 10_000}
 
 
@@ -36,8 +35,9 @@ def sign(
         raise InputError(f"audit {audit_id} has not finished, so it has nothing to sign.")
     by, note = checked_text("by", by), checked_text("note", note)
     require_whole(store, folder)
+    audit = StoredAudit(store, folder)
     if decision == "exception":
-        _check_exception(folder, now.date(), until, code, explainer, hypothesis)
+        _check_exception(audit, now.date(), until, code, explainer, hypothesis)
     elif until or code or explainer or hypothesis:
         raise InputError(
             f"a decision to {decision} is about the whole audit. Leave out `until`, `finding`, "
@@ -46,7 +46,7 @@ def sign(
     with appending(store) as log:
         entry = Signoff(
             audit_id=audit_id,
-            name=read_table(folder.table("audits"), ["name"])[0][0].as_py(),
+            name=audit.record.name,
             signed_at=datetime.now(UTC),
             signed_by=by,
             decision=decision,
@@ -81,11 +81,6 @@ def blocking(store: Store, name: str, findings: Iterable[Finding]) -> list[Findi
     return uncovered(read_log(store).exceptions(name), findings)
 
 
-def stored_findings(folder: AuditFolder) -> list[Finding]:
-    table = read_table(folder.table("findings"), list(Finding.__dataclass_fields__))
-    return [Finding(**line) for line in table.to_pylist()]
-
-
 def results_digest(folder: AuditFolder) -> str:
     return digest({file.name: file_digest(file) for file in folder.results.glob("[!.]*.parquet")})
 
@@ -104,7 +99,7 @@ def checked_text(field: str, text: str) -> str:
 
 
 def _check_exception(
-    folder: AuditFolder,
+    audit: StoredAudit,
     today: date,
     until: date | None,
     code: str | None,
@@ -115,14 +110,14 @@ def _check_exception(
         raise InputError("an exception needs `until`, its last day, and `finding`, a code.")
     if until < today:
         raise InputError(f"`until` is {until}, which has passed. Give {today} or later.")
-    problems = [f for f in stored_findings(folder) if f.is_problem]
+    problems = [f for f in audit.findings if f.is_problem]
     for key, given in (("code", code), ("explainer", explainer), ("hypothesis", hypothesis)):
         known = sorted({getattr(finding, key) for finding in problems} - {None})
         if given and given not in known:
             narrowed = "" if key == "code" else f" `{code}`"
             advice = suggest(given, known) if known else "None has one."
             raise InputError(
-                f"no{narrowed} failure or warning of audit {folder.audit_id} has the {key} "
+                f"no{narrowed} failure or warning of audit {audit.id} has the {key} "
                 f'"{given}". {advice}'
             )
         problems = [f for f in problems if not given or getattr(f, key) == given]

@@ -1,17 +1,19 @@
 """Where each audit name stands: its latest verdict, its sign-off, and when it is next due."""
 
-import json
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from woe_lib.store.history import Line, attempts, day_of
+from woe_lib.spec.audit import Spec
+from woe_lib.store.history import attempts
 from woe_lib.store.layout import Store
 from woe_lib.store.log import Log, Signoff, read_log
 from woe_lib.store.races import despite_removals
-from woe_lib.store.signoffs import DECISIONS, stored_findings, uncovered
+from woe_lib.store.records import AuditRecord
+from woe_lib.store.signoffs import uncovered
+from woe_lib.store.stored_audit import StoredAudit
 
 # How long after its time a scheduled audit may start.
 GRACE = timedelta(hours=1)
@@ -57,8 +59,7 @@ def standings(store: Store, now: datetime | None = None) -> list[Standing]:
     def read() -> list[Standing]:
         by_name, log = defaultdict(list), read_log(store)
         for audit in attempts(store):
-            # A damaged audit may have lost even its name.
-            by_name[audit["name"] or audit["audit_id"]].append(audit)
+            by_name[audit.name].append(audit)
         found = (_standing(store, name, own, log, moment) for name, own in by_name.items())
         return sorted(found, key=_urgency)
 
@@ -69,50 +70,50 @@ def overdue(store: Store, now: datetime | None = None) -> list[Standing]:
     return [standing for standing in standings(store, now) if standing.overdue]
 
 
-def _standing(store: Store, name: str, own: list[Line], log: Log, now: datetime) -> Standing:
-    finished = [audit for audit in own if audit["status"] in ("completed", "damaged")]
+def _standing(store: Store, name: str, own: list[AuditRecord], log: Log, now: datetime) -> Standing:
+    finished = [audit for audit in own if audit.status in ("completed", "damaged")]
     latest = (finished or own)[-1]
-    verdict = "damaged" if latest["status"] == "damaged" else latest["verdict"]
-    since = [audit for audit in own[own.index(latest) :] if audit["status"] != "completed"]
-    running = any(audit["status"] == "running" for audit in since)
+    verdict = "damaged" if latest.status == "damaged" else latest.verdict
+    since = [audit for audit in own[own.index(latest) :] if audit.status != "completed"]
+    running = any(audit.status == "running" for audit in since)
     exceptions = log.exceptions(name, now.date())
     blocked = verdict not in ("pass", "warn")
     if verdict == "fail" and exceptions:
-        blocked = bool(uncovered(exceptions, stored_findings(store.located(latest["audit_id"]))))
-    signed = [e for e in log.entries if e.audit_id == latest["audit_id"]]
-    spec = json.loads(own[-1]["spec"] or "{}")
-    due = _next_time(spec, (latest if finished else own[0])["started_at"])
+        findings = StoredAudit(store, store.located(latest.audit_id)).findings
+        blocked = bool(uncovered(exceptions, findings))
+    spec = own[-1].spec if own[-1].spec_json else None
+    due = _next_time(spec, (latest if finished else own[0]).started_at)
     # An audit that is running is late only once the next one is due as well.
     deadline = due and (_next_time(spec, due) if running else due)
-    completed = [audit for audit in finished if audit["status"] == "completed"]
+    completed = [audit for audit in finished if audit.status == "completed"]
     return Standing(
         name=name,
-        owner=own[-1]["owner"],
-        audit_id=latest["audit_id"],
+        owner=own[-1].owner,
+        audit_id=latest.audit_id,
         verdict=verdict,
-        as_of=day_of(latest),
-        started_at=latest["started_at"],
-        age_days=max(0, (now.date() - day_of(latest)).days),
-        trend=[(a["audit_id"], day_of(a), a["verdict"]) for a in completed[-_TREND:]],
-        signoff=next((entry for entry in reversed(signed) if entry.decision in DECISIONS), None),
+        as_of=latest.as_of,
+        started_at=latest.started_at,
+        age_days=max(0, (now.date() - latest.as_of).days),
+        trend=[(a.audit_id, a.as_of, a.verdict) for a in completed[-_TREND:]],
+        signoff=log.last_decision(latest.audit_id),
         exceptions=exceptions,
         blocked=blocked,
         running=running,
-        error=next((audit["error"] for audit in reversed(since) if audit["error"]), None),
-        schedule=spec.get("schedule"),
+        error=next((audit.error for audit in reversed(since) if audit.error), None),
+        schedule=spec.schedule if spec else None,
         next_due=due,
         overdue=deadline is not None and now > deadline + GRACE,
     )
 
 
-def _next_time(spec: Line, after: datetime) -> datetime | None:
+def _next_time(spec: Spec | None, after: datetime) -> datetime | None:
     from croniter import CroniterError, croniter
 
-    if spec.get("schedule"):
+    if spec and spec.schedule:
         # A schedule may never fall due, as on 30 February.
         with suppress(CroniterError, ZoneInfoNotFoundError):
-            start = after.astimezone(ZoneInfo(spec["timezone"]))
-            due: datetime = croniter(spec["schedule"], start).get_next(datetime)
+            start = after.astimezone(ZoneInfo(spec.timezone))
+            due: datetime = croniter(spec.schedule, start).get_next(datetime)
             return due.astimezone(UTC)
     return None
 

@@ -7,10 +7,12 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from woe_lib.arrays import Floats, Ints
+from woe_lib.arrays import Ints
 from woe_lib.run_array import RunArray
 from woe_lib.store.schemas import lists_of, matrix_of, read_table, table_of, write_tables
 
+# The most attributions in one tile, which bounds a worker's memory.
+TILE_VALUES = 2_000_000
 _FILE = "tiles.parquet"
 _BY_ROW = ["class_label", "prediction", "deterministic"]
 
@@ -86,12 +88,6 @@ def read_cells(tiles: Sequence[Cells], part: slice) -> RunArray:
         labels[rows] = np.array(tile.class_labels, dtype=object)[places]
     assert block is not None
     return replace(block, class_labels=labels.tolist())
-
-
-def format_1_values(folder: Path, runs: int) -> Floats:
-    """(row, run, feature), from a block of format 1, which holds all the runs of its rows."""
-    values = matrix_of(read_table(folder / "attributions.parquet", ["attributions"])[0])
-    return np.asarray(values.reshape(-1, runs, values.shape[1]))
 
 
 def _read_tile(folder: Path) -> RunArray:

@@ -7,12 +7,12 @@ import os
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from functools import cache, partial
-from importlib.resources import files
 from typing import Any
 
 import duckdb
 import pyarrow as pa
 
+from woe_lib.sql import queries
 from woe_lib.store.damage import Damage, Fault, of_cached_file
 from woe_lib.store.integrity import Survey, require_whole, survey
 from woe_lib.store.layout import AuditFolder, Store
@@ -82,12 +82,6 @@ def database(statements: Iterable[str] = ()) -> duckdb.DuckDBPyConnection:
     for statement in statements:
         connection.execute(statement)
     return connection
-
-
-def queries(kind: str) -> dict[str, str]:
-    """The packaged "views", "macros" or "reports", by name."""
-    found = sorted((files("woe_lib.sql") / kind).iterdir(), key=lambda file: file.name)
-    return {file.name.removesuffix(".sql"): file.read_text("utf-8") for file in found}
 
 
 def _statements(views: dict[str, str]) -> list[str]:

@@ -12,23 +12,19 @@ from woe_lib.text import percent
 LEAST_TOLERANCE = 0.1
 _CONFIDENCE = 0.95
 
-Obstacle = Literal["endpoint", "imported", "slopes", "cost"]
+Obstacle = Literal["endpoint", "imported", "slopes"]
 _OBSTACLES: dict[Obstacle, tuple[str, str]] = {
     "endpoint": (
         "it would send the endpoint thousands of rows for each one tested",
-        "Audit the model's file to have it made.",
+        "To run this test, audit the model file.",
     ),
     "imported": (
         "these runs were made elsewhere, perhaps for another model or class",
-        "Explain the model here to have it made.",
+        "To run this test, add an explainer that is not imported.",
     ),
     "slopes": (
         "slopes do not claim to say how far a feature moved the output",
-        "Use `discretizer: quartile` to have it made.",
-    ),
-    "cost": (
-        "enough rows for it would add over 3% to this audit's work",
-        "It is cheaper with a smaller `top_k`, with groups, and with fewer explainers.",
+        "To run this test, set `discretizer: quartile`.",
     ),
 }
 
@@ -83,11 +79,9 @@ class NoDeletion(Check):
     code = ReasonsMatter.code
     tag = "deletion_skipped"
     explainer: str
-    hypothesis: str | None
     obstacle: Obstacle
 
     def findings(self) -> list[Finding]:
         why, next_step = _OBSTACLES[self.obstacle]
         message = f"The test of whether the reasons move the output was not made: {why}."
-        names = (self.explainer, self.hypothesis)
-        return [Finding(self.code, "skipped", message, next_step, *names, gate=False)]
+        return [Finding(self.code, "skipped", message, next_step, self.explainer, gate=False)]

@@ -1,4 +1,4 @@
-"""The deletion test on a sample of an audit's rows, for one explainer."""
+"""Runs the deletion test on a sample of an audit's rows, for each explainer."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -8,104 +8,164 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from woe_lib.analyses.deletion.effects import deletion
 from woe_lib.analyses.deletion.findings import NoDeletion, Obstacle, ReasonsMatter
 from woe_lib.arrays import Bools, Floats, Ints
-from woe_lib.audit.allowance import Allowance
-from woe_lib.audit.analysis import Scrutiny, files_of, lines_of
-from woe_lib.audit.cache.stage import Job, cache_name
+from woe_lib.audit.analysis import AnalysisResult, RunningAudit
+from woe_lib.audit.cache.stage import CachedStage, Runner
 from woe_lib.audit.data import Data
-from woe_lib.audit.measurements import Measured
-from woe_lib.audit.model_on_data import open_subject
-from woe_lib.audit.stages.check_model import Examined, check_canary
-from woe_lib.audit.stages.extract import Extracted
+from woe_lib.audit.stages.check_model import Examined
+from woe_lib.audit.stages.extract import Extracted, files_of
 from woe_lib.audit.stages.plan import Planned
 from woe_lib.checks.catalog import read_checks, write_checks
-from woe_lib.checks.check import Check, findings_of
+from woe_lib.checks.check import findings_of
 from woe_lib.explainers.base import Problem
 from woe_lib.hypotheses.groups import Grouping
 from woe_lib.hypotheses.hypothesis import Hypothesis
-from woe_lib.store.schemas import matrix_of, read_table, write_lines
+from woe_lib.store.schemas import Line, lines_of, matrix_of, read_table, write_lines
 
-VERSION = 1
-_FEWEST_ROWS, _MOST_ROWS = 10, 1000
+# So many rows are tested, whatever else the spec asks for.
+SAMPLE_ROWS = 50
+# Where not every other set can be tried, a greedy search finds the best one for the first rows.
+# It calls the model for each feature and each place, so a very wide model does without it.
+_GREEDY_ROWS, _MOST_GREEDY_SETS = 10, 5000
 _BACKGROUND_ROWS, _MOST_BACKGROUND_ROWS = 24, 50
 # An effect this small beside the others of its test is rounding error.
 _ROUNDING = 1e-6
 
 
+def run(runner: Runner, audit: RunningAudit) -> list[AnalysisResult]:
+    """Tests each explainer that has a hypothesis, or says why it cannot be tested."""
+    measured, stages, skipped = audit.measured, [], []
+    for name, series in measured.series.items():
+        planned, hypotheses = series.planned, measured.hypotheses
+        if not (measured.model and hypotheses.of(name)):
+            continue
+        if obstacle := _obstacle(planned):
+            skipped.append(AnalysisResult(NoDeletion(name, obstacle).findings()))
+        else:
+            rest = (hypotheses.of(name), hypotheses.grouping, measured.data, measured.extracted)
+            stages.append(DeleteReasons(planned, *rest))
+    return [*runner.map(stages, after=[measured.totals]), *skipped]
+
+
 @dataclass(frozen=True)
-class _Work:
-    """`explainers` counts those that are tested, which share what that may cost."""
+class DeleteReasons(CachedStage[AnalysisResult]):
+    """Takes away each sampled row's reasons, and compares the effect with that of other sets.
+
+    `grouping` is the data's, by which the contributions are stored.
+    """
+
+    name = "deletion"
+    title = "Testing the reasons"
 
     planned: Planned
-    model: Examined
     hypotheses: dict[str, Hypothesis]
     grouping: Grouping
     data: Data
     extracted: list[Extracted]
-    explainers: int
 
+    @property
+    def label(self) -> str:
+        return f"delete the reasons of {self.planned.name}"
 
-def deletion_job(measured: Measured, explainer: str) -> Job[Scrutiny]:
-    planned, extracted = measured.series[explainer].planned, measured.extracted
-    assert planned.model is not None
-    model, hypotheses = planned.model, measured.hypotheses.of(explainer)
-    tested = sum(untested(measured, each) is None for each in measured.series)
-    stated = (measured.hypotheses.grouping, measured.data, extracted, tested)
-    work = _Work(planned, model, hypotheses, *stated)
-    name = cache_name("deletion", VERSION, (), model.folder.name, extracted[0].series, explainer)
-    timeout = model.subject.model.options.timeout
-    return Job(name, f"delete the reasons of {explainer}", _test, (work,), _read, timeout)
-
-
-def untested(measured: Measured, explainer: str) -> Scrutiny | None:
-    """What stands in for the test where it cannot be made."""
-    planned = measured.series[explainer].planned
-    if not (measured.model and measured.hypotheses.of(explainer)):
-        return Scrutiny("deletion", [], [])
-    reasons: dict[Obstacle, object] = {
-        "imported": not planned.model,
-        "endpoint": planned.model and planned.model.subject.model.options.url,
-        "slopes": planned.plan.slopes,
-    }
-    obstacle = next((key for key, holds in reasons.items() if holds), None)
-    return obstacle and Scrutiny("deletion", [], NoDeletion(explainer, None, obstacle).findings())
-
-
-def _read(folder: Path) -> Scrutiny:
-    lines = read_table(folder / "deletion.parquet").to_pylist()
-    return Scrutiny("deletion", lines, findings_of(read_checks(folder)))
-
-
-def _test(output: Path, work: _Work) -> None:
-    name, problem = work.planned.name, open_subject(work.model.subject).problem
-    first = {"explainer": name, "hypothesis": next(iter(work.hypotheses))}
-    counts = lines_of(files_of(work.extracted, "evidence"), ["runs", "deterministic"], **first)
-    runs = np.where(counts["deterministic"], 1, counts["runs"]).sum()
-    order = np.random.default_rng([problem.seed, len(counts)]).permutation(len(counts))
-    drawn = order[:_MOST_ROWS]
-    cuts, background = _by_cut(work.hypotheses), _background(work.planned, problem)
-    samples = runs * (work.planned.plan.samples or 0)
-    allowance = Allowance.of(problem, len(background), work.explainers, samples, len(cuts))
-
-    lines: list[dict[str, Any]] = []
-    checks: list[Check] = []
-    for names in cuts:
-        tested = _test_cut(work, names[0], drawn, background, allowance)
-        for each in names:
-            if tested is None:
-                checks.append(NoDeletion(name, each, "cost"))
-            elif len(tested):
-                lines += tested.assign(explainer=name, hypothesis=each).to_dict("records")
-                checks.append(
-                    _check(work, each, tested, len(counts), problem.predictor.model.scale)
+    def compute(self, folder: Path) -> None:
+        lines: list[Line] = []
+        checks = []
+        for names in _by_cut(self.hypotheses):
+            tested = self._test(names[0])
+            for name in names if len(tested) else ():
+                lines += tested.assign(explainer=self.planned.name, hypothesis=name).to_dict(
+                    "records"
                 )
-    if lines:
-        check_canary(problem, work.model.summary.canary)
-    write_lines(output / "deletion.parquet", "deletion", lines)
-    write_checks(output, checks)
+                checks.append(self._check(name, tested))
+        self._model.check_unchanged()
+        write_lines(folder / "deletion.parquet", "deletion", lines)
+        write_checks(folder, checks)
+
+    def read(self, folder: Path) -> AnalysisResult:
+        lines = read_table(folder / "deletion.parquet").to_pylist()
+        return AnalysisResult(findings_of(read_checks(folder)), lines)
+
+    @property
+    def _model(self) -> Examined:
+        assert self.planned.model is not None
+        return self.planned.model
+
+    def _test(self, name: str) -> pd.DataFrame:
+        """Returns a line for each sampled row, under the hypothesis with this name."""
+        hypothesis, (problem, rows, _) = self.hypotheses[name], self._model.subject.open()
+        drawn, sets = self._sample(name, np.random.default_rng([problem.seed, len(rows)]))
+        if not len(drawn):
+            return pd.DataFrame()
+        background, sign = _background(self.planned, problem), hypothesis.options.sign
+
+        def effects(which: Any, reasons: Bools, greedy_rows: int) -> pd.DataFrame:
+            at, members = drawn[which], hypothesis.grouping.members
+            own = (rows[at], self._model.outputs()[at], members)
+            found = deletion(problem, background, *own, reasons, sign, problem.seed, greedy_rows)
+            lead = found.effect - found.random_effect
+            return pd.DataFrame(found._asdict() | {"matters": lead > _ROUNDING * abs(found.effect)})
+
+        narrow = sets.sum(axis=1).max() * sets.shape[1] <= _MOST_GREEDY_SETS
+        tested = effects(slice(None), sets, _GREEDY_ROWS if narrow else 0)
+        if sign == "absolute" and not tested["matters"].all():
+            side = self._stronger_side(hypothesis, drawn, sets)
+            again = ~tested["matters"].to_numpy() & side.any(axis=1) & (side != sets).any(axis=1)
+            if again.any():
+                tested.loc[again, "matters"] = effects(again, side[again], 0)["matters"].to_numpy()
+        return tested.assign(row_id=self.data.row_ids().to_numpy()[drawn]).iloc[drawn.argsort()]
+
+    def _sample(self, name: str, random: np.random.Generator) -> tuple[Ints, Bools]:
+        """Returns the positions of the rows to test, and their reasons as (row, feature)."""
+        features = self.hypotheses[name].features
+        named = self._column("evidence", "mean_set", hypothesis=name)
+        sizes = pc.list_value_length(named).fill_null(0).to_numpy()
+        order = random.permutation(len(named))
+        # No other set has the size of none, or of all.
+        drawn = order[(sizes[order] > 0) & (sizes[order] < len(features))][:SAMPLE_ROWS]
+        return drawn, np.array([np.isin(features, own) for own in named.take(drawn).to_pylist()])
+
+    def _stronger_side(self, hypothesis: Hypothesis, drawn: Ints, sets: Bools) -> Bools:
+        """Returns the reasons that raise the output or those that lower it, whichever weigh more.
+
+        Taken away together, the two sides cancel, however much each of them matters.
+        """
+        signed = self._column("shares", "contributions").take(drawn)
+        # Contributions are kept by the data's groups. A column taken out of one has the group's.
+        places = self.grouping.positions()
+        firsts = (self.grouping.columns[members[0]] for members in hypothesis.grouping.members)
+        values = matrix_of(signed)[:, [places[column] for column in firsts]] * sets
+        return np.asarray(values * np.where(values.sum(axis=1) < 0, -1, 1)[:, None] > 0)
+
+    def _column(self, table: str, column: str, **wanted: str) -> pa.ChunkedArray:
+        files = files_of(self.extracted, table)
+        return lines_of(files, [column], explainer=self.planned.name, **wanted)[column]
+
+    def _check(self, name: str, tested: pd.DataFrame) -> ReasonsMatter:
+        return ReasonsMatter(
+            explainer=self.planned.name,
+            hypothesis=name,
+            rows=self.data.summary().rows,
+            tested=len(tested),
+            idle=int((~tested["matters"]).sum()),
+            effect=float(tested["effect"].mean()),
+            random_effect=float(tested["random_effect"].mean()),
+            scale=self._model.subject.open().problem.predictor.model.scale,
+            tolerance=self.hypotheses[name].tolerance,
+            gate=self.hypotheses[name].gate,
+        )
+
+
+def _obstacle(planned: Planned) -> Obstacle | None:
+    """Returns why an explainer cannot be tested, if it cannot."""
+    if planned.model is None:
+        return "imported"
+    if planned.model.source.rows_are_costly:
+        return "endpoint"
+    return "slopes" if planned.plan.slopes else None
 
 
 def _by_cut(hypotheses: dict[str, Hypothesis]) -> list[list[str]]:
@@ -123,72 +183,3 @@ def _background(planned: Planned, problem: Problem) -> Floats:
     size = len(pool) if len(pool) <= _MOST_BACKGROUND_ROWS else _BACKGROUND_ROWS
     chosen: Ints = np.random.default_rng(problem.seed).choice(pool, size, replace=False)
     return problem.training[chosen]
-
-
-def _test_cut(
-    work: _Work, name: str, drawn: Ints, background: Floats, allowance: Allowance
-) -> pd.DataFrame | None:
-    """The lines of as many `drawn` rows as can be afforded, or None if those are too few."""
-    hypothesis, (problem, rows, _) = work.hypotheses[name], open_subject(work.model.subject)
-    features, sign, explainer = hypothesis.features, hypothesis.options.sign, work.planned.name
-    named = _sampled(work.extracted, "evidence", "mean_set", drawn, explainer, name).to_pylist()
-    sets = np.array([np.isin(features, own or []) for own in named])
-    # No other set has the size of none, or of all.
-    rivalled = sets.any(axis=1) & ~sets.all(axis=1)
-    if not rivalled.any():
-        return pd.DataFrame()
-    count, greedy = allowance.rows(len(features), sets[rivalled].sum(1), 1 + (sign == "absolute"))
-    if count < min(_FEWEST_ROWS, rivalled.sum()):
-        return None
-    drawn, sets = drawn[rivalled][:count], sets[rivalled][:count]
-
-    def effects(which: Any, reasons: Bools, greedy_rows: int) -> pd.DataFrame:
-        own = (rows[drawn[which]], work.model.outputs()[drawn[which]], hypothesis.grouping.members)
-        found = deletion(problem, background, *own, reasons, sign, problem.seed, greedy_rows)
-        lead = found.effect - found.random_effect
-        return pd.DataFrame(found._asdict() | {"matters": lead > _ROUNDING * abs(found.effect)})
-
-    tested = effects(slice(None), sets, greedy)
-    if sign == "absolute" and not tested["matters"].all():
-        side = _stronger_side(work, hypothesis, drawn, sets)
-        again = ~tested["matters"].to_numpy() & side.any(axis=1) & (side != sets).any(axis=1)
-        if again.any():
-            tested.loc[again, "matters"] = effects(again, side[again], 0)["matters"].to_numpy()
-    return tested.assign(row_id=work.data.row_ids().to_numpy()[drawn]).iloc[drawn.argsort()]
-
-
-def _stronger_side(work: _Work, hypothesis: Hypothesis, drawn: Ints, sets: Bools) -> Bools:
-    """The reasons that raise the output or those that lower it, whichever weigh more.
-
-    Taken away together, the two sides cancel, however much each of them matters.
-    """
-    signed = _sampled(work.extracted, "shares", "contributions", drawn, work.planned.name)
-    # Contributions are kept by the data's groups. A column taken out of one has the group's.
-    places = work.grouping.positions()
-    firsts = (work.grouping.columns[members[0]] for members in hypothesis.grouping.members)
-    values = matrix_of(signed)[:, [places[column] for column in firsts]] * sets
-    return np.asarray(values * np.where(values.sum(axis=1) < 0, -1, 1)[:, None] > 0)
-
-
-def _sampled(
-    extracted: list[Extracted], table: str, column: str, rows: Ints, *names: str
-) -> pa.ChunkedArray:
-    """One column for some rows. `names` are the explainer and, in `evidence`, the hypothesis."""
-    wanted = dict(zip(("explainer", "hypothesis"), names, strict=False))
-    return lines_of(files_of(extracted, table), [column], **wanted)[column].take(rows)
-
-
-def _check(work: _Work, name: str, tested: pd.DataFrame, rows: int, scale: str) -> ReasonsMatter:
-    hypothesis = work.hypotheses[name]
-    return ReasonsMatter(
-        explainer=work.planned.name,
-        hypothesis=name,
-        rows=rows,
-        tested=len(tested),
-        idle=int((~tested["matters"]).sum()),
-        effect=float(tested["effect"].mean()),
-        random_effect=float(tested["random_effect"].mean()),
-        scale=scale,
-        tolerance=hypothesis.tolerance,
-        gate=hypothesis.gate,
-    )

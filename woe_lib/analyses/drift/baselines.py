@@ -1,6 +1,5 @@
 """Choosing the earlier audit that each explainer is compared with."""
 
-import json
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,47 +8,49 @@ from typing import Any, NamedTuple
 import pandas as pd
 import pyarrow as pa
 
-from woe_lib.analyses.drift.findings import CODE, ENOUGH_ROWS
-from woe_lib.audit.analysis import lines_of
+from woe_lib.analyses.drift.findings import CODE
 from woe_lib.errors import InputError, located
 from woe_lib.spec.audit import Spec
-from woe_lib.stats.drift import Shares
-from woe_lib.store.history import Line, earlier_audits
+from woe_lib.spec.method import MethodOptions
+from woe_lib.stats.drift import ENOUGH_ROWS, Shares
+from woe_lib.store.history import earlier_audits
 from woe_lib.store.integrity import require_whole
 from woe_lib.store.layout import AuditFolder, Store
-from woe_lib.store.schemas import matrix_of, read_table
+from woe_lib.store.records import AuditRecord, ExplainerRecord
+from woe_lib.store.schemas import lines_of, matrix_of
+from woe_lib.store.stored_audit import StoredAudit
 
 _AUTOMATIC = ("last_steady", "previous")
 
 
 @dataclass(frozen=True)
 class Side:
-    """One explainer in one audit, by its lines of `audits` and `explainers`.
+    """One explainer in one of the two audits that are compared.
 
-    `files` gives those that make up one of the audit's other tables.
+    `files` returns the files that make up one of that audit's tables.
     """
 
-    audit: Line
-    explainer: Line
+    audit: AuditRecord
+    explainer: ExplainerRecord
     files: Callable[[str], list[Path]]
 
     @property
     def name(self) -> str:
-        return str(self.explainer["explainer"])
+        return self.explainer.explainer
 
     @property
-    def spec(self) -> Any:
-        return json.loads(self.audit["spec"])
+    def spec(self) -> Spec:
+        return self.audit.spec
 
     @property
-    def options(self) -> Any:
-        return json.loads(self.explainer["options"])
+    def options(self) -> MethodOptions:
+        options: MethodOptions = self.spec.explainers[self.name]
+        return options
 
     @property
     def model_hash(self) -> str | None:
-        """Of the model that it explains. In format 1 that is always the audited one."""
-        found: str | None = self.explainer.get("model_hash") or self.audit["model_hash"]
-        return found
+        """The hash of the model that it explains: its own, or else the audited one."""
+        return self.explainer.model_hash or self.audit.model_hash
 
     def table(self, name: str, columns: list[str], **wanted: str) -> pa.Table:
         return lines_of(self.files(name), columns, explainer=self.name, **wanted)
@@ -57,7 +58,7 @@ class Side:
     def shares(self, features: list[str], opposite: str | None) -> Shares:
         """With signs turned in the rows that explain the class `opposite`. Format 1 has none."""
         plain, signed = self.table("shares", ["shares", "contributions"]).columns
-        order = pd.Index(self.explainer["features"]).get_indexer(features)
+        order = pd.Index(self.explainer.features).get_indexer(features)
         labels = self.table("evidence", ["row_id", "class_label"]).to_pandas()
         # An explainer with no hypothesis has no evidence, and so no record of its rows' classes.
         if signed.null_count or (opposite is not None and labels.empty):
@@ -66,8 +67,9 @@ class Side:
         turned = None if opposite is None else (classes == opposite).to_numpy(dtype=bool)
         return Shares.of(matrix_of(plain)[:, order], matrix_of(signed)[:, order], turned)
 
-    def by_column(self, key: str) -> dict[str, Any]:
-        return dict(zip(self.explainer["input_columns"], self.explainer[key], strict=True))
+    def by_column(self, values: list[Any]) -> dict[str, Any]:
+        """Names a list that has one value for each input column."""
+        return dict(zip(self.explainer.input_columns, values, strict=True))
 
 
 class Baseline(NamedTuple):
@@ -87,24 +89,24 @@ def check_baseline(spec: Spec, store: Store) -> None:
     require_whole(store, folder)
 
 
-def candidates(spec: Spec, store: Store, audit: Line) -> list[Line]:
+def candidates(spec: Spec, store: Store, audit: AuditRecord) -> list[AuditRecord]:
     """The audits that may serve as the baseline of `audit`, the best first."""
     if spec.baseline not in _AUTOMATIC:
-        return list(read_table(store.folder(spec.baseline).table("audits")).to_pylist())
+        return [StoredAudit(store, store.folder(spec.baseline)).record]
     found = earlier_audits(store, audit)[::-1]
     if spec.baseline == "last_steady":
         # A small audit is steady because it could not tell, so it must not clear an alarm.
-        enough = min(ENOUGH_ROWS, audit["row_count"])
-        found.sort(key=lambda each: -min(enough, each["row_count"]))
+        enough = min(ENOUGH_ROWS, audit.row_count)
+        found.sort(key=lambda each: -min(enough, each.row_count))
     return found
 
 
-def baseline_of(now: Side, audits: list[Line], spec: Spec, store: Store) -> Baseline | str:
+def baseline_of(now: Side, audits: list[AuditRecord], spec: Spec, store: Store) -> Baseline | str:
     """The first of `audits` that can be compared, or why the first of all cannot."""
     reasons, terms, alarming = [], _terms(now), set[str]()
     for audit in audits:
-        folder = store.located(audit["audit_id"])
-        if (then := _side(folder, audit, now.name)) is None:
+        folder = store.located(audit.audit_id)
+        if (then := _side(StoredAudit(store, folder), now.name)) is None:
             reasons.append(f'audit {folder.audit_id} has no explainer named "{now.name}"')
         elif other := [what for what, term in _terms(then).items() if term != terms[what]]:
             reasons.append(f"{' and '.join(other)} changed since audit {folder.audit_id}")
@@ -117,25 +119,25 @@ def baseline_of(now: Side, audits: list[Line], spec: Spec, store: Store) -> Base
     return reasons[0] if reasons else f'this is the first audit of "{spec.name}"'
 
 
-def _side(folder: AuditFolder, audit: Line, name: str) -> Side | None:
-    for line in read_table(folder.table("explainers")).to_pylist():
-        if line["explainer"] == name:
-            return Side(audit, line, lambda table: [folder.table(table)])
+def _side(audit: StoredAudit, name: str) -> Side | None:
+    for explainer in audit.explainers:
+        if explainer.explainer == name:
+            return Side(audit.record, explainer, lambda table: [audit.folder.table(table)])
     return None
 
 
 def _terms(side: Side) -> dict[str, Any]:
-    """Two explainers' shares mean the same only if these agree. The columns' order is free."""
-    explainer, vary = side.explainer, side.options.get("vary") or {}
+    """Returns what must be the same for two explainers' shares to mean the same."""
+    explainer, vary = side.explainer, side.options.vary
     # Refits from files come with each release of the model, under other names.
-    refits = "files" if isinstance(vary.get("model"), list) else vary.get("model")
+    varies = vary and (vary.input, sorted(vary.columns or ()), bool(vary.files) or vary.model)
     return {
-        "its method": (explainer["method"], explainer["slopes"]),
-        "what it varies": (vary.get("input"), sorted(vary.get("columns") or ()), refits),
-        "whether it has its own model": bool(explainer.get("own_model")),
-        "the features": side.by_column("column_features"),
-        "the explained class": explainer["output"],
-        "the output scale": explainer["scale"],
+        "its method": (explainer.method, explainer.slopes),
+        "what it varies": varies,
+        "whether it has its own model": explainer.own_model,
+        "the features": side.by_column(explainer.column_features),
+        "the explained class": explainer.output,
+        "the output scale": explainer.scale,
     }
 
 

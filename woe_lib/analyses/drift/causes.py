@@ -1,86 +1,119 @@
-"""Explaining some of today's rows with the baseline's model and with today's."""
+"""Tells a new model's drift from new data's, by explaining today's rows with both models."""
 
-import json
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from woe_lib.analyses.drift.compare import Comparison, opposite_class
+from woe_lib.audit.analysis import RunningAudit
+from woe_lib.audit.cache.keys import NOT_IN_KEY
 from woe_lib.audit.cache.series import Series
-from woe_lib.audit.cache.stage import Job, cache_name
-from woe_lib.audit.model_on_data import open_subject
-from woe_lib.audit.replay import Record
-from woe_lib.audit.stages.check_model import Examined, check_canary
-from woe_lib.audit.stages.plan import Method, open_explainer
+from woe_lib.audit.cache.stage import CachedStage, Runner
+from woe_lib.audit.data import Data, TrainingData
+from woe_lib.audit.explainer_setup import ExplainerSetup
+from woe_lib.audit.stages.check_model import CheckModel
+from woe_lib.audit.stages.load import LoadModel
+from woe_lib.audit.stages.train import TrainModel
 from woe_lib.errors import InputError
 from woe_lib.explainers.prepared import PreparedExplainer
 from woe_lib.explainers.run import Run
 from woe_lib.hypotheses.groups import Grouping
 from woe_lib.models.installed import versions
-from woe_lib.stats.drift import Shares
+from woe_lib.models.sources import ModelSource
+from woe_lib.stats.drift import Causes, Shares, separate_causes
 from woe_lib.stats.selection import to_shares
+from woe_lib.store.stored_audit import StoredAudit
 
-VERSION = 1
 _ROWS, _RUNS = 500, 10
 
 
+def find_causes(runner: Runner, audit: RunningAudit, comparison: Comparison) -> Causes:
+    """Returns which features the model moved, and which the data.
+
+    Raises InputError with the reason, as a clause, if the baseline's model cannot be run again.
+    """
+    spec, measured, store = audit.spec, audit.measured, audit.attempt.store
+    series = measured.series[comparison.context.explainer]
+    baseline = StoredAudit(store, store.folder(comparison.context.baseline_id))
+    baseline.require_inputs()
+    source = _baseline_model(runner, baseline, series)
+    audited = measured.model if series.planned.options.model else None
+    earlier = runner.run(CheckModel(source, measured.data, spec.output, spec.seed, audited))
+    assert series.setup is not None
+    setups = {"baseline's": replace(series.setup, model=earlier), "new": series.setup}
+    terms = (series.runs[:_RUNS], measured.hypotheses.grouping, opposite_class(spec, measured))
+    old, new = runner.map(
+        [
+            ExplainSample(f"explain {series.planned.name} with the {which} model", setup, *terms)
+            for which, setup in setups.items()
+        ]
+    )
+    return separate_causes(comparison.drift, comparison.shares, old, new)
+
+
 @dataclass(frozen=True)
-class _Work:
-    method: Method
-    model: Examined
+class ExplainSample(CachedStage[Shares]):
+    """Returns the mean shares that some runs give a sample of the rows.
+
+    Signs are turned in the rows that explain the class `opposite`.
+    """
+
+    name = "shares"
+    title = "Comparing the models"
+
+    purpose: str = field(metadata=NOT_IN_KEY)  # It only labels the task.
+    setup: ExplainerSetup
     runs: list[Run]
     grouping: Grouping
     opposite: str | None
 
+    @property
+    def label(self) -> str:
+        return self.purpose
 
-def earlier_model_key(record: Record, series: Series) -> str:
-    """The key, in the baseline's spec, of the model that it explained. Refused with a clause."""
+    @property
+    def upstream(self) -> list[object]:
+        return [self.setup.model]
+
+    def compute(self, folder: Path) -> None:
+        explainer, model = self.setup.open(), self.setup.model
+        problem, rows, _ = model.subject.open()
+        drawn = np.random.default_rng(problem.seed).permutation(len(rows))[:_ROWS]
+        sample = (rows[drawn], model.outputs()[drawn], self.runs)
+        runs = PreparedExplainer.prepare(explainer, *sample).explain(*sample)
+        model.check_unchanged()
+        grouped = self.grouping.apply(runs.values)
+        shares = to_shares(grouped, "absolute", runs.predictions)
+        labels = np.array([str(label) for label in runs.class_labels])
+        turned = None if self.opposite is None else labels == self.opposite
+        found: Any = Shares.of(shares.mean(axis=1), grouped.mean(axis=1), turned)
+        np.save(folder / "shares.npy", found)
+
+    def read(self, folder: Path) -> Shares:
+        return Shares(*np.load(folder / "shares.npy"))
+
+
+def _baseline_model(runner: Runner, baseline: StoredAudit, series: Series) -> ModelSource:
+    """Loads or trains the model that the baseline explained under this explainer's name."""
     planned, options = series.planned, series.planned.options
-    key = f"explainers.{planned.name}.model" if options.model else "model"
     if planned.model is None or options.method == "python":
         raise InputError("these explanations are not made by one of our methods")
     if options.vary and options.vary.model:
         raise InputError("the baseline's refits are not kept")
-    if planned.model.subject.model.options.url:
+    if planned.model.source.rows_are_costly:
         raise InputError("that would send the endpoint more rows")
-    if record.spec.models[key].train:
-        if json.loads(record.audit["versions"]).get("scikit-learn") != versions()["scikit-learn"]:
+    key = f"explainers.{planned.name}.model" if options.model else "model"
+    model = baseline.spec.models[key]
+    if model.train:
+        if baseline.record.versions.get("scikit-learn") != versions()["scikit-learn"]:
             raise InputError("the baseline's model was trained by another scikit-learn")
-    elif record.model_file(key) is None:
+        training = TrainingData(Data(baseline.data_folder))
+        return runner.run(TrainModel(model, training, baseline.spec.seed))
+    if (file := baseline.model_file(key)) is None:
         raise InputError("the baseline's model is not in the store")
-    return key
-
-
-def shares_job(
-    series: Series, model: Examined, grouping: Grouping, opposite: str | None
-) -> Job[Shares]:
-    """The shares that `model` gets from the first runs of `series`, on a sample of the rows."""
-    assert series.method is not None
-    method = replace(series.method, subject=model.subject)
-    work = _Work(method, model, series.runs[:_RUNS], grouping, opposite)
-    inputs = (model.folder.name, method.key, work.runs, grouping, opposite)
-    name = cache_name("shares", VERSION, method.libraries, inputs)
-    label = f"explain {series.planned.name} with both models"
-    return Job(name, label, _explain, (work,), _read, model.subject.model.options.timeout)
-
-
-def _read(folder: Path) -> Shares:
-    return Shares(*np.load(folder / "shares.npy"))
-
-
-def _explain(output: Path, work: _Work) -> None:
-    explainer, rows = open_explainer(work.method), open_subject(work.method.subject).rows
-    problem = explainer.problem
-    drawn = np.random.default_rng(problem.seed).permutation(len(rows))[:_ROWS]
-    rows, outputs = rows[drawn], work.model.outputs()[drawn]
-    runs = PreparedExplainer.prepare(explainer, rows, outputs, work.runs).explain(
-        rows, outputs, work.runs
-    )
-    grouped = work.grouping.apply(runs.values)
-    shares = to_shares(grouped, "absolute", runs.predictions)
-    check_canary(problem, work.model.summary.canary)
-    labels = np.array([str(label) for label in problem.predictor.labels(outputs)])
-    turned = None if work.opposite is None else labels == work.opposite
-    found: Any = Shares.of(shares.mean(axis=1), grouped.mean(axis=1), turned)
-    np.save(output / "shares.npy", found)
+    source = runner.run(LoadModel(key, model, baseline.spec_folder, file))
+    if source.can_change_unseen:
+        raise InputError("the baseline's model calls code that the store does not keep")
+    return source

@@ -2,24 +2,24 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import duckdb
 import numpy as np
 import pandas as pd
 
+from woe_lib.analyses import analysis_file
 from woe_lib.analyses.drift.baselines import Baseline, Side, baseline_of, candidates
-from woe_lib.analyses.drift.findings import Setting, drift_finding, drift_skipped
+from woe_lib.analyses.drift.findings import DriftContext, drift_finding, drift_skipped
 from woe_lib.arrays import Bools
-from woe_lib.audit.analysis import Scrutiny, files_of
-from woe_lib.audit.measurements import Inputs, Measured
-from woe_lib.audit.record import audit_facts, explainer_lines, opposite_class
-from woe_lib.audit.stages import aggregate
+from woe_lib.audit.analysis import AnalysisResult, RunningAudit
+from woe_lib.audit.cache.stage import Runner, Stage
+from woe_lib.audit.measurements import Measured
+from woe_lib.audit.record import audit_line, explainer_lines
 from woe_lib.spec.audit import Spec
 from woe_lib.stats.drift import Causes, Drift, Shares, gone_constant, measure_drift
-from woe_lib.store.attempts import Attempt
-from woe_lib.store.views import queries
+from woe_lib.store.races import despite_removals
+from woe_lib.store.records import AuditRecord, ExplainerRecord
 
 _MEASURES = (
     *("baseline_share", "share", "baseline_signed_share", "signed_share"),
@@ -33,7 +33,7 @@ _NOT_TUNING = ("engine", "model", "vary", "path")
 class Comparison:
     """One explainer against its baseline, whose `shares` these are. `lines` are of `drift`."""
 
-    setting: Setting
+    context: DriftContext
     drift: Drift
     shares: Shares
     lines: pd.DataFrame
@@ -41,10 +41,10 @@ class Comparison:
     @property
     def needs_causes(self) -> bool:
         """Whether to ask if it was the model. New options would leave that open in any case."""
-        setting = self.setting
-        return bool(self.drift.drifted.any()) and "model" in setting.changed and not setting.retuned
+        context = self.context
+        return bool(self.drift.drifted.any()) and "model" in context.changed and not context.retuned
 
-    def scrutiny(self, causes: Causes | str | None = None) -> Scrutiny:
+    def result(self, causes: Causes | str | None = None) -> AnalysisResult:
         """`causes` may be a clause that says why they are not known."""
         lines = self.lines
         if isinstance(causes, Causes):
@@ -54,40 +54,48 @@ class Comparison:
                 data_distance=causes.data_distance,
                 moved_by=names[causes.by_model + 2 * causes.by_data],
             )
-        records = [line | {"changed": self.setting.changed} for line in lines.to_dict("records")]
-        return Scrutiny("drift", records, [drift_finding(self.drift, self.setting, causes)])
+        records = [line | {"changed": self.context.changed} for line in lines.to_dict("records")]
+        return AnalysisResult([drift_finding(self.drift, self.context, causes)], records)
 
 
-def compare_with_baselines(
-    attempt: Attempt, spec: Spec, inputs: Inputs, measured: Measured, totals: aggregate.Totals
-) -> list[Comparison | Scrutiny]:
-    """For each explainer its result, or a comparison whose causes are still to be found."""
+@dataclass(frozen=True)
+class CompareWithBaselines(Stage[list[Comparison | AnalysisResult]]):
+    """Returns each explainer's result, or a comparison whose causes are still to be found.
 
-    def files(table: str) -> list[Path]:
-        if table in aggregate.TABLES:
-            return [totals.folder / f"{table}.parquet"]
-        return files_of(measured.extracted, table)
+    It is not cached, since the baseline depends on what else is in the store.
+    """
 
-    audit = attempt.line | audit_facts(inputs, measured)
-    earlier, found = candidates(spec, attempt.store, audit), list[Comparison | Scrutiny]()
-    for explainer in explainer_lines(spec, measured):
-        now = Side(audit, explainer, files)
-        baseline = baseline_of(now, earlier, spec, attempt.store)
-        if isinstance(baseline, str):
-            found.append(Scrutiny("drift", [], [drift_skipped(baseline, explainer=now.name)]))
-        else:
-            compared = _compare(baseline, now, opposite_class(spec, measured))
-            found.append(compared if compared.needs_causes else compared.scrutiny())
-    return found
+    name = "drift"
+    title = "Comparing with earlier audits"
+    label = "compare with the baseline"
+
+    audit: RunningAudit
+
+    def run(self, runner: Runner) -> list[Comparison | AnalysisResult]:
+        return despite_removals(self.audit.attempt.store, self._compare_all)
+
+    def _compare_all(self) -> list[Comparison | AnalysisResult]:
+        spec, measured, store = self.audit.spec, self.audit.measured, self.audit.attempt.store
+        record = AuditRecord.of(audit_line(self.audit))
+        earlier, found = candidates(spec, store, record), list[Comparison | AnalysisResult]()
+        for line in explainer_lines(spec, measured):
+            now = Side(record, ExplainerRecord.of(line), measured.files)
+            baseline = baseline_of(now, earlier, spec, store)
+            if isinstance(baseline, str):
+                found.append(AnalysisResult([drift_skipped(baseline, explainer=now.name)]))
+            else:
+                compared = _compare(baseline, now, opposite_class(spec, measured))
+                found.append(compared if compared.needs_causes else compared.result())
+        return found
 
 
 def _compare(baseline: Baseline, now: Side, opposite: str | None) -> Comparison:
-    before, features = baseline.side, list(now.explainer["features"])
+    before, features = baseline.side, list(now.explainer.features)
     shares = before.shares(features, opposite)
     drift = measure_drift(shares, now.shares(features, opposite), _constant(before, now))
     lines = pd.DataFrame({"feature": features}).assign(
         **{key: getattr(drift, key) for key in _MEASURES},
-        baseline_id=before.audit["audit_id"],
+        baseline_id=before.audit.audit_id,
         explainer=now.name,
         ndcg=drift.ndcg,
         baseline_row_count=drift.baseline_rows,
@@ -113,9 +121,9 @@ def _compare(baseline: Baseline, now: Side, opposite: str | None) -> Comparison:
             sets_changed=sets_changed,
         )
     then, tuning = _tuning(before), _tuning(now)
-    setting = Setting(
+    context = DriftContext(
         explainer=now.name,
-        baseline_id=before.audit["audit_id"],
+        baseline_id=before.audit.audit_id,
         features=features,
         changed=list(_changed(before, now)),
         retuned=[key for key in then | tuning if then.get(key) != tuning.get(key)],
@@ -124,30 +132,29 @@ def _compare(baseline: Baseline, now: Side, opposite: str | None) -> Comparison:
         agreement_change=agreement_change,
         sets_changed=sets_changed,
     )
-    return Comparison(setting, drift, shares, lines)
+    return Comparison(context, drift, shares, lines)
 
 
 def _constant(before: Side, now: Side) -> Bools | bool:
     """(feature,): whether any of its columns has gone constant."""
-    current = now.explainer["unusual_rows"]
-    if current is None or before.explainer["unusual_rows"] is None:
+    current = now.explainer.unusual_rows
+    if current is None or before.explainer.unusual_rows is None:
         return False
-    then = before.by_column("unusual_rows")
-    earlier = np.array([then[column] for column in now.explainer["input_columns"]])
-    gone = gone_constant(
-        earlier, before.audit["row_count"], np.array(current), now.audit["row_count"]
-    )
-    return np.isin(now.explainer["features"], np.array(now.explainer["column_features"])[gone])
+    then = before.by_column(before.explainer.unusual_rows)
+    earlier = np.array([then[column] for column in now.explainer.input_columns])
+    gone = gone_constant(earlier, before.audit.row_count, np.array(current), now.audit.row_count)
+    return np.isin(now.explainer.features, np.array(now.explainer.column_features)[gone])
 
 
 def _changed(before: Side, now: Side) -> Iterator[str]:
+    """Yields which of "model", "data" and "settings" differ between the two audits."""
+
     def data(side: Side) -> list[Any]:
-        hashes = [side.audit[key] for key in ("training_hash", "audit_data_hash")]
-        return [*hashes, side.spec["data"].get("where")]
+        return [side.audit.training_hash, side.audit.audit_data_hash, side.spec.data.where]
 
     def settings(side: Side) -> list[Any]:
         spec = side.spec
-        return [_tuning(side), spec["seed"], spec["runs"], spec["rows"], spec["data"]["groups"]]
+        return [_tuning(side), spec.seed, spec.runs, spec.rows, spec.data.groups]
 
     if before.model_hash != now.model_hash:
         yield "model"
@@ -158,21 +165,20 @@ def _changed(before: Side, now: Side) -> Iterator[str]:
 
 
 def _tuning(side: Side) -> dict[str, Any]:
-    """The settings that move an explainer's shares while the model and the rows stay."""
-    options, spec = side.options, side.spec
+    """Returns the settings that move an explainer's shares while the model and the rows stay."""
+    options, spec = side.explainer.options, side.spec
     found = {key: value for key, value in options.items() if key not in _NOT_TUNING}
     # The fewer noisy runs a row's mean is taken over, the further it strays.
-    if side.explainer["samples"] or options.get("vary") or options.get("resample_background"):
-        found["runs"] = spec["runs"]
-    return found | {f"data.{key}": spec["data"][key] for key in ("categorical", "missing")}
+    if side.explainer.samples or side.options.vary or options.get("resample_background"):
+        found["runs"] = spec.runs
+    return found | {"data.categorical": spec.data.categorical, "data.missing": spec.data.missing}
 
 
 def _inputs(side: Side) -> list[Any]:
-    """What was audited, whatever way it was read."""
-    spec = side.spec
-    model = side.options.get("model") or spec["model"]
-    trained = model and model["train"]
-    return [side.audit["sources"], spec["data"].get("where"), model if trained else side.model_hash]
+    """Returns what was audited, in whatever way it was read."""
+    model = side.options.model or side.spec.model
+    recipe = model if model and model.train else side.model_hash
+    return [side.audit.sources, side.spec.data.where, recipe]
 
 
 def _frequencies(side: Side, hypothesis: str, features: list[str]) -> Any:
@@ -182,11 +188,17 @@ def _frequencies(side: Side, hypothesis: str, features: list[str]) -> Any:
 
 def _sets_changed(before: Side, now: Side, hypothesis: str) -> float | None:
     """Among the ids in both audits, the share whose mean set is another. Positions are not ids."""
-    if not all(side.spec["data"]["id"] for side in (before, now)):
+    if not all(side.spec.data.id for side in (before, now)):
         return None
     with duckdb.connect() as connection:
         for name, side in (("earlier", before), ("later", now)):
             sets = side.table("evidence", ["row_id", "mean_set"], hypothesis=hypothesis)
             connection.register(name, sets)
-        [(share,)] = connection.execute(queries("drift")["sets_changed"]).fetchall()
+        [(share,)] = connection.execute(analysis_file("drift", "sets_changed.sql")).fetchall()
     return None if share is None else float(share)
+
+
+def opposite_class(spec: Spec, measured: Measured) -> str | None:
+    """Where each row explains its own of two classes, the one whose signs drift turns."""
+    classes = measured.model and measured.model.summary.classes
+    return min(classes) if spec.output == "predicted" and classes and len(classes) == 2 else None

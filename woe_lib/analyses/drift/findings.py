@@ -9,14 +9,12 @@ import numpy as np
 from woe_lib.arrays import Bools
 from woe_lib.checks.finding import Finding, finding_code
 from woe_lib.errors import listed
-from woe_lib.stats.drift import LEAST_DISTANCE, SIGNIFICANCE, Causes, Drift
+from woe_lib.stats.drift import ENOUGH_ROWS, LEAST_DISTANCE, SIGNIFICANCE, Causes, Drift
 from woe_lib.text import percent
 
 CODE = finding_code(
     "drift", topic="Drift in the reasons", title="The reasons have shifted since the baseline audit"
 )
-# With fewer rows than this, the test can miss even a main input that was zeroed.
-ENOUGH_ROWS = 250
 MOST_NAMED = 5
 
 _THRESHOLD = f"p under {SIGNIFICANCE:g} and distance {LEAST_DISTANCE:g} or more"
@@ -28,7 +26,7 @@ _CHECKS = {
 
 
 @dataclass(frozen=True, kw_only=True)
-class Setting:
+class DriftContext:
     """What is known of two audits besides their shares.
 
     changed: which of "model", "data" and "settings" differ from the baseline's.
@@ -50,34 +48,36 @@ class Setting:
     sets_changed: float | None = None
 
 
-def drift_finding(drift: Drift, setting: Setting, causes: Causes | str | None = None) -> Finding:
+def drift_finding(
+    drift: Drift, context: DriftContext, causes: Causes | str | None = None
+) -> Finding:
     """Word the result of `measure_drift`. `causes` may be a clause on why they are not known."""
-    since, context = f"since audit {setting.baseline_id}", _context(drift, setting, causes)
+    since, details = f"since audit {context.baseline_id}", _details(drift, context, causes)
     if not drift.drifted.any():
         message = (
             f"No feature's share has drifted {since}: the largest distance is "
             f"{drift.distance.max():.3f} and the smallest p is {drift.p_value.min():.2g}, where "
-            f"drift is {_THRESHOLD}. {context}"
+            f"drift is {_THRESHOLD}. {details}"
         )
         if (rows := min(drift.rows, drift.baseline_rows)) < ENOUGH_ROWS:
             message += (
                 f" With {rows} row{'s' * (rows != 1)} the test could have missed a change: "
                 f"audit {ENOUGH_ROWS} or more."
             )
-        return Finding(CODE, "pass", message, explainer=setting.explainer)
+        return Finding(CODE, "pass", message, explainer=context.explainer)
 
     order = [at for at in np.argsort(-drift.distance, kind="stable") if drift.drifted[at]]
-    named = "; ".join(_move(drift, at, setting.features[at]) for at in order[:MOST_NAMED])
+    named = "; ".join(_move(drift, at, context.features[at]) for at in order[:MOST_NAMED])
     named += f" and {len(order) - MOST_NAMED:,} more" * (len(order) > MOST_NAMED)
-    beyond_options = drift.stuck | np.isin(setting.features, list(setting.alarming))
-    if setting.retuned and not (drift.drifted & beyond_options).any():
-        return _after_retuning(f"Shares have moved {since}: {named}.", setting)
+    beyond_options = drift.stuck | np.isin(context.features, list(context.alarming))
+    if context.retuned and not (drift.drifted & beyond_options).any():
+        return _after_retuning(f"Shares have moved {since}: {named}.", context)
 
     message = (
         f"Shares have drifted {since}: {named}. "
-        f"Drift is {_THRESHOLD}, or a reason gone constant. {context}"
+        f"Drift is {_THRESHOLD}, or a reason gone constant. {details}"
     )
-    suspects = setting.changed
+    suspects = context.changed
     if isinstance(causes, Causes):
         suspects = [what for what, moved in _movers(causes).items() if moved.any()]
     checks = "; ".join(_CHECKS[what] for what in suspects) or "check what the model's code reads"
@@ -85,7 +85,7 @@ def drift_finding(drift: Drift, setting: Setting, causes: Causes | str | None = 
         f"{checks[0].upper()}{checks[1:]}. If the change is intended, set `baseline` to this "
         "audit's id."
     )
-    return Finding(CODE, "fail", message, next_step, explainer=setting.explainer)
+    return Finding(CODE, "fail", message, next_step, explainer=context.explainer)
 
 
 def drift_skipped(reason: str, *, explainer: str) -> Finding:
@@ -106,31 +106,31 @@ def _move(drift: Drift, at: int, feature: str) -> str:
     )
 
 
-def _after_retuning(moves: str, setting: Setting) -> Finding:
-    keys = " and ".join(f"`{key}`" for key in setting.retuned)
+def _after_retuning(moves: str, context: DriftContext) -> Finding:
+    keys = " and ".join(f"`{key}`" for key in context.retuned)
     next_step = "Later audits are compared with this one, unless `baseline` names another."
-    if setting.same_inputs:
+    if context.same_inputs:
         message = f"{moves} That comes from the change to {keys}: the model and files are the same."
     else:
         message = f"{moves} That may come from the change to {keys}, but the inputs are new too."
         next_step = f"To tell which, audit these inputs with the old settings. {next_step}"
-    gate = not setting.same_inputs
-    return Finding(CODE, "warn", message, next_step, explainer=setting.explainer, gate=gate)
+    gate = not context.same_inputs
+    return Finding(CODE, "warn", message, next_step, explainer=context.explainer, gate=gate)
 
 
 def _movers(causes: Causes) -> dict[str, Bools]:
     return {"model": causes.by_model, "data": causes.by_data}
 
 
-def _context(drift: Drift, setting: Setting, causes: Causes | str | None) -> str:
+def _details(drift: Drift, context: DriftContext, causes: Causes | str | None) -> str:
     sentences = [
-        f"The {' and the '.join(setting.changed)} changed."
-        if setting.changed
+        f"The {' and the '.join(context.changed)} changed."
+        if context.changed
         else "The model, the data and the settings are the same."
     ]
     if isinstance(causes, Causes):
         moved = " and ".join(
-            f"the {what} moved {listed(np.array(setting.features)[which])}"
+            f"the {what} moved {listed(np.array(context.features)[which])}"
             for what, which in _movers(causes).items()
             if which.any()
         )
@@ -141,8 +141,8 @@ def _context(drift: Drift, setting: Setting, causes: Causes | str | None) -> str
         sentences.append(f"The two models were not tried on the same rows: {causes.rstrip('.')}.")
     if not math.isnan(drift.ndcg):
         sentences.append(f"The features' order has NDCG {drift.ndcg:.3f}, where 1 is unchanged.")
-    if setting.agreement_change is not None:
-        sentences.append(f"Mean agreement moved by {setting.agreement_change:+z.2f}.")
-    if (share := setting.sets_changed) is not None:
+    if context.agreement_change is not None:
+        sentences.append(f"Mean agreement moved by {context.agreement_change:+z.2f}.")
+    if (share := context.sets_changed) is not None:
         sentences.append(f"The mean set changed for {percent(share)} of the ids in both audits.")
     return " ".join(sentences)

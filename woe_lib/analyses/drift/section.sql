@@ -1,4 +1,4 @@
--- One line per explainer and feature, for each explainer's $most that moved furthest.
+-- One line per explainer and feature, for each explainer's six that moved furthest.
 select
     *,
     count(*) over (partition by explainer) as total,
@@ -6,5 +6,5 @@ select
 from drift
 qualify row_number() over (
     partition by explainer order by drifted desc, distance desc, feature
-) <= $most
+) <= 6
 order by drifted desc, distance desc, explainer, feature

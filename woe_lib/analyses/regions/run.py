@@ -13,15 +13,13 @@ import pandas as pd
 from woe_lib.analyses.regions.findings import Condition, RegionSearch, WeakRegion
 from woe_lib.analyses.regions.rules import Coded, rule_of, segment_condition
 from woe_lib.arrays import Bools
-from woe_lib.audit.analysis import Scrutiny, files_of, lines_of
-from woe_lib.audit.cache.stage import Job, cache_name
+from woe_lib.audit.analysis import AnalysisResult, RunningAudit
+from woe_lib.audit.cache.stage import CachedStage, Runner
 from woe_lib.audit.data import Data
-from woe_lib.audit.measurements import Measured
 from woe_lib.audit.stages.check_model import Examined
-from woe_lib.audit.stages.extract import Extracted
+from woe_lib.audit.stages.extract import Extracted, files_of
 from woe_lib.checks.catalog import read_checks, write_checks
 from woe_lib.checks.check import findings_of
-from woe_lib.spec.audit import Spec
 from woe_lib.stats.regions import (
     FEWEST_ROWS,
     MOST_REGIONS,
@@ -31,21 +29,9 @@ from woe_lib.stats.regions import (
     candidates,
     confirmed,
 )
+from woe_lib.store.schemas import lines_of
 
-VERSION = 1
 _PREDICTION = "prediction"
-
-
-@dataclass(frozen=True)
-class _Work:
-    """`confidences` has each hypothesis's."""
-
-    data: Data
-    model: Examined | None
-    extracted: list[Extracted]
-    confidences: dict[str, float]
-    where: str | None
-    seed: int
 
 
 class _Result(NamedTuple):
@@ -64,19 +50,74 @@ class _Candidate(NamedTuple):
     segment: str | None = None
 
 
-def regions_job(spec: Spec, measured: Measured) -> Job[Scrutiny]:
-    data, model, extracted = measured.data, measured.model, measured.extracted
+def run(runner: Runner, audit: RunningAudit) -> list[AnalysisResult]:
+    """Searches every result for weak regions, in one stage."""
+    spec, measured = audit.spec, audit.measured
     confidences = {name: each.confidence for name, each in measured.hypotheses.by_name.items()}
-    work = _Work(data, model, extracted, confidences, spec.data.where, spec.seed)
-    inputs = (data.folder.name, model and model.folder.name, extracted[0].series, spec.seed)
-    name = cache_name("regions", VERSION, ["scipy"], inputs)
-    return Job(name, "find regions", _find, (work,), _read)
+    stage = FindRegions(
+        measured.data, measured.model, measured.extracted, confidences, spec.data.where, spec.seed
+    )
+    return [runner.run(stage, after=[measured.totals])]
 
 
-def _read(folder: Path) -> Scrutiny:
-    checks = read_checks(folder)
-    lines = [_line(check) for check in checks if isinstance(check, WeakRegion)]
-    return Scrutiny("regions", lines, findings_of(checks))
+@dataclass(frozen=True)
+class FindRegions(CachedStage[AnalysisResult]):
+    """Finds the regions and segments whose rows fall short more often than chance would explain.
+
+    confidences: by hypothesis, the level of its intervals.
+    where: the spec's `data.where`, which a rule to paste must keep.
+    """
+
+    name = "regions"
+    title = "Looking for weak regions"
+    label = "find regions"
+    libraries = ("scipy",)
+
+    data: Data
+    model: Examined | None
+    extracted: list[Extracted]
+    confidences: dict[str, float]
+    where: str | None
+    seed: int
+
+    def compute(self, folder: Path) -> None:
+        if not (results := list(_mixed_results(self.extracted))):
+            write_checks(folder, [])
+            return
+        columns = _columns(self.data, self.model)
+        searched, named = [*_searched(results, columns, self.seed)], [*_named(results, self.data)]
+        # The chance of any false report is shared between the two kinds.
+        level = SIGNIFICANCE / 2 if searched and named else SIGNIFICANCE
+        regions = [*self._confirm(searched, level), *self._confirm(named, level)]
+        rows = max(int(result.applies.sum()) for result in results)
+        write_checks(
+            folder, [*regions, RegionSearch(rows, len(columns), bool(named), len(regions))]
+        )
+
+    def read(self, folder: Path) -> AnalysisResult:
+        checks = read_checks(folder)
+        lines = [_line(check) for check in checks if isinstance(check, WeakRegion)]
+        return AnalysisResult(findings_of(checks), lines)
+
+    def _confirm(self, tested: list[_Candidate], level: float) -> Iterator[WeakRegion]:
+        """The clearest few for each result, and for each segment column."""
+        shown: Counter[tuple[str, str, str | None]] = Counter()
+        for at, p_value in confirmed([each.contrast for each in tested], level).items():
+            (explainer, hypothesis, *_), contrast, describe, segment = tested[at]
+            shown[explainer, hypothesis, segment] += 1
+            if shown[explainer, hypothesis, segment] <= MOST_REGIONS:
+                conditions = describe()
+                yield WeakRegion(
+                    explainer=explainer,
+                    hypothesis=hypothesis,
+                    conditions=conditions,
+                    rule=rule_of(conditions),
+                    contrast=contrast,
+                    p_value=p_value,
+                    confidence=self.confidences[hypothesis],
+                    segment=segment,
+                    where=self.where,
+                )
 
 
 def _line(region: WeakRegion) -> dict[str, Any]:
@@ -88,19 +129,6 @@ def _line(region: WeakRegion) -> dict[str, Any]:
         "short_high": region.interval[1],
         "rest_share": region.contrast.rest_share,
     }
-
-
-def _find(output: Path, work: _Work) -> None:
-    if not (results := list(_mixed_results(work.extracted))):
-        write_checks(output, [])
-        return
-    columns = _columns(work.data, work.model)
-    searched, named = list(_searched(results, columns, work.seed)), list(_named(results, work.data))
-    # The chance of any false report is shared between the two kinds.
-    level = SIGNIFICANCE / 2 if searched and named else SIGNIFICANCE
-    regions = [*_confirm(searched, level, work), *_confirm(named, level, work)]
-    rows = max(int(result.applies.sum()) for result in results)
-    write_checks(output, [*regions, RegionSearch(rows, len(columns), bool(named), len(regions))])
 
 
 def _mixed_results(extracted: list[Extracted]) -> Iterator[_Result]:
@@ -166,24 +194,3 @@ def _named(results: list[_Result], data: Data) -> Iterator[_Candidate]:
                     described = partial(conditions, name, partial(np.equal, codes, code))
                     contrast = Contrast(count, own, total - count, fell - own)
                     yield _Candidate(result, contrast, described, name)
-
-
-def _confirm(tested: list[_Candidate], level: float, work: _Work) -> Iterator[WeakRegion]:
-    """The clearest few for each result, and for each segment column."""
-    shown: Counter[tuple[str, str, str | None]] = Counter()
-    for at, p_value in confirmed([each.contrast for each in tested], level).items():
-        (explainer, hypothesis, *_), contrast, describe, segment = tested[at]
-        shown[explainer, hypothesis, segment] += 1
-        if shown[explainer, hypothesis, segment] <= MOST_REGIONS:
-            conditions = describe()
-            yield WeakRegion(
-                explainer=explainer,
-                hypothesis=hypothesis,
-                conditions=conditions,
-                rule=rule_of(conditions),
-                contrast=contrast,
-                p_value=p_value,
-                confidence=work.confidences[hypothesis],
-                segment=segment,
-                where=work.where,
-            )

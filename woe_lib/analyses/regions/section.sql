@@ -1,5 +1,5 @@
--- One line per region or segment where the reasons fail more often, the $most surest.
+-- One line per region or segment where the reasons fail more often, the twelve surest.
 select *, count(*) over () as total
 from regions
 order by p_value, explainer, hypothesis, rule
-limit $most
+limit 12

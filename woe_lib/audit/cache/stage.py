@@ -1,70 +1,165 @@
-"""A unit of cached work: a function that fills a folder, named by all that determines it."""
+"""Declares what a stage is. Its cache key, its worker's job and its Prefect task all follow.
+
+A stage is a frozen dataclass whose fields are its arguments. A flow runs one like this:
+
+    model = runner.run(TrainModel(options, training, seed))
+"""
 
 import json
 import warnings
-from collections.abc import Callable, Iterable
-from dataclasses import asdict, dataclass
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import asdict, dataclass, fields, is_dataclass
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any, ClassVar, Generic, Protocol, TypeVar
 
 from pydantic import TypeAdapter
 from threadpoolctl import threadpool_limits
 
-from woe_lib.models.installed import versions
+from woe_lib.audit.cache.keys import cache_key
+from woe_lib.models.installed import versions_of
+from woe_lib.models.sources import Caller
+from woe_lib.progress import Progress
+from woe_lib.spec.model import ModelOptions
 from woe_lib.store.cache import creating
-from woe_lib.store.files import digest
 from woe_lib.time_limit import allowing
 
 ResultT = TypeVar("ResultT")
 SummaryT = TypeVar("SummaryT")
-_ALWAYS_USED = ("numpy", "pandas")
+_SUMMARY = "about.json"
 
 
 @dataclass(frozen=True)
-class Job(Generic[ResultT]):
-    """`function(folder, *arguments)` fills an empty folder in a worker, and `read` opens it here.
+class Stage(ABC, Generic[ResultT]):
+    """One step of a flow. It runs in the flow's own process, and is tried again if that may help.
 
-    name: the folder's, in the cache.
-    label: what the job does, for messages.
-    timeout: the seconds that one call of the model may take.
-    libraries: those whose versions must be ours, if another machine does the job.
+    name: the name of its Prefect task, in lowercase letters.
+    title: what the progress display says while it runs.
     """
 
-    name: str
-    label: str
-    function: Callable[..., None]
-    arguments: tuple[Any, ...]
-    read: Callable[[Path], ResultT]
-    timeout: float | None = None
-    libraries: tuple[str, ...] = ()
+    name: ClassVar[str]
+    title: ClassVar[str]
+
+    @property
+    def label(self) -> str:
+        """The name of this run of the stage, in Prefect and in messages."""
+        return self.title.lower()
+
+    @property
+    def upstream(self) -> list[object]:
+        """The values that it was made from. Those that are results draw Prefect's edges."""
+        return [getattr(self, each.name) for each in fields(self)]
+
+    @abstractmethod
+    def run(self, runner: "Runner") -> ResultT:
+        """Does the work, and returns the result."""
 
 
-def cache_name(stage: str, version: int, libraries: Iterable[str], *inputs: Any) -> str:
-    """A stage raises its `version` when a change alters its output for the same `inputs`."""
-    return f"{stage}-{digest(version, versions_of(libraries), inputs)[:32]}"
+@dataclass(frozen=True)
+class CachedStage(Stage[ResultT]):
+    """A stage that fills a cache folder in a worker process, unless that folder exists already.
+
+    The folder's name is a hash of all the fields, so `compute` must read nothing else.
+
+    version: raise it when a change to the code alters what `compute` writes.
+    libraries: the distributions that the output depends on, besides NumPy and pandas. Those of a
+        model or an explainer are in that argument's own key.
+    explains: whether it goes to the Dask cluster, if there is one.
+    """
+
+    version: ClassVar[int] = 1
+    libraries: ClassVar[tuple[str, ...]] = ()
+    explains: ClassVar[bool] = False
+
+    @abstractmethod
+    def compute(self, folder: Path) -> None:
+        """Fills an empty folder. This runs in a worker process."""
+
+    @abstractmethod
+    def read(self, folder: Path) -> ResultT:
+        """Returns the result from a folder that `compute` filled."""
+
+    def run(self, runner: "Runner") -> ResultT:
+        return runner.compute(self)
+
+    @property
+    def folder_name(self) -> str:
+        """The name of its folder in the cache."""
+        return f"{self.name}-{cache_key(self.version, versions_of(self.libraries), self)[:32]}"
+
+    @property
+    def timeout(self) -> float | None:
+        """The seconds that one call may take, for the first model among the arguments."""
+        return next((options.timeout for options in _model_options(self)), None)
+
+    @property
+    def shared_libraries(self) -> tuple[str, ...]:
+        """The distributions whose versions must be ours if another machine computes it."""
+        return self.libraries
 
 
-def versions_of(libraries: Iterable[str]) -> dict[str, str | None]:
-    return {name: versions().get(name) for name in (*_ALWAYS_USED, *libraries)}
+class Runner(Protocol):
+    """Runs stages. `woe_lib.tasks` provides it, with Prefect or without."""
+
+    cache: Path
+    progress: Progress
+
+    @property
+    def caller(self) -> Caller:
+        """The nonce and the resume id of this command, and how many workers explain for it."""
+
+    def run(self, stage: Stage[ResultT], after: Sequence[object] = ()) -> ResultT:
+        """Runs a stage as one task. `after` has results that it follows but does not take."""
+
+    def map(
+        self,
+        stages: Sequence[Stage[ResultT]],
+        sizes: Sequence[int] | None = None,
+        after: Sequence[object] = (),
+    ) -> list[ResultT]:
+        """Runs stages side by side. `sizes` are their shares of the progress."""
+
+    def compute(self, stage: CachedStage[ResultT]) -> ResultT:
+        """Inside a task, returns a stage's result from the cache or else from a worker."""
+
+    def mark_cached(self) -> None:
+        """Inside a task, records that its result was in the cache."""
+
+    def was_computed(self, folder: Path) -> bool:
+        """Returns whether this command had to compute a cache folder."""
+
+    def claim(self, folders: Iterable[Path]) -> None:
+        """Keeps cache folders from being pruned while this command runs."""
+
+    def scratch(self) -> AbstractContextManager[Path]:
+        """Gives an empty folder that workers can see, for the length of a `with` block."""
 
 
-def produce(
-    output: Path, function: Callable[..., None], arguments: tuple[Any, ...], timeout: float | None
-) -> None:
-    """Do a job in this process, on one thread."""
+def produce(output: Path, stage: CachedStage[Any]) -> None:
+    """Computes a stage in this process, on one thread, and puts its folder at `output`."""
     with (
         threadpool_limits(1),
         warnings.catch_warnings(action="ignore"),
-        allowing(timeout),
+        allowing(stage.timeout),
         creating(output) as folder,
     ):
-        function(folder, *arguments)
+        stage.compute(folder)
 
 
 def write_summary(folder: Path, summary: Any) -> None:
-    """Keep a dataclass of plain values beside a stage's files."""
-    (folder / "about.json").write_text(json.dumps(asdict(summary)))
+    """Saves a dataclass of plain values beside a stage's files."""
+    (folder / _SUMMARY).write_text(json.dumps(asdict(summary)))
 
 
 def read_summary(folder: Path, kind: type[SummaryT]) -> SummaryT:
-    return TypeAdapter(kind).validate_python(json.loads((folder / "about.json").read_bytes()))
+    """Returns the dataclass that `write_summary` saved."""
+    return TypeAdapter(kind).validate_python(json.loads((folder / _SUMMARY).read_bytes()))
+
+
+def _model_options(value: Any) -> Iterator[ModelOptions]:
+    if isinstance(value, ModelOptions):
+        yield value
+    elif is_dataclass(value):
+        for each in fields(value):
+            yield from _model_options(getattr(value, each.name))

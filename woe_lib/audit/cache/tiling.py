@@ -14,13 +14,11 @@ from woe_lib.audit.cache.series import Series
 from woe_lib.explainers.registry import EXPLAINERS
 from woe_lib.explainers.row_keys import Keys
 from woe_lib.explainers.run import Role
+from woe_lib.hashing import digest
 from woe_lib.run_array import RunArray
 from woe_lib.store.cache import is_whole
-from woe_lib.store.files import digest
-from woe_lib.store.tiles import Cells, read_cells
+from woe_lib.store.tiles import TILE_VALUES, Cells, read_cells
 
-# The most attributions in one tile, which bounds a worker's memory.
-TILE_VALUES = 2_000_000
 _MOST_TILES = 500
 # Reading a tile for a smaller share of its rows than this costs more than explaining them.
 _LEAST_USE = 0.1
@@ -37,6 +35,12 @@ class Tile:
     role: Role
     cells: Cells
     stored: bool
+
+    @property
+    def cache_key(self) -> object:
+        cells = self.cells
+        taken = np.r_[cells.rows, cells.places, cells.first, cells.stop]
+        return self.explainer, self.role, cells.folder.name, cells.offset, taken
 
     @property
     def size(self) -> int:
@@ -155,7 +159,7 @@ def _shape(series: Series, rows: int, runs: int, features: int) -> tuple[int, in
         max(height, math.ceil(rows / _MOST_TILES)), max(1, TILE_VALUES // (width * features))
     )
     apart = series.runs[0].nudge or (
-        series.method and EXPLAINERS[type(series.method.options)].runs_share_no_work
+        series.setup and EXPLAINERS[type(series.setup.options)].runs_share_no_work
     )
     if apart and rows < _FEW_TILES * height and width >= 3 * _RUNS_APART:
         width = _RUNS_APART

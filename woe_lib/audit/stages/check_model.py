@@ -1,7 +1,6 @@
-"""Checking a model on the audited rows, before anything is explained."""
+"""Checks a model on the audited rows, before anything is explained."""
 
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -9,33 +8,36 @@ import numpy as np
 import pandas as pd
 
 from woe_lib.arrays import Floats, Ints
-from woe_lib.audit.cache.stage import Job, cache_name, read_summary, write_summary
+from woe_lib.audit.cache.stage import CachedStage, read_summary, write_summary
 from woe_lib.audit.data import Data
-from woe_lib.audit.model_on_data import Subject, open_subject
-from woe_lib.audit.stages.load import ModelSource
+from woe_lib.audit.model_on_data import Subject
 from woe_lib.checks.catalog import write_checks
+from woe_lib.checks.check import Check
 from woe_lib.checks.models import ProductionScore
 from woe_lib.errors import InputError
 from woe_lib.explainers.base import Problem
 from woe_lib.explainers.registry import exact_methods
 from woe_lib.explainers.row_keys import Keys, row_keys
+from woe_lib.hashing import digest
 from woe_lib.models.levels import Levels
 from woe_lib.models.predictor import Predictor
-from woe_lib.models.swap import answers_key, fixed_rows, refuse_swap
-from woe_lib.store.files import digest
-
-VERSION = 2
-_BEHAVIOUR_ROWS = 200
+from woe_lib.models.sources import ModelSource
+from woe_lib.models.swap import fixed_rows, refuse_swap
 
 
 @dataclass(frozen=True)
 class ModelSummary:
-    """`key` stands for the model and its training data in the names of tiles.
+    """What checking a model found.
 
-    `canary` holds its answers for some fixed training rows, where nothing else pins it down.
+    values_key: stands for the model and its training data in the names of tiles.
+    predictions_hash: a hash of what it predicts for some training rows.
+    canary: those predictions themselves, for a model that can change unseen.
+    exact_methods: the methods without sampling noise that can explain it.
+    can_vary: the cheapest kind of `vary` that would be accepted for it.
     """
 
-    key: str
+    values_key: str
+    predictions_hash: str
     description: str
     model_hash: str
     classes: list[str] | None
@@ -49,115 +51,115 @@ class ModelSummary:
 
 @dataclass(frozen=True)
 class Examined:
-    """The output of an `examine` job."""
+    """A model that has passed its checks on the audit's data."""
 
     subject: Subject
     summary: ModelSummary
     folder: Path
 
+    @property
+    def cache_key(self) -> str:
+        return self.folder.name
+
+    @property
+    def source(self) -> ModelSource:
+        """The model's source. One that can change unseen is now known by what it predicts."""
+        source = self.subject.model
+        if source.can_change_unseen:
+            return replace(source, fingerprint=self.summary.predictions_hash)
+        return source
+
     def outputs(self) -> Ints:
-        """(row,): the column of the model's output that is explained."""
+        """Returns the column of the model's output that is explained, as (row,)."""
         return np.asarray(np.load(self.folder / "outputs.npy"))
 
     def predictions(self) -> Floats:
-        """(row,): the model's own value of that output."""
+        """Returns the model's own value of that output, as (row,)."""
         return np.asarray(np.load(self.folder / "predictions.npy"))
 
     def row_keys(self) -> Keys:
-        """(row,): stands for each row's values, its explained class and, if need be, its score."""
+        """Returns a hash of each row's values, its explained class and, if need be, its score."""
         return np.asarray(np.load(self.folder / "keys.npy"))
 
-
-def examine_job(
-    model: ModelSource, data: Data, output: Any, seed: int, fresh: str, audited: Examined | None
-) -> Job[Examined]:
-    """An explainer's own model explains, for each row, the class that the `audited` one does."""
-    subject = Subject.of(model, data, seed, fresh)
-    inputs = (model.key, model.opaque and fresh, data.folder.name, output, seed)
-    return Job(
-        cache_name("examine", VERSION, ["scikit-learn"], inputs, audited and audited.folder.name),
-        "check model",
-        _examine,
-        (subject, data, output, audited),
-        partial(_read, subject),
-        model.options.timeout,
-    )
+    def check_unchanged(self) -> None:
+        """In a worker, raises InputError if the model no longer predicts as it did when checked."""
+        if (canary := self.summary.canary) is not None:
+            problem = self.subject.open().problem
+            now = problem.predictor(fixed_rows(problem.training))
+            refuse_swap(np.array(canary), now, problem.predictor.model.description)
 
 
-def importance_job(model: Examined, kind: str, groups: tuple[tuple[int, ...], ...]) -> Job[Floats]:
-    """(group,): the model's "permutation" or "native" importances."""
-    subject = model.subject
-    return Job(
-        cache_name("importance", VERSION, (), model.summary.key, subject.seed, kind, groups),
-        f"{kind} importance",
-        _importances,
-        (subject, kind, groups, model.summary.canary),
-        lambda folder: np.asarray(np.load(folder / "importances.npy")),
-        subject.model.options.timeout,
-    )
+@dataclass(frozen=True)
+class CheckModel(CachedStage[Examined]):
+    """Refuses a model whose explanations would not be its own, and records what is known of it.
 
+    An explainer's own model explains, for each row, the class that the `audited` one does.
+    """
 
-def check_canary(problem: Problem, canary: list[list[float]] | None) -> None:
-    """Refuse a model that no longer answers as it did when it was examined."""
-    if canary is not None:
-        now = problem.predictor(fixed_rows(problem.training))
-        refuse_swap(np.array(canary), now, problem.predictor.model.description)
+    name = "check"
+    title = "Checking the model"
+    label = "check model"
+    libraries = ("scikit-learn",)
 
+    model: ModelSource
+    data: Data
+    output: Any
+    seed: int
+    audited: Examined | None = None
 
-def _read(subject: Subject, folder: Path) -> Examined:
-    return Examined(subject, read_summary(folder, ModelSummary), folder)
+    def compute(self, folder: Path) -> None:
+        problem, rows, checks = Subject.of(self.model, self.data, self.seed).open()
+        predictor, predicted = problem.predictor, problem.predictor(rows)
+        outputs = _same_classes(predictor, self.audited) if self.audited else None
+        if outputs is None:
+            outputs = predictor.explained_outputs(predicted, self.output)
+        write_checks(folder, [*checks, *self._checks(problem)])
+        # An edit to the user's code shows in the scores. Other models' scores need no hashing.
+        scores = predicted.astype(np.float32) if self.model.code else np.empty((len(rows), 0))
+        np.save(folder / "keys.npy", row_keys(predictor.encoding, rows, np.c_[outputs, scores]))
+        np.save(folder / "outputs.npy", outputs)
+        np.save(folder / "predictions.npy", predicted[np.arange(len(rows)), outputs])
+        write_summary(folder, self._summary(problem))
 
+    def read(self, folder: Path) -> Examined:
+        subject = Subject.of(self.model, self.data, self.seed)
+        return Examined(subject, read_summary(folder, ModelSummary), folder)
 
-def _examine(
-    folder: Path, subject: Subject, data: Data, output: Any, audited: Examined | None
-) -> None:
-    from woe_lib.models.checks import examine
+    def _checks(self, problem: Problem) -> list[Check]:
+        from woe_lib.models.checks import examine
 
-    problem, rows, checks = open_subject(subject)
-    predictor, source = problem.predictor, subject.model
-    model, predicted = predictor.model, predictor(rows)
-    outputs = _same_classes(predictor, audited) if audited else None
-    if outputs is None:
-        outputs = predictor.explained_outputs(predicted, output)
-    # What production logged is the audited model's score, and no other's.
-    logged = None if audited else data.column("scores")
-    own = examine(
-        predictor,
-        problem.training_frame,
-        data.frame("rows"),
-        output,
-        scores=None if logged is None else [None if pd.isna(s) else s for s in logged],
-        row_ids=data.row_ids().tolist(),
-    )
-    checks = [
-        *checks,
-        *(each for each in own if not (audited and isinstance(each, ProductionScore))),
-    ]
+        # What production logged is the audited model's score, and no other's.
+        logged = None if self.audited else self.data.column("scores")
+        found = examine(
+            problem.predictor,
+            problem.training_frame,
+            self.data.frame("rows"),
+            self.output,
+            scores=None if logged is None else [None if pd.isna(s) else s for s in logged],
+            row_ids=self.data.row_ids().tolist(),
+        )
+        return [each for each in found if not (self.audited and isinstance(each, ProductionScore))]
 
-    # An endpoint's replicas differ in their last digits. Its fixed rows alone stand for it.
-    scores = predicted.astype(np.float32) if source.code else np.empty((len(rows), 0))
-    np.save(folder / "keys.npy", row_keys(predictor.encoding, rows, np.c_[outputs, scores]))
-    np.save(folder / "outputs.npy", outputs)
-    np.save(folder / "predictions.npy", predicted[np.arange(len(rows)), outputs])
-    behaviour = digest(predictor(problem.training[:_BEHAVIOUR_ROWS]).astype(np.float32).tolist())
-    if source.options.url:
-        behaviour = answers_key(predictor(fixed_rows(problem.training)))
-    score_name, score = _score(predictor, data, held_out=bool(source.options.train))
-    about = data.summary()
-    summary = ModelSummary(
-        key=digest(source.key, about.training_key, about.spellings, source.opaque and behaviour),
-        description=model.description,
-        model_hash=_model_hash(source, behaviour),
-        classes=None if model.classes is None else [*map(str, model.classes)],
-        score_name=score_name,
-        score=score,
-        unused_features=model.unused_features(problem.training_frame),
-        canary=predictor(fixed_rows(problem.training)).tolist() if source.opaque else None,
-        exact_methods=exact_methods(model, problem.training_frame),
-        can_vary=_can_vary(predictor, source, data),
-    )
-    write_summary(folder, summary)
-    write_checks(folder, checks)
+    def _summary(self, problem: Problem) -> ModelSummary:
+        source, predictor, model = self.model, problem.predictor, problem.predictor.model
+        predictions_hash = source.hash_predictions(predictor, problem.training)
+        unseen, data = source.can_change_unseen, self.data.summary()
+        score_name, score = _score(predictor, self.data, held_out=bool(source.options.train))
+        return ModelSummary(
+            values_key=digest(
+                source.identity, data.training_key, data.spellings, unseen and predictions_hash
+            ),
+            predictions_hash=predictions_hash,
+            description=model.description,
+            model_hash=source.model_hash(predictions_hash),
+            classes=None if model.classes is None else [*map(str, model.classes)],
+            score_name=score_name,
+            score=score,
+            unused_features=model.unused_features(problem.training_frame),
+            canary=predictor(fixed_rows(problem.training)).tolist() if unseen else None,
+            exact_methods=exact_methods(model, problem.training_frame),
+            can_vary=_can_vary(predictor, source, self.data),
+        )
 
 
 def _can_vary(
@@ -204,35 +206,3 @@ def _score(predictor: Predictor, data: Data, *, held_out: bool) -> tuple[str | N
 
 def _numeric(target: Any) -> bool:
     return bool(target.dtype.kind in "fiu" and target.nunique() > 2)
-
-
-def _model_hash(source: ModelSource, behaviour: str) -> str:
-    """Where no file of the user's settles what the model is, its predictions stand for it."""
-    options = source.options
-    if options.python or options.train or options.url:
-        return digest(options.python or options.url, behaviour)
-    return digest(source.digest, behaviour) if source.opaque else source.digest
-
-
-def _importances(
-    output: Path,
-    subject: Subject,
-    kind: str,
-    groups: tuple[tuple[int, ...], ...],
-    canary: list[list[float]] | None,
-) -> None:
-    from woe_lib.models.importance import permutation_importances
-
-    problem, members = open_subject(subject).problem, [list(group) for group in groups]
-    model = problem.predictor.model
-    if kind == "permutation":
-        found = permutation_importances(problem.predictor, problem.training, members, problem.seed)
-    elif (native := model.native_importances(problem.training_frame)) is not None:
-        found = np.array([native[group].sum() for group in members])
-    else:
-        raise InputError(
-            f"importance is `native`, but the model ({model.description}) has no importances of "
-            "its own. Remove it, to use permutation importance."
-        )
-    check_canary(problem, canary)
-    np.save(output / "importances.npy", found)

@@ -11,8 +11,9 @@ import numpy as np
 import pyarrow as pa
 
 from woe_lib.arrays import Bools, Ints
-from woe_lib.audit.cache.stage import Job, cache_name
-from woe_lib.audit.cache.tiling import TILE_VALUES, Tile
+from woe_lib.audit.cache.keys import cache_key
+from woe_lib.audit.cache.stage import CachedStage
+from woe_lib.audit.cache.tiling import Tile
 from woe_lib.audit.data import Data
 from woe_lib.audit.hypotheses import Hypotheses
 from woe_lib.audit.weighing import Weighing, given_reference, read_observed
@@ -23,10 +24,9 @@ from woe_lib.hypotheses.measures import disagreement_block, mean_attributions
 from woe_lib.hypotheses.table import feature_sets
 from woe_lib.run_array import RunArray
 from woe_lib.stats.disagreement import MEASURES
-from woe_lib.store.files import digest
 from woe_lib.store.schemas import lists_of, table_of, write_tables
+from woe_lib.store.tiles import TILE_VALUES
 
-VERSION = 2
 # The budget forecast weighs every row six more times, so a large audit forecasts a sample.
 _FORECAST_ROWS = 1000
 # A grouping is tried on this many rows before it is advised.
@@ -68,6 +68,10 @@ class Extracted:
     weighings: dict[str, Weighing]
     tiles: list[Tile]
 
+    @property
+    def cache_key(self) -> str:
+        return self.folder.name
+
     def array(self, *name: str | int) -> Any:
         with np.load(self.folder / "arrays.npz") as arrays:
             return arrays[_array_name(*name)]
@@ -78,11 +82,9 @@ def row_ranges(
 ) -> Iterator[tuple[RowRange, list[Tile]]]:
     """Each range with the tiles that it reads."""
     ids = data.row_ids().tolist()
-    references = {
-        name: digest(sets.tobytes().hex()) for name, sets in hypotheses.references.items()
-    }
-    stated = [*hypotheses.by_name.items(), hypotheses.grouping, references, *weighings.items()]
-    series = digest(VERSION, [*map(_content, tiles)], data.summary().rows_key, stated)[:32]
+    series = cache_key(ExtractSets.version, tiles, data.summary().rows_key, hypotheses, weighings)[
+        :32
+    ]
     counted = [tile for tile in tiles if tile.role == "counted"]
     runs = sum(max(t.cells.stop.max() for t in counted if t.explainer == e) for e in weighings)
     size = max(1, TILE_VALUES // (int(runs) * len(hypotheses.grouping.columns)))
@@ -93,71 +95,91 @@ def row_ranges(
         yield rows, [tile for tile in tiles if tile.cells.overlaps(part)]
 
 
-def extract_job(rows: RowRange, tiles: list[Tile]) -> Job[Extracted]:
-    name = cache_name("extract", VERSION, ["scipy"], rows.series, rows.part.start)
-    label = f"extract sets, {rows.label}"
-    kept = (rows.part, rows.weighings, tiles if rows.part.start < TRIED_ROWS else [])
-    return Job(name, label, _extract, (rows, tiles), lambda f: Extracted(rows.series, f, *kept))
+@dataclass(frozen=True)
+class ExtractSets(CachedStage[Extracted]):
+    """Selects each run's reasons in a range of rows, and weighs them under every hypothesis."""
+
+    name = "extract"
+    title = "Weighing the runs"
+    libraries = ("scipy",)
+
+    rows: RowRange
+    tiles: list[Tile]
+
+    @property
+    def label(self) -> str:
+        return f"extract sets, {self.rows.label}"
+
+    def compute(self, folder: Path) -> None:
+        rows, tiles = self.rows, self.tiles
+        hypotheses, part = rows.hypotheses, rows.part
+        observed = {e: read_observed(tiles, e, own, part) for e, own in rows.weighings.items()}
+        references = {
+            name: given_reference(name, hypotheses, observed) for name in hypotheses.by_name
+        }
+        arrays: dict[str, Any] = _disagreement([*observed.values()], hypotheses)
+        evidence = []
+
+        def selections() -> Iterator[pa.Table]:
+            for e, (explainer, runs) in enumerate(observed.items()):
+                weighing = rows.weighings[explainer]
+                for h, (name, hypothesis) in enumerate(hypotheses.of(explainer).items()):
+                    tested = name not in weighing.untested
+                    weighed = weigh_block(runs, hypothesis, references[name], tested=tested)
+                    names = {"explainer": explainer, "hypothesis": name}
+                    evidence.append(_evidence(names | {"row_id": rows.row_ids}, runs, weighed))
+                    arrays[_array_name("matched", e, h)] = weighed.matched
+                    arrays[_array_name("frequency", e, h)] = weighed.frequency.astype(np.float64)
+                    if weighing.forecast and tested:
+                        some = slice(-part.start % rows.stride, None, rows.stride)
+                        forecast = _forecast(runs, hypothesis, references[name], some)
+                        arrays[_array_name("forecast", e, h)] = forecast
+                    stamp = {"series": rows.series, **names}
+                    yield _selections(stamp, rows.row_ids, runs.run_counts, weighed, hypothesis)
+
+        write_tables(folder / "selections.parquet", "selections", selections())
+        write_tables(folder / "evidence.parquet", "evidence", evidence)
+        shares = (
+            _shares(e, rows.row_ids, runs, hypotheses.grouping) for e, runs in observed.items()
+        )
+        write_tables(folder / "shares.parquet", "shares", shares)
+        np.savez_compressed(folder / "arrays.npz", **arrays)
+
+    def read(self, folder: Path) -> Extracted:
+        rows = self.rows
+        tiles = self.tiles if rows.part.start < TRIED_ROWS else []
+        return Extracted(rows.series, folder, rows.part, rows.weighings, tiles)
 
 
-def undecided_job(rows: RowRange, tiles: list[Tile]) -> Job[dict[str, Bools]]:
-    """By explainer, the rows of the range that need the next look's runs."""
-    return Job(
-        cache_name("undecided", VERSION, ["scipy"], rows.series, rows.part.start),
-        f"look at {rows.label}",
-        _undecided,
-        (rows, tiles),
-        lambda folder: dict(zip(rows.weighings, np.load(folder / "rows.npy"), strict=True)),
-    )
+@dataclass(frozen=True)
+class FindUndecided(CachedStage[dict[str, Bools]]):
+    """Returns, by explainer, which rows of a range need the next look's runs."""
 
+    name = "undecided"
+    title = "Looking at the runs"
+    libraries = ("scipy",)
 
-def _content(tile: Tile) -> list[Any]:
-    cells = tile.cells
-    taken = np.r_[cells.rows, cells.places, cells.first, cells.stop].tobytes().hex()
-    return [tile.explainer, tile.role, cells.folder.name, cells.offset, digest(taken)]
+    rows: RowRange
+    tiles: list[Tile]
 
+    @property
+    def label(self) -> str:
+        return f"look at {self.rows.label}"
 
-def _undecided(output: Path, rows: RowRange, tiles: list[Tile]) -> None:
-    weighings, hypotheses = rows.weighings, rows.hypotheses
-    observed = {e: read_observed(tiles, e, own, rows.part) for e, own in weighings.items()}
-    wanting = np.zeros((len(weighings), len(rows.row_ids)), dtype=np.bool_)
-    for e, (explainer, weighing) in enumerate(weighings.items()):
-        for name, hypothesis in hypotheses.of(explainer).items():
-            if weighing.sequential and name not in weighing.untested:
-                given = given_reference(name, hypotheses, observed)
-                wanting[e] |= undecided_rows(observed[explainer], hypothesis, given)
-    np.save(output / "rows.npy", wanting)
+    def compute(self, folder: Path) -> None:
+        rows, tiles = self.rows, self.tiles
+        weighings, hypotheses = rows.weighings, rows.hypotheses
+        observed = {e: read_observed(tiles, e, own, rows.part) for e, own in weighings.items()}
+        wanting = np.zeros((len(weighings), len(rows.row_ids)), dtype=np.bool_)
+        for e, (explainer, weighing) in enumerate(weighings.items()):
+            for name, hypothesis in hypotheses.of(explainer).items():
+                if weighing.sequential and name not in weighing.untested:
+                    given = given_reference(name, hypotheses, observed)
+                    wanting[e] |= undecided_rows(observed[explainer], hypothesis, given)
+        np.save(folder / "rows.npy", wanting)
 
-
-def _extract(output: Path, rows: RowRange, tiles: list[Tile]) -> None:
-    hypotheses, part = rows.hypotheses, rows.part
-    observed = {e: read_observed(tiles, e, own, part) for e, own in rows.weighings.items()}
-    references = {name: given_reference(name, hypotheses, observed) for name in hypotheses.by_name}
-    arrays: dict[str, Any] = _disagreement([*observed.values()], hypotheses)
-    evidence = []
-
-    def selections() -> Iterator[pa.Table]:
-        for e, (explainer, runs) in enumerate(observed.items()):
-            weighing = rows.weighings[explainer]
-            for h, (name, hypothesis) in enumerate(hypotheses.of(explainer).items()):
-                tested = name not in weighing.untested
-                weighed = weigh_block(runs, hypothesis, references[name], tested=tested)
-                names = {"explainer": explainer, "hypothesis": name}
-                evidence.append(_evidence(names | {"row_id": rows.row_ids}, runs, weighed))
-                arrays[_array_name("matched", e, h)] = weighed.matched
-                arrays[_array_name("frequency", e, h)] = weighed.frequency.astype(np.float64)
-                if weighing.forecast and tested:
-                    some = slice(-part.start % rows.stride, None, rows.stride)
-                    forecast = _forecast(runs, hypothesis, references[name], some)
-                    arrays[_array_name("forecast", e, h)] = forecast
-                stamp = {"series": rows.series, **names}
-                yield _selections(stamp, rows.row_ids, runs.run_counts, weighed, hypothesis)
-
-    write_tables(output / "selections.parquet", "selections", selections())
-    write_tables(output / "evidence.parquet", "evidence", evidence)
-    shares = (_shares(e, rows.row_ids, runs, hypotheses.grouping) for e, runs in observed.items())
-    write_tables(output / "shares.parquet", "shares", shares)
-    np.savez_compressed(output / "arrays.npz", **arrays)
+    def read(self, folder: Path) -> dict[str, Bools]:
+        return dict(zip(self.rows.weighings, np.load(folder / "rows.npy"), strict=True))
 
 
 def _selections(
@@ -217,3 +239,8 @@ def _disagreement(blocks: list[RunArray], hypotheses: Hypotheses) -> dict[str, A
 
 def _array_name(*parts: str | int) -> str:
     return "-".join(map(str, parts))
+
+
+def files_of(extracted: list[Extracted], table: str) -> list[Path]:
+    """Returns the files that make up the table `selections`, `evidence` or `shares`."""
+    return [each.folder / f"{table}.parquet" for each in extracted]

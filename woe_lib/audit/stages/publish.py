@@ -2,30 +2,27 @@
 
 import logging
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
 
 import pyarrow as pa
 
-from woe_lib.audit.analysis import TABLES, Scrutiny
+from woe_lib.audit.analysis import AnalysisResult, RunningAudit
+from woe_lib.audit.cache.stage import Runner, Stage
 from woe_lib.audit.measurements import Inputs, Measured
-from woe_lib.audit.record import audit_facts, explainer_lines
+from woe_lib.audit.record import audit_line, explainer_lines
 from woe_lib.audit.row_values import value_tables
 from woe_lib.audit.stages import aggregate
 from woe_lib.checks.catalog import read_checks
-from woe_lib.checks.check import Check, findings_of
+from woe_lib.checks.check import findings_of
 from woe_lib.checks.finding import Finding
 from woe_lib.checks.verdict import verdict_of
 from woe_lib.report.page import page_html
 from woe_lib.report.words import one_line
-from woe_lib.spec.audit import Spec
 from woe_lib.store.attempts import Attempt
 from woe_lib.store.races import despite_removals
-from woe_lib.store.schemas import read_table, table_of, write_lines, write_tables
-
-_Line = dict[str, Any]
+from woe_lib.store.schemas import Line, read_table, table_of, write_lines, write_tables
 
 _log = logging.getLogger(__name__)
 
@@ -46,45 +43,76 @@ class Outcome:
     report: str
 
 
-def publish(
-    attempt: Attempt,
-    spec: Spec,
-    inputs: Inputs,
-    measured: Measured,
-    totals: aggregate.Totals,
-    scrutinies: list[Scrutiny],
-    made: set[str],
-    page: bool,
-) -> Outcome:
-    """`made` names the cache folders that this audit computed."""
-    audit_id = attempt.folder.audit_id
-    audit = attempt.line | audit_facts(inputs, measured) | _explanations(measured, made)
-    with attempt.publishing() as results:
+@dataclass(frozen=True)
+class Publish(Stage[Outcome]):
+    """Writes the audit's tables in one atomic step, and then its report if `page` is true.
 
-        def write(name: str, lines: Iterable[_Line]) -> None:
+    `weighed` has the findings on the hypotheses, and `analysed` each analysis's results.
+    """
+
+    name = "report"
+    title = "Writing the report"
+    label = "report"
+
+    audit: RunningAudit
+    weighed: list[Finding]
+    analysed: dict[str, list[AnalysisResult]]
+    page: bool
+
+    @property
+    def upstream(self) -> list[object]:
+        return [self.audit.measured.totals, self.analysed]
+
+    def run(self, runner: Runner) -> Outcome:
+        attempt, measured, findings = self.audit.attempt, self.audit.measured, self._findings()
+        tiles, verdict = measured.counted_tiles(), verdict_of(findings)
+        computed = sum(tile.size for tile in tiles if runner.was_computed(tile.cells.folder))
+        cached = sum(tile.size for tile in tiles) - computed
+        ending = {
+            "status": "completed",
+            "verdict": verdict,
+            "finished_at": datetime.now(UTC),
+            "explanations_computed": computed,
+            "explanations_cached": cached,
+        }
+        with attempt.publishing() as results:
+            self._write_tables(results, audit_line(self.audit) | ending, findings)
+        report = _write_page(attempt) if self.page else ""
+        audit_id, name = attempt.folder.audit_id, self.audit.spec.name
+        return Outcome(audit_id, name, verdict, computed, cached, findings, report)
+
+    def _findings(self) -> list[Finding]:
+        measured = self.audit.measured
+        analysed = (each for results in self.analysed.values() for each in results)
+        return [
+            *self.weighed,
+            *(finding for each in analysed for finding in each.findings),
+            *measured.explainer_findings(),
+            *measured.model_findings(),
+            *findings_of(read_checks(measured.data.folder)),
+        ]
+
+    def _write_tables(self, results: Path, record: Line, findings: list[Finding]) -> None:
+        audit, measured, audit_id = self.audit, self.audit.measured, record["audit_id"]
+        small: dict[str, Iterable[Line]] = {
+            "audits": [record],
+            "explainers": explainer_lines(audit.spec, measured),
+            "parts": _parts(audit.inputs, measured),
+            "findings": map(asdict, findings),
+        }
+        for name, own in self.analysed.items():
+            small[name] = [line for each in own for line in each.lines]
+        large = {
+            name: _stamped(measured.files(name), audit_id)
+            for name in (*aggregate.TABLES, "evidence", "shares")
+        }
+        large["row_values"] = value_tables(audit_id, measured.data)
+        large["tile_rows"] = _tile_rows(audit_id, measured)
+        for name, lines in small.items():
             stamped = (line | {"audit_id": audit_id} for line in lines)
             write_lines(results / f"{name}.parquet", name, stamped)
-
-        for name in aggregate.TABLES:
-            _copy(name, [totals.folder], results, audit_id)
-        for name in ("evidence", "shares"):
-            _copy(name, [each.folder for each in measured.extracted], results, audit_id)
-        write("explainers", explainer_lines(spec, measured))
-        values = value_tables(audit_id, measured.data)
-        write_tables(results / "row_values.parquet", "row_values", values)
-        write("parts", _parts(inputs, measured))
-        write_tables(results / "tile_rows.parquet", "tile_rows", _tile_rows(audit_id, measured))
-        for name in TABLES:
-            write(name, (line for each in scrutinies if each.table == name for line in each.lines))
-        further = (finding for each in scrutinies for finding in each.findings)
-        findings = [*totals.findings(measured.hypotheses), *further, *_checks(measured)]
-        write("findings", map(asdict, findings))
-        verdict = verdict_of(findings)
-        ending = {"status": "completed", "verdict": verdict, "finished_at": datetime.now(UTC)}
-        write("audits", [audit | ending])
-    computed, cached = audit["explanations_computed"], audit["explanations_cached"]
-    report = _write_page(attempt) if page else ""
-    return Outcome(audit_id, spec.name, verdict, computed, cached, findings, report)
+        for name, tables in large.items():
+            write_tables(results / f"{name}.parquet", name, tables)
 
 
 def _write_page(attempt: Attempt) -> str:
@@ -103,27 +131,18 @@ def _write_page(attempt: Attempt) -> str:
     return str(folder.report)
 
 
-def _copy(name: str, folders: list[Path], results: Path, audit_id: str) -> None:
-    def stamped(folder: Path) -> pa.Table:
-        table = read_table(folder / f"{name}.parquet")
-        return table.set_column(0, "audit_id", pa.repeat(audit_id, len(table)))
-
-    write_tables(results / f"{name}.parquet", name, map(stamped, folders))
+def _stamped(files: list[Path], audit_id: str) -> Iterator[pa.Table]:
+    """Yields each cached table with the audit's id filled in."""
+    for table in map(read_table, files):
+        yield table.set_column(0, "audit_id", pa.repeat(audit_id, len(table)))
 
 
-def _explanations(measured: Measured, made: set[str]) -> dict[str, int]:
-    tiles = measured.counted_tiles()
-    computed = sum(tile.size for tile in tiles if tile.cells.folder.name in made)
-    cached = sum(tile.size for tile in tiles) - computed
-    return {"explanations_computed": computed, "explanations_cached": cached}
-
-
-def _parts(inputs: Inputs, measured: Measured) -> Iterator[_Line]:
+def _parts(inputs: Inputs, measured: Measured) -> Iterator[Line]:
     """The cache folders that the views and `woe replay` read."""
     yield {"kind": "data", "folder": measured.data.folder.name}
     for key, model in inputs.models.items():
-        if model.kept and not model.options.train:
-            yield {"kind": "model", "series": key, "folder": model.kept.name}
+        if model.file:
+            yield {"kind": "model", "series": key, "folder": model.file.parent.parent.name}
     tiles = dict.fromkeys((t.explainer, t.cells.folder.name) for t in measured.counted_tiles())
     yield from ({"kind": "tiles", "explainer": name, "folder": folder} for name, folder in tiles)
     for each in measured.extracted:
@@ -150,16 +169,3 @@ def _tile_rows(audit_id: str, measured: Measured) -> Iterator[pa.Table]:
             )
             for cells in (tile.cells for tile in measured.counted_tiles(name))
         )
-
-
-def _checks(measured: Measured) -> Iterator[Finding]:
-    for name, series in measured.series.items():
-        planned = series.planned
-        checks: list[Check] = read_checks(planned.folder) if planned.folder else []
-        if planned.model and planned.options.model:
-            checks += read_checks(planned.model.folder)
-        checks += measured.checks.get(name, [])
-        yield from (replace(finding, explainer=name) for finding in findings_of(checks))
-    if measured.model:
-        yield from findings_of(read_checks(measured.model.folder))
-    yield from findings_of(read_checks(measured.data.folder))

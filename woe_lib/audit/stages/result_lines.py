@@ -1,7 +1,6 @@
 """The lines of the result tables, from what has been added up."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,12 +13,10 @@ from woe_lib.hypotheses.hypothesis import Hypothesis
 from woe_lib.hypotheses.summary import Sample, Summary, summarise
 from woe_lib.stats.forecast import FACTORS
 from woe_lib.stats.verdicts import SUPPORTED
-from woe_lib.store.schemas import table_of
-
-_Line = dict[str, Any]
+from woe_lib.store.schemas import Line, table_of
 
 
-def terms(hypothesis: Hypothesis) -> _Line:
+def terms(hypothesis: Hypothesis) -> Line:
     return {
         "statement": hypothesis.describe(),
         "match": hypothesis.options.match,
@@ -30,7 +27,7 @@ def terms(hypothesis: Hypothesis) -> _Line:
     }
 
 
-def counts(summary: Summary) -> _Line:
+def counts(summary: Summary) -> Line:
     copied = [
         "status",
         "plus_infinite",
@@ -54,7 +51,7 @@ def by_segment(
     matched: Bools,
     hypothesis: Hypothesis,
     sample: Sample,
-) -> Iterator[_Line]:
+) -> Iterator[Line]:
     for segment, labels in segments.items():
         for value, group in labels.groupby(labels, dropna=False):
             rows = group.index.to_numpy()
@@ -62,14 +59,14 @@ def by_segment(
             yield {"segment": segment, "value": value} | counts(summary)
 
 
-def by_feature(features: Sequence[str], **measures: Floats) -> Iterator[_Line]:
+def by_feature(features: Sequence[str], **measures: Floats) -> Iterator[Line]:
     for at, feature in enumerate(features):
         yield {"feature": feature} | {name: values[at] for name, values in measures.items()}
 
 
 def forecast(
     by_row: Floats, samples: int, summary: Summary, hypothesis: Hypothesis
-) -> Iterator[_Line]:
+) -> Iterator[Line]:
     applies = by_row[~np.isnan(by_row[:, 0, 0])]
     for at, factor in enumerate(FACTORS if len(applies) else ()):
         # Runs that cannot vary show nothing of the noise that fewer samples would bring, and

@@ -3,21 +3,21 @@
 import glob
 import hashlib
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path, PurePath
 from urllib.parse import unquote
 
 import pyarrow as pa
 
-from woe_lib.data.read.delimited import delimited_pieces, read_delimited
+from woe_lib.data.read.delimited import read_delimited
 from woe_lib.data.read.json_lines import read_json_lines
-from woe_lib.data.read.table import Hints, Table, check_size
-from woe_lib.data.read.typed import parquet_pieces, read_parquet
+from woe_lib.data.read.table import Hints, Table
+from woe_lib.data.read.typed import read_parquet
 from woe_lib.data.read.workbook import read_workbook
 from woe_lib.errors import InputError, suggest
 
-_READERS: dict[str, Callable[[Path, str, Hints], Table]] = {
+_READERS: dict[str, Callable[[Path, str, Hints, int | None], Iterator[Table]]] = {
     **dict.fromkeys([".csv", ".tsv", ".tab", ".txt", ".data"], read_delimited),
     **dict.fromkeys([".jsonl", ".ndjson"], read_json_lines),
     **dict.fromkeys([".parquet", ".pq"], read_parquet),
@@ -43,32 +43,18 @@ def hash_files(source: str, folder: Path) -> str:
     return whole.hexdigest()
 
 
-def read_files(source: str, folder: Path, hints: Hints, scheme: str = "") -> list[Table]:
-    """In sorted order. For copies from a bucket, `scheme` completes their addresses."""
-    label = scheme + source if scheme else files_label(source, folder)
-    tables, cells = [], 0
-    for table in file_pieces(source, folder, hints, scheme, None):
-        tables.append(table)
-        cells += table.frame.size
-        check_size(label, cells)
-    return tables
-
-
-def file_pieces(
+def read_files(
     source: str, folder: Path, hints: Hints, scheme: str, cells: int | None
 ) -> Iterator[Table]:
-    """Each file as a table. With `cells`, a Parquet or delimited one is tables of about so many."""
+    """Yields the files in sorted order, each whole or, if it can be, about `cells` at a time.
+
+    For copies from a bucket, `scheme` completes their addresses.
+    """
     label, root = scheme + source if scheme else files_label(source, folder), _path(source, folder)
     for path in _files(source, folder):
         name = label if path == root else scheme + os.path.relpath(path, folder)
-        reader = _READERS[_format(path)]
-        if cells and reader is read_parquet:
-            tables: Iterable[Table] = parquet_pieces(path, name, cells)
-        elif cells and reader is read_delimited:
-            tables = delimited_pieces(path, name, hints, cells)
-        else:
-            tables = [reader(path, name, hints)]
-        yield from (_with_partitions(table, _partitions(path, root)) for table in tables)
+        for table in _READERS[_format(path)](path, name, hints, cells):
+            yield _with_partitions(table, _partitions(path, root))
 
 
 def is_data(path: PurePath) -> bool:

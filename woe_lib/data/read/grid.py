@@ -11,8 +11,7 @@ import pyarrow.compute as pc
 
 from woe_lib.data.read.header import HEAD_ROWS, NoHeaderError, find_header
 from woe_lib.data.read.table import Hints, Origin, Table, check_size, no_rows, table_of
-from woe_lib.data.read.totals import sign_of_totals
-from woe_lib.data.text import as_text, tidy
+from woe_lib.data.text import tidy
 from woe_lib.errors import InputError
 
 Record = tuple[int, list[str]]
@@ -74,11 +73,6 @@ class Grid:
             raise no_rows(self.label)
         origin = Origin(self.label, self.unit, self.numbers[first:])
         table = table_of(self.label, self._columns(first, names, named_by), origin)
-        if sign := sign_of_totals(table.frame.apply(as_text).fillna("")):
-            raise InputError(
-                f"{self.place(-1)}, {sign}, so this seems to be a row of totals. "
-                "Remove it, or move it up if it is data."
-            )
         notes = [*table.notes]
         if above:
             notes.append(
@@ -86,7 +80,13 @@ class Grid:
                 "and the text above it was not read."
             )
         untyped = frozenset(table.columns)
-        return replace(table, untyped=untyped, delimiter=delimiter, notes=tuple(notes))
+        return replace(
+            table,
+            untyped=untyped,
+            delimiter=delimiter,
+            notes=tuple(notes),
+            sheet_columns=tuple(table.columns),
+        )
 
     def _columns(
         self, first: int, names: Sequence[str], named_by: str

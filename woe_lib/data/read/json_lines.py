@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -9,33 +10,34 @@ import numpy as np
 import pandas as pd
 
 from woe_lib.data.read.table import Hints, Origin, Table, check_size, no_rows
-from woe_lib.data.text import lines, spell, tidy_name
+from woe_lib.data.text import spell, tidy_name
 from woe_lib.errors import InputError
-from woe_lib.text_files import read_text
+from woe_lib.text_files import open_text
 
 
-def read_json_lines(path: Path, label: str, hints: Hints) -> Table:
-    """A key that a line leaves out is missing there."""
+def read_json_lines(path: Path, label: str, hints: Hints, cells: int | None) -> Iterator[Table]:
+    """Yields the whole table. A key that a line leaves out is missing there."""
     columns: dict[str, list[str]] = {}
     numbers: list[int] = []
-    for number, line in enumerate(lines(read_text(path, label)), 1):
-        if not line.strip():
-            continue
-        for name, value in _record(line, f"{label}: line {number}").items():
-            cells = columns.setdefault(name, [])
-            cells += [""] * (len(numbers) - len(cells))
-            cells.append(spell(value))
-        numbers.append(number)
-        check_size(label, len(numbers) * len(columns))
+    with open_text(path, label) as file:
+        for number, line in enumerate(file, 1):
+            if not line.strip():
+                continue
+            for name, value in _record(line, f"{label}: line {number}").items():
+                own = columns.setdefault(name, [])
+                own += [""] * (len(numbers) - len(own))
+                own.append(spell(value))
+            numbers.append(number)
+            check_size(label, len(numbers) * len(columns))
     if not columns:
         raise no_rows(label)
-    padded = {name: cells + [""] * (len(numbers) - len(cells)) for name, cells in columns.items()}
+    padded = {name: own + [""] * (len(numbers) - len(own)) for name, own in columns.items()}
     try:
         frame = pd.DataFrame(padded, dtype="str")
     except UnicodeError as error:
         raise InputError(f"{label} has half of a \\u escape pair. Export it again.") from error
     origin = Origin(label, "line", np.array(numbers, dtype=np.int64))
-    return Table(label, frame, (origin,), untyped=frozenset(columns))
+    yield Table(label, frame, (origin,), untyped=frozenset(columns))
 
 
 def _record(line: str, place: str) -> dict[str, Any]:

@@ -14,10 +14,11 @@ import pandas as pd
 
 from woe_lib.data.digest import digest
 from woe_lib.data.read.buckets import fetch, is_address
-from woe_lib.data.read.files import file_pieces, files_label, hash_files, is_data, read_files
+from woe_lib.data.read.files import files_label, hash_files, is_data, read_files
 from woe_lib.data.read.queries import copy_rows, query_label, read_rows
 from woe_lib.data.read.stacking import stack
-from woe_lib.data.read.table import Hints, Table, no_rows
+from woe_lib.data.read.table import Hints, Table, check_size, no_rows
+from woe_lib.data.read.totals import refuse_totals
 from woe_lib.data.text import as_text, is_decimal
 from woe_lib.spec.data import Source
 
@@ -50,32 +51,30 @@ def fingerprint(
 
 
 def read_source(source: Source, folder: Path, hints: Hints, copies: Path | None = None) -> Table:
-    """All of the source's rows, file after file in sorted order. There is at least one."""
-    with _at_hand(source, folder, copies) as place:
-        if isinstance(source, str):
-            scheme, path = _split(source)
-            tables = read_files(path, place, hints, scheme)
-        else:
-            tables = [read_rows(source, place, hints.id)]
-    label, tables = describe(source, folder), [table for table in tables if not table.frame.empty]
-    if not tables:
-        raise no_rows(label)
+    """Returns all of the source's rows, file after file in sorted order. There is at least one."""
+    label, tables, cells = describe(source, folder), [], 0
+    for table in read_pieces(source, folder, hints, copies, None):
+        check_size(label, cells := cells + table.frame.size)
+        refuse_totals(table, table.frame.__getitem__)
+        tables.append(table)
     return tables[0] if len(tables) == 1 else stack(tables, label)
 
 
 def read_pieces(
-    source: Source, folder: Path, hints: Hints, copies: Path, cells: int
+    source: Source, folder: Path, hints: Hints, copies: Path | None, cells: int | None
 ) -> Iterator[Table]:
-    """The rows of `read_source` in order, about `cells` at a time where the format allows it.
+    """Yields the source's rows in order, about `cells` at a time where the format allows it.
 
-    There is at least one piece, and none is empty.
+    With None, each file is one piece. There is at least one piece, and none is empty.
     """
-    if not isinstance(source, str):
-        yield read_source(source, folder, hints, copies)
-        return
-    (scheme, path), rows = _split(source), 0
+    rows = 0
     with _at_hand(source, folder, copies) as place:
-        for piece in file_pieces(path, place, hints, scheme, cells):
+        if isinstance(source, str):
+            scheme, path = _split(source)
+            pieces = read_files(path, place, hints, scheme, cells)
+        else:
+            pieces = iter([read_rows(source, place, hints.id)])
+        for piece in pieces:
             if not piece.frame.empty:
                 rows += len(piece.frame)
                 yield piece

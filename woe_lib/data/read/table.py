@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import pandas as pd
 
@@ -9,6 +10,7 @@ from woe_lib import limits
 from woe_lib.arrays import Ints
 from woe_lib.data.text import tidy_name
 from woe_lib.errors import InputError
+from woe_lib.spec.data import DataOptions
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,12 @@ class Hints:
     columns: Sequence[str] | None = None
     names: Sequence[str] = ()
     id: str | None = None
+
+    @classmethod
+    def of(cls, options: DataOptions, model_inputs: Sequence[str] | None) -> Self:
+        """Returns the hints in a spec's `data`, and in the names of its model's inputs."""
+        named = [options.target, options.id, options.score, *options.drop, *options.categorical]
+        return cls(options.columns, [*filter(None, named), *(model_inputs or ())], options.id)
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +48,7 @@ class Table:
     delimiter: that of a CSV file, which bears on whether 1.234 is a fraction.
     notes: sentences about what was passed over.
     ambiguous: names that several different columns have. The frame holds the first of them.
+    sheet_columns: those that came from one CSV file or sheet, which could end in a row of totals.
     """
 
     label: str
@@ -49,6 +58,7 @@ class Table:
     delimiter: str | None = None
     notes: tuple[str, ...] = ()
     ambiguous: frozenset[str] = frozenset()
+    sheet_columns: tuple[str, ...] = ()
 
     @property
     def columns(self) -> list[str]:

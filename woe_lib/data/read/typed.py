@@ -23,15 +23,13 @@ _SECONDS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 _FIRST_DAY, _END_DAY = -719_162, 2_932_897
 
 
-def read_parquet(path: Path, label: str, hints: Hints) -> Table:
-    with _parquet(path, label) as file:
-        check_size(label, file.metadata.num_rows * file.metadata.num_columns)
-        return from_arrow(file.read(), label)
-
-
-def parquet_pieces(path: Path, label: str, cells: int) -> Iterator[Table]:
-    """The table, about `cells` at a time."""
+def read_parquet(path: Path, label: str, hints: Hints, cells: int | None) -> Iterator[Table]:
+    """Yields the table about `cells` at a time, or whole if that is None."""
     with _parquet(path, label, pre_buffer=False, buffer_size=1 << 16) as file:
+        if cells is None:
+            check_size(label, file.metadata.num_rows * file.metadata.num_columns)
+            yield from_arrow(file.read(), label)
+            return
         indexes = (file.schema_arrow.pandas_metadata or {}).get("index_columns", ())
         size, done = max(1, cells // max(1, file.metadata.num_columns)), 0
         for batch in file.iter_batches(size, use_threads=False):

@@ -17,8 +17,8 @@ from woe_lib.errors import InputError
 from woe_lib.names import fold
 
 
-def read_workbook(path: Path, label: str, hints: Hints) -> Table:
-    """The first visible sheet that holds a table with most of the expected names."""
+def read_workbook(path: Path, label: str, hints: Hints, cells: int | None) -> Iterator[Table]:
+    """Yields, whole, the first visible sheet that holds a table with most of the expected names."""
     from openpyxl import load_workbook
 
     try:
@@ -38,14 +38,14 @@ def read_workbook(path: Path, label: str, hints: Hints) -> Table:
         raise InputError(
             f"{label} cannot be read as a workbook: {error}. Save it again as .xlsx or CSV."
         ) from error
-    width = max((len(cells) for _, cells in records), default=0)
+    width = max((len(row) for _, row in records), default=0)
     check_size(label, width * len(records))
-    padded = ((number, cells + [""] * (width - len(cells))) for number, cells in records)
+    padded = ((number, row + [""] * (width - len(row))) for number, row in records)
     table = Grid(padded, label, "row").table(hints)
     if len(sheets) > 1:
         note = f'{label}: of {len(sheets)} sheets, only "{sheet.title}" was read.'
-        return replace(table, notes=(note, *table.notes))
-    return table
+        table = replace(table, notes=(note, *table.notes))
+    yield table
 
 
 def _promise(sheet: Any, hints: Hints) -> tuple[bool, int]:

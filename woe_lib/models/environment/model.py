@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property, partial
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
@@ -16,7 +17,7 @@ from woe_lib.models.environment.likeness import library, original
 from woe_lib.models.environment.process import Stopped, Worker
 from woe_lib.models.estimator import as_floats, both_classes
 from woe_lib.models.function import FunctionModel, MethodModel
-from woe_lib.models.libraries import BOOSTER_LIBRARIES, library_of
+from woe_lib.models.libraries import is_booster, library_of
 from woe_lib.models.libraries.mlflow.files import PyfuncModel
 from woe_lib.models.model import Columnwise, Linear, Model, Trees
 from woe_lib.models.pipeline import PipelineModel
@@ -30,11 +31,12 @@ T = TypeVar("T")
 
 
 class InEnvironment(Model):
+    """A model that runs in a Python of its own, through `worker`."""
+
     worker: Worker
 
-    def runs_outside_code(self) -> bool:
-        """Whether it holds code that neither its file nor the environment's versions pin down."""
-        return bool(self.worker.call("runs_outside_code"))
+    def call_beside(self, function: str, folder: Path, rows: pd.DataFrame, seed: int) -> Any:
+        return self.worker.call("explain", function, str(folder.absolute()), rows, seed)
 
 
 class RemoteFunction(InEnvironment, FunctionModel):
@@ -71,9 +73,9 @@ class RemotePipeline(PipelineModel, InEnvironment):
         steps, final = unwrap(likeness)
         self._step_handles = [original(step)["handle"] for step in steps]
         self._last = original(final)
-        self._booster_here = library_of(final) in BOOSTER_LIBRARIES
+        self._booster_here = is_booster(library_of(final))
         self.float32 |= library(self._last) == "xgboost"
-        if (name := library(self._last)) in BOOSTER_LIBRARIES and not self._booster_here:
+        if is_booster(name := library(self._last)) and not self._booster_here:
             self.description += f" (unread: that takes a recent {name} beside woe-audit too)"
 
     def prepare(self, training: pd.DataFrame) -> None:

@@ -27,10 +27,10 @@ from woe_lib.models.environment.model import (
 from woe_lib.models.environment.process import Raised, Worker
 from woe_lib.models.environment.resolve import Environment
 from woe_lib.models.extras import needing_libraries
-from woe_lib.models.file_formats import format_of
-from woe_lib.models.libraries import BOOSTER_LIBRARIES
-from woe_lib.models.libraries.mlflow.files import library_versions, signature_names
-from woe_lib.models.loading import Loaded
+from woe_lib.models.file_formats import format_of, reader_file
+from woe_lib.models.libraries import is_booster
+from woe_lib.models.libraries.mlflow.files import library_versions
+from woe_lib.models.loading import Loaded, name_from_signature
 from woe_lib.models.wrappers import unwrap
 from woe_lib.spec.model import ModelOptions
 
@@ -38,9 +38,10 @@ _PYFUNC = "mlflow.pyfunc"
 _SAVED_BY = re.compile(r"unpickle estimator \w+ from version (\S+) when using version (\S+?)\. ")
 
 
-def open_model(
+def open_in_environment(
     environment: Environment, options: ModelOptions, file: Path | None, folder: Path
 ) -> Loaded:
+    """Opens the model in `file`, or else that of `options.python`. Its worker ends with it."""
     form, source, code = _source(file) if file else ("python", str(options.python), [])
     subject = file.name if file else f'model.python "{source}"'
     folders = [str(path.absolute()) for path in (*code, folder)]
@@ -54,9 +55,8 @@ def open_model(
         ) from error
     with located(f"{subject}: "):
         model = _pyfunc(worker, source) if form == _PYFUNC else model_in(worker)
-    names = signature_names(file) if file is not None and file.is_dir() else ()
-    if names and model.inputs.names is None and model.inputs.count in (None, len(names)):
-        model.name_inputs(names)
+    if file is not None:
+        name_from_signature(model, file)
     if isinstance(model, RemotePipeline):
         model.gaps_declared = options.missing is not None or bool(options.sparse)
     return as_declared(Loaded(model, _mismatches(worker, file), model), options)
@@ -69,7 +69,7 @@ def _source(file: Path) -> tuple[str, str, list[Path]]:
         return _mlflow_source(file.absolute())
     if form == "onnx":
         raise _onnx_refusal(file)
-    return form, str(file.absolute()), []
+    return str(reader_file(form)), str(file.absolute()), []
 
 
 def _mlflow_source(folder: Path) -> tuple[str, str, list[Path]]:
@@ -79,8 +79,8 @@ def _mlflow_source(folder: Path) -> tuple[str, str, list[Path]]:
     scikit = flavors.get("sklearn", {})
     if "pickle" in scikit.get("serialization_format", ""):  # Then MLflow need not be there.
         code = [folder / scikit["code"]] if scikit.get("code") else []
-        return "pickled", str(folder / scikit["pickled_model"]), code
-    flavor = next((own for own in ("sklearn", *BOOSTER_LIBRARIES) if own in flavors), "pyfunc")
+        return str(reader_file("scikit")), str(folder / scikit["pickled_model"]), code
+    flavor = next((own for own in flavors if own == "sklearn" or is_booster(own)), "pyfunc")
     return f"mlflow.{flavor}", str(folder), []
 
 
@@ -109,7 +109,7 @@ def model_in(worker: Worker) -> InEnvironment:
 
 def _pipeline(described: dict[str, Any], worker: Worker) -> RemotePipeline:
     """With as much of its structure as our readers can make out."""
-    if described["saved"] and library(described) in BOOSTER_LIBRARIES:
+    if described["saved"] and is_booster(library(described)):
         # With no steps before it, only the booster can say what its input must look like.
         with needing_libraries("reading its columns and trees, in any version,"):
             import_module(library(described))

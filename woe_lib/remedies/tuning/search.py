@@ -1,42 +1,28 @@
 """Trying the options in order of preference, until one passes on fresh seeds too."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from functools import partial
 from itertools import takewhile
-from typing import Protocol
 
-from woe_lib.audit.measurements import Measured
-from woe_lib.audit.stages.aggregate import Totals
-from woe_lib.audit.stages.plan import Planned
 from woe_lib.errors import InputError
-from woe_lib.remedies import catalog as options
+from woe_lib.remedies.budget import LOWER, LargerBudget, budget_of
+from woe_lib.remedies.catalog import REMEDIES
+from woe_lib.remedies.exact import ExactForm
+from woe_lib.remedies.remedy import TunableRemedy
 from woe_lib.remedies.tuning.trial import Key, Option, Trial
+from woe_lib.remedies.tuning.trial_runner import TrialRunner
 from woe_lib.remedies.tuning.variants import narrowed
-from woe_lib.spec.audit import Spec
 from woe_lib.spec.edits import pasted
 
-LOWER = (1 / 2, 1 / 4, 1 / 8)
-HIGHER = (2, 4, 8, 16)
-_MOST_JOINS = 3
-
-
-class Bench(Protocol):
-    """What does the work."""
-
-    def run(self, spec: Spec, *, fresh: bool = False) -> tuple[Measured, Totals]:
-        """As an audit would, or on seeds that no audit of this spec uses."""
-
-    def reweigh(self, spec: Spec, stored: Measured) -> tuple[Measured, Totals]:
-        """Under other groups or cuts, with nothing explained again."""
-
-    def seconds(self, planned: Planned) -> float:
-        """For one decision."""
-
-    def note(self, text: str) -> None: ...
+_TUNABLE = [remedy for remedy in REMEDIES if isinstance(remedy, TunableRemedy)]
+_EXACT = [remedy for remedy in _TUNABLE if isinstance(remedy, ExactForm)]
+_REWEIGHING = [remedy for remedy in _TUNABLE if remedy.reweighs]
+_BUDGET = next(remedy for remedy in _TUNABLE if isinstance(remedy, LargerBudget))
 
 
 @dataclass(frozen=True)
-class Forecast:
+class UnrunBudget:
     """A budget that was not run: `factor` times that of `base`."""
 
     option: Option
@@ -54,14 +40,14 @@ class Search:
     wanted: the results that the choice must pass. The others are out of any option's reach.
     """
 
-    bench: Bench
+    runner: TrialRunner
     today: Trial
     family: list[str]
     limit: float | None
     trials: dict[str, Trial] = field(default_factory=dict)
     refused: dict[str, str] = field(default_factory=dict)
     rejected: dict[str, str] = field(default_factory=dict)
-    forecast: Forecast | None = None
+    forecast: UnrunBudget | None = None
     wanted: list[Key] = field(default_factory=list)
     chosen: Trial | None = None
     _seconds: dict[str, float] = field(default_factory=dict)
@@ -82,15 +68,26 @@ class Search:
                 break
         self._complete_the_table()
 
+    def attempt(self, option: Option, base: Trial | None = None) -> Trial | None:
+        """Tries an option once, on the runs of `base` if given. None means that it was refused."""
+        label = option.label
+        if label not in self.trials and label not in self.refused:
+            self.runner.note(f"{self.family[0]}: trying {label}")
+            try:
+                spec, runner = pasted(self.today.spec, option.edits), self.runner
+                trial = runner.reweigh(option, spec, base) if base else runner.run(option, spec)
+                self.trials[label] = trial
+            except InputError as refusal:
+                self.refused[label] = str(refusal)
+        return self.trials.get(label)
+
     def seconds(self, trial: Trial, factor: float = 1) -> float:
         """For one decision at `factor` times the trial's budget, which need not have been run."""
         planned = trial.measured.series[self.family[0]].planned
-        sizes = options.budget_of(trial, self.family, self.wanted) if factor != 1 else {}
+        sizes = budget_of(trial, self.family, self.wanted) if factor != 1 else {}
         own = planned.options.model_copy(update={k: round(v * factor) for k, v in sizes.items()})
         if (key := repr(own)) not in self._seconds:
-            assert planned.method is not None
-            method = replace(planned.method, options=own)
-            self._seconds[key] = self.bench.seconds(replace(planned, options=own, method=method))
+            self._seconds[key] = self.runner.seconds(planned, own)
         return self._seconds[key]
 
     def too_slow(self, trial: Trial, factor: float = 1) -> bool:
@@ -110,103 +107,35 @@ class Search:
         yield from filter(None, [aim, unvaried] if unvaried != aim else [aim])
 
     def _candidates(self) -> Iterator[Trial]:
-        """Those that change least of what the reasons mean come first."""
+        """Yields smaller budgets if today's passes, then today's, then each remedy's."""
         today = self.today
         if today.passes(self.keys):
-            lower = [*takewhile(self._passes, self._ladder(today, LOWER))]
-            yield from reversed(lower)
+            yield from reversed([*takewhile(self._passes, _BUDGET.ladder(self, today, LOWER))])
         yield today
-        exact = self._exact()
-        yield from (each for each in exact if "exact" in each.option.kinds)
-        yield from self._higher(today)
-        yield from (each for each in exact if "method" in each.option.kinds)
-        bases = [today, *exact]
-        for base in bases:
-            yield from self._regroupings(base)
-        for base in bases:
-            yield from self._cuts(base)
+        for remedy in _TUNABLE:
+            for base in [today, *self._exact_trials()] if remedy.reweighs else [today]:
+                yield from remedy.trials(self, base)
         # Budgets are slow to try, so only the grouping and the cut that need least get them.
-        for tried in (self._regroupings(today), self._cuts(today)):
-            if hopeful := [base for base in tried if self._reach(base)]:
-                yield from self._higher(min(hopeful, key=self._reach))
+        for remedy in _REWEIGHING:
+            if hopeful := [b for b in remedy.trials(self, today) if _BUDGET.promising(self, b)]:
+                yield from _BUDGET.trials(self, min(hopeful, key=partial(_BUDGET.promising, self)))
 
     def _complete_the_table(self) -> None:
-        """Add the options that cost little to weigh, and a forecast if no larger budget was run."""
+        """Adds the options that cost little to weigh, and forecasts a budget if none was run."""
         today, self.wanted = self.today, self.wanted or self.keys
-        if not today.short(self.wanted):
-            if options.budget_of(today, self.family, self.keys):
-                self._exact()
+        short = today.short(self.wanted)
+        if short or budget_of(today, self.family, self.keys):
+            self._exact_trials()
+        if not short:
             return
-        self._exact()
-        for tried in (self._regroupings(today), self._cuts(today)):
-            next(filter(self._passes, tried), None)
-        if not any(each.option.kinds == {"budget"} for each in self.trials.values()):
-            possible = self._accepted(today)
-            for factor in [f for f in possible if self._within_reach(today, f)][:1] or possible[
-                -1:
-            ]:
-                option = options.scaled(today, self.family, self.wanted, factor)
-                self.forecast = Forecast(option, today, factor) if option else None
+        for remedy in _REWEIGHING:
+            next(filter(self._passes, remedy.trials(self, today)), None)
+        was_run = any(each.option.remedies == (_BUDGET,) for each in self.trials.values())
+        if not was_run and (found := _BUDGET.to_forecast(self, today)):
+            self.forecast = UnrunBudget(found[0], today, found[1])
 
-    def _exact(self) -> list[Trial]:
-        found = map(self._try, options.exact_methods(self.today, self.family, self.keys))
-        return sorted(filter(None, found), key=lambda each: "exact" not in each.option.kinds)
-
-    def _higher(self, base: Trial) -> Iterator[Trial]:
-        """From the first budget that is forecast to pass, for as long as a larger one could."""
-        reach = self._reach(base)
-        for factor, trial in zip(reach, self._ladder(base, reach), strict=False):
-            yield trial
-            if not self._within_reach(trial, reach[-1] / factor):
-                return
-
-    def _reach(self, base: Trial) -> list[int]:
-        """The multiples of its budget that could pass within the time limit."""
-        hopeful = (f for f in self._accepted(base) if self._within_reach(base, f))
-        return [*takewhile(lambda factor: not self.too_slow(base, factor), hopeful)]
-
-    def _accepted(self, base: Trial) -> list[int]:
-        return [f for f in HIGHER if options.scaled(base, self.family, self.wanted, f)]
-
-    def _within_reach(self, trial: Trial, factor: float) -> bool:
-        return all(each.within_reach(factor) for each in trial.short(self.wanted))
-
-    def _ladder(self, base: Trial, factors: list[int] | tuple[float, ...]) -> Iterator[Trial]:
-        for factor in factors:
-            option = options.scaled(base, self.family, self.wanted, factor)
-            if option is None or (trial := self._try(option)) is None:
-                return
-            yield trial
-
-    def _regroupings(self, base: Trial) -> Iterator[Trial]:
-        """The finding's group, and then the next finding's, for as long as that helps."""
-        last = base
-        for _ in range(_MOST_JOINS):
-            option = options.regrouped(base, last, self.wanted)
-            if option is None or (trial := self._try(option, base)) is None:
-                return
-            yield trial
-            if trial.supported(self.wanted) <= last.supported(self.wanted):
-                return
-            last = trial
-
-    def _cuts(self, base: Trial) -> Iterator[Trial]:
-        return filter(None, (self._try(each, base) for each in options.cuts(base, self.wanted)))
-
-    def _try(self, option: Option, stored: Trial | None = None) -> Trial | None:
-        """None if the spec would be refused with those lines in it."""
-        label = option.label
-        if label not in self.trials and label not in self.refused:
-            self.bench.note(f"{self.family[0]}: trying {label}")
-            try:
-                spec = pasted(self.today.spec, option.edits)
-                found = (
-                    self.bench.reweigh(spec, stored.measured) if stored else self.bench.run(spec)
-                )
-                self.trials[label] = Trial.of(option, spec, found, stored)
-            except InputError as refusal:
-                self.refused[label] = str(refusal)
-        return self.trials.get(label)
+    def _exact_trials(self) -> list[Trial]:
+        return [trial for remedy in _EXACT for trial in remedy.trials(self, self.today)]
 
     def _passes(self, trial: Trial) -> bool:
         return trial.passes(self.wanted)
@@ -217,9 +146,7 @@ class Search:
         if not self._passes(trial):
             return None
         if trial.reweighed and not self.too_slow(trial):
-            trial = self.trials[label] = Trial.of(
-                trial.option, trial.spec, self.bench.run(trial.spec)
-            )
+            trial = self.trials[label] = self.runner.run(trial.option, trial.spec)
             if not self._passes(trial):
                 return None
         if objection := self._objection(trial):
@@ -233,11 +160,9 @@ class Search:
             return "is over the time limit"
         passed = [key for key in self.today.results if self.today.passes([key])]
         for harmed in trial.short(passed):
-            return (
-                f'makes "{harmed.setting.hypothesis}" fall short for "{harmed.setting.explainer}"'
-            )
+            return f'makes "{harmed.name}" fall short for "{harmed.explainer}"'
         # The search picked it for its luck on the spec's seeds as well as for its merit.
-        self.bench.note(f"{self.family[0]}: confirming {trial.option.label} on fresh seeds")
+        self.runner.note(f"{self.family[0]}: confirming {trial.option.label} on fresh seeds")
         spec = narrowed(trial.spec, [*dict.fromkeys(name for name, _ in self.wanted)])
-        again = Trial.of(trial.option, spec, self.bench.run(spec, fresh=True))
+        again = self.runner.run(trial.option, spec, new_seeds=True)
         return None if self._passes(again) else "falls short on fresh seeds"

@@ -1,75 +1,86 @@
-"""The stages of an audit, as the search of `woe tune` calls for them."""
+"""Runs a candidate spec through an audit's stages, for the search of `woe tune`."""
 
 from dataclasses import replace
 from pathlib import Path
 
+from woe_lib.audit.cache.stage import Runner
 from woe_lib.audit.hypotheses import check_explainers
-from woe_lib.audit.measure import examined, measure, plans, read_inputs
+from woe_lib.audit.measure import checked_model, measure, plan_explainers, read_inputs, weigh_tiles
 from woe_lib.audit.measurements import Inputs, Measured
-from woe_lib.audit.stages.aggregate import Totals
-from woe_lib.audit.stages.extract import row_ranges
 from woe_lib.audit.stages.plan import Planned
-from woe_lib.remedies.tuning.decision import duration
-from woe_lib.remedies.tuning.search import HIGHER
-from woe_lib.remedies.tuning.timing import pass_seconds
+from woe_lib.audit.stages.sample import TakeRows
+from woe_lib.checks.result import HypothesisResult
+from woe_lib.hashing import digest
+from woe_lib.progress import Progress
+from woe_lib.remedies.budget import HIGHER
+from woe_lib.remedies.gather import results_of
+from woe_lib.remedies.tuning.timing import TimeDecision, duration, pass_seconds
+from woe_lib.remedies.tuning.trial import Key, Option, Trial
 from woe_lib.remedies.tuning.variants import restated
 from woe_lib.spec.audit import Spec
+from woe_lib.spec.method import MethodOptions
 from woe_lib.stats.looks import ROW_LOOKS, RUN_LOOKS
-from woe_lib.store.files import digest
-from woe_lib.tasks.aggregate import aggregate
-from woe_lib.tasks.execution.session import Session
-from woe_lib.tasks.extract import extract
-from woe_lib.tasks.tune import time_decision
-from woe_lib.tasks.validate import sample
 
-# For checking, weighing and timing some ten options.
+# The seconds that checking, weighing and timing some ten options take.
 _BESIDES_SECONDS = 10
 
 
-class SessionBench:
-    """The user's files are read once for each grouping that is run."""
+class TrialRunner:
+    """Makes trials. The user's files are read once for each grouping that is run.
 
-    def __init__(self, session: Session, folder: Path) -> None:
-        self._session, self._folder, self._progress = session.silent(), folder, session.progress
+    The stages of `runner` show no progress of their own. Notes go to `progress`.
+    """
+
+    def __init__(self, runner: Runner, progress: Progress, folder: Path) -> None:
+        self._runner, self._folder, self.note = runner, folder, progress.note
         self._read: dict[str, Inputs] = {}
 
     def say_how_long(self, spec: Spec) -> None:
-        session, inputs = self._session, self._inputs(spec)
-        more = spec.rows == "auto" and inputs.data.summary().rows > ROW_LOOKS[0]
-        if more:
-            inputs = replace(inputs, data=session.run(sample, inputs.data, ROW_LOOKS[0]))
-        rows = inputs.data.summary().rows
-        planned = plans(session, spec, inputs, examined(session, spec, inputs, "model"), 0)
+        """Notes how long one pass over the rows should take, and the whole search."""
+        runner, inputs = self._runner, self._inputs(spec)
+        more = ""
+        if spec.rows == "auto" and inputs.data.summary().rows > ROW_LOOKS[0]:
+            inputs = replace(inputs, data=runner.run(TakeRows(inputs.data, ROW_LOOKS[0])))
+            more = " `rows: auto` may take more rows, and time in proportion."
+        rows, model = inputs.data.summary().rows, checked_model(runner, spec, inputs, "model")
+        planned = plan_explainers(runner, spec, inputs, model)
         work = sum(pass_seconds(spec, each, rows) for each in planned)
-        once = max(1, work / session.pool.workers)
+        once = max(1, work / runner.caller.workers)
         usual, most = (_BESIDES_SECONDS + n * once for n in (3, 1 + sum(HIGHER) + HIGHER[-1]))
         self.note(
             f"Explaining {rows:,} rows takes about {duration(once)}, unless an audit has done it. "
-            f"Tuning takes about {duration(usual)}, or up to "
-            f"{duration(most)} if larger budgets must be run."
-            + " `rows: auto` may take more rows, and time in proportion."
-            * more
+            f"Tuning takes about {duration(usual)}, or up to {duration(most)} if larger budgets "
+            f"must be run.{more}"
         )
 
-    def run(self, spec: Spec, *, fresh: bool = False) -> tuple[Measured, Totals]:
+    def run(self, option: Option, spec: Spec, *, new_seeds: bool = False) -> Trial:
+        """Measures a spec as an audit would, or on seeds that no audit of it uses."""
         runs = RUN_LOOKS[-1] if spec.runs == "auto" else spec.runs
-        return measure(self._session, spec, self._inputs(spec), first_run=runs * fresh)
+        measured = measure(self._runner, spec, self._inputs(spec), runs if new_seeds else 0)
+        return Trial(option, spec, measured, self._results(measured), reweighed=False)
 
-    def reweigh(self, spec: Spec, stored: Measured) -> tuple[Measured, Totals]:
-        session, data, weighings = self._session, stored.data, stored.extracted[0].weighings
+    def reweigh(self, option: Option, spec: Spec, base: Trial) -> Trial:
+        """Weighs the runs of `base` under other groups or cuts, and explains nothing again."""
+        stored, data = base.measured, base.measured.data
         hypotheses, planned = restated(spec, data), [s.planned for s in stored.series.values()]
         check_explainers(hypotheses, planned, spec.output)
-        extracted = session.map(extract, [*row_ranges(stored.tiles, hypotheses, weighings, data)])
-        totals = session.run(aggregate, extracted, planned, hypotheses, data)
-        return replace(stored, hypotheses=hypotheses, extracted=extracted), totals
+        extracted, totals = weigh_tiles(
+            self._runner, stored.tiles, planned, hypotheses, stored.weighings, data
+        )
+        measured = replace(stored, hypotheses=hypotheses, extracted=extracted, totals=totals)
+        return Trial(option, spec, measured, base.results | self._results(measured), reweighed=True)
 
-    def seconds(self, planned: Planned) -> float:
-        return self._session.run(time_decision, planned)
+    def seconds(self, planned: Planned, options: MethodOptions) -> float:
+        """Returns how long one decision takes to explain, with these options."""
+        assert planned.setup is not None
+        setup, nonce = replace(planned.setup, options=options), self._runner.caller.cache_nonce
+        return self._runner.run(TimeDecision(planned.name, setup, planned.plan.engine, nonce))
 
-    def note(self, text: str) -> None:
-        self._progress.note(text)
+    def _results(self, measured: Measured) -> dict[Key, HypothesisResult]:
+        results = results_of(self._runner, measured)
+        return {key: result for key, result in results.items() if result.hypothesis.gate}
 
     def _inputs(self, spec: Spec) -> Inputs:
         if (key := digest(spec.data.groups)) not in self._read:
-            self._read[key] = read_inputs(self._session, spec, self._folder)
+            self._read[key] = read_inputs(self._runner, spec, self._folder)
         return self._read[key]

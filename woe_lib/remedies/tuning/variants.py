@@ -40,3 +40,16 @@ class _Regrouped(Data):
 
     def summary(self) -> DataSummary:
         return replace(super().summary(), groups=self.groups)
+
+
+def families(spec: Spec) -> list[list[str]]:
+    """Those that can be tuned, each with its unvaried member first. References come first."""
+    found: dict[str, list[str]] = {}
+    for name, options in spec.explainers.items():
+        if name not in spec.imported:
+            found.setdefault(repr(options.model_copy(update={"vary": None})), []).append(name)
+    hypotheses = spec.hypotheses.values()
+    return sorted(
+        (sorted(own, key=lambda e: bool(spec.explainers[e].vary)) for own in found.values()),
+        key=lambda own: not any(each.refers_to(name) for each in hypotheses for name in own),
+    )

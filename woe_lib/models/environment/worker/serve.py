@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from . import load, recipe, wire
+from . import load, recipe, survey, wire
 from .describe import METHODS, describe, library_of
 
 _RAW = {"xgboost": {"output_margin": True}, "lightgbm": {"raw_score": True}}
@@ -75,8 +75,10 @@ class Session:
             "warnings": [str(warning.message) for warning in caught],
         }
 
-    def runs_outside_code(self) -> bool:
-        return library_of(self.parts[0]) == "mlflow" or load.runs_outside_code(self.parts[0])
+    def modules(self) -> dict[str, bool] | None:
+        """Returns the modules whose code the model holds, and whether each is installed."""
+        found = survey.modules_in(self.parts[0])
+        return None if found is None else {name: survey.is_installed(name) for name in found}
 
     def call(self, method: str, data: Any) -> Any:
         return _array(getattr(self.parts[0], method)(data))

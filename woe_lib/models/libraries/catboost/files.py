@@ -7,4 +7,4 @@ import catboost
 
 
 def read(path: Path) -> Any:
-    return catboost.CatBoost().load_model(str(path), format=path.suffix.lower().removeprefix("."))
+    return catboost.CatBoost().load_model(str(path), format=path.suffix.lower()[1:])

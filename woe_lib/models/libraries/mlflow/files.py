@@ -17,6 +17,7 @@ from woe_lib.arrays import Floats
 from woe_lib.data.columns.inputs import Inputs
 from woe_lib.errors import InputError
 from woe_lib.models.calls import quoted
+from woe_lib.models.file_formats import reader_of
 from woe_lib.models.function import FunctionModel
 
 # By flavour: the library, and the key under which the folder records its version.
@@ -69,7 +70,7 @@ def read(path: Path) -> Any:
     flavors = _flavors(path)
     with _quiet():
         if "onnx" in flavors:
-            return import_module(f"{__package__}.onnx").read(path / flavors["onnx"]["data"])
+            return reader_of("onnx")(path / flavors["onnx"]["data"])
         for flavor in _NATIVE:
             if flavor in flavors:
                 return import_module(f"mlflow.{flavor}").load_model(str(path))

@@ -1,20 +1,21 @@
-"""joblib and pickle files. Loading one runs the code in it."""
+"""Reads joblib and pickle files. Loading one runs the code in it."""
 
+import pickle
+from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
-
-import joblib
-
-from woe_lib.errors import InputError
 
 
 def read(path: Path) -> Any:
     try:
-        return joblib.load(path)
+        if find_spec("joblib"):
+            return import_module("joblib").load(path)
+        return pickle.loads(path.read_bytes())
     except AttributeError as error:
         if "__main__" not in str(error) and "__mp_main__" not in str(error):
             raise
-        raise InputError(
-            f"it uses code that was defined in the script that saved it ({error}). Move that code "
-            "to a module beside the spec, import it from there, and save the model again."
+        raise ValueError(
+            "it uses code that was defined in the script that saved it. Move that code to a "
+            f"module beside the spec, import it from there, and save the model again: {error}"
         ) from error

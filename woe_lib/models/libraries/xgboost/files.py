@@ -7,4 +7,4 @@ import xgboost
 
 
 def read(path: Path) -> Any:
-    return xgboost.Booster({"nthread": 1}, model_file=path)
+    return xgboost.Booster({"nthread": 1}, model_file=str(path))

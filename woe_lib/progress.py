@@ -1,4 +1,4 @@
-"""Hearing how an audit is getting on."""
+"""The interface through which work reports its progress."""
 
 
 class Progress:

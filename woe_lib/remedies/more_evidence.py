@@ -1,0 +1,34 @@
+"""The remedies for a result that the audit has too little evidence to decide."""
+
+from woe_lib import limits
+from woe_lib.checks.result import HypothesisResult
+from woe_lib.remedies.remedy import Remedy
+from woe_lib.stats.looks import RUN_LOOKS, RUNS_FOR_EVERY_RUN
+from woe_lib.stats.verdicts import runs_needed
+
+
+class MoreRows(Remedy):
+    """Audits every row."""
+
+    obstacles = ("too_few_rows",)
+
+    def advice(self, result: HypothesisResult) -> str:
+        return "Set `rows: all`."
+
+
+class MoreRuns(Remedy):
+    """Explains each row more often."""
+
+    obstacles = ("too_few_runs", "undecided")
+
+    def advice(self, result: HypothesisResult) -> str:
+        if result.obstacle == "undecided":
+            return "Supply more files." if result.runs_from == "files" else "Set `runs: auto`."
+        needed = runs_needed(result.hypothesis.min_agreement, result.hypothesis.confidence)
+        needed = RUNS_FOR_EVERY_RUN if needed == 1 else needed
+        if needed > limits.RUNS:
+            return f"Nor can the limit of {limits.RUNS:,}. Lower `min_agreement`."
+        if result.runs_from == "files":
+            return f"Supply {needed} or more runs, or lower `min_agreement`."
+        stops = f"`runs: auto` stops at {RUN_LOOKS[-1]}. " if result.runs_from == "auto" else ""
+        return f"{stops}Set `runs` to {needed} or more."

@@ -1,0 +1,137 @@
+"""One completed audit, as pages, replay, drift and sign-offs read it from the store."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, fields
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from woe_lib.arrays import Floats, Ints
+from woe_lib.checks.finding import Finding
+from woe_lib.errors import InputError
+from woe_lib.spec.audit import Spec
+from woe_lib.store import format_1
+from woe_lib.store.cache import is_whole
+from woe_lib.store.layout import AuditFolder, Store
+from woe_lib.store.log import Log, Signoff, read_log
+from woe_lib.store.records import AuditRecord, ExplainerRecord, VerdictRecord
+from woe_lib.store.schemas import Line, read_table
+from woe_lib.store.tiles import TILE_VALUES, Cells, read_cells
+
+
+@dataclass(frozen=True)
+class StoredAudit:
+    """Reads each of the audit's tables when it is first needed, and holds it to its checksum."""
+
+    store: Store
+    folder: AuditFolder
+
+    @property
+    def id(self) -> str:
+        return self.folder.audit_id
+
+    @cached_property
+    def record(self) -> AuditRecord:
+        return AuditRecord.of(*self._lines("audits"))
+
+    @property
+    def spec(self) -> Spec:
+        return self.record.spec
+
+    @cached_property
+    def explainers(self) -> list[ExplainerRecord]:
+        return [*map(ExplainerRecord.of, self._lines("explainers"))]
+
+    @cached_property
+    def verdicts(self) -> list[VerdictRecord]:
+        return [*map(VerdictRecord.of, self._lines("verdicts"))]
+
+    @cached_property
+    def findings(self) -> list[Finding]:
+        columns = [each.name for each in fields(Finding)]
+        return [Finding(**line) for line in self._lines("findings", columns)]
+
+    @cached_property
+    def log(self) -> Log:
+        """The store's whole sign-off log."""
+        return read_log(self.store)
+
+    @cached_property
+    def exceptions(self) -> list[Signoff]:
+        """The exceptions that are in force today for audits of this name."""
+        return self.log.exceptions(self.record.name)
+
+    @property
+    def signoff(self) -> Signoff | None:
+        """The last decision on this audit."""
+        return self.log.last_decision(self.id)
+
+    @property
+    def spec_folder(self) -> Path:
+        """The folder that the spec was in, which its paths are relative to."""
+        return Path(self.record.spec_path).parent
+
+    @property
+    def data_folder(self) -> Path:
+        """The cache folder with its validated data."""
+        return self.cache_folders(kind="data")[0]
+
+    def cache_folders(self, **wanted: str | None) -> list[Path]:
+        """Returns the cache folders that it uses, or those whose line of `parts` is as `wanted`."""
+        parts = (part for part in self._parts if wanted.items() <= part.items())
+        return [self.store.cache / part["folder"] for part in parts]
+
+    def require_inputs(self) -> None:
+        """Raises InputError unless the audit can be computed again from what the store kept."""
+        if not self.folder.completed:
+            raise InputError(f"audit {self.id} did not finish, so it has nothing to compare.")
+        for path in self.cache_folders():
+            if not is_whole(path):
+                raise InputError(
+                    f"{path} is missing or damaged. Restore it from a backup, or run the same "
+                    "audit again to rebuild it."
+                )
+
+    def model_file(self, key: str) -> Path | None:
+        """Returns the store's copy of the model that has `key` in the spec, if it kept one."""
+        series = format_1.MODEL_KEY if self.folder.format == 1 else key
+        for folder in self.cache_folders(kind="model", series=series):
+            # A file browser may have left a hidden file beside it.
+            return min((folder / "model").iterdir(), key=lambda path: path.name.startswith("."))
+        return None
+
+    def run_counts(self, explainer: ExplainerRecord) -> Ints:
+        """Returns how many counted runs each row had, as (row,)."""
+        if self.folder.format == 1:
+            return np.full(self.record.row_count, explainer.runs)
+        return np.asarray(self._tile_rows(explainer).groupby("row")["stop_run"].max())
+
+    def attributions(self, explainer: ExplainerRecord) -> Iterator[Floats]:
+        """Yields the attributions as (row, run, feature), some rows at a time and in order."""
+        if self.folder.format == 1:
+            blocks = self.cache_folders(kind="attributions", explainer=explainer.explainer)
+            yield from (format_1.block_values(block, explainer.runs) for block in blocks)
+            return
+        tiles, count = [], self.record.row_count
+        for (tile, offset), own in self._tile_rows(explainer).groupby(["tile", "run_offset"]):
+            rows, places, first, stop = own[["row", "place", "first_run", "stop_run"]].to_numpy().T
+            tiles.append(Cells(self.store.cache / tile, rows, places, first, stop, offset))
+        step = max(1, TILE_VALUES // (explainer.runs * len(explainer.input_columns)))
+        for part in (slice(at, min(at + step, count)) for at in range(0, count, step)):
+            yield read_cells([cells for cells in tiles if cells.overlaps(part)], part).values
+
+    @cached_property
+    def _parts(self) -> list[Line]:
+        return self._lines("parts")
+
+    def _tile_rows(self, explainer: ExplainerRecord) -> pd.DataFrame:
+        """Returns the explainer's lines of `tile_rows`, with each row's position as `row`."""
+        ids = pd.Index(read_table(self.folder.table("audited_rows"), ["row_id"])[0].to_pylist())
+        lines: pd.DataFrame = read_table(self.folder.table("tile_rows")).to_pandas()
+        lines = lines[lines["explainer"] == explainer.explainer]
+        return lines.assign(row=ids.get_indexer(lines["row_id"])).sort_values("row")
+
+    def _lines(self, table: str, columns: list[str] | None = None) -> list[Line]:
+        return list(read_table(self.folder.table(table), columns).to_pylist())
