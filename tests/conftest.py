@@ -12,11 +12,6 @@ settings.register_profile("quick", derandomize=True, deadline=None, max_examples
 settings.load_profile("quick")
 
 LONGEST = ("operations", "store", "report", "web")
-# Each of their tests takes a series of whole audits.
-SERIES = (
-    *("audit/test_tiles", "hypotheses/test_auto", "store/test_crashes", "store/test_recovery"),
-    *("flows/test_drift", "flows/test_endpoint_audit", "flows/test_replay", "flows/test_tune"),
-)
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -24,9 +19,6 @@ def pytest_collection_modifyitems(items):
     """Tests that share a server or a prebuilt store run in one process. The longest go first."""
     for item in items:
         folder, served = item.path.parent.name, "server" in item.fixturenames
-        starts_servers = folder == "operations" and item.path.stem != "test_webhook"
-        if starts_servers or f"{folder}/{item.path.stem}" in SERIES:
-            item.add_marker(pytest.mark.slow)
         together = folder in ("report", "web") or (served and folder == "operations")
         item.add_marker(
             pytest.mark.xdist_group(folder if together else f"{folder}-{item.path.stem}")

@@ -3,6 +3,7 @@
 import json
 import re
 from pathlib import Path
+from typing import get_args
 
 import pytest
 import typer
@@ -16,6 +17,7 @@ from woe_lib.flows.cli.app import app
 from woe_lib.spec.audit import Spec
 from woe_lib.spec.explainers import METHODS
 from woe_lib.sql import queries
+from woe_lib.stats.verdicts import Status
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -85,7 +87,7 @@ def test_every_spec_key_is_documented():
 
 def test_every_finding_code_is_documented():
     listed = set(re.findall(r"^\| `(\w+)`", text("findings.md"), re.MULTILINE))
-    assert listed == set(finding_types())
+    assert listed - set(get_args(Status)) == set(finding_types())
 
 
 def test_the_documented_views_and_reports_are_those_that_exist(tmp_path):

@@ -7,7 +7,7 @@ from support.project import finding, loans
 from woe_lib.checks.explainers import SpotCheck
 from woe_lib.models import installed as versions
 
-pytestmark = pytest.mark.usefixtures("blank_reports")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("blank_reports")]
 
 BOTH = {
     "lime": {"method": "lime", "samples": 100},

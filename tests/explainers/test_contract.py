@@ -5,7 +5,7 @@ import pytest
 
 import woe_lib
 from support import zoo
-from woe_lib.explainers.registry import EXPLAINERS, exact_methods
+from woe_lib.explainers.registry import EXPLAINERS
 from woe_lib.spec.explainers import METHODS
 
 
@@ -22,6 +22,34 @@ OPTIONS = {name: {} for name, kind in METHODS.items() if kind in EXPLAINERS} | {
 }
 
 
+# The methods that read a model's structure, with the words in which each refuses another.
+READS_THE_MODEL = {
+    "tree_shap": "kernel_shap",
+    "linear_shap": "does not apply",
+    "exact_lime": "does not apply",
+}
+EXACT_METHODS = {
+    "forest": {"tree_shap", "exact_lime"},
+    "extra_trees_on_array": {"tree_shap", "exact_lime"},
+    "forest_pipeline": {"tree_shap", "exact_lime"},
+    "searched_tree": {"tree_shap", "exact_lime"},
+    "boosting_pipeline": {"tree_shap", "exact_lime"},
+    "histogram_boosting": {"tree_shap", "exact_lime"},
+    "histogram_boosting_categories": {"tree_shap", "exact_lime"},
+    "linear_pipeline": {"linear_shap", "exact_lime"},
+    "svm_margins": set(),
+    "pca_pipeline": set(),
+    "wrapped_pipeline": set(),
+    "function": set(),
+    "xgboost": {"tree_shap", "exact_lime"},
+    "xgboost_booster": {"tree_shap", "exact_lime"},
+    "xgboost_sparse_pipeline": {"tree_shap", "exact_lime"},
+    "lightgbm": {"tree_shap", "exact_lime"},
+    "lightgbm_booster": {"tree_shap", "exact_lime"},
+    "lightgbm_numbers": {"tree_shap", "exact_lime"},
+    "catboost": {"tree_shap"},
+    "catboost_numbers": {"tree_shap", "exact_lime"},
+}
 # A Latin square: every pair of a model, a task and a method occurs, but not every triple.
 PAIRS = [
     (name, zoo.TASKS[(i + j) % len(zoo.TASKS)], method)
@@ -38,13 +66,8 @@ def test_the_contract(name, task, method):
     def explain(**options):
         return woe_lib.explain(member.obj, training, rows, method, 2, **OPTIONS[method], **options)
 
-    if method == "tree_shap" and not member.trees:
-        with pytest.raises(woe_lib.InputError, match="kernel_shap"):
-            explain()
-        return
-    exact = exact_methods(member.model(), training)
-    if method in ("linear_shap", "exact_lime") and method not in exact:
-        with pytest.raises(woe_lib.InputError, match="does not apply"):
+    if method in READS_THE_MODEL and method not in EXACT_METHODS[name]:
+        with pytest.raises(woe_lib.InputError, match=READS_THE_MODEL[method]):
             explain()
         return
     runs = explain()

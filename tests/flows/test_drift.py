@@ -5,7 +5,7 @@ from sklearn.ensemble import RandomForestClassifier
 
 from support.project import finding, loans
 
-pytestmark = pytest.mark.usefixtures("blank_reports")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("blank_reports")]
 
 NUMBERS = ["income", "debt", "age", "noise"]
 WEEKLY = {

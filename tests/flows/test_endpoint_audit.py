@@ -12,7 +12,7 @@ from support.endpoints import scoring
 from support.http import Reply, serving
 from support.project import LOCAL
 
-pytestmark = pytest.mark.usefixtures("blank_reports")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("blank_reports")]
 
 TOKEN = "s3cret-t0ken"
 EXPLAINERS = {

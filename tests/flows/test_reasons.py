@@ -153,3 +153,15 @@ def test_refusals(project, out, flags, message):
     ran = give(project, out, *flags)
     assert ran.code == 2
     assert message in ran.err
+
+
+def test_a_totals_row_is_looked_for_only_at_the_end_of_the_file(project, small_pieces):
+    table = loans(400, seed=1).drop(columns="repaid")
+    totals = table.select_dtypes("number").sum().to_frame().T.assign(id="Total", region="")
+    project.save(pd.concat([table, totals]), "new.csv")
+    ran = give(project, "reasons.csv", data={"audit": "new.csv"}, explainers=EXACT)
+    assert (ran.code, "total" in ran.err) == (2, True)
+
+    project.save(table.assign(id=table["id"].mask(table.index == 165, "Total")), "new.csv")
+    ran = give(project, "reasons.csv", data={"audit": "new.csv"}, explainers=EXACT)
+    assert "400 rows" in ran.out, ran.err

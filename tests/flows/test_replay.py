@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression
 from support.project import LOCAL, loans
 from woe_lib.explainers.lime_tabular import Lime
 
-pytestmark = pytest.mark.usefixtures("blank_reports")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("blank_reports")]
 
 SCORING = "def predict(frame):\n    return {} * frame['income'] - frame['debt']\n"
 

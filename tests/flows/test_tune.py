@@ -6,7 +6,7 @@ import pytest
 from support.pasting import audit_again, paste, statuses
 from support.project import finding, loans
 
-pytestmark = pytest.mark.usefixtures("blank_reports")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("blank_reports")]
 
 LINEAR = "def predict(frame):\n    return frame['income'] * {} + frame['debt'] * {}\n"
 NOISY = {"method": "lime", "samples": 100}

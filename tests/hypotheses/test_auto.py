@@ -1,9 +1,12 @@
 """`runs: auto` and `rows: auto` through a whole audit."""
 
 import numpy as np
+import pytest
 from scipy.stats import binomtest
 
 from support.project import finding, loans
+
+pytestmark = pytest.mark.slow
 
 # The first two features lead, except that the third replaces the second in a share of the runs.
 METHOD = """

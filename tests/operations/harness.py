@@ -128,13 +128,17 @@ class Server:
         self.app = logged(process, folder / "serve.log", r"web app is at (\S+)")
         self.api = f"{self.ui}/api"
 
-    def post(self, path, **body):
+    def request(self, method, path, body):
         def answered():
             # While its database is busy the server says 503, which Prefect's client retries too.
-            response = httpx.post(f"{self.api}/{path}", json=body, timeout=60, auth=self.auth)
+            url = f"{self.api}/{path}"
+            response = httpx.request(method, url, json=body, timeout=60, auth=self.auth)
             return response.status_code != 503 and response
 
-        return eventually(answered).raise_for_status().json()
+        return eventually(answered).raise_for_status()
+
+    def post(self, path, **body):
+        return self.request("POST", path, body).json()
 
     def deployment(self, name):
         (found,) = self.post("deployments/filter", deployments={"name": {"any_": [name]}})

@@ -15,6 +15,8 @@ from woe_lib.spec.file import read_spec
 from woe_lib.store import status
 from woe_lib.store.layout import Store
 
+pytestmark = pytest.mark.slow
+
 NOTIFY = {"webhook_env": "HOOK"}
 PASSING, FAILING = "<script>", "b"
 

@@ -23,6 +23,8 @@ from woe_lib.spec.file import read_spec
 from woe_lib.store.cache import is_whole
 from woe_lib.store.layout import Store
 
+pytestmark = pytest.mark.slow
+
 LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
 EXPLAINERS = {
     "lime": {"method": "lime", "samples": 200},

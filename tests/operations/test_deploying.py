@@ -3,8 +3,12 @@
 import runpy
 import shutil
 
+import pytest
+
 import woe_lib
 from operations.harness import ROOT, run
+
+pytestmark = pytest.mark.slow
 
 
 def test_a_worker_runs_the_deployment(server, tmp_path):

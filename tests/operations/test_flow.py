@@ -5,7 +5,11 @@ import json
 import shutil
 import socket
 
+import pytest
+
 from operations.harness import audit, eventually, loans_spec, logged_spec, receiving, run
+
+pytestmark = pytest.mark.slow
 
 NEVER_CACHED = ("test drift", "report")
 DYING_EXPLAINER = """

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import httpx
+import pytest
 
 from operations.harness import (
     PATIENCE,
@@ -23,6 +24,8 @@ from operations.harness import (
     serving,
     started,
 )
+
+pytestmark = pytest.mark.slow
 
 
 def test_two_first_audits_are_quiet_and_lose_no_history(tmp_path):
@@ -95,9 +98,8 @@ def test_a_schedule_runs_and_ctrl_c_stops_everything_but_the_history(tmp_path):
         assert scheduled["auto_scheduled"]
         # Or the next minute's run could be starting just as the server is stopped.
         often = server.deployment("often")
-        every_minute = f"{server.api}/deployments/{often['id']}/schedules/"
-        every_minute += often["schedules"][0]["id"]
-        eventually(lambda: httpx.patch(every_minute, json={"active": False}, timeout=60).is_success)
+        every_minute = f"deployments/{often['id']}/schedules/{often['schedules'][0]['id']}"
+        server.request("PATCH", every_minute, {"active": False})
         busy = {"PENDING", "RUNNING"}
         eventually(lambda: not busy & {each["state_type"] for each in server.runs("often")})
         # What a power cut leaves: a run that holds its deployment's slot, and has no process.
@@ -116,11 +118,9 @@ def test_a_schedule_runs_and_ctrl_c_stops_everything_but_the_history(tmp_path):
         ]
 
         (from_the_spec,) = server.deployment("weekly")["schedules"]
-        schedules = f"{server.api}/deployments/{server.deployment('weekly')['id']}/schedules"
-        # A busy server is slow to answer, or says 503.
-        own, added = f"{schedules}/{from_the_spec['id']}", [{"schedule": {"cron": "0 7 1 1 *"}}]
-        eventually(lambda: httpx.patch(own, json={"active": False}, timeout=60).is_success)
-        eventually(lambda: httpx.post(schedules, json=added, timeout=60).is_success)
+        schedules = f"deployments/{server.deployment('weekly')['id']}/schedules"
+        server.request("PATCH", f"{schedules}/{from_the_spec['id']}", {"active": False})
+        server.request("POST", schedules, [{"schedule": {"cron": "0 7 1 1 *"}}])
 
         family = descendants(server.process)
         os.killpg(server.process.pid, signal.SIGINT)

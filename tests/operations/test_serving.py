@@ -1,5 +1,6 @@
 """The deployments of `woe serve`, in the API and in the browser."""
 
+import re
 import shutil
 from contextlib import suppress
 from urllib.parse import urlsplit
@@ -9,6 +10,8 @@ import pytest
 
 import woe_lib
 from operations.harness import PATIENCE, alive, eventually, held_process, logged_spec, run
+
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture
@@ -90,11 +93,8 @@ def test_the_gate_fails_the_run_and_a_typed_name_stays(server):
     path = f"deployments/{server.deployment('form')['id']}/create_flow_run"
     started = server.post(path, name="month-end", parameters={"gate": True, "rows": "ALL"})
     ended = server.ended(started["id"])
-    assert (ended["name"], ended["state_type"], ended["state_name"]) == (
-        "month-end",
-        "FAILED",
-        "VerdictFail",
-    )
+    assert re.fullmatch(r"FAIL form [\d :-]+ \(month-end\)", ended["name"])
+    assert (ended["state_type"], ended["state_name"]) == ("FAILED", "VerdictFail")
     # The log reaches the server in batches, and its last can come after the state.
     eventually(lambda: any("Report: " in line["message"] for line in server.logs(started["id"])))
     said = [line["message"] for line in server.logs(started["id"])]

@@ -18,7 +18,7 @@ from woe_lib.store.layout import Store
 from woe_lib.store.log import read_log
 from woe_lib.store.verify import verify
 
-pytestmark = pytest.mark.usefixtures("blank_reports")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("blank_reports")]
 
 # Sums of hashes, so that the order of lines does not matter.
 CONTENT = """
@@ -145,6 +145,9 @@ class Case:
 @pytest.fixture
 def history(history, monkeypatch):
     monkeypatch.setattr("woe_lib.tasks.execution.retries.RETRY_DELAYS", ())
+    # `verified.txt` is written only of files that have settled, so the clock would decide how many
+    # operations a run takes. Here every file settles at once.
+    monkeypatch.setattr("woe_lib.store.verified.SETTLED_NS", 0)
     return history
 
 
@@ -193,8 +196,7 @@ def test_a_disk_that_fills_at_any_write_loses_nothing(history, command, start):
         case.check(history.store)
         tried += disk.full
     print(f"\n{command} from {start}: {tried} full-disk points")
-    # A run can take a few operations fewer than the first one did.
-    assert tried >= max(4, len(points) - 5)
+    assert tried == len(points) >= 4
 
 
 def test_each_rename_is_followed_by_a_sync_of_its_folder(history):

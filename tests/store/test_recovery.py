@@ -11,6 +11,8 @@ from support.project import LOCAL
 from woe_lib.store.attempts import Attempt
 from woe_lib.store.history import earlier_audits
 
+pytestmark = pytest.mark.slow
+
 # The noise is seeded. With a file named `hold` or `die`, it waits or dies once a tile is stored.
 METHOD = """
 import os, pathlib, time
