@@ -9,7 +9,7 @@ from prefect.client.schemas.objects import FlowRun, State
 from prefect.logging.loggers import flow_run_logger
 from prefect.states import Failed
 
-from woe_lib.audit.stages.publish import Outcome
+from woe_lib.audit.stages.publish import AuditOutcome
 from woe_lib.errors import InputError
 from woe_lib.flows.auditing import run_audit
 from woe_lib.flows.serving.alerts import errors_announced, notify_crash
@@ -46,7 +46,7 @@ def audit(
     data: str | None = None,
     gate: bool = False,
     as_of: str | None = None,
-) -> Outcome:
+) -> AuditOutcome:
     """Run the audit that a spec describes.
 
     Args:
@@ -75,6 +75,6 @@ def audit(
         if not isinstance(error, InputError):
             raise
         # The caller still gets the exception. The run's log gets the message and no traceback.
-        return cast(Outcome, Failed(message=str(error), data=error))
+        return cast(AuditOutcome, Failed(message=str(error), data=error))
     # Prefect hands the caller the state's data.
-    return cast(Outcome, page.finish(outcome, gate))
+    return cast(AuditOutcome, page.finish(outcome, gate))

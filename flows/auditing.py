@@ -5,7 +5,7 @@ import json
 from woe_lib.analyses.drift.baselines import check_baseline
 from woe_lib.audit.analysis import RunningAudit, analyse
 from woe_lib.audit.measure import measure, read_inputs
-from woe_lib.audit.stages.publish import Outcome, Publish
+from woe_lib.audit.stages.publish import AuditOutcome, Publish
 from woe_lib.errors import located
 from woe_lib.flows.serving.alerts import announce, errors_announced
 from woe_lib.hashing import digest
@@ -20,7 +20,9 @@ from woe_lib.store.records import AuditRecord
 from woe_lib.tasks.execution.session import Session
 
 
-def run_audit(session: Session, source: SpecFile, store: Store, *, page: bool = True) -> Outcome:
+def run_audit(
+    session: Session, source: SpecFile, store: Store, *, page: bool = True
+) -> AuditOutcome:
     """Without `page`, the HTML report is left for `woe report` to write."""
     spec, warn = source.spec, session.progress.note
     with (

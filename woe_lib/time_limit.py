@@ -13,7 +13,7 @@ _SECONDS: ContextVar[float | None] = ContextVar("seconds", default=None)
 
 
 @contextmanager
-def allowing(seconds: float | None) -> Iterator[None]:
+def model_timeout(seconds: float | None) -> Iterator[None]:
     """Give each `time_limit` inside this many seconds."""
     token = _SECONDS.set(seconds)
     try:

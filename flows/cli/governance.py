@@ -13,7 +13,7 @@ from woe_lib.flows.cli.history import AuditArgument
 from woe_lib.text import printable
 
 if TYPE_CHECKING:
-    from woe_lib.store.status import Standing
+    from woe_lib.store.status import AuditStatus
 
 _HEADINGS = ("name", "owner", "verdict", "as of", "age", "sign-off", "next due", "audit")
 
@@ -125,7 +125,7 @@ def verify(
         raise typer.Exit(1)
 
 
-def _cells(standing: "Standing") -> tuple[str, ...]:
+def _cells(standing: "AuditStatus") -> tuple[str, ...]:
     verdict = standing.verdict or ("running" if standing.running else "none")
     if standing.verdict == "fail" and not standing.blocked:
         verdict = "fail (excepted)"
@@ -137,6 +137,6 @@ def _cells(standing: "Standing") -> tuple[str, ...]:
         str(standing.as_of),
         f"{standing.age_days} d",
         f"{signed.decision} by {signed.signed_by}" if signed else "unsigned",
-        f"{'OVERDUE since ' * standing.overdue}{due:%Y-%m-%d %H:%M} UTC" if due else "-",
+        f"{'OVERDUE since ' if standing.overdue else ''}{due:%Y-%m-%d %H:%M} UTC" if due else "-",
         standing.audit_id,
     )

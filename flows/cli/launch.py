@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from woe_lib.audit.data_sources import DataSources
-from woe_lib.audit.stages.publish import Outcome
+from woe_lib.audit.stages.publish import AuditOutcome
 from woe_lib.data.read.sources import is_local
 from woe_lib.errors import InputError
 from woe_lib.flows.cli.common import say
@@ -26,7 +26,7 @@ ResultT = TypeVar("ResultT")
 
 def launch_audit(
     source: SpecFile, store: Store, workers: int | None, dask: str | None, *, prefect: bool
-) -> Outcome:
+) -> AuditOutcome:
     with ExitStack() as stack:
         with errors_announced(source.spec, store, say):
             cluster = stack.enter_context(connect_cluster(dask)) if dask else None

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from woe_lib.flows.cli.common import SpecArgument, StoreOption, WorkersOption
-from woe_lib.text import printable
+from woe_lib.text import counted, printable
 
 
 def reasons(
@@ -29,4 +29,4 @@ def reasons(
 
     opened = Store.open(store)
     rows = launch_flow(reasons, opened, workers, spec, out, opened.root, explainer, hypothesis)
-    print(printable(f"The reasons for {rows:,} row{'s' * (rows != 1)} are in {out}"))
+    print(printable(f"The reasons for {counted(rows, 'row')} are in {out}"))

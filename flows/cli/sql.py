@@ -36,7 +36,7 @@ def sql(
 
     from woe_lib.store.export import WRITERS
     from woe_lib.store.layout import Store
-    from woe_lib.store.races import despite_removals
+    from woe_lib.store.races import retry_if_audit_deleted
     from woe_lib.store.views import database, view_statements
 
     opened = Store.open(store)
@@ -58,7 +58,7 @@ def sql(
         return
     text = _text_of(query)
     try:
-        with despite_removals(opened, lambda: database(statements())) as connection:
+        with retry_if_audit_deleted(opened, lambda: database(statements())) as connection:
             if (result := connection.execute(text)) is not None:
                 WRITERS[output_format](result, sys.stdout)
     except duckdb.Error as error:

@@ -40,7 +40,7 @@ def row(
 ) -> None:
     """Show one row's values, reasons and evidence."""
     from woe_lib.flows.web.applicant import read_applicant
-    from woe_lib.flows.web.applicant_text import as_json, as_text
+    from woe_lib.flows.web.applicant_text import applicant_json, applicant_text
     from woe_lib.report.results import completed_folder
     from woe_lib.store.layout import Store
     from woe_lib.store.log import read_log
@@ -55,4 +55,4 @@ def row(
         with working_on(1) as pool:
             applicant = explain_row(opened, folder, row_id, pool)
     exceptions = read_log(opened).exceptions(applicant.name)
-    print(as_json(applicant) if json else as_text(applicant, exceptions))
+    print(applicant_json(applicant) if json else applicant_text(applicant, exceptions))

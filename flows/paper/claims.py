@@ -20,7 +20,7 @@ GRADING = (
 )
 
 
-class Check(NamedTuple):
+class ClaimCheck(NamedTuple):
     """`values` are the numbers to show beside the paper's, and `part` says what they are of."""
 
     holds: bool
@@ -35,12 +35,12 @@ class Claim:
     statement: str
     paper: str
     rule: str
-    check: Callable[[pd.DataFrame], Iterable[Check]]
+    check: Callable[[pd.DataFrame], Iterable[ClaimCheck]]
     digits: int = 0
 
 
 @dataclass(frozen=True)
-class Graded:
+class GradedClaim:
     claim: Claim
     result: str
     ours: str
@@ -52,14 +52,14 @@ class Graded:
         return f"{self.held} of {self.checks}" if self.checks else ""
 
 
-def grade(claim: Claim, evidence: pd.DataFrame) -> Graded:
+def grade(claim: Claim, evidence: pd.DataFrame) -> GradedClaim:
     checks = [check for _, split in evidence.groupby("split") for check in claim.check(split)]
     held = sum(bool(check.holds) for check in checks)
     ranges = []
     for part in dict.fromkeys(check.part for check in checks):
         columns = zip(*(check.values for check in checks if check.part == part), strict=True)
         ranges.append(f"{part} {' / '.join(span(c, claim.digits) for c in columns)}".strip())
-    return Graded(claim, _result(held, len(checks)), "; ".join(ranges), held, len(checks))
+    return GradedClaim(claim, _result(held, len(checks)), "; ".join(ranges), held, len(checks))
 
 
 def span(values: Sequence[float], digits: int = 0) -> str:

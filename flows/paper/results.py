@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass
 
 import pandas as pd
 
-from woe_lib.flows.paper.claims import Graded, grade
+from woe_lib.flows.paper.claims import GradedClaim, grade
 from woe_lib.flows.paper.design import Experiment
 from woe_lib.sql import query
 from woe_lib.store.layout import Store
@@ -30,7 +30,7 @@ class Result:
     experiment: Experiment
     audited: list[Audited]
     evidence: pd.DataFrame
-    claims: list[Graded]
+    claims: list[GradedClaim]
 
 
 def read_result(experiment: Experiment, audited: list[Audited], store: Store) -> Result:

@@ -41,7 +41,7 @@ def server_process(
         if not (answer := process.stdout.readline().strip()).isdigit():
             raise InputError(
                 f'{title} cannot listen on port {port} of "{host}" ({answer or "it ended"}). '
-                "Give another port or host."
+                "Give another --port or --host."
             )
         yield RunningServer(int(answer), process)
     finally:

@@ -11,7 +11,7 @@ from pathlib import Path
 from filelock import FileLock
 from pydantic import BaseModel
 
-from woe_lib.audit.stages.publish import Outcome
+from woe_lib.audit.stages.publish import AuditOutcome
 from woe_lib.checks.finding import Finding
 from woe_lib.flows.serving.webhook import deliver
 from woe_lib.hashing import digest
@@ -34,7 +34,7 @@ class _Alerts(BaseModel):
     waiting: list[str] = []
 
 
-def announce(outcome: Outcome, spec: Spec, store: Store, warn: Callable[[str], None]) -> None:
+def announce(outcome: AuditOutcome, spec: Spec, store: Store, warn: Callable[[str], None]) -> None:
     with _alerts(spec, store, warn) as alerts:
         now = {(found.code, found.explainer, found.hypothesis) for found in failing(outcome)}
         if now != alerts.failing:
@@ -75,11 +75,11 @@ def notify_overdue(specs: Iterable[Spec], store: Store, warn: Callable[[str], No
             alerts.overdue_after = str(standing.audit_id)
 
 
-def failing(outcome: Outcome) -> list[Finding]:
+def failing(outcome: AuditOutcome) -> list[Finding]:
     return [finding for finding in outcome.findings if finding.gate and finding.status == "fail"]
 
 
-def _change(outcome: Outcome) -> str:
+def _change(outcome: AuditOutcome) -> str:
     failures = failing(outcome)
     state = f"has {counted(len(failures), 'failing finding')}" if failures else "fails no more"
     lines = [f"{outcome.verdict.upper()}: the audit {_text(outcome.name)} {state}."]

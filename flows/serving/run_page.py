@@ -19,7 +19,7 @@ from prefect.events import emit_event
 from prefect.runtime import flow_run
 from prefect.states import Completed, Failed
 
-from woe_lib.audit.stages.publish import Outcome
+from woe_lib.audit.stages.publish import AuditOutcome
 from woe_lib.flows.serving.alerts import failing
 from woe_lib.flows.web.serving import app_url
 from woe_lib.hashing import digest
@@ -47,7 +47,7 @@ class RunPage:
             self._title += f" ({given})"
         _rename(self._title)
 
-    def finish(self, outcome: Outcome, gate: bool) -> State[Any]:
+    def finish(self, outcome: AuditOutcome, gate: bool) -> State[Any]:
         """Show the results. Returns the state in which the run is to end."""
         emit_verdict(outcome)
         _rename(f"{outcome.verdict.upper()} {self._title}")
@@ -111,7 +111,7 @@ def _publish_artifacts(results: Results, url: str | None) -> None:
         create_link_artifact(url, "Open the report", f"{key}-report", "The report, in the web app")
 
 
-def emit_verdict(outcome: Outcome) -> None:
+def emit_verdict(outcome: AuditOutcome) -> None:
     failures = [asdict(finding) for finding in failing(outcome)[:_MOST_EVENT_FINDINGS]]
     payload = {"audit_id": outcome.audit_id, "verdict": outcome.verdict, "report": outcome.report}
     _emit(outcome.name, outcome.verdict, payload | {"failing": failures})

@@ -18,7 +18,7 @@ from woe_lib.flows.web.guard import Guard
 from woe_lib.flows.web.reports import Reports
 from woe_lib.flows.web.site import Site
 from woe_lib.store.layout import Store
-from woe_lib.store.races import despite_removals
+from woe_lib.store.races import retry_if_audit_deleted
 
 _PAGES: dict[str, Callable[..., Response]] = {
     "/": portfolio.portfolio,
@@ -59,7 +59,7 @@ def create_app(
 
     def route(path: str, page: Callable[..., Response]) -> Route:
         def answer(request: Request) -> Response:
-            return despite_removals(store, lambda: page(site, request, **request.path_params))
+            return retry_if_audit_deleted(store, lambda: page(site, request, **request.path_params))
 
         return Route(path, answer)
 

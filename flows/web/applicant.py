@@ -9,7 +9,7 @@ from woe_lib.audit.row_values import values_of_row
 from woe_lib.report.queries import lines
 from woe_lib.spec.audit import Spec
 from woe_lib.sql import query
-from woe_lib.store.cache import is_whole
+from woe_lib.store.cache import checksums_match
 from woe_lib.store.layout import AuditFolder, Store
 from woe_lib.store.records import ExplainerRecord, VerdictRecord
 from woe_lib.store.schemas import Line
@@ -139,7 +139,7 @@ def read_applicant(store: Store, folder: AuditFolder, row_id: str) -> Applicant 
         )
     values, notes = {line["feature"]: line["value"] for line in inputs}, []
     if in_format_1:
-        if is_whole(data := audit.data_folder):
+        if checksums_match(data := audit.data_folder):
             values = values_of_row(Data(data), row_id)
         else:
             notes = [f"The inputs cannot be shown, since {data} is missing or damaged."]

@@ -14,7 +14,7 @@ from woe_lib.text import counted
 _MOST_CONTRIBUTIONS = 10
 
 
-def as_json(applicant: Applicant) -> str:
+def applicant_json(applicant: Applicant) -> str:
     """JSON has no infinity, so those weights are "+inf" and "-inf", as in `woe sql`."""
 
     def plain(fields: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -24,7 +24,7 @@ def as_json(applicant: Applicant) -> str:
     return json.dumps(record, default=lambda time: time.isoformat(), allow_nan=False)
 
 
-def as_text(applicant: Applicant, exceptions: list[Signoff]) -> str:
+def applicant_text(applicant: Applicant, exceptions: list[Signoff]) -> str:
     return "\n".join(map(words.one_line, _lines(applicant, exceptions)))
 
 

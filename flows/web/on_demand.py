@@ -7,7 +7,7 @@ import pyarrow as pa
 from woe_lib.audit.data import Data
 from woe_lib.audit.data_sources import DataSources
 from woe_lib.audit.measure import measure_rows
-from woe_lib.audit.measurements import Inputs
+from woe_lib.audit.measurements import AuditInputs
 from woe_lib.audit.row_values import values_of_row
 from woe_lib.audit.stages.load import load_stored_models
 from woe_lib.errors import InputError
@@ -53,7 +53,7 @@ def explain_row(store: Store, folder: AuditFolder, row_id: str, pool: Pool) -> A
         spool = reading.run(SpoolTable(sources, model, session.caller.cache_nonce))
         data = reading.run(ReadOneRow(Data(audit.data_folder), spool, audit.spec, model, row_id))
         spec = audit.spec.model_copy(update={"rows": "all"})
-        measured = measure_rows(session, spec, Inputs(audit.spec_folder, data, models, {}))
+        measured = measure_rows(session, spec, AuditInputs(audit.spec_folder, data, models, {}))
         assert measured.model is not None
         if measured.model.summary.model_hash != audit.record.model_hash:
             raise InputError(

@@ -11,7 +11,7 @@ from woe_lib.flows.web.site import Site
 from woe_lib.report import words
 from woe_lib.store.log import read_log
 from woe_lib.store.signoffs import uncovered
-from woe_lib.store.status import Standing, standings
+from woe_lib.store.status import AuditStatus, standings
 
 
 def portfolio(site: Site, request: Request) -> Response:
@@ -32,7 +32,7 @@ def portfolio(site: Site, request: Request) -> Response:
     return page
 
 
-def _needs(site: Site, model: Standing) -> list[str]:
+def _needs(site: Site, model: AuditStatus) -> list[str]:
     """Why it needs attention, in a few words each."""
     needs = []
     if model.verdict == "fail" and model.blocked:

@@ -21,7 +21,7 @@ _MOST_DEFAULT_WORKERS = 8
 _SLOW_IMPORTS = ("woe_lib.audit.stages.explain", "sklearn.ensemble", "shap")
 
 
-class Stopped(Exception):
+class PoolClosedError(Exception):
     """The pool was closed, since its audit was cancelled or another stage failed."""
 
 
@@ -64,7 +64,7 @@ class Pool:
             try:
                 error = worker.call(partial(produce, output, stage))
             except (EOFError, BrokenPipeError, pickle.UnpicklingError):
-                error = Stopped() if self._closed else _death(stage, worker.stop())
+                error = PoolClosedError() if self._closed else _death(stage, worker.stop())
             except BaseException:
                 worker.stop()
                 raise
@@ -79,7 +79,7 @@ class Pool:
     def _take(self) -> "_Worker":
         with self._lock:
             if self._closed:
-                raise Stopped
+                raise PoolClosedError
             self._busy.add(worker := self._idle.pop() if self._idle else _Worker())
         # Where there is one stage to do, the others will soon be needed.
         self.warm()

@@ -25,7 +25,7 @@ from prefect.utilities.annotations import quote
 from woe_lib.audit.cache.stage import Stage
 from woe_lib.errors import InputError
 from woe_lib.progress import Progress
-from woe_lib.tasks.execution.pool import Stopped
+from woe_lib.tasks.execution.pool import PoolClosedError
 from woe_lib.tasks.execution.session import Executor, Session
 from woe_lib.tasks.stages import task_for
 
@@ -86,7 +86,7 @@ class PrefectSession(Session):
         except InputError as error:
             # If it were raised, it would put a traceback in the run's log.
             return Failed(message=str(error), data=error)
-        except Stopped:
+        except PoolClosedError:
             # Prefect logs every ending but Completed as an error, and this task made none.
             _STOPPED.add(task_run.id)
             return Cancelled(message="The run ended first.")

@@ -25,7 +25,7 @@ from woe_lib.audit.cache.stage import CachedStage, Stage
 from woe_lib.models.sources import Caller
 from woe_lib.progress import Progress
 from woe_lib.store.attempts import claim
-from woe_lib.store.cache import is_whole
+from woe_lib.store.cache import checksums_match
 from woe_lib.store.files import temporary_name
 from woe_lib.store.layout import AuditFolder, Store
 from woe_lib.tasks.execution import retries
@@ -104,7 +104,7 @@ class Session:
     def compute(self, stage: CachedStage[ResultT]) -> ResultT:
         output = self.cache / stage.folder_name
         self.claim([output])
-        if is_whole(output):
+        if checksums_match(output):
             self.mark_cached()
         else:
             (self._explaining if stage.explains else self.pool).execute(stage, output)

@@ -5,7 +5,7 @@ import pytest
 
 from woe_lib.checks.catalog import read_checks, write_checks
 from woe_lib.checks.check import findings_of
-from woe_lib.checks.data import Breach, Comparison, Unmet, UserExpectations
+from woe_lib.checks.data import Breach, DataComparison, Unmet, UserExpectations
 from woe_lib.checks.explainers import ImpossibleValues, Misplaced, SpotCheck, UnusedReasons
 from woe_lib.checks.refits import Refits
 
@@ -22,8 +22,8 @@ UNMET = Unmet("expect_it", {"column": "'age'"}, False, None, 3, ["x"], None)
         (ImpossibleValues({"rank": Misplaced(5, 0.1, 0.7)}), "warn", "0.1 in place of 5 (70%"),
         (UnusedReasons(None, 9), "skipped", "does not show"),
         (UnusedReasons({"idle": 2, "other": 0}, 9), "warn", '"idle" in 2 of 9 rows.'),
-        (Comparison("out_of_range", [BREACH], 100), "warn", "such as 250 against 18 to 80"),
-        (Comparison("out_of_range", None, 100), "skipped", "no number feature"),
+        (DataComparison("out_of_range", [BREACH], 100), "warn", "such as 250 against 18 to 80"),
+        (DataComparison("out_of_range", None, 100), "skipped", "no number feature"),
         (UserExpectations("suite.json", 2, [UNMET]), "warn", "not met by 3 of the audit rows"),
     ],
 )

@@ -9,7 +9,7 @@ import pytest
 import woe_lib
 from support.tables import customers, finding, load
 from woe_lib.checks.check import findings_of
-from woe_lib.data.columns.inputs import Inputs
+from woe_lib.data.columns.inputs import ModelInputs
 from woe_lib.data.columns.projection import principal_plane
 from woe_lib.data.columns.segments import segment_labels
 from woe_lib.errors import InputError
@@ -62,7 +62,7 @@ def test_rows_without_a_target_are_not_trained_on(tmp_path):
     pd.testing.assert_series_equal(got.target, clean.target)
     assert got.rows["age"].tolist() == DATA["age"][map(int, got.row_ids)].tolist()
     assert "4 of the 200" in finding(got, "unlabelled_rows").message
-    own = load(tmp_path, data, inputs=Inputs(("age",)), target="member")
+    own = load(tmp_path, data, inputs=ModelInputs(("age",)), target="member")
     assert (len(own.training), own.target.isna().sum()) == (200, 4)
 
 
@@ -92,7 +92,7 @@ def test_only_a_model_trained_here_is_offered_gaps_for_infinities(tmp_path):
     with pytest.raises(InputError, match=r"is infinite.*data\.missing"):
         load(tmp_path, RATIO, trains=True, target="left")
     with pytest.raises(InputError, match=r'line 2, column "ratio".*as production does\.$'):
-        load(tmp_path, RATIO, inputs=Inputs(finite=True))
+        load(tmp_path, RATIO, inputs=ModelInputs(finite=True))
     hidden = load(tmp_path, RATIO, missing=["inf"])
     assert '"ratio"' in finding(hidden, "infinity_as_missing").message
 
@@ -112,7 +112,7 @@ def test_a_repeated_column_is_refused_only_if_it_is_used_and_differs(tmp_path):
     same = pd.concat([DATA, DATA["age"]], axis=1)
     assert load(tmp_path, same).rows["age"].tolist() == DATA["age"].tolist()
     other = pd.concat([DATA, DATA["age"] + 1], axis=1)
-    for given in ({"drop": ["age"]}, {"inputs": Inputs(("income",))}):
+    for given in ({"drop": ["age"]}, {"inputs": ModelInputs(("income",))}):
         got = load(tmp_path, other, **given)
         assert "age" not in got.carried
         assert '"age", which differ' in finding(got, "text_passed_over").message
@@ -155,11 +155,11 @@ def test_inputs_may_be_renamed_or_optional(tmp_path):
     written = ["hours-per-week", "1stFloor", "share%", "share", "a<b"]
     data = pd.DataFrame(np.arange(15).reshape(3, 5), columns=written)
     names = ("hours_per_week", "_1stFloor", "share_", "bonus")
-    inputs = Inputs(names, optional=frozenset({"bonus", "share_"}))
+    inputs = ModelInputs(names, optional=frozenset({"bonus", "share_"}))
     got = load(tmp_path, data, inputs=inputs, categorical=["hours-per-week"])
     assert got.rows.iloc[0].to_dict() == {"hours_per_week": 0, "_1stFloor": 1, "share_": 2}
     assert got.categorical == ["hours_per_week"]
     frames = feature_frames(SimpleNamespace(inputs=inputs), data, data)
     pd.testing.assert_frame_equal(frames[1], got.rows)
     with pytest.raises(InputError, match='no column "a>b"'):
-        load(tmp_path, data, inputs=Inputs(("a>b",)))
+        load(tmp_path, data, inputs=ModelInputs(("a>b",)))

@@ -7,7 +7,7 @@ from pandas.testing import assert_frame_equal
 
 from support.tables import customers, finding, load
 from woe_lib import limits
-from woe_lib.data.columns.inputs import Inputs
+from woe_lib.data.columns.inputs import ModelInputs
 from woe_lib.data.sampling import Sampling, hold_out
 from woe_lib.errors import InputError
 from woe_lib.names import Matcher
@@ -45,7 +45,7 @@ def test_the_sample_depends_only_on_the_seed_and_the_number_of_rows(tmp_path):
 
 def test_the_model_decides_names_order_and_types(tmp_path):
     data = DATA.assign(zip=["01", "02"] * 100)
-    inputs = Inputs(("Home_City", "zip", "AGE", "member"), text=frozenset({"zip", "member"}))
+    inputs = ModelInputs(("Home_City", "zip", "AGE", "member"), text=frozenset({"zip", "member"}))
     got = load(tmp_path, data, inputs=inputs, segments=["LEFT"], groups={"g": ["age", "ZIP"]})
     assert got.rows.columns.tolist() == list(inputs.names)
     assert set(got.rows["zip"]) == {"01", "02"}
@@ -88,7 +88,7 @@ def test_gaps_and_fractions_in_the_audit_table_are_not_cast_away(tmp_path):
 
 def test_hashes_follow_every_cell_but_not_the_form(tmp_path):
     def hashed(source):
-        return load(tmp_path, source, inputs=Inputs(("age", "income")), rows=1).training_hash
+        return load(tmp_path, source, inputs=ModelInputs(("age", "income")), rows=1).training_hash
 
     DATA.to_parquet(tmp_path / "t.parquet")
     DATA.iloc[:, ::-1].rename(columns=str.upper).to_csv(tmp_path / "t.csv", sep=";", decimal=",")
@@ -131,9 +131,12 @@ def test_a_declared_category_may_mix_numbers_and_words(tmp_path):
         ({"id": "left"}, 'line 4, column "left" has "no", a duplicate of the id at line 3'),
         ({"id": "income"}, 'line 5, column "income" is empty, but every row needs an id'),
         ({"trains": True}, "data.target is missing"),
-        ({"inputs": Inputs(("agee",))}, 'has no column "agee", which the model takes. Did you'),
-        ({"inputs": Inputs(("age",)), "target": "age"}, "which the model takes as an input"),
-        ({"inputs": Inputs(count=4)}, "but the model takes 4"),
+        (
+            {"inputs": ModelInputs(("agee",))},
+            'has no column "agee", which the model takes. Did you',
+        ),
+        ({"inputs": ModelInputs(("age",)), "target": "age"}, "which the model takes as an input"),
+        ({"inputs": ModelInputs(count=4)}, "but the model takes 4"),
         ({"audit": DATA.drop(columns="age")}, 'audit.csv has no column "age"'),
         ({"audit": DATA.assign(age="old")}, 'audit.csv: line 2, column "age" has "old"'),
         ({"audit": DATA.assign(left=1)}, "the training data has text there"),

@@ -6,7 +6,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 from support.tables import customers, read
-from woe_lib.data.read.sources import describe, fingerprint
+from woe_lib.data.read.sources import fingerprint, source_label
 from woe_lib.errors import InputError
 from woe_lib.spec.data import Query
 
@@ -101,7 +101,7 @@ def test_the_fingerprint_follows_the_content_and_not_the_place(folder, source):
 def test_a_missing_file_is_refused_with_the_nearest_name(folder):
     with pytest.raises(InputError, match=r'does not exist.*Did you mean "a\.parquet"'):
         fingerprint("parts/aa.parquet", folder)
-    assert describe("parts/a.parquet", folder) == "a.parquet"
+    assert source_label("parts/a.parquet", folder) == "a.parquet"
 
 
 def test_importing_leaves_the_slow_libraries_alone():

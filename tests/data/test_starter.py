@@ -13,13 +13,13 @@ from support.http import serving
 from support.project import loans
 from support.tables import customers, load
 from woe_lib.checks.check import findings_of
-from woe_lib.data.columns.inputs import Inputs
+from woe_lib.data.columns.inputs import ModelInputs
 from woe_lib.errors import InputError
 from woe_lib.spec.audit import Spec
 from woe_lib.spec.data import Database
 from woe_lib.spec.file import read_spec
 from woe_lib.spec.model import ModelOptions
-from woe_lib.starter.model import FOREST, Subject
+from woe_lib.starter.model import FOREST, StarterModel
 from woe_lib.starter.spec import starter_spec
 
 DATA = customers()
@@ -29,7 +29,7 @@ FEATURES = ["age", "income", "home city", "member"]
 def start(folder, frame, *, inputs=None, target=None, name="t.csv", **written):
     """The spec's text, the spec, and the data as an audit would load it."""
     frame.to_csv(folder / name, index=False, **written)
-    model = Subject(ModelOptions(path="m.joblib"), inputs) if inputs else FOREST
+    model = StarterModel(ModelOptions(path="m.joblib"), inputs) if inputs else FOREST
     text = starter_spec(str(folder / name), folder, model, target)
     spec = Spec.parse(YAML(typ="safe").load(text), "the spec")
     return text, spec, load(folder, inputs=inputs, trains=not inputs, **spec.data.model_dump())
@@ -55,11 +55,11 @@ def test_a_file_without_a_header(tmp_path):
     _, spec, got = start(tmp_path, DATA, header=False, target="left")
     assert spec.data.columns == ["column_1", "column_2", "column_3", "column_4", "left"]
     assert len(got.training) + len(got.holdout) == 200
-    _, spec, _ = start(tmp_path, DATA, header=False, inputs=Inputs(tuple(FEATURES)))
+    _, spec, _ = start(tmp_path, DATA, header=False, inputs=ModelInputs(tuple(FEATURES)))
     assert spec.data.columns == [*FEATURES, "target"]
 
 
-@pytest.mark.parametrize("inputs", [Inputs(tuple(FEATURES)), Inputs(count=4)])
+@pytest.mark.parametrize("inputs", [ModelInputs(tuple(FEATURES)), ModelInputs(count=4)])
 @pytest.mark.parametrize("columns", [FEATURES, [*FEATURES, "left"], ["id", *FEATURES, "left"]])
 def test_a_models_inputs_are_the_features(tmp_path, inputs, columns):
     _, spec, got = start(tmp_path, DATA.assign(id=np.arange(200))[columns], inputs=inputs)
@@ -82,7 +82,7 @@ def test_what_an_audit_would_refuse_is_refused_now(tmp_path):
         starter_spec(str(tmp_path / "t.csv"), tmp_path, FOREST, None)
 
 
-@pytest.mark.parametrize("inputs", [Inputs(("age", "bureau_score")), Inputs(count=2)])
+@pytest.mark.parametrize("inputs", [ModelInputs(("age", "bureau_score")), ModelInputs(count=2)])
 @pytest.mark.parametrize("others", [[], ["left"], ["logged_pd"], ["logged_pd", "left"]])
 def test_a_logged_score_is_suggested_and_a_bureaus_is_not(tmp_path, inputs, others):
     data = DATA.assign(bureau_score=DATA["age"] * 9, logged_pd=DATA["age"] / 100)

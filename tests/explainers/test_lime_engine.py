@@ -12,7 +12,7 @@ from support.libraries import lime_run
 from woe_lib.data.columns.encoding import Encoding
 from woe_lib.explainers.base import Problem
 from woe_lib.explainers.margins import Margins
-from woe_lib.explainers.registry import build
+from woe_lib.explainers.registry import build_explainer
 from woe_lib.explainers.run import Run
 from woe_lib.models.adapt import adapt
 from woe_lib.models.predictor import Predictor
@@ -65,12 +65,12 @@ def test_trees_that_are_read_wrongly_are_not_used(monkeypatch):
         monkeypatch.setattr(model, "columnwise", lambda _: replace(read, ensemble=ensemble))
 
     misread(1 + 1e-10)
-    lime, row = build(problem, LimeOptions(samples=200)), problem.training[0]
+    lime, row = build_explainer(problem, LimeOptions(samples=200)), problem.training[0]
     fast = lime.fast(row[None], np.array([0]), [Run(1)])[0, 0]
     np.testing.assert_allclose(fast, lime.stock(row, 0, Run(1)), rtol=0, atol=1e-12)
     misread(1.001)
     with pytest.raises(woe_lib.InputError, match="exact_lime does not apply"):
-        build(problem, ExactLimeOptions())
+        build_explainer(problem, ExactLimeOptions())
 
 
 def test_an_infinity_counts_as_the_largest_number():
@@ -80,10 +80,13 @@ def test_an_infinity_counts_as_the_largest_number():
     encoding = Encoding.fit(table, table)
     problem = Problem(Predictor(adapt(model), encoding), encoding.encode(table), 0)
     rows = np.array([[40, 1, np.inf], [40, 1, 45]])
-    lime, exact = build(problem, LimeOptions()), build(problem, ExactLimeOptions())
+    lime, exact = (
+        build_explainer(problem, LimeOptions()),
+        build_explainer(problem, ExactLimeOptions()),
+    )
     sampled, limit = (each.fast(rows, np.array([0, 0]), [Run(1)])[:, 0] for each in (lime, exact))
     np.testing.assert_allclose(sampled[0], lime.stock(rows[0], 0, Run(1)), rtol=0, atol=1e-12)
     np.testing.assert_allclose(sampled, limit, atol=0.01)
     np.testing.assert_array_equal(*limit)
     with pytest.raises(woe_lib.InputError, match=r"ratio.* infinities"):
-        build(problem, LimeOptions(discretizer="none")).validate(rows)
+        build_explainer(problem, LimeOptions(discretizer="none")).validate(rows)

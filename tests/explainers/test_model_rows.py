@@ -7,7 +7,7 @@ import pytest
 from woe_lib.data.columns.encoding import Encoding
 from woe_lib.explainers.base import Problem
 from woe_lib.explainers.model_rows import model_rows
-from woe_lib.explainers.registry import build
+from woe_lib.explainers.registry import build_explainer
 from woe_lib.explainers.repeat import choose_engine, repeat
 from woe_lib.explainers.run import plan_runs
 from woe_lib.models.adapt import adapt
@@ -41,7 +41,7 @@ def test_the_forecast_is_an_upper_bound_and_not_far_off(method, keys):
     encoding = Encoding.fit(table, table)
     problem = Problem(Predictor(adapt(predict), encoding), encoding.encode(table), 0)
     options = METHODS[method](**keys)
-    explainer, runs = build(problem, options), plan_runs(options, 0, range(6))
+    explainer, runs = build_explainer(problem, options), plan_runs(options, 0, range(6))
     rows, outputs = problem.training[:8], np.zeros(8, dtype=int)
     forecast = model_rows(explainer, rows, runs)
     assert asked == []

@@ -7,11 +7,11 @@ import pytest
 from scipy.stats import fisher_exact
 
 from support.project import finding, loans
-from woe_lib.analyses.regions.rules import Coded, rule_of, segment_condition
+from woe_lib.analyses.regions.rules import CodedColumns, rule_of, segment_condition
 from woe_lib.data.columns.segments import segment_labels
 from woe_lib.data.conditions import rows_meeting
 from woe_lib.data.text import as_text
-from woe_lib.stats.regions import GAP, Contrast, candidates, confirmed
+from woe_lib.stats.regions import GAP, Contrast, candidate_regions, confirmed
 
 EXPLAINER = """
 import numpy as np, pandas as pd
@@ -106,7 +106,7 @@ def awkward(rows=300):
 @pytest.mark.parametrize("name", awkward())
 def test_a_rule_picks_exactly_the_rows_of_its_region(name):
     table = awkward()
-    column = Coded.of(name, table[name], categorical=False)
+    column = CodedColumns.of(name, table[name], categorical=False)
     codes, used = np.arange(GAP + 1), np.unique(column.codes)
     middle = used[len(used) // 2]
     for side in (codes < middle, codes <= used[0], codes == middle, codes == GAP):
@@ -132,7 +132,9 @@ def test_noise_is_seldom_confirmed():
     rng, ordered = np.random.default_rng(0), np.arange(8) < 5
     reports = 0
     for seed in range(200):
-        found = candidates(rng.integers(GAP, size=(200, 8)), ordered, rng.random(200) < 0.3, seed)
+        found = candidate_regions(
+            rng.integers(GAP, size=(200, 8)), ordered, rng.random(200) < 0.3, seed
+        )
         reports += bool(confirmed([contrast for _, contrast in found]))
     assert reports <= 10
 

@@ -17,7 +17,7 @@ from support import zoo
 from woe_lib.checks.models import ColumnsByPosition
 from woe_lib.data.columns.encoding import Encoding
 from woe_lib.explainers.frames import feature_frames
-from woe_lib.models.checks import examine
+from woe_lib.models.checks import check_model
 from woe_lib.models.loading import load
 from woe_lib.models.predictor import Predictor
 from woe_lib.models.preparation import prepare
@@ -181,6 +181,6 @@ def test_predictions_and_classes_are_the_librarys_own(tmp_path, name, labels):
         classes = tuple(range(len(classes)))
     scale = "value" if classes is None else "margin" if kind == "svm" else "probability"
     assert (model.classes, model.scale, version_checks) == (classes, scale, [])
-    checks = examine(predictor, training, rows, "predicted")
+    checks = check_model(predictor, training, rows, "predicted")
     warned = [check for check in checks if any(f.status == "warn" for f in check.findings())]
     assert warned == ([] if named else [ColumnsByPosition([*X])])

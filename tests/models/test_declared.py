@@ -8,7 +8,7 @@ from woe_lib.checks.check import findings_of
 from woe_lib.errors import InputError
 from woe_lib.models.adapt import adapt
 from woe_lib.models.declared import as_declared, sparse_fitting
-from woe_lib.models.loading import Loaded, load
+from woe_lib.models.loading import LoadedModel, load
 from woe_lib.models.preparation import Converting
 from woe_lib.models.selecting import prepare_on
 from woe_lib.spec.model import ModelOptions
@@ -64,4 +64,4 @@ def test_fitting_on_dense_data_is_not_suspected(rows, tmp_path):
 def test_other_models_refuse_the_keys():
     forest = zoo.member("forest").obj
     with pytest.raises(InputError, match=r"model\.missing is only for XGBoost"):
-        as_declared(Loaded(adapt(forest), [], forest), ModelOptions(python="a:b", missing=0))
+        as_declared(LoadedModel(adapt(forest), [], forest), ModelOptions(python="a:b", missing=0))

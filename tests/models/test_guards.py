@@ -18,7 +18,7 @@ from woe_lib.checks.check import findings_of
 from woe_lib.data.columns.encoding import Encoding
 from woe_lib.errors import InputError
 from woe_lib.models.adapt import adapt
-from woe_lib.models.checks import examine
+from woe_lib.models.checks import check_model
 from woe_lib.models.loading import load
 from woe_lib.models.predictor import Predictor
 from woe_lib.models.preparation import prepare
@@ -31,7 +31,7 @@ SPELLINGS = {"home": {"own": " own", "rent": " rent"}}
 def findings(obj, frame=FRAME, output="predicted", spellings=None, **given):
     predictor = Predictor(prepare(adapt(obj), frame, spellings), Encoding.fit(frame, frame))
     with TemporaryDirectory() as folder:
-        write_checks(Path(folder), examine(predictor, frame, frame, output, **given))
+        write_checks(Path(folder), check_model(predictor, frame, frame, output, **given))
         checks = read_checks(Path(folder))
     return {finding.code: finding for finding in findings_of(checks)}
 

@@ -20,7 +20,7 @@ from operations.harness import (
 )
 from woe_lib.flows.cli.launch import launch_audit
 from woe_lib.spec.file import read_spec
-from woe_lib.store.cache import is_whole
+from woe_lib.store.cache import checksums_match
 from woe_lib.store.layout import Store
 
 pytestmark = pytest.mark.slow
@@ -68,7 +68,7 @@ def test_values_are_identical_without_prefect(cluster):
     assert parent in cluster.pids
     assert outcome.result().explanations_computed == 60
     assert values(store.root) == values(cluster.folder / "here")
-    assert all(map(is_whole, store.cache.glob("explain-*")))
+    assert all(map(checksums_match, store.cache.glob("explain-*")))
 
 
 def test_rows_stop_at_the_same_runs_and_the_findings_are_the_same(cluster):

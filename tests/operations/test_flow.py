@@ -4,6 +4,7 @@ import base64
 import json
 import shutil
 import socket
+from itertools import pairwise
 
 import pytest
 
@@ -41,29 +42,24 @@ def test_tasks_form_a_graph_and_are_cached_exactly_when_their_output_is_whole(se
     runs = server.of_run("task_runs", server.run_of(first["audit_id"]))
     stage = {task["id"]: task["task_key"].partition("-")[0] for task in runs}
     edges = {
-        (stage[source["id"]], stage[task["id"]], name)
+        (stage[source["id"]], stage[task["id"]])
         for task in runs
-        for name, sources in task["task_inputs"].items()
-        for source in sources
+        for source in task["task_inputs"]["upstream"]
     }
-    assert edges == {
-        ("validate", "train", "data"),
-        ("validate", "examine", "data"),
-        ("train", "examine", "model"),
-        ("examine", "plan", "model"),
-        ("plan", "explain", "after"),
-        ("explain", "extract", "tiles"),
-        ("extract", "aggregate", "extracted"),
-        ("plan", "aggregate", "planned"),
-        ("validate", "aggregate", "data"),
-        ("aggregate", "find_regions", "after"),
-        ("aggregate", "delete_reasons", "after"),
-        ("aggregate", "compare", "totals"),
-        ("find_regions", "report", "scrutinies"),
-        ("delete_reasons", "report", "scrutinies"),
-        ("compare", "report", "scrutinies"),
-        ("aggregate", "report", "totals"),
+    chain = ["ValidateData", "TrainModel", "CheckModel", "PlanExplainer", "ExplainTile"]
+    assert edges >= {
+        *pairwise([*chain, "ExtractSets", "Aggregate", "Publish"]),
+        ("ValidateData", "CheckModel"),
+        ("ValidateData", "Aggregate"),
+        ("PlanExplainer", "Aggregate"),
+        ("ExtractSets", "FindRegions"),
+        ("FindRegions", "Publish"),
+        ("DeleteReasons", "Publish"),
+        ("Aggregate", "CompareWithBaselines"),
+        ("CompareWithBaselines", "Publish"),
     }
+    started = {stage[task["id"]]: task["start_time"] for task in runs}
+    assert [edge for edge in edges if started[edge[0]] >= started[edge[1]]] == []
 
     second = audit(server.folder, spec)
     assert (second["explanations_computed"], second["explanations_cached"]) == (0, 30)

@@ -52,7 +52,7 @@ def test_two_first_audits_are_quiet_and_lose_no_history(tmp_path):
             "Weighing the runs",
             "Aggregating",
         ]
-        assert ended.stderr.endswith("Reporting\n")
+        assert ended.stderr.endswith("Writing the report\n")
         assert ended.stdout.startswith("PASS")
     assert (home / "server.log").read_text() == ""
     with closing(sqlite3.connect(home / "prefect.db")) as history:

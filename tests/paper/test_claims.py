@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from woe_lib.flows.paper.claims import Check, Claim, grade, span
+from woe_lib.flows.paper.claims import Claim, ClaimCheck, grade, span
 from woe_lib.flows.paper.design import Sizes
 from woe_lib.flows.paper.experiments import EXPERIMENTS, runs, stability
 from woe_lib.flows.paper.measures import finite_mean, fits, median
@@ -33,7 +33,9 @@ def results(experiment, *parts):
     ("held", "result"), [(10, YES), (8, YES), (7, "partly"), (3, "partly"), (2, NO), (0, NO)]
 )
 def test_a_claim_is_graded_by_the_share_of_checks_that_hold(held, result):
-    claim = Claim("", "", "", lambda split: [Check(split.x.item() < held, (split.x.item(), 7))])
+    claim = Claim(
+        "", "", "", lambda split: [ClaimCheck(split.x.item() < held, (split.x.item(), 7))]
+    )
     found = grade(claim, pd.DataFrame({"split": range(10), "x": range(10)}))
     assert (found.result, found.tally, found.ours) == (result, f"{held} of 10", "0 to 9 / 7")
 

@@ -8,7 +8,7 @@ import pytest
 
 from support.logged import flip
 from woe_lib.store import manifests, verified
-from woe_lib.store.cache import is_whole
+from woe_lib.store.cache import checksums_match
 from woe_lib.store.layout import Store
 from woe_lib.store.schemas import read_table
 from woe_lib.store.verify import verify
@@ -53,9 +53,9 @@ def test_every_bit_of_a_manifest_counts(history):
     folder = part(history, history.passed, "tiles")
     for at in range((folder / "manifest.json").stat().st_size):
         flip(folder / "manifest.json", at)
-        assert not is_whole(folder)
+        assert not checksums_match(folder)
         flip(folder / "manifest.json", at)
-    assert is_whole(folder)
+    assert checksums_match(folder)
 
 
 def test_whole_files_under_another_name_are_damage(history):

@@ -111,13 +111,13 @@ def test_a_running_audit_survives_another_writer_a_prune_and_a_forget(history, m
     assert history.sql("select count(*) from attributions group by audit_id") == [(270,)] * 4
 
 
-@pytest.mark.parametrize("reader", ["audit.baselines", "report.history"])
+@pytest.mark.parametrize("reader", ["analyses.drift.baselines", "report.history"])
 def test_forgetting_an_audit_while_another_reads_it(history, monkeypatch, reader):
     """The earlier audit goes just after it was listed as whole."""
 
     def then_forget(store, audit):
         found = earlier_audits(store, audit)
-        if found[-1]["audit_id"] == history.failed:
+        if found[-1].audit_id == history.failed:
             assert history.woe("forget", history.failed, "--yes").code == 0
         return found
 
@@ -125,7 +125,7 @@ def test_forgetting_an_audit_while_another_reads_it(history, monkeypatch, reader
     audit = history.audit(seed=2)
     assert audit["report"]
     assert history.sql("select audit_id from signoffs") == [(history.failed,)]
-    baseline = history.passed if reader == "audit.baselines" else history.failed
+    baseline = history.passed if reader == "analyses.drift.baselines" else history.failed
     query = "select distinct baseline_id from drift where audit_id = ?"
     assert history.sql(query, audit["audit_id"]) == [(baseline,)]
 

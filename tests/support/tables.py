@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from woe_lib.checks.check import findings_of
-from woe_lib.data.columns.cells import Cells
-from woe_lib.data.columns.inputs import Inputs
+from woe_lib.data.columns.cells import ColumnReader
+from woe_lib.data.columns.inputs import ModelInputs
 from woe_lib.data.dataset import load_dataset
 from woe_lib.data.read.sources import read_source
 from woe_lib.data.read.table import Hints
@@ -28,7 +28,7 @@ def customers(n=200, seed=0):
 def read(folder, source, *, columns=None, names=(), missing=()):
     """Every column of a source, typed."""
     table = read_source(source, folder, Hints(columns, names))
-    cells = Cells(table, missing)
+    cells = ColumnReader(table, missing)
     return pd.DataFrame({name: cells.read(name) for name in table.columns})
 
 
@@ -49,7 +49,7 @@ def load(folder, training, audit=None, *, inputs=None, trains=False, rows="all",
     return load_dataset(
         DataOptions(**data),
         folder,
-        inputs or Inputs(),
+        inputs or ModelInputs(),
         trains=trains,
         rows=rows,
         seed=seed,

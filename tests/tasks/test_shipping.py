@@ -7,7 +7,7 @@ from support.stages import WriteNoChecks
 from woe_lib.checks.catalog import read_checks
 from woe_lib.errors import InputError
 from woe_lib.models.installed import versions
-from woe_lib.store.cache import is_whole
+from woe_lib.store.cache import checksums_match
 from woe_lib.tasks.execution import shipping
 from woe_lib.tasks.execution.cluster import Cluster
 from woe_lib.tasks.execution.session import in_threads
@@ -26,7 +26,9 @@ def cluster(in_process):
 def test_what_comes_back_is_whole_even_if_it_was_asked_for_many_times_at_once(cluster, tmp_path):
     outputs = [tmp_path / str(number) / STAGE.folder_name for number in range(12)]
     in_threads(outputs, lambda output: cluster.execute(STAGE, output), 4)
-    assert [(is_whole(output), read_checks(output)) for output in outputs] == [(True, [])] * 12
+    assert [(checksums_match(output), read_checks(output)) for output in outputs] == [
+        (True, [])
+    ] * 12
 
 
 def test_a_worker_with_another_numpy_is_refused(cluster, tmp_path, monkeypatch):

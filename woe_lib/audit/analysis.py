@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from woe_lib.analyses import analyses, analysis_module
 from woe_lib.audit.cache.stage import Runner
-from woe_lib.audit.measurements import Inputs, Measured
+from woe_lib.audit.measurements import AuditInputs, Measurements
 from woe_lib.checks.finding import Finding
 from woe_lib.spec.audit import Spec
 from woe_lib.store.attempts import Attempt
@@ -17,8 +17,8 @@ class RunningAudit:
 
     attempt: Attempt
     spec: Spec
-    inputs: Inputs
-    measured: Measured
+    inputs: AuditInputs
+    measured: Measurements
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from woe_lib.audit.data_sources import DataSources
-from woe_lib.audit.measurements import Measured
+from woe_lib.audit.measurements import Measurements
 from woe_lib.data.read.sources import is_local
 from woe_lib.errors import InputError
 from woe_lib.models.sources import fetch_model, model_checksum
@@ -32,7 +32,7 @@ def changed_files(audit: StoredAudit) -> Iterator[str]:
             yield f"{key} ({name}) {state}. The replay used what the store kept of it."
 
 
-def changed_code(audit: StoredAudit, measured: Measured, differs: bool) -> Iterator[str]:
+def changed_code(audit: StoredAudit, measured: Measurements, differs: bool) -> Iterator[str]:
     """Yields each library that has changed and, if the replay `differs`, code that may have."""
     then, now = audit.record.versions, measured.versions()
     for library in {**then, **now}:

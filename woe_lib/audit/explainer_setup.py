@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any, Self
 
 from woe_lib.audit.cache.keys import cache_key
-from woe_lib.audit.model_on_data import Subject
-from woe_lib.audit.stages.check_model import Examined
+from woe_lib.audit.model_on_data import ModelOnData
+from woe_lib.audit.stages.check_model import CheckedModel
 from woe_lib.explainers.base import Explainer
-from woe_lib.explainers.registry import EXPLAINERS, build
+from woe_lib.explainers.registry import EXPLAINERS, build_explainer
 from woe_lib.models.installed import versions_of
 from woe_lib.models.sources import Caller, UserCode
 from woe_lib.spec.explainers import CustomOptions
@@ -24,13 +24,13 @@ class ExplainerSetup:
     cache_nonce: set where no other audit may reuse the results.
     """
 
-    model: Examined
+    model: CheckedModel
     options: MethodOptions
     code: UserCode | None
     cache_nonce: str | None
 
     @classmethod
-    def of(cls, model: Examined, options: MethodOptions, folder: Path, caller: Caller) -> Self:
+    def of(cls, model: CheckedModel, options: MethodOptions, folder: Path, caller: Caller) -> Self:
         code = UserCode(folder) if isinstance(options, CustomOptions) else None
         return cls(model, options, code, None if options.reusable else caller.cache_nonce)
 
@@ -44,7 +44,7 @@ class ExplainerSetup:
         """A hash of all that decides an attribution, besides its row, its run and the engine."""
         # A run's own record holds what `vary` changes, and `self.model` stands for `model`.
         stated = self.options.model_dump(mode="json", exclude={"vary", "model"})
-        background = self.model.subject.backgrounds.get(stated.get("background_where") or "")
+        background = self.model.on_data.backgrounds.get(stated.get("background_where") or "")
         method = (stated, EXPLAINERS[type(self.options)].version, self.code, self.cache_nonce)
         model = self.model.summary.values_key
         return cache_key(model, method, background, versions_of(self.libraries))
@@ -56,12 +56,12 @@ class ExplainerSetup:
     def open(self) -> Explainer[Any]:
         """Builds the explainer. A worker keeps it between tiles, with the samples that it drew."""
         plain = self.options.model_copy(update={"vary": None, "model": None})
-        return _open(self.model.subject, plain, self.code, self.cache_nonce)
+        return _open(self.model.on_data, plain, self.code, self.cache_nonce)
 
 
 @lru_cache(maxsize=2)
 def _open(
-    model: Subject, options: MethodOptions, code: UserCode | None, _cache_nonce: str | None
+    model: ModelOnData, options: MethodOptions, code: UserCode | None, _cache_nonce: str | None
 ) -> Explainer[Any]:
     problem = model.open().problem
-    return build(replace(problem, folder=code.folder) if code else problem, options)
+    return build_explainer(replace(problem, folder=code.folder) if code else problem, options)

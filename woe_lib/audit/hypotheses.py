@@ -6,7 +6,7 @@ from typing import Self
 
 from woe_lib.arrays import Floats, Ints
 from woe_lib.audit.data import Data
-from woe_lib.audit.stages.plan import Planned
+from woe_lib.audit.stages.plan import PlannedExplainer
 from woe_lib.errors import InputError, located, suggest
 from woe_lib.hypotheses.groups import Grouping, group_features
 from woe_lib.hypotheses.hypothesis import Hypothesis, check_explainer, resolve
@@ -75,7 +75,9 @@ def state_hypotheses(spec: Spec, data: Data) -> Hypotheses:
     return Hypotheses(by_name, references, grouping, spec.rows == "auto")
 
 
-def check_explainers(hypotheses: Hypotheses, planned: Iterable[Planned], output: object) -> None:
+def check_explainers(
+    hypotheses: Hypotheses, planned: Iterable[PlannedExplainer], output: object
+) -> None:
     """Refuse a hypothesis that would misread an explainer's values."""
     planned = list(planned)
     classifier = any(each.model and each.model.summary.classes for each in planned)

@@ -10,14 +10,14 @@ from woe_lib.audit.cache.tiling import Tile
 from woe_lib.audit.data import Data, TrainingData
 from woe_lib.audit.explainer_setup import ExplainerSetup
 from woe_lib.audit.hypotheses import Hypotheses, check_explainers, state_hypotheses
-from woe_lib.audit.measurements import Inputs, Measured
+from woe_lib.audit.measurements import AuditInputs, Measurements
 from woe_lib.audit.run_maker import RunMaker
 from woe_lib.audit.stages.aggregate import Aggregate, Totals
-from woe_lib.audit.stages.check_model import CheckModel, Examined
-from woe_lib.audit.stages.extract import Extracted, ExtractSets, row_ranges
+from woe_lib.audit.stages.check_model import CheckedModel, CheckModel
+from woe_lib.audit.stages.extract import ExtractedSets, ExtractSets, row_ranges
 from woe_lib.audit.stages.importance import RankFeatures
 from woe_lib.audit.stages.load import LoadModel
-from woe_lib.audit.stages.plan import CountRowsToSend, PlanExplainer, Planned
+from woe_lib.audit.stages.plan import CountRowsToSend, PlanExplainer, PlannedExplainer
 from woe_lib.audit.stages.sample import TakeRows
 from woe_lib.audit.stages.train import TrainModel
 from woe_lib.audit.stages.validate import ValidateData
@@ -28,7 +28,7 @@ from woe_lib.spec.audit import Spec
 from woe_lib.stats.looks import ROW_LOOKS
 
 
-def read_inputs(runner: Runner, spec: Spec, folder: Path) -> Inputs:
+def read_inputs(runner: Runner, spec: Spec, folder: Path) -> AuditInputs:
     """Copies the models and the data into the cache. No later stage reads the user's files."""
     models = {}
     for key, options in spec.models.items():
@@ -37,10 +37,10 @@ def read_inputs(runner: Runner, spec: Spec, folder: Path) -> Inputs:
                 models[key] = runner.run(LoadModel(key, options, folder))
     data = runner.run(ValidateData(spec, folder, models.get("model")))
     files = {f"{key}.path": each.checksum for key, each in models.items() if each.options.path}
-    return Inputs(folder, data, models, data.sources | files)
+    return AuditInputs(folder, data, models, data.sources | files)
 
 
-def measure(runner: Runner, spec: Spec, inputs: Inputs, first_run: int = 0) -> Measured:
+def measure(runner: Runner, spec: Spec, inputs: AuditInputs, first_run: int = 0) -> Measurements:
     """Measures the rows that the spec asks for. A later `first_run` gives new seeds.
 
     Under `rows: auto` it takes more and more of the rows that were drawn, until they decide.
@@ -57,10 +57,10 @@ def measure(runner: Runner, spec: Spec, inputs: Inputs, first_run: int = 0) -> M
 def measure_rows(
     runner: Runner,
     spec: Spec,
-    inputs: Inputs,
+    inputs: AuditInputs,
     first_run: int = 0,
     run_counts: Mapping[str, Ints] | None = None,
-) -> Measured:
+) -> Measurements:
     """Checks the model, explains every row of `inputs`, weighs the runs and adds them up.
 
     Under `runs: auto`, `run_counts` fixes each explainer's number of runs for each row.
@@ -75,17 +75,17 @@ def measure_rows(
     weighings = maker.run(planned, hypotheses, run_counts)
     tiles, checks = maker.tiles, maker.refit_checks()
     extracted, totals = weigh_tiles(runner, tiles, planned, hypotheses, weighings, data)
-    return Measured(data, model, hypotheses, maker.counted, tiles, extracted, checks, totals)
+    return Measurements(data, model, hypotheses, maker.counted, tiles, extracted, checks, totals)
 
 
 def weigh_tiles(
     runner: Runner,
     tiles: list[Tile],
-    planned: list[Planned],
+    planned: list[PlannedExplainer],
     hypotheses: Hypotheses,
     weighings: dict[str, Weighing],
     data: Data,
-) -> tuple[list[Extracted], Totals]:
+) -> tuple[list[ExtractedSets], Totals]:
     """Weighs the runs in the tiles, a range of rows at a time, and adds the ranges up."""
     ranges = row_ranges(tiles, hypotheses, weighings, data)
     extracted = runner.map([ExtractSets(rows, own) for rows, own in ranges])
@@ -100,8 +100,8 @@ def weigh_tiles(
 
 
 def checked_model(
-    runner: Runner, spec: Spec, inputs: Inputs, key: str, audited: Examined | None = None
-) -> Examined | None:
+    runner: Runner, spec: Spec, inputs: AuditInputs, key: str, audited: CheckedModel | None = None
+) -> CheckedModel | None:
     """Returns the model under `key` in the spec, trained if need be and checked, or None."""
     if (options := spec.models.get(key)) is None:
         return None
@@ -111,8 +111,8 @@ def checked_model(
 
 
 def plan_explainers(
-    runner: Runner, spec: Spec, inputs: Inputs, model: Examined | None, first_run: int = 0
-) -> list[Planned]:
+    runner: Runner, spec: Spec, inputs: AuditInputs, model: CheckedModel | None, first_run: int = 0
+) -> list[PlannedExplainer]:
     """Returns each explainer of the spec with its engine chosen, in the spec's order."""
     stages = []
     for name, options in spec.explainers.items():
@@ -132,12 +132,14 @@ def plan_explainers(
         )
     planned = {each.name: each for each in runner.map(stages)}
     return [
-        planned.get(name) or Planned.imported(name, options, inputs.data)
+        planned.get(name) or PlannedExplainer.imported(name, options, inputs.data)
         for name, options in spec.explainers.items()
     ]
 
 
-def _with_importances(runner: Runner, hypotheses: Hypotheses, model: Examined | None) -> Hypotheses:
+def _with_importances(
+    runner: Runner, hypotheses: Hypotheses, model: CheckedModel | None
+) -> Hypotheses:
     for name, hypothesis in hypotheses.needing_importances.items():
         assert model is not None
         stage = RankFeatures(model, hypothesis.options.importance, hypothesis.grouping.members)

@@ -9,8 +9,8 @@ from woe_lib.audit.cache.tiling import Tile
 from woe_lib.audit.data import Data
 from woe_lib.audit.hypotheses import Hypotheses
 from woe_lib.audit.stages.aggregate import TABLES, Totals
-from woe_lib.audit.stages.check_model import Examined
-from woe_lib.audit.stages.extract import Extracted, files_of
+from woe_lib.audit.stages.check_model import CheckedModel
+from woe_lib.audit.stages.extract import ExtractedSets, files_of
 from woe_lib.audit.weighing import Weighing
 from woe_lib.checks.catalog import read_checks
 from woe_lib.checks.check import Check, findings_of
@@ -20,7 +20,7 @@ from woe_lib.models.sources import ModelSource
 
 
 @dataclass(frozen=True)
-class Inputs:
+class AuditInputs:
     """The user's files, now in the cache. `models` and `sources` go by their keys in the spec.
 
     `sources` has a hash of each file as it was found. The user's own code is in `folder`.
@@ -33,7 +33,7 @@ class Inputs:
 
 
 @dataclass(frozen=True)
-class Measured:
+class Measurements:
     """An audit's totals, and all that they were made from.
 
     series: each explainer's counted runs, in the spec's order.
@@ -41,11 +41,11 @@ class Measured:
     """
 
     data: Data
-    model: Examined | None
+    model: CheckedModel | None
     hypotheses: Hypotheses
     series: dict[str, Series]
     tiles: list[Tile]
-    extracted: list[Extracted]
+    extracted: list[ExtractedSets]
     checks: dict[str, list[Check]]
     totals: Totals
 

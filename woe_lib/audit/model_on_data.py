@@ -30,7 +30,7 @@ class OpenedModel(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Subject:
+class ModelOnData:
     """All that a worker needs to rebuild what is explained.
 
     It names the two files of features alone, so that no other column is sent to a cluster.
@@ -73,13 +73,13 @@ class Subject:
 
 
 @lru_cache(maxsize=2)
-def _open(subject: Subject) -> OpenedModel:
-    loaded = subject.model.open()
-    training, rows = pd.read_feather(subject.training), pd.read_feather(subject.rows)
-    predictor = predictor_for(loaded.model, training, rows, subject.categorical, subject.spellings)
+def _open(on_data: ModelOnData) -> OpenedModel:
+    loaded = on_data.model.open()
+    training, rows = pd.read_feather(on_data.training), pd.read_feather(on_data.rows)
+    predictor = predictor_for(loaded.model, training, rows, on_data.categorical, on_data.spellings)
     encoding = predictor.encoding
-    backgrounds = {where: np.array(kept) for where, kept in subject.backgrounds.items()}
-    problem = Problem(predictor, encoding.encode(training), subject.seed, backgrounds=backgrounds)
+    backgrounds = {where: np.array(kept) for where, kept in on_data.backgrounds.items()}
+    problem = Problem(predictor, encoding.encode(training), on_data.seed, backgrounds=backgrounds)
     # A plain function shows its classes only by being called.
     predictor(problem.training[:1])
     return OpenedModel(problem, encoding.encode(rows), loaded.checks)

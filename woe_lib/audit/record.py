@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 
 from woe_lib.audit.analysis import RunningAudit
-from woe_lib.audit.measurements import Measured
+from woe_lib.audit.measurements import Measurements
 from woe_lib.spec.audit import Spec
 from woe_lib.spec.stored import as_json, as_stored
 from woe_lib.store.schemas import Line
@@ -30,7 +30,7 @@ def audit_line(audit: RunningAudit) -> Line:
     )
 
 
-def explainer_lines(spec: Spec, measured: Measured) -> Iterator[Line]:
+def explainer_lines(spec: Spec, measured: Measurements) -> Iterator[Line]:
     grouping, model = measured.hypotheses.grouping, measured.model
     feature_of = {
         column: feature

@@ -18,7 +18,7 @@ from woe_lib.audit.cache.tiling import read_block
 from woe_lib.audit.changed_inputs import changed_code, changed_files
 from woe_lib.audit.data import Data
 from woe_lib.audit.measure import measure_rows
-from woe_lib.audit.measurements import Inputs, Measured
+from woe_lib.audit.measurements import AuditInputs, Measurements
 from woe_lib.audit.stages.load import load_stored_models
 from woe_lib.checks.finding import Finding
 from woe_lib.store.records import ExplainerRecord
@@ -48,15 +48,15 @@ class Replayed:
     changes: list[str]
 
 
-def measure_again(runner: Runner, audit: StoredAudit) -> Measured:
+def measure_again(runner: Runner, audit: StoredAudit) -> Measurements:
     """Explains the stored rows with the stored models. Each row gets the runs that it had."""
     models = load_stored_models(runner, audit)
-    inputs = Inputs(audit.spec_folder, Data(audit.data_folder), models, {})
+    inputs = AuditInputs(audit.spec_folder, Data(audit.data_folder), models, {})
     counts = {each.explainer: audit.run_counts(each) for each in audit.explainers}
     return measure_rows(runner, audit.spec, inputs, run_counts=counts)
 
 
-def compare_replay(audit: StoredAudit, measured: Measured, findings: list[Finding]) -> Replayed:
+def compare_replay(audit: StoredAudit, measured: Measurements, findings: list[Finding]) -> Replayed:
     """Compares a replay with its audit. `findings` are today's, on the hypotheses."""
     differences, roundings = _compare_attributions(audit, measured)
     then = read_table(audit.folder.table("evidence"))
@@ -86,7 +86,9 @@ def compare_replay(audit: StoredAudit, measured: Measured, findings: list[Findin
     return Replayed(differences, roundings, rejudged, changes)
 
 
-def _compare_attributions(audit: StoredAudit, measured: Measured) -> tuple[list[str], list[str]]:
+def _compare_attributions(
+    audit: StoredAudit, measured: Measurements
+) -> tuple[list[str], list[str]]:
     """Returns the differences beyond rounding, and those within it."""
     differences, roundings = [], []
     for then in audit.explainers:
@@ -105,7 +107,7 @@ def _compare_attributions(audit: StoredAudit, measured: Measured) -> tuple[list[
     return differences, roundings
 
 
-def _largest_gap(audit: StoredAudit, measured: Measured, explainer: ExplainerRecord) -> float:
+def _largest_gap(audit: StoredAudit, measured: Measurements, explainer: ExplainerRecord) -> float:
     start, largest = 0, 0.0
     for then in audit.attributions(explainer):
         part = slice(start, start := start + len(then))
@@ -117,7 +119,11 @@ def _largest_gap(audit: StoredAudit, measured: Measured, explainer: ExplainerRec
 
 
 def _rejudged(
-    audit: StoredAudit, measured: Measured, then: pa.Table, now: pa.Table, findings: list[Finding]
+    audit: StoredAudit,
+    measured: Measurements,
+    then: pa.Table,
+    now: pa.Table,
+    findings: list[Finding],
 ) -> Iterator[str]:
     """Yields each result whose status or rows' verdicts have changed, with today's reasons."""
     columns = (now["explainer"], now["hypothesis"], then["verdict"], now["verdict"])

@@ -10,7 +10,7 @@ from pandas.api.types import is_bool_dtype, is_integer_dtype, is_numeric_dtype
 from woe_lib.audit.data import Data
 from woe_lib.data.text import as_text
 from woe_lib.errors import InputError
-from woe_lib.store.schemas import table_of
+from woe_lib.store.schemas import table_in_schema
 
 _EXACT_WHOLES = 2**53
 
@@ -31,7 +31,7 @@ def value_tables(audit_id: str, data: Data) -> Iterator[pa.Table]:
             columns["number"] = values.to_numpy(dtype=np.float64, na_value=np.nan)
         if not _is_its_number(values):
             columns["value"] = _texts(values)
-        yield table_of("row_values", columns, len(ids))
+        yield table_in_schema("row_values", columns, len(ids))
 
 
 def values_of_row(data: Data, row_id: str) -> dict[str, str | None]:

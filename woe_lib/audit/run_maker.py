@@ -11,10 +11,10 @@ from woe_lib.audit.cache.stage import Runner
 from woe_lib.audit.cache.tiling import Tile, cover
 from woe_lib.audit.data import TrainingData
 from woe_lib.audit.hypotheses import Hypotheses
-from woe_lib.audit.measurements import Inputs
+from woe_lib.audit.measurements import AuditInputs
 from woe_lib.audit.stages.explain import ExplainTile, forecast_of_work
 from woe_lib.audit.stages.extract import FindUndecided, row_ranges
-from woe_lib.audit.stages.plan import Planned
+from woe_lib.audit.stages.plan import PlannedExplainer
 from woe_lib.audit.stages.train import CompareRefits, RefitModel
 from woe_lib.audit.weighing import Weighing, weighings_of
 from woe_lib.checks.check import Check
@@ -36,7 +36,7 @@ class RunMaker:
 
     runner: Runner
     spec: Spec
-    inputs: Inputs
+    inputs: AuditInputs
     first_run: int
     counted: dict[str, Series] = field(default_factory=dict)
     counts: dict[str, Ints] = field(default_factory=dict)
@@ -48,7 +48,10 @@ class RunMaker:
         return [tile for own in self.by_explainer.values() for tile in own]
 
     def run(
-        self, planned: list[Planned], hypotheses: Hypotheses, counts: Mapping[str, Ints] | None
+        self,
+        planned: list[PlannedExplainer],
+        hypotheses: Hypotheses,
+        counts: Mapping[str, Ints] | None,
     ) -> dict[str, Weighing]:
         """Makes the runs, and returns how each explainer's are to be weighed.
 
@@ -66,7 +69,7 @@ class RunMaker:
         return weighings
 
     def _look_by_look(
-        self, going: list[Planned], hypotheses: Hypotheses, weighings: dict[str, Weighing]
+        self, going: list[PlannedExplainer], hypotheses: Hypotheses, weighings: dict[str, Weighing]
     ) -> None:
         """Gives more runs to the rows that are undecided, until none is or the looks end."""
         for look, following in zip(RUN_LOOKS, (*RUN_LOOKS[1:], None), strict=True):
@@ -93,7 +96,9 @@ class RunMaker:
                     checks[name] = self.runner.run(CompareRefits(model, refits, vary))
         return checks
 
-    def _explain(self, planned: list[Planned], look: int, weighings: dict[str, Weighing]) -> None:
+    def _explain(
+        self, planned: list[PlannedExplainer], look: int, weighings: dict[str, Weighing]
+    ) -> None:
         runner, rows = self.runner, self.inputs.data.summary().rows
         work: list[ExplainTile] = []
         for each in planned:
@@ -121,7 +126,7 @@ class RunMaker:
         parts = self.runner.map([FindUndecided(rows, tiles) for rows, tiles in ranges])
         return {name: np.concatenate([part[name] for part in parts]) for name in weighings}
 
-    def _series(self, planned: Planned, look: int, *, reference: bool) -> Iterator[Series]:
+    def _series(self, planned: PlannedExplainer, look: int, *, reference: bool) -> Iterator[Series]:
         """Yields the explainer's series as far as `look`, with the counted one first."""
         spec = self.spec
         plan = plan_series(

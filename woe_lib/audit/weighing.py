@@ -7,7 +7,7 @@ from typing import get_args
 from woe_lib.arrays import Ints
 from woe_lib.audit.cache.tiling import Tile, read_block
 from woe_lib.audit.hypotheses import Hypotheses
-from woe_lib.audit.stages.plan import Planned
+from woe_lib.audit.stages.plan import PlannedExplainer
 from woe_lib.checks.check import Check
 from woe_lib.checks.refits import Refits
 from woe_lib.explainers.run import Role, join_series
@@ -43,7 +43,7 @@ class Weighing:
 
 def weighings_of(
     spec: Spec,
-    planned: Iterable[Planned],
+    planned: Iterable[PlannedExplainer],
     hypotheses: Hypotheses,
     checks: Mapping[str, Iterable[Check]],
 ) -> dict[str, Weighing]:

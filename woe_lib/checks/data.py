@@ -114,7 +114,7 @@ class Breach:
 
 
 @dataclass(frozen=True)
-class Comparison(Check):
+class DataComparison(Check):
     """One of `COMPARISONS`. `breaches` is None where it applies to no column."""
 
     tag = "comparison_with_training"

@@ -217,13 +217,13 @@ class ProductionScore(Check):
             return [self._failure(compared)]
         matched = (
             f"The model's {self.reading} matches the logged score on all {compared:,} audited rows"
-            f"{' that have one' * bool(self.unlogged)}, to the digits logged."
+            f"{' that have one' if self.unlogged else ''}, to the digits logged."
         )
         if not self.unlogged:
             return [Finding(self.code, "pass", matched)]
         message = f"{self.unlogged:,} of {self.rows:,} audited rows have no number in `data.score`."
         advice = "Audit the rows that production scored, or check the column."
-        return [Finding(self.code, "warn", message + f" {matched}" * bool(compared), advice)]
+        return [Finding(self.code, "warn", message + (f" {matched}" if compared else ""), advice)]
 
     def _failure(self, compared: int) -> Finding:
         worst = "; ".join(

@@ -13,7 +13,7 @@ from woe_lib.arrays import Floats, Ints
 from woe_lib.checks import reading as report
 from woe_lib.checks.check import Check
 from woe_lib.data.columns import roles
-from woe_lib.data.columns.cells import Cells
+from woe_lib.data.columns.cells import ColumnReader
 from woe_lib.data.columns.features import (
     choose_features,
     locate,
@@ -21,11 +21,11 @@ from woe_lib.data.columns.features import (
     read_features,
     with_other_columns,
 )
-from woe_lib.data.columns.inputs import Inputs
+from woe_lib.data.columns.inputs import ModelInputs
 from woe_lib.data.columns.screening import infinities_made_gaps, screen
 from woe_lib.data.columns.spellings import Spellings, changed_levels, similar_levels
 from woe_lib.data.conditions import rows_meeting
-from woe_lib.data.digest import digest
+from woe_lib.data.digest import table_digest
 from woe_lib.data.read.sources import read_source
 from woe_lib.data.read.table import Hints, Table
 from woe_lib.data.sampling import Sampling, hold_out
@@ -100,7 +100,7 @@ Predict = Callable[[Dataset, pd.DataFrame], Floats]
 def load_dataset(
     options: DataOptions,
     folder: Path,
-    inputs: Inputs,
+    inputs: ModelInputs,
     *,
     trains: bool,
     rows: int | Literal["all"],
@@ -117,7 +117,7 @@ def load_dataset(
     """
     source, audited = _read_tables(options, folder, copies, inputs, trains)
     advice = on_infinity(inputs, trains)
-    cells = audit_cells = Cells(source, options.missing, advice)
+    cells = audit_cells = ColumnReader(source, options.missing, advice)
     spelling = locate(source, choose_features(source, options, inputs), "the model takes")
     features = read_features(cells, spelling, inputs, options.categorical)
     whole = with_other_columns(cells, features, spelling)
@@ -139,7 +139,7 @@ def load_dataset(
 
     positions, pool = np.arange(len(audited.frame)), f"rows of {audited.label}"
     if audited is not source:
-        audit_cells = Cells(audited, options.missing, advice)
+        audit_cells = ColumnReader(audited, options.missing, advice)
         headers = locate(audited, names, "is a feature")
         audit = _read_audit(audit_cells, headers, features)
     elif held is not None:
@@ -202,7 +202,7 @@ def rows_kept(dataset: Dataset, where: str | None, predict: Predict | None) -> I
 
 
 def _read_tables(
-    options: DataOptions, folder: Path, copies: Path | None, inputs: Inputs, trains: bool
+    options: DataOptions, folder: Path, copies: Path | None, inputs: ModelInputs, trains: bool
 ) -> tuple[Table, Table]:
     """The training and audit tables, once the spec's column names are known to be in them."""
     if options.training is None:
@@ -229,7 +229,9 @@ def _read_tables(
     return source, audited
 
 
-def _read_audit(cells: Cells, spelling: dict[str, str], training: pd.DataFrame) -> pd.DataFrame:
+def _read_audit(
+    cells: ColumnReader, spelling: dict[str, str], training: pd.DataFrame
+) -> pd.DataFrame:
     columns = {name: cells.read_like(own, training[name]) for name, own in spelling.items()}
     return with_other_columns(cells, pd.DataFrame(columns, copy=False), spelling)
 
@@ -237,7 +239,7 @@ def _read_audit(cells: Cells, spelling: dict[str, str], training: pd.DataFrame) 
 def _hash(table: pd.DataFrame, features: list[str]) -> str:
     """The order and spelling of the features matter to an audit. Those of other columns do not."""
     others = sorted(set(table.columns) - set(features), key=lambda name: (fold(name), name))
-    return digest(table[features + others].set_axis([*features, *map(fold, others)], axis=1))
+    return table_digest(table[features + others].set_axis([*features, *map(fold, others)], axis=1))
 
 
 def _take(values: Any, positions: Ints) -> Any:

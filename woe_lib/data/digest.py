@@ -12,7 +12,7 @@ from pandas.api.types import is_float_dtype, is_integer_dtype
 from woe_lib.data.text import as_text
 
 
-def digest(frame: pd.DataFrame) -> str:
+def table_digest(frame: pd.DataFrame) -> str:
     """SHA-256 of the names and cells, in order. 12 and 12.0 are the same cell."""
     whole = hashlib.sha256()
     for name, values in frame.items():

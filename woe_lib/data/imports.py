@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 
 from woe_lib.arrays import Floats
-from woe_lib.data.columns.cells import Cells
+from woe_lib.data.columns.cells import ColumnReader
 from woe_lib.data.columns.features import with_other_columns
-from woe_lib.data.columns.inputs import Inputs
+from woe_lib.data.columns.inputs import ModelInputs
 from woe_lib.data.columns.roles import read_groups, read_row_ids, read_segments
 from woe_lib.data.dataset import Dataset, Predict, load_dataset, rows_kept
-from woe_lib.data.digest import digest
+from woe_lib.data.digest import table_digest
 from woe_lib.data.logged import read_logged
 from woe_lib.data.read.sources import read_source
 from woe_lib.data.read.table import Hints, Table
@@ -30,7 +30,7 @@ def with_logged_runs(
     paths: dict[str, Path],
     options: DataOptions,
     folder: Path,
-    inputs: Inputs | None,
+    inputs: ModelInputs | None,
     *,
     trains: bool,
     rows: int | Literal["all"],
@@ -60,7 +60,7 @@ def with_logged_runs(
         dataset = load_dataset(
             options.model_copy(update={"where": None}),
             folder,
-            inputs or Inputs(names=tuple(features)),
+            inputs or ModelInputs(names=tuple(features)),
             trains=trains,
             rows="all",
             seed=seed,
@@ -91,10 +91,10 @@ def with_logged_runs(
             ..., order
         ]
     hashes = [
-        digest(pd.DataFrame(values.reshape(-1, len(names)), columns=names))
+        table_digest(pd.DataFrame(values.reshape(-1, len(names)), columns=names))
         for _, names, values in logged.values()
     ]
-    whole = digest(pd.DataFrame({"hash": [dataset.audit_data_hash, *hashes]}))
+    whole = table_digest(pd.DataFrame({"hash": [dataset.audit_data_hash, *hashes]}))
     dataset = dataset.narrowed(np.array(positions), draw, sampling)
     return replace(dataset, audit_data_hash=whole), lined_up
 
@@ -111,7 +111,7 @@ def _without_features(
     if table is not None:
         ids = read_row_ids(table, options).astype("str").tolist()
         nothing = pd.DataFrame(index=range(len(ids)))
-        carried = with_other_columns(Cells(table, options.missing), nothing, {})
+        carried = with_other_columns(ColumnReader(table, options.missing), nothing, {})
         segments = read_segments(options, carried, table.label)
         if options.expectations:
             checks = check_user_suite(folder / options.expectations, carried)
@@ -128,7 +128,7 @@ def _without_features(
         groups=read_groups(options, features),
         segments=segments,
         training_hash="",
-        audit_data_hash=digest(carried),
+        audit_data_hash=table_digest(carried),
         checks=checks,
     )
 

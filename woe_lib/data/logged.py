@@ -8,7 +8,7 @@ import pandas as pd
 
 from woe_lib import limits
 from woe_lib.arrays import Floats
-from woe_lib.data.columns.cells import Cells
+from woe_lib.data.columns.cells import ColumnReader
 from woe_lib.data.columns.features import locate
 from woe_lib.data.columns.kinds import is_unnamed
 from woe_lib.data.read.sources import read_source
@@ -31,7 +31,7 @@ def read_logged(path: Path, missing: Collection[str] = ()) -> tuple[list[str], l
             f"{table.label} has {len(features):,} columns besides row_id and run. "
             f"Give one for each feature, at most {limits.FEATURES:,}."
         )
-    cells = Cells(table, missing)
+    cells = ColumnReader(table, missing)
     ids = _complete(table, id_column, cells.text(id_column))
     runs = _complete(table, run_column, cells.read(run_column, "number")).to_numpy(np.float64)
     if (fractional := runs % 1 != 0).any():

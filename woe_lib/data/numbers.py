@@ -24,14 +24,14 @@ def _pattern(decimal: str, thousands: str) -> str:
 _PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
 
 
-def fits(text: pd.Series, mark: Mark) -> pd.Series:
+def fits_decimal_mark(text: pd.Series, mark: Mark) -> pd.Series:
     """Which cells are numbers if `mark` is the decimal mark."""
     return text.str.fullmatch(f"(?:{_PATTERNS[mark]})")
 
 
 def proven_marks(text: pd.Series) -> list[Mark]:
     """The decimal marks that some cell needs, the more common first. 1.234 needs neither."""
-    point, comma = fits(text, "."), fits(text, ",")
+    point, comma = fits_decimal_mark(text, "."), fits_decimal_mark(text, ",")
     needs: dict[Mark, int] = {".": (point & ~comma).sum(), ",": (comma & ~point).sum()}
     return sorted((mark for mark in needs if needs[mark]), key=lambda mark: -needs[mark])
 

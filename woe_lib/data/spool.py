@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from woe_lib.data.columns.cells import Cells
+from woe_lib.data.columns.cells import ColumnReader
 from woe_lib.data.columns.features import locate
 from woe_lib.data.columns.roles import read_row_ids
 from woe_lib.data.numbers import Mark
@@ -27,7 +27,7 @@ from woe_lib.spec.data import DataOptions
 PIECE_CELLS = 1_000_000
 ROW_ID = "row_id"
 _SHELLS = "pieces.pickle"
-# As many as `Cells` reads for the file's decimal mark.
+# As many as `ColumnReader` reads for the file's decimal mark.
 _MARK_ROWS = 10_000
 
 
@@ -91,13 +91,13 @@ class Spool:
         """Adds a piece, and returns how it spells each of the first piece's `columns`."""
         spelling = locate(piece, columns, "the rows before it have")
         for place, own in enumerate(spelling.values()):
-            append(self.folder / f"{place}.pickle", piece.frame[own])
+            append_pickle(self.folder / f"{place}.pickle", piece.frame[own])
         untyped = frozenset(name for name, own in spelling.items() if own in piece.untyped)
         ambiguous = frozenset(name for name, own in spelling.items() if own in piece.ambiguous)
         shell = replace(
             piece, frame=pd.DataFrame(columns=columns), untyped=untyped, ambiguous=ambiguous
         )
-        append(self.folder / _SHELLS, shell)
+        append_pickle(self.folder / _SHELLS, shell)
         return spelling
 
     def _from_piece(self, start: int, places: dict[str, int], name: str) -> pd.Series:
@@ -105,7 +105,7 @@ class Spool:
         return pd.Series(pd.concat(pieces, ignore_index=True))
 
 
-class ColumnCells(Cells):
+class SpooledColumnReader(ColumnReader):
     """Reads one whole column as it would be read among the others."""
 
     def __init__(self, spool: Spool, name: str, missing: list[str], advice: str | None) -> None:
@@ -115,10 +115,10 @@ class ColumnCells(Cells):
     @cached_property
     def _file_marks(self) -> set[Mark]:
         first = self._spool.table(self._spool.shells[0].columns, _MARK_ROWS)
-        return Cells(first, self._missing)._file_marks
+        return ColumnReader(first, self._missing)._file_marks
 
 
-def append(file: Path, value: Any) -> None:
+def append_pickle(file: Path, value: Any) -> None:
     with file.open("ab") as stream:
         pickle.dump(value, stream, pickle.HIGHEST_PROTOCOL)
 

@@ -15,7 +15,7 @@ from woe_lib.explainers.base import Problem
 from woe_lib.explainers.nudge import nudged_frame
 from woe_lib.explainers.prepared import PreparedExplainer
 from woe_lib.explainers.refits import RefitComparison
-from woe_lib.explainers.registry import build
+from woe_lib.explainers.registry import build_explainer
 from woe_lib.explainers.run import Role, Run, join_series, plan_series
 from woe_lib.explainers.setup import parse_method, prepare_problem
 from woe_lib.models.adapt import adapt
@@ -67,7 +67,7 @@ def explain(
     outputs = predictor.explained_outputs(predictor(matrix), output)
     plan = plan_series(chosen, repeats.seed, repeats.runs)
     prepared = PreparedExplainer.prepare(
-        build(problem, chosen), matrix, outputs, plan["counted"].runs
+        build_explainer(problem, chosen), matrix, outputs, plan["counted"].runs
     )
     labels = _labels(target, problem)
     comparison = RefitComparison(predictor, matrix, vary) if vary and vary.model else None
@@ -81,7 +81,7 @@ def explain(
     def explained(role: Role) -> Runs:
         series, own = plan[role], prepared
         if role == "fixed":
-            own = PreparedExplainer(build(problem, series.options), prepared.engine)
+            own = PreparedExplainer(build_explainer(problem, series.options), prepared.engine)
         nudges = [run.nudge for run in series.runs if run.nudge]
         nudge = partial(nudged_frame, predictor.encoding, problem.training, nudges)
         return Runs(

@@ -127,9 +127,9 @@ class ExactLime(Explainer[ExactLimeOptions]):
         return ridge(chosen, _PENALTY)
 
     def _own(self, rows: Floats) -> Ints:
-        from woe_lib.explainers.engines.bins import lines_of
+        from woe_lib.explainers.engines.bins import bin_positions
 
-        return lines_of(self._bins, rows)
+        return bin_positions(self._bins, rows)
 
     @cached_property
     def _bins(self) -> list["Bins"]:

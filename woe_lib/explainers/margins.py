@@ -11,7 +11,7 @@ from woe_lib.arrays import Floats, Ints
 from woe_lib.explainers.base import Problem
 from woe_lib.models.estimator import margin_scale
 from woe_lib.models.model import Columnwise, Linear
-from woe_lib.models.outputs import finite
+from woe_lib.models.outputs import require_finite
 from woe_lib.models.predictor import Predictor
 from woe_lib.models.trees.ensemble import Ensemble
 
@@ -64,7 +64,7 @@ class Margins:
         """(row, margin)"""
         columns = self.columns(rows)
         if isinstance(self.form, Linear):
-            return finite(columns @ self.form.weights.T + self.form.base)
+            return require_finite(columns @ self.form.weights.T + self.form.base)
         return self._trees(columns)
 
     def by_output(self, rows: Floats) -> Floats:

@@ -16,7 +16,7 @@ from woe_lib.errors import InputError, located
 from woe_lib.explainers.base import Explainer
 from woe_lib.explainers.nudge import Nudger
 from woe_lib.explainers.refits import predictor_like
-from woe_lib.explainers.registry import build
+from woe_lib.explainers.registry import build_explainer
 from woe_lib.explainers.repeat import STOCK, choose_engine, repeat
 from woe_lib.explainers.run import Run
 from woe_lib.models.model import Model
@@ -148,7 +148,7 @@ class PreparedExplainer:
         """Returns the same explainer for another model, which must pass the same guards."""
         explainer, problem = self.explainer, self.explainer.problem
         predictor = predictor_like(problem.predictor, model, problem.training)
-        other = build(replace(problem, predictor=predictor), explainer.options)
+        other = build_explainer(replace(problem, predictor=predictor), explainer.options)
         if other.scale != explainer.scale:
             raise InputError(
                 f'vary.model gives a model that is explained on the scale "{other.scale}", and the '

@@ -17,7 +17,7 @@ from woe_lib.explainers.frames import as_frame, feature_frames
 from woe_lib.explainers.margins import Margins
 from woe_lib.explainers.open_encoding import OpenEncoding
 from woe_lib.explainers.prepared import PreparedExplainer
-from woe_lib.explainers.registry import build
+from woe_lib.explainers.registry import build_explainer
 from woe_lib.explainers.run import plan_runs
 from woe_lib.explainers.setup import parse_method, prepare_problem
 from woe_lib.hypotheses.hypothesis import Hypothesis, check_explainer, resolve
@@ -58,7 +58,7 @@ class Reasoner:
         self._encoding = OpenEncoding(problem.predictor.encoding, problem.training_frame)
         self._predictor = Predictor(problem.predictor.model, self._encoding)
         problem = replace(problem, predictor=self._predictor)
-        explainer, self._margins = build(problem, options), Margins.read(problem)
+        explainer, self._margins = build_explainer(problem, options), Margins.read(problem)
         self._complete = np.isfinite(problem.training).all(axis=0)
         self._runs, self._turn = plan_runs(options, problem.seed, [0]), threading.Lock()
         check_explainer(

@@ -35,7 +35,7 @@ EXPLAINERS: dict[type[MethodOptions], type[Explainer[Any]]] = {
 }
 
 
-def build(problem: Problem, options: MethodOptions) -> Explainer[Any]:
+def build_explainer(problem: Problem, options: MethodOptions) -> Explainer[Any]:
     return EXPLAINERS[type(options)](problem, options)
 
 

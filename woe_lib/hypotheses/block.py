@@ -9,9 +9,16 @@ import pyarrow as pa
 from woe_lib.arrays import Bools, Floats, Ints
 from woe_lib.hypotheses.causes import CAUSES, NEAR_TIE, diagnose
 from woe_lib.hypotheses.hypothesis import Hypothesis
+from woe_lib.hypotheses.judging import (
+    RowsToJudge,
+    RowVerdicts,
+    as_sets,
+    mask,
+    matching,
+    reference_for,
+)
 from woe_lib.hypotheses.references import listed_reference
 from woe_lib.hypotheses.table import evidence_table, feature_sets, labels, rival_lists, swap_lists
-from woe_lib.hypotheses.trial import Outcome, Trial, as_sets, mask, matching, reference_for
 from woe_lib.run_array import RunArray
 from woe_lib.stats.bounds import paper_bound
 from woe_lib.stats.forecast import FACTORS, sampling_share
@@ -29,7 +36,7 @@ MOST_SWAPS = 10
 
 
 @dataclass(frozen=True, eq=False)
-class Weighed:
+class WeighedBlock:
     """One block's results. Features are the hypothesis's, after grouping.
 
     selected: (row, run, feature), empty past a row's own count of runs.
@@ -57,14 +64,14 @@ class Forecast:
 
 def weigh_block(
     observed: RunArray, hypothesis: Hypothesis, given: Ints | None = None, *, tested: bool = True
-) -> Weighed:
+) -> WeighedBlock:
     """Select, match, weigh and diagnose each row on its own runs.
 
     given: ranks (row, feature) or (feature,), for a model, explainer or columns reference.
     tested: false where the comparison would show nothing, so that no row applies.
     """
     trials = _trials(observed, hypothesis, given, tested)
-    parts = [(rows, _weigh(part, trial)) for rows, part, trial in trials]
+    parts = [(rows, _weigh(part, judged)) for rows, part, judged in trials]
     if len(parts) == 1:
         return parts[0][1]
 
@@ -77,7 +84,7 @@ def weigh_block(
     order = np.concatenate([rows for rows, _ in parts]).argsort()
     evidence = pa.concat_tables(weighed.evidence for _, weighed in parts).take(order)
     frequency = np.concatenate([weighed.frequency for _, weighed in parts])[order]
-    return Weighed(selected, matched, evidence, frequency)
+    return WeighedBlock(selected, matched, evidence, frequency)
 
 
 def forecast_block(
@@ -89,9 +96,9 @@ def forecast_block(
     """Forecast each row at `factors` times the budget. At 1, these are the results as they are."""
     agreement = np.empty((len(observed), len(factors)))
     verdicts = np.empty(agreement.shape, dtype=np.int64)
-    for rows, _, trial in _trials(observed, hypothesis, given):
+    for rows, _, judged in _trials(observed, hypothesis, given):
         for at, factor in enumerate(factors):
-            outcome = trial.at_budget(factor).judge()
+            outcome = judged.at_budget(factor).judge()
             agreement[rows, at], verdicts[rows, at] = outcome.matched.mean(axis=1), outcome.verdicts
     agreement[verdicts == NOT_APPLICABLE] = np.nan
     return Forecast(agreement, verdicts)
@@ -100,35 +107,35 @@ def forecast_block(
 def undecided_rows(observed: RunArray, hypothesis: Hypothesis, given: Ints | None = None) -> Bools:
     """The rows that need the next look's runs: (row,)."""
     wanting = np.empty(len(observed), dtype=np.bool_)
-    for rows, _, trial in _trials(observed, hypothesis, given):
-        early = ~trial.deterministic & (trial.values.shape[1] < trial.fewest_runs)
-        verdicts = trial.judge().verdicts
+    for rows, _, judged in _trials(observed, hypothesis, given):
+        early = ~judged.deterministic & (judged.values.shape[1] < judged.fewest_runs)
+        verdicts = judged.judge().verdicts
         wanting[rows] = (verdicts == UNDECIDED) | (early & (verdicts != NOT_APPLICABLE))
     return wanting
 
 
 def _trials(
     observed: RunArray, hypothesis: Hypothesis, given: Ints | None, tested: bool = True
-) -> Iterator[tuple[Ints | slice, RunArray, Trial]]:
+) -> Iterator[tuple[Ints | slice, RunArray, RowsToJudge]]:
     reference = reference_for(observed, hypothesis, given)
     for rows, part in observed.by_count():
         own = None if reference is None else reference[rows]
-        yield rows, part, Trial.of(part, hypothesis, own, tested)
+        yield rows, part, RowsToJudge.of(part, hypothesis, own, tested)
 
 
-def _weigh(observed: RunArray, trial: Trial) -> Weighed:
-    hypothesis, options = trial.hypothesis, trial.hypothesis.options
-    outcome = trial.judge()
+def _weigh(observed: RunArray, judged: RowsToJudge) -> WeighedBlock:
+    hypothesis, options = judged.hypothesis, judged.hypothesis.options
+    outcome = judged.judge()
     rows, runs = outcome.matched.shape
     applicable = outcome.verdicts != NOT_APPLICABLE
     frequency = mask(outcome.selected).mean(axis=1)
 
-    measures = _weights(trial, outcome)
+    measures = _weights(judged, outcome)
     fixed = None
-    if trial.fixed_background is not None:
-        fixed = trial.with_values(trial.fixed_background.astype(np.float64)).judge()
+    if judged.fixed_background is not None:
+        fixed = judged.with_values(judged.fixed_background.astype(np.float64)).judge()
         measures |= _background_split(outcome, fixed)
-    causes, budgets = diagnose(observed, trial, outcome, fixed)
+    causes, budgets = diagnose(observed, judged, outcome, fixed)
 
     features, selected, own_set = hypothesis.features, outcome.selected, mask(outcome.own_set)
     missed = ~outcome.matched & applicable[:, None]
@@ -140,7 +147,7 @@ def _weigh(observed: RunArray, trial: Trial) -> Weighed:
         "reference": feature_sets(outcome.reference, features),
         "runs": np.full(rows, runs),
         "matches": pa.array(count(outcome.matched), mask=~applicable),
-        "deterministic": trial.deterministic,
+        "deterministic": judged.deterministic,
         "verdict": labels(outcome.verdicts, VERDICTS),
         "cause": labels(causes, CAUSES),
         "samples_needed": pa.array(budgets, mask=budgets == 0),
@@ -155,16 +162,16 @@ def _weigh(observed: RunArray, trial: Trial) -> Weighed:
     }
     if observed.unvaried is not None:
         usual = hypothesis.grouping.apply(observed.unvaried.values)
-        columns["sensitivity"] = sensitivity(trial.values, usual)
+        columns["sensitivity"] = sensitivity(judged.values, usual)
     if observed.decision_changed is not None:
         columns["decision_changed"] = observed.decision_changed.mean(axis=1)
-    return Weighed(selected, outcome.matched, evidence_table(columns, rows), frequency)
+    return WeighedBlock(selected, outcome.matched, evidence_table(columns, rows), frequency)
 
 
-def _weights(trial: Trial, outcome: Outcome) -> dict[str, Floats]:
-    hypothesis, runs = trial.hypothesis, outcome.matched.shape[1]
+def _weights(judged: RowsToJudge, outcome: RowVerdicts) -> dict[str, Floats]:
+    hypothesis, runs = judged.hypothesis, outcome.matched.shape[1]
     hits = count(outcome.matched)
-    low, high = row_interval(hits, runs, trial.deterministic, trial.confidence)
+    low, high = row_interval(hits, runs, judged.deterministic, judged.confidence)
     options, reference = hypothesis.options, mask(outcome.reference)
     prior = _prior(hypothesis, outcome.reference, outcome.selected)
     measures = {
@@ -180,20 +187,20 @@ def _weights(trial: Trial, outcome: Outcome) -> dict[str, Floats]:
     if hypothesis.kind == "mean" and options.match == "exact" and not options.ordered:
         measures["paper_bound"] = paper_bound(outcome.shares, reference, hypothesis.tau)
     if hypothesis.against:
-        measures |= _against(trial, outcome, prior)
+        measures |= _against(judged, outcome, prior)
     return measures
 
 
-def _against(trial: Trial, outcome: Outcome, prior: Prior) -> dict[str, Floats]:
-    hypothesis = trial.hypothesis
+def _against(judged: RowsToJudge, outcome: RowVerdicts, prior: Prior) -> dict[str, Floats]:
+    hypothesis = judged.hypothesis
     listed = as_sets(listed_reference(hypothesis.against, hypothesis), hypothesis)
     rival = np.broadcast_to(listed, outcome.reference.shape)
     rival_prior = _prior(hypothesis, rival, outcome.selected)
     hits = count(outcome.matched)
     either = hits + count(matching(outcome.selected, rival, hypothesis))
     # Where a row's reference is the rival itself, the ratio is 1 whatever the runs say.
-    certain = trial.deterministic | (rival == outcome.reference).all(axis=1)
-    low, high = row_interval(hits, either, certain, trial.confidence)
+    certain = judged.deterministic | (rival == outcome.reference).all(axis=1)
+    low, high = row_interval(hits, either, certain, judged.confidence)
     shares = {
         "woe_against": hits / np.maximum(either, 1),
         "woe_against_low": low,
@@ -218,7 +225,7 @@ def _prior(hypothesis: Hypothesis, reference: Sets, selected: Sets) -> Prior:
     )
 
 
-def _background_split(outcome: Outcome, fixed: Outcome) -> dict[str, Floats]:
+def _background_split(outcome: RowVerdicts, fixed: RowVerdicts) -> dict[str, Floats]:
     agreement = fixed.matched.mean(axis=1)
     sampling = sampling_share(outcome.matched.mean(axis=1), agreement)
     return {

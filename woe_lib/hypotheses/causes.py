@@ -3,7 +3,7 @@
 import numpy as np
 
 from woe_lib.arrays import Bools, Ints
-from woe_lib.hypotheses.trial import Outcome, Trial, matching
+from woe_lib.hypotheses.judging import RowsToJudge, RowVerdicts, matching
 from woe_lib.run_array import RunArray
 from woe_lib.stats.forecast import FACTORS
 from woe_lib.stats.verdicts import CONTRADICTED, SUPPORTED, UNDECIDED
@@ -22,13 +22,16 @@ NO_CAUSE = -1
 
 
 def diagnose(
-    observed: RunArray, trial: Trial, outcome: Outcome, fixed_background: Outcome | None
+    observed: RunArray,
+    judged: RowsToJudge,
+    outcome: RowVerdicts,
+    fixed_background: RowVerdicts | None,
 ) -> tuple[Ints, Ints]:
     """Each row's first cause, as a position in `CAUSES`, and the samples that would mend it.
 
     The second is 0 unless the cause is sampling noise and nothing but the seed varies.
     """
-    hypothesis = trial.hypothesis
+    hypothesis = judged.hypothesis
     causes = np.full(len(observed), NO_CAUSE)
     budgets = np.zeros(len(observed), dtype=np.int64)
     pending = np.isin(outcome.verdicts, (UNDECIDED, CONTRADICTED))
@@ -38,10 +41,10 @@ def diagnose(
         pending[where] = False
 
     # What the explainer does on its own is read from the runs in which nothing else varies.
-    alone, own = trial, outcome
+    alone, own = judged, outcome
     if observed.unvaried is not None:
-        given = None if hypothesis.kind == "mean" else trial.reference
-        alone = Trial.of(observed.unvaried, hypothesis, given)
+        given = None if hypothesis.kind == "mean" else judged.reference
+        alone = RowsToJudge.of(observed.unvaried, hypothesis, given)
         own = alone.judge()
 
     # A mean set from other runs differs from these runs' own only by their noise.
@@ -50,8 +53,8 @@ def diagnose(
     variation = MODEL if "model" in observed.varies else INPUT
     if observed.unvaried is not None:
         settle(_holds(own) & (outcome.verdicts == CONTRADICTED), variation)
-    if trial.too_few_runs:
-        settle(~trial.deterministic, TOO_FEW_RUNS)
+    if judged.too_few_runs:
+        settle(~judged.deterministic, TOO_FEW_RUNS)
     if observed.unvaried is not None:
         settle(_holds(own), variation)
     if fixed_background is not None:
@@ -66,7 +69,7 @@ def diagnose(
     return causes, budgets * (0 if observed.varies else observed.samples or 0)
 
 
-def _holds(outcome: Outcome) -> Bools:
+def _holds(outcome: RowVerdicts) -> Bools:
     """Supported, or short of it only because uncounted runs are few."""
     unanimous = (outcome.verdicts == UNDECIDED) & outcome.matched.all(axis=1)
     holds: Bools = (outcome.verdicts == SUPPORTED) | unanimous

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from woe_lib.errors import InputError, listed, suggest
 from woe_lib.hypotheses.groups import Grouping, group_features
 from woe_lib.spec.hypotheses import ColumnsReference, ExplainerReference, HypothesisOptions, Kind
+from woe_lib.text import counted
 
 DEFAULT_TAU = 0.8
 
@@ -67,7 +68,7 @@ class Hypothesis:
         relation = _RELATIONS[options.match]
         if self.at_least > 1:
             relation = f"include at least {self.at_least} of"
-        order = ", in that order" * options.ordered
+        order = ", in that order" if options.ordered else ""
         return f"{chosen} {relation} {self._reference_words()}{order}, in {often}."
 
     def _reference_words(self) -> str:
@@ -238,7 +239,7 @@ def _check_match(
 def _check_top_k(top_k: int, options: HypothesisOptions, named: int, grouping: Grouping) -> None:
     width = len(grouping.features)
     if top_k >= width:
-        features = f"{width} feature{'s' * (width != 1)}{' after grouping' * grouping.has_groups}"
+        features = counted(width, "feature") + (" after grouping" if grouping.has_groups else "")
         if options.top_k is None:
             raise InputError(
                 f"reference names {top_k} of {features}, so the hypothesis could not fail. "

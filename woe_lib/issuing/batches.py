@@ -10,12 +10,12 @@ import pandas as pd
 
 from woe_lib.arrays import Floats
 from woe_lib.audit.cache.stage import CachedStage, read_summary, write_summary
-from woe_lib.audit.model_on_data import Subject, predictor_for
+from woe_lib.audit.model_on_data import ModelOnData, predictor_for
 from woe_lib.data.columns.features import locate, on_infinity
 from woe_lib.data.columns.kinds import is_unnamed
 from woe_lib.data.columns.spellings import Spellings, changed_levels
 from woe_lib.data.conditions import rows_meeting
-from woe_lib.data.spool import PIECE_CELLS, ColumnCells, Spool, append, unpickled
+from woe_lib.data.spool import PIECE_CELLS, Spool, SpooledColumnReader, append_pickle, unpickled
 from woe_lib.spec.data import DataOptions
 
 # Enough for the workers to share, and for the progress to show.
@@ -65,7 +65,7 @@ class Batches:
 class CutIntoBatches(CachedStage[Batches]):
     """Types each feature like its training column, and keeps the rows that meet `data.where`.
 
-    `subject` is the audited model, whose `prediction` the condition may name.
+    `on_data` is the audited model, whose `prediction` the condition may name.
     """
 
     name = "batches"
@@ -73,7 +73,7 @@ class CutIntoBatches(CachedStage[Batches]):
 
     spool: Spool
     options: DataOptions
-    subject: Subject
+    on_data: ModelOnData
     output: Any
 
     @property
@@ -81,23 +81,23 @@ class CutIntoBatches(CachedStage[Batches]):
         return f"type {self.spool.label}"
 
     def compute(self, folder: Path) -> None:
-        spool, options, subject = self.spool, self.options, self.subject
-        training, header, rows = pd.read_feather(subject.training), spool.shells[0], spool.rows
-        inputs = subject.open().problem.predictor.model.inputs
-        advice = on_infinity(inputs, bool(subject.model.options.train))
+        spool, options, on_data = self.spool, self.options, self.on_data
+        training, header, rows = pd.read_feather(on_data.training), spool.shells[0], spool.rows
+        inputs = on_data.open().problem.predictor.model.inputs
+        advice = on_infinity(inputs, bool(on_data.model.options.train))
         size = min(max(math.ceil(rows / _BATCHES), _FEWEST_ROWS), PIECE_CELLS // training.shape[1])
         spans = [np.arange(start, min(start + size, rows)) for start in range(0, rows, size)]
 
         def keep(column: pd.Series) -> None:
             for at, span in enumerate(spans):
-                append(_file(folder, at), column.take(span).reset_index(drop=True))
+                append_pickle(_file(folder, at), column.take(span).reset_index(drop=True))
 
         keep(ids := spool.row_ids(options))
 
         headers = locate(header, [*training.columns], "is a feature")
-        spellings, named = dict(subject.spellings), pd.DataFrame(index=ids.index)
+        spellings, named = dict(on_data.spellings), pd.DataFrame(index=ids.index)
         for name, own in headers.items():
-            cells = ColumnCells(spool, own, options.missing, advice)
+            cells = SpooledColumnReader(spool, own, options.missing, advice)
             keep(column := cells.read_like(own, training[name]).rename(name))
             for levels in changed_levels(training[[name]], [(cells.table, headers)]).values():
                 seen = set(training[name].dropna().unique())
@@ -108,13 +108,13 @@ class CutIntoBatches(CachedStage[Batches]):
         for name in header.columns:
             taken = name in (*headers, *headers.values(), *header.ambiguous) or is_unnamed(name)
             if not taken and _mentions(options.where, name):
-                named[name] = ColumnCells(spool, name, options.missing, advice).carry(name)
+                named[name] = SpooledColumnReader(spool, name, options.missing, advice).carry(name)
 
         batches = [Batch(_file(folder, at), len(span)) for at, span in enumerate(spans)]
         if options.where is not None:
 
             def predictions() -> Floats:
-                own = replace(subject, spellings=spellings)
+                own = replace(on_data, spellings=spellings)
                 return np.concatenate(
                     [_predicted(own, training, each, self.output) for each in batches]
                 )
@@ -142,7 +142,7 @@ def _mentions(condition: str | None, *names: str) -> bool:
     return condition is not None and any(word in condition.lower() for word in words)
 
 
-def _predicted(subject: Subject, training: pd.DataFrame, batch: Batch, output: Any) -> Floats:
-    model, (_, rows) = subject.model.open().model, batch.read()
-    predictor = predictor_for(model, training, rows, subject.categorical, subject.spellings)
+def _predicted(on_data: ModelOnData, training: pd.DataFrame, batch: Batch, output: Any) -> Floats:
+    model, (_, rows) = on_data.model.open().model, batch.read()
+    predictor = predictor_for(model, training, rows, on_data.categorical, on_data.spellings)
     return predictor.explained(predictor.encoding.encode(rows), output)

@@ -40,10 +40,10 @@ def give_every_row_reasons(runner: Runner, spec: Spec, folder: Path) -> IssuedRe
     audited = checked_model(runner, spec, inputs, "model")
     assert audited is not None
     model = checked_model(runner, spec, inputs, f"explainers.{name}.model", audited) or audited
-    batches = runner.run(CutIntoBatches(spool, spec.data, audited.subject, spec.output))
+    batches = runner.run(CutIntoBatches(spool, spec.data, audited.on_data, spec.output))
     setup = ExplainerSetup.of(model, options, folder, runner.caller)
     config = ReasonerConfig(
-        model.subject.with_spellings(batches.spellings), setup, hypothesis, spec.output
+        model.on_data.with_spellings(batches.spellings), setup, hypothesis, spec.output
     )
     sizes = [batch.rows for batch in batches.each]
     stages = [GiveReasons(name, config, batch, batches.id_column) for batch in batches.each]

@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 
 from woe_lib.audit.cache.stage import CachedStage
 from woe_lib.audit.explainer_setup import ExplainerSetup
-from woe_lib.audit.model_on_data import Subject
+from woe_lib.audit.model_on_data import ModelOnData
 from woe_lib.checks.catalog import read_checks, write_checks
 from woe_lib.checks.check import Check, RowCheck, add_up
 from woe_lib.data.spool import ROW_ID
@@ -24,9 +24,9 @@ _FILE = "reasons.parquet"
 
 @dataclass(frozen=True)
 class ReasonerConfig:
-    """What a worker builds a reasoner from, once. `subject` tells one from another."""
+    """What a worker builds a reasoner from, once. `on_data` tells one from another."""
 
-    subject: Subject
+    on_data: ModelOnData
     setup: ExplainerSetup = field(compare=False)
     hypothesis: Hypothesis = field(compare=False)
     output: Any = field(compare=False)
@@ -79,6 +79,6 @@ def checks_of_all(batches: list[BatchReasons]) -> list[Check]:
 
 @lru_cache(maxsize=1)
 def _reasoner(config: ReasonerConfig) -> Reasoner:
-    problem, code = config.subject.open().problem, config.setup.code
+    problem, code = config.on_data.open().problem, config.setup.code
     problem = replace(problem, folder=code.folder) if code else problem
     return Reasoner(problem, config.setup.options, config.hypothesis, config.output)

@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 
 from woe_lib.audit.cache.stage import CachedStage
 from woe_lib.audit.data_sources import DataSources
-from woe_lib.data.read.sources import describe, is_local, read_pieces
+from woe_lib.data.read.sources import is_local, read_pieces, source_label
 from woe_lib.data.read.table import Hints, Table
 from woe_lib.data.read.typed import UNTYPED
 from woe_lib.data.spool import PIECE_CELLS, Spool
@@ -33,7 +33,7 @@ class SpoolTable(CachedStage[Spool]):
 
     @property
     def label(self) -> str:
-        return f"read {describe(self._source, self.sources.folder)}"
+        return f"read {source_label(self._source, self.sources.folder)}"
 
     def compute(self, folder: Path) -> None:
         options, source = self.sources.options, self._source
@@ -44,7 +44,7 @@ class SpoolTable(CachedStage[Spool]):
             _write_first(folder, first)
 
     def read(self, folder: Path) -> Spool:
-        return Spool(folder, describe(self._source, self.sources.folder))
+        return Spool(folder, source_label(self._source, self.sources.folder))
 
     @property
     def _source(self) -> Source:

@@ -13,10 +13,10 @@ from woe_lib.audit.cache.stage import CachedStage, write_summary
 from woe_lib.audit.data import Data, content_key, unusual_rows
 from woe_lib.audit.row_values import NoSuchRowError
 from woe_lib.data.columns.features import locate, on_infinity
-from woe_lib.data.columns.inputs import Inputs
+from woe_lib.data.columns.inputs import ModelInputs
 from woe_lib.data.columns.roles import read_scores
 from woe_lib.data.columns.segments import segment_labels
-from woe_lib.data.spool import ColumnCells, Spool
+from woe_lib.data.spool import Spool, SpooledColumnReader
 from woe_lib.data.text import as_text
 from woe_lib.models.sources import ModelSource
 from woe_lib.spec.audit import Spec
@@ -44,11 +44,11 @@ class ReadOneRow(CachedStage[Data]):
             raise NoSuchRowError(
                 f'there is no row "{self.row_id}" among the {spool.rows:,} rows of {spool.label}.'
             )
-        inputs = self.model.open().model.inputs if self.model else Inputs()
+        inputs = self.model.open().model.inputs if self.model else ModelInputs()
         advice = on_infinity(inputs, trains=self.model is None)
 
-        def cells(name: str) -> ColumnCells:
-            return ColumnCells(spool, name, options.missing, advice)
+        def cells(name: str) -> SpooledColumnReader:
+            return SpooledColumnReader(spool, name, options.missing, advice)
 
         def taken(columns: Mapping[str, Any]) -> pd.DataFrame:
             return pd.DataFrame({name: own.iloc[at] for name, own in columns.items()}).reset_index(

@@ -23,7 +23,7 @@ class ModelError(InputError):
 def quoted(error: BaseException) -> str:
     """An exception's type and message, on one line of bounded length."""
     text = " ".join(str(error).split())
-    return f"{type(error).__name__}: {text[:400]}{'...' * (len(text) > 400)}".rstrip(".: ")
+    return f"{type(error).__name__}: {text[:400]}{'...' if len(text) > 400 else ''}".rstrip(".: ")
 
 
 @contextmanager
@@ -70,7 +70,7 @@ def as_outputs(returned: Any, rows: int) -> Floats:
     return outputs
 
 
-def labels(classes: Any) -> tuple[object, ...]:
+def class_labels(classes: Any) -> tuple[object, ...]:
     """Class labels as plain Python values."""
     return tuple(label.item() if isinstance(label, np.generic) else label for label in classes)
 

@@ -25,7 +25,7 @@ _ROWS = 2_000
 _CELLS_PER_CALL = 2_000_000
 
 
-def examine(
+def check_model(
     predictor: Predictor,
     training: pd.DataFrame,
     rows: pd.DataFrame,

@@ -7,7 +7,7 @@ import pandas as pd
 from woe_lib.checks.boosters import SparseFitting
 from woe_lib.checks.check import Check
 from woe_lib.errors import InputError
-from woe_lib.models.loading import Loaded
+from woe_lib.models.loading import LoadedModel
 from woe_lib.models.model import Model
 
 if TYPE_CHECKING:
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 _PROBE_ROWS = 10_000
 
 
-def as_declared(loaded: Loaded, options: "ModelOptions") -> Loaded:
+def as_declared(loaded: LoadedModel, options: "ModelOptions") -> LoadedModel:
     """`loaded`, reading as gaps the values that `model.missing` and `model.sparse` say are."""
     if options.missing is None and options.sparse is None:
         return loaded

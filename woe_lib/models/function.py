@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from woe_lib.arrays import Floats
-from woe_lib.data.columns.inputs import Inputs
+from woe_lib.data.columns.inputs import ModelInputs
 from woe_lib.errors import InputError
-from woe_lib.models.calls import as_outputs, labels, predicting
+from woe_lib.models.calls import as_outputs, class_labels, predicting
 from woe_lib.models.model import Model
 from woe_lib.models.outputs import probabilities
 
@@ -23,7 +23,7 @@ class FunctionModel(Model):
     def __init__(
         self, function: Callable[[Any], Any], description: str, *, arrays: bool = False
     ) -> None:
-        self.inputs = Inputs()
+        self.inputs = ModelInputs()
         self.classes = None
         self.scale = "value"
         self.description = description
@@ -63,10 +63,10 @@ class MethodModel(FunctionModel):
     def __init__(self, method: Any, *, arrays: bool = False) -> None:
         owner = method.__self__
         super().__init__(method, f"function {method.__name__}", arrays=arrays)
-        self.inputs = Inputs(count=getattr(owner, "n_features_in_", None))
+        self.inputs = ModelInputs(count=getattr(owner, "n_features_in_", None))
         if (names := getattr(owner, "feature_names_in_", None)) is not None:
             self.name_inputs(tuple(map(str, names)))
-        classes = labels(getattr(owner, "classes_", ()))
+        classes = class_labels(getattr(owner, "classes_", ()))
         margins = {"decision_function": len(classes) > 2, "predict_log_proba": len(classes) > 1}
         if margins.get(method.__name__):
             self.classes, self.scale, self._width = classes, "margin", len(classes)

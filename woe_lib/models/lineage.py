@@ -29,14 +29,14 @@ _SCALERS = (
 _ENCODERS = (pre.OneHotEncoder, pre.OrdinalEncoder, pre.TargetEncoder)
 
 
-class Origin(NamedTuple):
+class ColumnOrigin(NamedTuple):
     """The one feature that a column depends on, and whether it still holds that one's values."""
 
     feature: int
     raw: bool = True
 
 
-Columns = list[Origin]
+Columns = list[ColumnOrigin]
 
 
 @dataclass
@@ -72,7 +72,7 @@ class Lineage:
         if isinstance(step, SelectorMixin) and library_of(step) == "sklearn":
             return [columns[j] for j in step.get_support(indices=True)]
         if kind is MissingIndicator:
-            return [Origin(columns[j].feature, raw=False) for j in step.features_]
+            return [ColumnOrigin(columns[j].feature, raw=False) for j in step.features_]
         if kind is SimpleImputer:
             return self._impute(step, columns)
         if kind in _ENCODERS:
@@ -128,7 +128,7 @@ def _numeric_widths(step: Any) -> Any:
 
 def _repeated(columns: Columns, widths: Any) -> Columns:
     features = np.repeat([origin.feature for origin in columns], widths)
-    return [Origin(int(feature), raw=False) for feature in features]
+    return [ColumnOrigin(int(feature), raw=False) for feature in features]
 
 
 def _joined(parts: list[Columns | None]) -> Columns | None:

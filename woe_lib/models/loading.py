@@ -18,13 +18,13 @@ from woe_lib.models.saved_versions import mismatches, stamped, version_refusal
 from woe_lib.time_limit import time_limit
 
 
-class Loaded(NamedTuple):
+class LoadedModel(NamedTuple):
     model: Model
     checks: list[Check]
     original: object
 
 
-def load(path: Path, folder: Path | None = None) -> Loaded:
+def load(path: Path, folder: Path | None = None) -> LoadedModel:
     """The model in a file or an MLflow folder. A pickle's own classes may be in `folder`."""
     read = reader_of(format_of(path))
     with (
@@ -44,7 +44,7 @@ def load(path: Path, folder: Path | None = None) -> Loaded:
     return _loaded(model, mismatches(caught, path), obj)
 
 
-def load_python(reference: str, folder: Path) -> Loaded:
+def load_python(reference: str, folder: Path) -> LoadedModel:
     """The model or predict function that `module:name` names."""
     with warnings.catch_warnings(record=True) as caught, located("model.python: "), time_limit():
         warnings.simplefilter("always")
@@ -53,9 +53,9 @@ def load_python(reference: str, folder: Path) -> Loaded:
     return _loaded(model, mismatches(caught), obj)
 
 
-def _loaded(model: Model, saved: list[SavedVersion], original: object) -> Loaded:
+def _loaded(model: Model, saved: list[SavedVersion], original: object) -> LoadedModel:
     model.saved_versions = tuple(saved)
-    return Loaded(model, [*saved], original)
+    return LoadedModel(model, [*saved], original)
 
 
 def name_from_signature(model: Model, path: Path) -> None:

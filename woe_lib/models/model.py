@@ -10,7 +10,7 @@ import pandas as pd
 
 from woe_lib.arrays import Floats, Ints
 from woe_lib.checks.models import SavedVersion
-from woe_lib.data.columns.inputs import Inputs
+from woe_lib.data.columns.inputs import ModelInputs
 from woe_lib.models.trees.ensemble import Ensemble, Link
 
 
@@ -74,7 +74,7 @@ class Model(ABC):
     description: a few words for the report, such as "Pipeline ending in XGBClassifier".
     """
 
-    inputs: Inputs
+    inputs: ModelInputs
     classes: tuple[object, ...] | None
     scale: str
     float32: bool = False

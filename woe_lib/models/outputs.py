@@ -12,7 +12,7 @@ _RANGE_SLACK = 1e-5
 _SUM_SLACK = 0.011  # Three probabilities that were rounded to two digits can sum to 0.99.
 
 
-def finite(outputs: Floats) -> Floats:
+def require_finite(outputs: Floats) -> Floats:
     """`outputs`, or a refusal if any of them is NaN or infinite."""
     if np.isfinite(outputs).all():
         return outputs

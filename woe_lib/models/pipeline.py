@@ -13,13 +13,13 @@ from sklearn.compose import ColumnTransformer
 from threadpoolctl import ThreadpoolController
 
 from woe_lib.arrays import Floats, Ints
-from woe_lib.data.columns.inputs import Inputs
+from woe_lib.data.columns.inputs import ModelInputs
 from woe_lib.errors import InputError, listed
 from woe_lib.models.calls import predicting
 from woe_lib.models.estimator import Estimator
 from woe_lib.models.levels import Levels, as_words
 from woe_lib.models.libraries import is_booster, library_of, wrap
-from woe_lib.models.lineage import Columns, Lineage, Origin, branches
+from woe_lib.models.lineage import ColumnOrigin, Columns, Lineage, branches
 from woe_lib.models.model import Columnwise, Linear, Model, Trees
 from woe_lib.models.outputs import probabilities
 from woe_lib.models.wrappers import members, single_threaded, unwrap
@@ -34,7 +34,7 @@ class PipelineModel(Model):
         self._final = wrap(single_threaded(final))
         self.classes, self.scale = self._final.classes, self._final.scale
         self.float32, self.one_vs_all = self._final.float32, self._final.one_vs_all
-        self.description = "Pipeline ending in " * bool(self._steps) + type(final).__name__
+        self.description = ("Pipeline ending in " if self._steps else "") + type(final).__name__
         self.description += self._final.remark
         if type(final).__name__ == "Booster":
             self.description = f"{library_of(final)} Booster"
@@ -44,7 +44,7 @@ class PipelineModel(Model):
             names = getattr(self._steps[0], "feature_names_in_", None)
             count = getattr(self._steps[0], "n_features_in_", None)
         names = None if names is None else tuple(map(str, names))
-        self.inputs = Inputs(names, count, finite=self._final.finite and not self._steps)
+        self.inputs = ModelInputs(names, count, finite=self._final.finite and not self._steps)
         # An estimator that counted its inputs but took no names was fitted on an array.
         self._arrays = names is None and (arrays or count is not None)
         if not self._steps and is_booster(library_of(final)):
@@ -156,7 +156,7 @@ class PipelineModel(Model):
         self._restore: dict[int, Callable[[pd.Series], pd.Series]] = {}
         self._levels: dict[int, Levels] = {}
         self._categorical: set[int] = set()
-        start = [Origin(j) for j in range(count)] if count else None
+        start = [ColumnOrigin(j) for j in range(count)] if count else None
         self._columns = self._follow(self._steps, self._final, self._members, start, nested=False)
         self._restore |= {j: own.restore for j, own in self._lineage.levels.items()}
         self._levels |= self._lineage.levels

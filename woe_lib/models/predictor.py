@@ -9,8 +9,7 @@ from woe_lib.arrays import Floats, Ints
 from woe_lib.data.columns.encoding import Encoding
 from woe_lib.errors import InputError, suggest
 from woe_lib.models.model import Model
-from woe_lib.models.outputs import finite as finite
-from woe_lib.models.outputs import probabilities
+from woe_lib.models.outputs import probabilities, require_finite
 from woe_lib.models.saved_versions import blaming_versions
 
 
@@ -27,7 +26,7 @@ class Predictor:
         """(row, output), refused unless they are numbers of the model's scale."""
         model = self.model
         with blaming_versions(model.saved_versions):
-            outputs = finite(model.predict(frame))
+            outputs = require_finite(model.predict(frame))
             if model.scale == "probability":
                 probabilities(outputs, one_vs_all=model.one_vs_all)
         return outputs

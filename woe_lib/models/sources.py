@@ -27,7 +27,7 @@ from woe_lib.models.swap import answers_key, fixed_rows
 from woe_lib.spec.model import ModelOptions
 
 if TYPE_CHECKING:
-    from woe_lib.models.loading import Loaded
+    from woe_lib.models.loading import LoadedModel
 
 # These options say how to reach a model, and not what it predicts.
 _NOT_THE_MODEL = {"path", "mlflow", "timeout", "token_env", "batch_rows", "requests_per_second"}
@@ -74,7 +74,7 @@ class ModelSource(ABC):
     """Whether each row that it scores loads someone's service, so that few should be sent."""
 
     @abstractmethod
-    def open(self) -> "Loaded":
+    def open(self) -> "LoadedModel":
         """Loads the model, or connects to it."""
 
     @property
@@ -125,7 +125,7 @@ class ModelSource(ABC):
             return digest(options.python or options.url, predictions_hash)
         return digest(self.checksum, predictions_hash) if self.can_change_unseen else self.checksum
 
-    def survey(self, loaded: "Loaded") -> tuple[tuple[str, ...], bool]:
+    def survey(self, loaded: "LoadedModel") -> tuple[tuple[str, ...], bool]:
         """Returns the opened model's `libraries`, and whether it runs code besides theirs."""
         modules = modules_here(loaded.original)
         return distributions_of(modules), runs_outside_code(modules)
@@ -138,10 +138,10 @@ class ModelSource(ABC):
 
 
 @dataclass(frozen=True, kw_only=True)
-class LocalModel(ModelSource):
+class LocalSource(ModelSource):
     """A model that runs in our own Python, from its file or from `options.python`."""
 
-    def open(self) -> "Loaded":
+    def open(self) -> "LoadedModel":
         from woe_lib.models.declared import as_declared
         from woe_lib.models.loading import load, load_python
 
@@ -153,12 +153,12 @@ class LocalModel(ModelSource):
 
 
 @dataclass(frozen=True, kw_only=True)
-class EnvironmentModel(ModelSource):
+class EnvironmentSource(ModelSource):
     """A model that runs in a Python of its own. docs/environments.md says how."""
 
     environment: Environment
 
-    def open(self) -> "Loaded":
+    def open(self) -> "LoadedModel":
         from woe_lib.models.environment.opening import open_in_environment
 
         home = self.code.folder if self.code else self.file and self.file.parent.parent
@@ -171,7 +171,7 @@ class EnvironmentModel(ModelSource):
     def own_versions(self) -> dict[str, str]:
         return dict(self.environment.versions)
 
-    def survey(self, loaded: "Loaded") -> tuple[tuple[str, ...], bool]:
+    def survey(self, loaded: "LoadedModel") -> tuple[tuple[str, ...], bool]:
         model: Any = loaded.model
         return (), runs_outside_code(model.worker.call("modules"))
 
@@ -182,14 +182,14 @@ class EnvironmentModel(ModelSource):
 
 
 @dataclass(frozen=True, kw_only=True)
-class EndpointModel(ModelSource):
+class EndpointSource(ModelSource):
     """A model behind a URL. `senders` is how many of our processes call it at once."""
 
     senders: int = 1
 
     rows_are_costly = True
 
-    def open(self) -> "Loaded":
+    def open(self) -> "LoadedModel":
         from woe_lib.models.endpoint import open_endpoint
 
         return open_endpoint(self.options, self.senders)
@@ -229,7 +229,7 @@ def source_of(
     A model with a file is taken to run code from the spec's `folder` until a survey shows not.
     """
     if options.url:
-        return EndpointModel(
+        return EndpointSource(
             options=options,
             checksum=digest(options.url),
             cache_nonce=None if options.version else caller.resume_id,
@@ -240,11 +240,11 @@ def source_of(
     source: ModelSource
     if options.environment:
         environment = resolve_environment(options, folder, file)
-        source = EnvironmentModel(
+        source = EnvironmentSource(
             options=options, checksum=checksum, file=file, environment=environment
         )
     else:
-        source = LocalModel(
+        source = LocalSource(
             options=options, checksum=checksum, file=file, libraries=distributions_of(None)
         )
     return source.calling_code(folder, caller.cache_nonce)

@@ -6,8 +6,8 @@ from typing import Any
 
 from woe_lib import limits
 from woe_lib.audit.cache.stage import Runner
-from woe_lib.audit.measurements import Measured
-from woe_lib.audit.stages.plan import Planned
+from woe_lib.audit.measurements import Measurements
+from woe_lib.audit.stages.plan import PlannedExplainer
 from woe_lib.checks.finding import Finding
 from woe_lib.checks.hypotheses import nothing_tested
 from woe_lib.checks.result import BudgetForecast, HypothesisResult
@@ -23,7 +23,7 @@ _USUAL_VARY: dict[str | None, dict[str, Any]] = {
 }
 
 
-def result_findings(runner: Runner, measured: Measured) -> list[Finding]:
+def result_findings(runner: Runner, measured: Measurements) -> list[Finding]:
     """Returns the findings on the hypotheses, explainer by explainer."""
     results, found = results_of(runner, measured), list[Finding]()
     for explainer, summaries in measured.totals.summaries.items():
@@ -35,7 +35,7 @@ def result_findings(runner: Runner, measured: Measured) -> list[Finding]:
     return [*nothing_tested(found), *found]
 
 
-def results_of(runner: Runner, measured: Measured) -> dict[Key, HypothesisResult]:
+def results_of(runner: Runner, measured: Measurements) -> dict[Key, HypothesisResult]:
     """Returns every result, with hints for those that fall short."""
     totals = measured.totals
     forecasts: dict[Key, dict[float, BudgetForecast]] = defaultdict(dict)
@@ -57,7 +57,7 @@ def results_of(runner: Runner, measured: Measured) -> dict[Key, HypothesisResult
 
 
 def _result(
-    measured: Measured, explainer: str, name: str, forecast: dict[float, BudgetForecast]
+    measured: Measurements, explainer: str, name: str, forecast: dict[float, BudgetForecast]
 ) -> HypothesisResult:
     planned, hypotheses = measured.series[explainer].planned, measured.hypotheses
     options, model = planned.options, planned.model and planned.model.summary
@@ -89,7 +89,7 @@ def _result(
     )
 
 
-def _most_samples(explainer: Planned, features: int) -> int:
+def _most_samples(explainer: PlannedExplainer, features: int) -> int:
     """One call of lime or of KernelSHAP sends the model all its samples at once."""
     options = explainer.options
     if isinstance(options, KernelShapOptions):

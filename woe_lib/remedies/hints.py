@@ -11,7 +11,7 @@ from woe_lib.audit.cache.stage import CachedStage, read_summary, write_summary
 from woe_lib.audit.data import Data
 from woe_lib.audit.hypotheses import Hypotheses
 from woe_lib.audit.stages.aggregate import Totals
-from woe_lib.audit.stages.extract import TRIED_ROWS, Extracted, files_of
+from woe_lib.audit.stages.extract import TRIED_ROWS, ExtractedSets, files_of
 from woe_lib.audit.weighing import read_observed
 from woe_lib.checks.result import RemedyHints
 from woe_lib.hypotheses.block import forecast_block
@@ -54,7 +54,7 @@ class FindHints(CachedStage[_Hints]):
 
     wanted: list[tuple[str, str]]
     totals: Totals
-    extracted: list[Extracted]
+    extracted: list[ExtractedSets]
     hypotheses: Hypotheses
     data: Data
     groupable: bool

@@ -12,7 +12,7 @@ Source = Literal["seed", "input", "model", "both", "challenger"]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Cell(VerdictRecord):
+class ResultCell(VerdictRecord):
     """One explainer against one hypothesis: a line of `verdicts`, and more on its rows.
 
     prohibited: under `excludes`, the prohibited features that were given, commonest first.
@@ -53,7 +53,7 @@ def variation_tested(spec: Spec, explainer: str, hypothesis: str) -> Source | No
     return "model" if vary and vary.model else "seed"
 
 
-def severity(result: Finding | Cell) -> tuple[bool, bool, int]:
+def severity(result: Finding | ResultCell) -> tuple[bool, bool, int]:
     """A sort key that puts the worst first."""
     rank = ("fail", "warn", "skipped", "pass").index(result.status)
     return rank > 1, not result.gate, rank

@@ -20,7 +20,7 @@ def main_chart_png(results: Results) -> bytes:
             rows.bar_label(
                 bars,
                 [
-                    f"{n:,}" * (s > 0.025 * len(f"{n:,}"))
+                    (f"{n:,}" if s > 0.025 * len(f"{n:,}") else "")
                     for n, s in zip(counts, shares, strict=True)
                 ],
                 label_type="center",

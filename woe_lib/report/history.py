@@ -3,7 +3,7 @@
 import json
 from dataclasses import dataclass
 
-from woe_lib.report.cells import Cell
+from woe_lib.report.cells import ResultCell
 from woe_lib.report.changes import SpecChange, spec_changes
 from woe_lib.report.pictured import picturing
 from woe_lib.report.queries import ByCell
@@ -59,7 +59,7 @@ class History:
         return bool(self.previous.model_hash) and "model" not in self.changed_inputs
 
 
-def load_history(results: Results, cells: list[Cell]) -> History | None:
+def load_history(results: Results, cells: list[ResultCell]) -> History | None:
     """None for a first audit."""
     store, audit = results.store, results.record
     if not (earlier := earlier_audits(store, audit)):

@@ -2,11 +2,11 @@
 
 import duckdb
 
-from woe_lib.report.cells import Cell
+from woe_lib.report.cells import ResultCell
 from woe_lib.report.queries import Queries
 
 
-def picturing(views: duckdb.DuckDBPyConnection, cells: list[Cell]) -> Queries:
+def picturing(views: duckdb.DuckDBPyConnection, cells: list[ResultCell]) -> Queries:
     """The queries, on a connection that now has `cells` as the table `pictured`."""
     queries = Queries(views)
     queries.run(

@@ -9,7 +9,7 @@ from woe_lib.checks.finding import Finding
 from woe_lib.checks.models import ProductionScore
 from woe_lib.checks.verdict import is_result
 from woe_lib.errors import InputError
-from woe_lib.report.cells import Cell, severity, variation_tested
+from woe_lib.report.cells import ResultCell, severity, variation_tested
 from woe_lib.report.queries import Queries
 from woe_lib.store.history import completed_audits
 from woe_lib.store.layout import AuditFolder, Store
@@ -23,7 +23,7 @@ from woe_lib.store.views import connect_audit
 class Results(StoredAudit):
     """A stored audit with its `cells`, which go hypothesis by hypothesis, ranked for display."""
 
-    cells: list[Cell]
+    cells: list[ResultCell]
 
     @cached_property
     def problems(self) -> list[Finding]:
@@ -41,11 +41,11 @@ class Results(StoredAudit):
         return [name for name in counted if name not in tested]
 
     @property
-    def cells_worst_first(self) -> list[Cell]:
+    def cells_worst_first(self) -> list[ResultCell]:
         """Those that tested nothing come last."""
         return sorted(self.cells, key=lambda c: (not c.row_count, severity(c), c.standing))
 
-    def cell_of(self, finding: Finding) -> Cell | None:
+    def cell_of(self, finding: Finding) -> ResultCell | None:
         """The result that a finding states. Others, such as a weak region, are only about one."""
         if not is_result(finding):
             return None
@@ -65,13 +65,13 @@ class Results(StoredAudit):
         ranked = sorted(problems, key=lambda f: (severity(f), firsts[f.code, f.hypothesis] != f))
         return ranked[:most]
 
-    def worst_cells(self, most: int) -> list[Cell]:
+    def worst_cells(self, most: int) -> list[ResultCell]:
         """The `most` worst cells, in their usual order."""
         kept = {cell.key for cell in self.cells_worst_first[:most]}
         return [cell for cell in self.cells if cell.key in kept]
 
     @cached_property
-    def _by_key(self) -> dict[object, Cell]:
+    def _by_key(self) -> dict[object, ResultCell]:
         return {cell.key: cell for cell in self.cells}
 
     def _standing(self, finding: Finding) -> float:
@@ -102,7 +102,7 @@ def read_results(views: duckdb.DuckDBPyConnection, store: Store, folder: AuditFo
     """Reads an audit's results, from `views` that show that audit alone."""
     spec = StoredAudit(store, folder).spec
     cells = [
-        Cell(**line, source=variation_tested(spec, line["explainer"], line["hypothesis"]))
+        ResultCell(**line, source=variation_tested(spec, line["explainer"], line["hypothesis"]))
         for line in Queries(views).lines("cells")
     ]
     return Results(store, folder, cells)

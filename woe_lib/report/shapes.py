@@ -5,40 +5,40 @@ from collections.abc import Iterable
 from itertools import groupby
 from typing import NamedTuple
 
-from woe_lib.report.cells import Cell
+from woe_lib.report.cells import ResultCell
 from woe_lib.report.results import Results
 from woe_lib.stats.selection import ROUNDING
 from woe_lib.store.schemas import Line
 
 
-class Column(NamedTuple):
+class HistogramBar(NamedTuple):
     """One bar of a histogram. `parts` are stacked, and counted by kind."""
 
     total: int
     parts: dict[str, int]
 
 
-def grid(results: Results, most_explainers: int, most_hypotheses: int) -> list[list[Cell]]:
+def grid(results: Results, most_explainers: int, most_hypotheses: int) -> list[list[ResultCell]]:
     """The worst hypotheses, worst first, each with its worst cells in the spec's order."""
-    rows: dict[str, list[Cell]] = defaultdict(list)
+    rows: dict[str, list[ResultCell]] = defaultdict(list)
     for cell in results.cells_worst_first:
         rows[cell.hypothesis].append(cell)
     kept = [*rows.values()][:most_hypotheses]
     return [sorted(row[:most_explainers], key=lambda cell: cell.position) for row in kept]
 
 
-def passing_budget(forecast: list[Line], cell: Cell) -> Line | None:
+def passing_budget(forecast: list[Line], cell: ResultCell) -> Line | None:
     """The line with the fewest samples that is forecast to pass, for a result that has not."""
     enough = (line for line in forecast if line["supported_share"] >= 1 - cell.tolerance - ROUNDING)
     return next((line for line in enough if line["factor"] > 1 and cell.status != "pass"), None)
 
 
-def columns(lines: list[Line], bins: int) -> list[Column]:
+def columns(lines: list[Line], bins: int) -> list[HistogramBar]:
     """From lines with `bin`, `kind` and `n`."""
     parts: list[dict[str, int]] = [{} for _ in range(bins)]
     for line in sorted(lines, key=lambda line: line["kind"]):
         parts[line["bin"]][line["kind"]] = line["n"]
-    return [Column(sum(each.values()), each) for each in parts]
+    return [HistogramBar(sum(each.values()), each) for each in parts]
 
 
 def shades(frequencies: list[float]) -> list[str]:

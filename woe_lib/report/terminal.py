@@ -9,7 +9,7 @@ from rich.text import Text
 
 from woe_lib.checks.finding import Finding
 from woe_lib.report import words
-from woe_lib.report.cells import Cell
+from woe_lib.report.cells import ResultCell
 from woe_lib.report.results import Results
 from woe_lib.text import counted
 
@@ -70,7 +70,7 @@ def _parts(results: Results, width: int) -> Iterator[RenderableType]:
         yield Text(f"\nThe report has {counted(rest, 'more finding')}.", "dim")
 
 
-def _grid(cells: list[Cell], width: int) -> Table:
+def _grid(cells: list[ResultCell], width: int) -> Table:
     table = Table(box=None, pad_edge=False, collapse_padding=True, header_style="dim")
     if width >= 100:
         table.collapse_padding = False
@@ -81,7 +81,7 @@ def _grid(cells: list[Cell], width: int) -> Table:
         table.add_column(name, justify="right", no_wrap=True)
     table.add_column("Finite\nmedian", justify="right", no_wrap=True)
     for cell in cells:
-        marks = "*" * (not cell.gate) + "=" * cell.by_construction
+        marks = ("*" if not cell.gate else "") + ("=" if cell.by_construction else "")
         figures = (
             f"{cell.supported:,}/{cell.row_count:,}",
             words.agreement(cell),

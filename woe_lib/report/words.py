@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from woe_lib.checks.catalog import finding_type
 from woe_lib.checks.finding import Finding
 from woe_lib.checks.hypotheses import BY_VARIATION
-from woe_lib.report.cells import Cell
+from woe_lib.report.cells import ResultCell
 from woe_lib.report.results import Results
 from woe_lib.store.log import Signoff
 from woe_lib.text import counted, percent, printable, rounded
@@ -62,7 +62,7 @@ def runs(results: Results) -> str:
         *(cell.fewest_runs for cell in results.cells if cell.row_count),
         most,
     )
-    return f"{fewest:,} to " * (fewest < most) + counted(most, "run")
+    return (f"{fewest:,} to " if fewest < most else "") + counted(most, "run")
 
 
 def size(results: Results) -> str:
@@ -97,7 +97,7 @@ def fault(finding: Finding, results: Results) -> str:
     return f"{denial}: {names(cell.prohibited, 3)}" if cell.prohibited else denial
 
 
-def reach(cell: Cell) -> str:
+def reach(cell: ResultCell) -> str:
     """For how many rows a result falls short, without the method's terms."""
     short = cell.row_count - cell.supported
     others = {
@@ -108,11 +108,11 @@ def reach(cell: Cell) -> str:
     limit = f"{percent(cell.tolerance)} may" if cell.tolerance else "none may"
     return (
         f"{short:,} of {counted(cell.row_count, 'row')} ({percent(short / cell.row_count)}) "
-        f"fall{'s' * (short == 1)} short, where {limit}."
+        f"fall{'s' if short == 1 else ''} short, where {limit}."
     ) + (f" That includes {rest}." if rest else "")
 
 
-def short_interval(cell: Cell) -> str:
+def short_interval(cell: ResultCell) -> str:
     """On the share of all such rows that fall short. Empty for a whole table, and in format 1."""
     if cell.short_low == cell.short_high:
         return ""
@@ -134,23 +134,23 @@ def shared_fault(finding: Finding, results: Results) -> str:
         and (other.code, other.hypothesis) == (finding.code, finding.hypothesis)
         and fault(other, results) == said
     ]
-    label = "explainer" + "s" * (len(explainers) > 1)
+    label = "explainer" + ("s" if len(explainers) > 1 else "")
     return f"{said} ({label} {names(explainers, 3)})." if explainers else f"{said}."
 
 
-def subject(result: Finding | Cell) -> str:
+def subject(result: Finding | ResultCell) -> str:
     """The hypothesis and the explainer, where it has them."""
     return " / ".join(name for name in (result.hypothesis, result.explainer) if name)
 
 
-def status(result: Finding | Cell) -> str:
+def status(result: Finding | ResultCell) -> str:
     notes = [] if result.gate or result.status == "skipped" else ["not counted"]
-    if isinstance(result, Cell) and result.by_construction and result.status == "pass":
+    if isinstance(result, ResultCell) and result.by_construction and result.status == "pass":
         notes.append("by construction")
     return result.status.upper() + (f" ({', '.join(notes)})" if notes else "")
 
 
-def agreement(cell: Cell) -> str:
+def agreement(cell: ResultCell) -> str:
     if cell.agreement is None:
         return NOTHING
     mean = figure(cell.agreement)

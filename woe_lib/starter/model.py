@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 
 import pandas as pd
 
-from woe_lib.data.columns.inputs import Inputs
+from woe_lib.data.columns.inputs import ModelInputs
 from woe_lib.data.columns.spellings import Spellings
 from woe_lib.explainers.registry import exact_methods
 from woe_lib.models.model import Model
@@ -18,11 +18,11 @@ from woe_lib.spec.model import ModelOptions
 
 
 @dataclass(frozen=True)
-class Subject:
+class StarterModel:
     """`model` is None where nothing can be read of it but its `inputs`."""
 
     options: ModelOptions
-    inputs: Inputs = field(default_factory=Inputs)
+    inputs: ModelInputs = field(default_factory=ModelInputs)
     model: Model | None = None
 
     def exact_method(self, training: pd.DataFrame, spellings: Spellings) -> str | None:
@@ -33,13 +33,13 @@ class Subject:
         return next((method for method in methods if method.endswith("_shap")), None)
 
 
-FOREST = Subject(ModelOptions.parse({"train": "random_forest"}, "model"))
+FOREST = StarterModel(ModelOptions.parse({"train": "random_forest"}, "model"))
 
 
 @contextmanager
-def opened(options: ModelOptions, folder: Path) -> Iterator[Subject]:
+def opened(options: ModelOptions, folder: Path) -> Iterator[StarterModel]:
     """Paths in `options` are relative to `folder`. An endpoint is sent no row."""
     with TemporaryDirectory() as scratch:
         source = source_of(options, folder, fetch_model(options, folder, Path(scratch)), Caller())
         model = source.open().model
-        yield Subject(options, model.inputs, None if source.rows_are_costly else model)
+        yield StarterModel(options, model.inputs, None if source.rows_are_costly else model)

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from woe_lib.data.columns import kinds
-from woe_lib.data.columns.cells import Cells
-from woe_lib.data.columns.inputs import Inputs
-from woe_lib.data.numbers import fits
+from woe_lib.data.columns.cells import ColumnReader
+from woe_lib.data.columns.inputs import ModelInputs
+from woe_lib.data.numbers import fits_decimal_mark
 from woe_lib.data.read.table import Table
 from woe_lib.errors import InputError
 from woe_lib.names import Matcher, fold
@@ -32,29 +32,32 @@ class Roles:
     categorical: list[str] = field(default_factory=list)
 
 
-def guess_roles(table: Table, inputs: Inputs, target: str | None, trains: bool) -> Roles:
+def guess_roles(table: Table, inputs: ModelInputs, target: str | None, trains: bool) -> Roles:
     roles = Roles(missing=_markers(table, inputs, trains))
     if target is not None:
         kind = f"a column of {table.label}"
         roles.target = Matcher(table.columns).resolve(target, "--target", kind)
-    _assign_roles(Cells(table, roles.missing), roles, inputs, trains)
+    _assign_roles(ColumnReader(table, roles.missing), roles, inputs, trains)
     return roles
 
 
-def _markers(table: Table, inputs: Inputs, trains: bool) -> list[str]:
+def _markers(table: Table, inputs: ModelInputs, trains: bool) -> list[str]:
     """Markers among numbers. Among words, the user's own model may know `?` as a category."""
-    cells, found = Cells(table), set()
+    cells, found = ColumnReader(table), set()
     for name in table.untyped.difference(Matcher(table.columns).present(inputs.text)):
         distinct = cells.text(name).dropna().drop_duplicates()
         marked = distinct.isin(_MARKERS)
-        if marked.any() and fits(distinct[~marked].str.replace(",", ""), ".").mean() > 0.5:
+        if (
+            marked.any()
+            and fits_decimal_mark(distinct[~marked].str.replace(",", ""), ".").mean() > 0.5
+        ):
             found.update(distinct[marked])
         elif trains and (distinct == "?").any():
             found.add("?")
     return sorted(found)
 
 
-def _assign_roles(cells: Cells, roles: Roles, inputs: Inputs, trains: bool) -> None:
+def _assign_roles(cells: ColumnReader, roles: Roles, inputs: ModelInputs, trains: bool) -> None:
     table = cells.table
     matcher = Matcher(table.columns)
     named = set(matcher.present(inputs.names or ()))
@@ -92,7 +95,9 @@ def _assign_roles(cells: Cells, roles: Roles, inputs: Inputs, trains: bool) -> N
     roles.categorical = [n for n in table.columns if n in used - typed and _is_mixed(cells, n)]
 
 
-def _guess_score(others: dict[str, pd.Series], target: str | None, inputs: Inputs) -> str | None:
+def _guess_score(
+    others: dict[str, pd.Series], target: str | None, inputs: ModelInputs
+) -> str | None:
     """A column of numbers that is named like a model's output, and that the model can spare."""
     scores = [
         name
@@ -134,10 +139,10 @@ def _is_words(values: pd.Series) -> bool:
     if values.dtype != "str":
         return False
     bare = values.dropna().drop_duplicates().str.replace(r"[$€£¥%,]", "", regex=True)
-    return bool(fits(bare, ".").mean() <= 0.9)
+    return bool(fits_decimal_mark(bare, ".").mean() <= 0.9)
 
 
-def _is_mixed(cells: Cells, name: str) -> bool:
+def _is_mixed(cells: ColumnReader, name: str) -> bool:
     """Whether a column holds a few codes, like 0, 1, 2 and 3+, each of them more than once."""
     try:
         cells.read(name)

@@ -7,16 +7,16 @@ from collections.abc import Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from woe_lib.data.columns.cells import Cells
+from woe_lib.data.columns.cells import ColumnReader
 from woe_lib.data.columns.features import choose_features, locate, on_infinity, read_features
-from woe_lib.data.columns.inputs import Inputs
+from woe_lib.data.columns.inputs import ModelInputs
 from woe_lib.data.columns.roles import read_target
 from woe_lib.data.columns.spellings import changed_levels
 from woe_lib.data.read.header import NoHeaderError
 from woe_lib.data.read.sources import is_local, read_source
 from woe_lib.data.read.table import Hints, Table
 from woe_lib.spec.data import Database, DataOptions
-from woe_lib.starter.model import Subject
+from woe_lib.starter.model import StarterModel
 from woe_lib.starter.roles import guess_roles
 
 _Value = str | list[str] | Mapping[str, str]
@@ -40,13 +40,15 @@ hypotheses:
 """
 
 
-def starter_spec(data: str | Database, folder: Path, model: Subject, target: str | None) -> str:
+def starter_spec(
+    data: str | Database, folder: Path, model: StarterModel, target: str | None
+) -> str:
     """A commented spec for a file in `folder`. Data that it could not audit is refused."""
     trains, inputs = bool(model.options.train), model.inputs
     with TemporaryDirectory() as copies:
         table, columns = _read(data, inputs, target, Path(copies))
     roles = guess_roles(table, inputs, target, trains)
-    cells = Cells(table, roles.missing, on_infinity(inputs, trains))
+    cells = ColumnReader(table, roles.missing, on_infinity(inputs, trains))
     options = DataOptions(**vars(roles))
     features = choose_features(table, options, inputs)
     headers = locate(table, features, "the model takes")
@@ -88,7 +90,7 @@ def starter_spec(data: str | Database, folder: Path, model: Subject, target: str
 
 
 def _questions(
-    model: Subject, exact: str | None, selection: str, *, nudges: bool
+    model: StarterModel, exact: str | None, selection: str, *, nudges: bool
 ) -> tuple[list[str], list[str]]:
     """The lines of the SHAP explainers, and those of the hypotheses."""
     if exact:
@@ -127,7 +129,7 @@ def _name(data: str | Database) -> str:
 
 
 def _read(
-    data: str | Database, inputs: Inputs, target: str | None, copies: Path
+    data: str | Database, inputs: ModelInputs, target: str | None, copies: Path
 ) -> tuple[Table, list[str] | None]:
     """The table, and names for its columns if it has no header."""
     known = [*(inputs.names or ()), *([target] if target else [])]

@@ -69,7 +69,9 @@ def cuts_of(values: Floats) -> Floats:
     return np.array(sorted(cuts))
 
 
-def candidates(codes: Ints, ordered: Bools, short: Bools, seed: int) -> list[tuple[Box, Contrast]]:
+def candidate_regions(
+    codes: Ints, ordered: Bools, short: Bools, seed: int
+) -> list[tuple[Box, Contrast]]:
     """The leaves that do badly on one half of the rows, each with its counts on the other half.
 
     `codes` is (row, column), and `ordered` (column,) marks those whose codes are bins of a number.

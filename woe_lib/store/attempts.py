@@ -19,7 +19,7 @@ from woe_lib.store.files import flush, replacing, sync_folder, temporary_name
 from woe_lib.store.layout import FORMAT, AuditFolder, Store
 from woe_lib.store.log import read_log
 from woe_lib.store.manifests import write_manifest
-from woe_lib.store.schemas import table_of
+from woe_lib.store.schemas import table_in_schema
 
 _CHECKSUM = b"woe_checksum"
 
@@ -57,7 +57,7 @@ class Attempt:
     def _record(self, **changes: Any) -> None:
         """The file is replaced in one rename, so it carries its own checksum."""
         line = {key: [value] for key, value in (self.line | changes).items()}
-        table = table_of("audits", line, 1)
+        table = table_in_schema("audits", line, 1)
         table = table.replace_schema_metadata({_CHECKSUM: digest(table.to_pylist())})
         with replacing(self.folder.attempt) as draft, draft.open("wb") as file:
             pq.write_table(table, file, compression="zstd", write_statistics=False)

@@ -11,7 +11,7 @@ from woe_lib.store.files import flush, sync_folder, temporary_name
 from woe_lib.store.manifests import faults, write_manifest
 
 
-def is_whole(output: Path) -> bool:
+def checksums_match(output: Path) -> bool:
     """Whether `output` exists, was made under that name, and every file in it is unchanged."""
     return next(faults(output, output.name), None) is None
 
@@ -29,7 +29,7 @@ def creating(output: Path) -> Iterator[Path]:
         write_manifest(draft, output.name)
         flush(draft)
         with FileLock(output.parent / ".lock"):
-            if not is_whole(output):
+            if not checksums_match(output):
                 if output.exists():
                     output.rename(damaged)
                 draft.rename(output)

@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from woe_lib.store.integrity import survey
 from woe_lib.store.layout import AuditFolder, Store
-from woe_lib.store.races import despite_removals
+from woe_lib.store.races import retry_if_audit_deleted
 from woe_lib.store.records import AuditRecord
 from woe_lib.store.verified import remembering
 from woe_lib.store.views import connect_to_audits
@@ -16,7 +16,7 @@ _known: dict[tuple[AuditFolder, int], AuditRecord] = {}
 
 def attempts(store: Store, name: str | None = None) -> list[AuditRecord]:
     """Returns every attempt, oldest first, whether running, completed, failed or damaged."""
-    audits = despite_removals(store, lambda: _read(store))
+    audits = retry_if_audit_deleted(store, lambda: _read(store))
     return sorted((each for each in audits if name in (None, each.name)), key=lambda a: a.order)
 
 

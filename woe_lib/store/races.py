@@ -10,7 +10,7 @@ from woe_lib.store.layout import Store
 ResultT = TypeVar("ResultT")
 
 
-def despite_removals(store: Store, read: Callable[[], ResultT]) -> ResultT:
+def retry_if_audit_deleted(store: Store, read: Callable[[], ResultT]) -> ResultT:
     """Repeat `read` if it failed while an audit was forgotten.
 
     It is also repeated once if it was the first to find some damage, since the history then

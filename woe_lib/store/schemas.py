@@ -140,7 +140,7 @@ SHARED = {
 SCHEMAS = RESULTS | SHARED
 
 
-def table_of(name: str, columns: Mapping[str, Any], length: int) -> pa.Table:
+def table_in_schema(name: str, columns: Mapping[str, Any], length: int) -> pa.Table:
     """Columns in the schema of `name`. A scalar is repeated. NaN and absent columns are NULL."""
     schema = SCHEMAS[name]
     _check_names(name, columns)
@@ -159,7 +159,7 @@ def write_lines(path: Path, name: str, lines: Iterable[Mapping[str, Any]]) -> No
     lines = list(lines)
     names = {key for line in lines for key in line}
     columns = {key: [line.get(key) for line in lines] for key in names}
-    write_tables(path, name, [table_of(name, columns, len(lines))])
+    write_tables(path, name, [table_in_schema(name, columns, len(lines))])
 
 
 def write_tables(path: Path, name: str, tables: Iterable[pa.Table]) -> None:

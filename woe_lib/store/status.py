@@ -10,7 +10,7 @@ from woe_lib.spec.audit import Spec
 from woe_lib.store.history import attempts
 from woe_lib.store.layout import Store
 from woe_lib.store.log import Log, Signoff, read_log
-from woe_lib.store.races import despite_removals
+from woe_lib.store.races import retry_if_audit_deleted
 from woe_lib.store.records import AuditRecord
 from woe_lib.store.signoffs import uncovered
 from woe_lib.store.stored_audit import StoredAudit
@@ -21,7 +21,7 @@ _TREND = 12
 
 
 @dataclass(frozen=True, kw_only=True)
-class Standing:
+class AuditStatus:
     """The first fields are of the name's latest audit, or of its latest attempt if none completed.
 
     verdict: None if none completed, and "damaged" if the latest is.
@@ -52,25 +52,27 @@ class Standing:
     overdue: bool
 
 
-def standings(store: Store, now: datetime | None = None) -> list[Standing]:
+def standings(store: Store, now: datetime | None = None) -> list[AuditStatus]:
     """A line for each name, with what needs attention first."""
     moment = (now or datetime.now(UTC)).astimezone(UTC)
 
-    def read() -> list[Standing]:
+    def read() -> list[AuditStatus]:
         by_name, log = defaultdict(list), read_log(store)
         for audit in attempts(store):
             by_name[audit.name].append(audit)
         found = (_standing(store, name, own, log, moment) for name, own in by_name.items())
         return sorted(found, key=_urgency)
 
-    return despite_removals(store, read)
+    return retry_if_audit_deleted(store, read)
 
 
-def overdue(store: Store, now: datetime | None = None) -> list[Standing]:
+def overdue(store: Store, now: datetime | None = None) -> list[AuditStatus]:
     return [standing for standing in standings(store, now) if standing.overdue]
 
 
-def _standing(store: Store, name: str, own: list[AuditRecord], log: Log, now: datetime) -> Standing:
+def _standing(
+    store: Store, name: str, own: list[AuditRecord], log: Log, now: datetime
+) -> AuditStatus:
     finished = [audit for audit in own if audit.status in ("completed", "damaged")]
     latest = (finished or own)[-1]
     verdict = "damaged" if latest.status == "damaged" else latest.verdict
@@ -86,7 +88,7 @@ def _standing(store: Store, name: str, own: list[AuditRecord], log: Log, now: da
     # An audit that is running is late only once the next one is due as well.
     deadline = due and (_next_time(spec, due) if running else due)
     completed = [audit for audit in finished if audit.status == "completed"]
-    return Standing(
+    return AuditStatus(
         name=name,
         owner=own[-1].owner,
         audit_id=latest.audit_id,
@@ -118,7 +120,7 @@ def _next_time(spec: Spec | None, after: datetime) -> datetime | None:
     return None
 
 
-def _urgency(standing: Standing) -> tuple[object, ...]:
+def _urgency(standing: AuditStatus) -> tuple[object, ...]:
     decision = standing.signoff and standing.signoff.decision
     needs = (
         standing.blocked,

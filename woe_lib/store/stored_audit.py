@@ -13,12 +13,12 @@ from woe_lib.checks.finding import Finding
 from woe_lib.errors import InputError
 from woe_lib.spec.audit import Spec
 from woe_lib.store import format_1
-from woe_lib.store.cache import is_whole
+from woe_lib.store.cache import checksums_match
 from woe_lib.store.layout import AuditFolder, Store
 from woe_lib.store.log import Log, Signoff, read_log
 from woe_lib.store.records import AuditRecord, ExplainerRecord, VerdictRecord
 from woe_lib.store.schemas import Line, read_table
-from woe_lib.store.tiles import TILE_VALUES, Cells, read_cells
+from woe_lib.store.tiles import TILE_VALUES, TileSlice, read_cells
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,7 @@ class StoredAudit:
         if not self.folder.completed:
             raise InputError(f"audit {self.id} did not finish, so it has nothing to compare.")
         for path in self.cache_folders():
-            if not is_whole(path):
+            if not checksums_match(path):
                 raise InputError(
                     f"{path} is missing or damaged. Restore it from a backup, or run the same "
                     "audit again to rebuild it."
@@ -117,7 +117,7 @@ class StoredAudit:
         tiles, count = [], self.record.row_count
         for (tile, offset), own in self._tile_rows(explainer).groupby(["tile", "run_offset"]):
             rows, places, first, stop = own[["row", "place", "first_run", "stop_run"]].to_numpy().T
-            tiles.append(Cells(self.store.cache / tile, rows, places, first, stop, offset))
+            tiles.append(TileSlice(self.store.cache / tile, rows, places, first, stop, offset))
         step = max(1, TILE_VALUES // (explainer.runs * len(explainer.input_columns)))
         for part in (slice(at, min(at + step, count)) for at in range(0, count, step)):
             yield read_cells([cells for cells in tiles if cells.overlaps(part)], part).values

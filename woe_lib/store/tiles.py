@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from woe_lib.arrays import Ints
 from woe_lib.run_array import RunArray
-from woe_lib.store.schemas import lists_of, matrix_of, read_table, table_of, write_tables
+from woe_lib.store.schemas import lists_of, matrix_of, read_table, table_in_schema, write_tables
 
 # The most attributions in one tile, which bounds a worker's memory.
 TILE_VALUES = 2_000_000
@@ -18,7 +18,7 @@ _BY_ROW = ["class_label", "prediction", "deterministic"]
 
 
 @dataclass(frozen=True, eq=False)
-class Cells:
+class TileSlice:
     """What an audit takes from the tile in `folder`. The arrays have a line per row taken.
 
     rows: positions among the audit's rows, rising.
@@ -52,10 +52,10 @@ def write_tile(folder: Path, name: str, block: RunArray, seeds: list[int] | None
         "decision_changed": None if changed is None else changed.ravel(),
         "attributions": lists_of(block.values.reshape(-1, width)),
     }
-    write_tables(folder / _FILE, "tiles", [table_of("tiles", columns, len(row))])
+    write_tables(folder / _FILE, "tiles", [table_in_schema("tiles", columns, len(row))])
 
 
-def read_cells(tiles: Sequence[Cells], part: slice) -> RunArray:
+def read_cells(tiles: Sequence[TileSlice], part: slice) -> RunArray:
     """The audit's rows in `part`, from tiles that cover them. One tile is in memory at a time."""
     height, block = part.stop - part.start, None
     taken = [slice(*np.searchsorted(cells.rows, (part.start, part.stop))) for cells in tiles]

@@ -10,7 +10,7 @@ from woe_lib.store.integrity import lost_results, result_faults
 from woe_lib.store.layout import AuditFolder, Store
 from woe_lib.store.log import Log, log_damage, log_file, read_log
 from woe_lib.store.manifests import faults, read_manifest
-from woe_lib.store.races import despite_removals
+from woe_lib.store.races import retry_if_audit_deleted
 from woe_lib.store.schemas import read_table
 from woe_lib.store.signoffs import results_digest
 from woe_lib.store.verified import distrust
@@ -30,7 +30,7 @@ class Verification:
 
 
 def verify(store: Store) -> Verification:
-    return despite_removals(store, lambda: _verify(store))
+    return retry_if_audit_deleted(store, lambda: _verify(store))
 
 
 def _verify(store: Store) -> Verification:

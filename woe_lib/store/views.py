@@ -18,7 +18,7 @@ from woe_lib.store.integrity import Survey, require_whole, survey
 from woe_lib.store.layout import AuditFolder, Store
 from woe_lib.store.log import read_log
 from woe_lib.store.manifests import MANIFEST, faults
-from woe_lib.store.races import despite_removals
+from woe_lib.store.races import retry_if_audit_deleted
 from woe_lib.store.schemas import RESULTS, SCHEMAS, SHARED
 from woe_lib.store.verified import Verified, remembering
 
@@ -41,7 +41,7 @@ def connect(store: str | os.PathLike[str] | None = None) -> duckdb.DuckDBPyConne
     at the time of the call. A damaged one is left out and logged, and `audits` says why.
     """
     opened = Store.open(store)
-    return despite_removals(opened, lambda: connect_to(opened, opened.folders()))
+    return retry_if_audit_deleted(opened, lambda: connect_to(opened, opened.folders()))
 
 
 def connect_to(store: Store, folders: list[AuditFolder]) -> duckdb.DuckDBPyConnection:

@@ -9,7 +9,7 @@ from functools import partial
 
 import pandas as pd
 
-from woe_lib.flows.paper.claims import Check, Claim
+from woe_lib.flows.paper.claims import Claim, ClaimCheck
 from woe_lib.flows.paper.datasets import INFORMATIVE, keep, known_truth
 from woe_lib.flows.paper.design import FOREST, KERNEL_SHAP, LIME, Case, Experiment, Setup
 
@@ -49,26 +49,26 @@ def _lead_by_noise(evidence: pd.DataFrame, explainer: str) -> pd.Series:
     return _lead(evidence[evidence.explainer == explainer], "level")
 
 
-def model_ahead(explainer: str, evidence: pd.DataFrame) -> Iterator[Check]:
+def model_ahead(explainer: str, evidence: pd.DataFrame) -> Iterator[ClaimCheck]:
     lead = _lead_by_noise(evidence, explainer).loc[:_LOW].mean()
-    yield Check(lead < -_MARGIN, (lead,))
+    yield ClaimCheck(lead < -_MARGIN, (lead,))
 
 
-def truth_ahead(evidence: pd.DataFrame) -> Iterator[Check]:
+def truth_ahead(evidence: pd.DataFrame) -> Iterator[ClaimCheck]:
     leads = _lead_by_noise(evidence, "LIME")
     lead = leads[(leads.index > _LOW) & (leads.index < _HIGH)].mean()
-    yield Check(lead > _MARGIN, (lead,))
+    yield ClaimCheck(lead > _MARGIN, (lead,))
 
 
-def converged(explainer: str, evidence: pd.DataFrame) -> Iterator[Check]:
+def converged(explainer: str, evidence: pd.DataFrame) -> Iterator[ClaimCheck]:
     gap = _lead_by_noise(evidence, explainer).loc[_HIGH:].abs().max()
-    yield Check(gap <= _MARGIN, (gap,))
+    yield ClaimCheck(gap <= _MARGIN, (gap,))
 
 
-def narrow_kernel_closes(evidence: pd.DataFrame) -> Iterator[Check]:
+def narrow_kernel_closes(evidence: pd.DataFrame) -> Iterator[ClaimCheck]:
     leads = _lead(width_sweep(evidence), "width")
     usual, narrowest = leads.loc[1.0], leads.iloc[0]
-    yield Check(usual > _MARGIN and abs(narrowest) < usual / 2, (usual, narrowest))
+    yield ClaimCheck(usual > _MARGIN and abs(narrowest) < usual / 2, (usual, narrowest))
 
 
 EXPERIMENT = Experiment(

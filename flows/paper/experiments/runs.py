@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from woe_lib.flows.paper.claims import Check, Claim
+from woe_lib.flows.paper.claims import Claim, ClaimCheck
 from woe_lib.flows.paper.datasets import DIABETES
 from woe_lib.flows.paper.design import FOREST, LIME, STABILITY, Case, Experiment, Setup
 from woe_lib.flows.paper.measures import compare_finite, fits
@@ -32,16 +32,16 @@ def variation(evidence: pd.DataFrame) -> pd.Series:
     return (by_row.std(ddof=0) / by_row.mean().abs())[by_row.size() > 1]
 
 
-def densities_overlap(evidence: pd.DataFrame) -> Iterator[Check]:
+def densities_overlap(evidence: pd.DataFrame) -> Iterator[ClaimCheck]:
     *others, most = (woe for _, woe in evidence.groupby("level").woe)
     distance = np.max([compare_finite(woe, most)[0] for woe in others])
-    yield Check(distance <= _LARGEST_DISTANCE, (distance,))
+    yield ClaimCheck(distance <= _LARGEST_DISTANCE, (distance,))
 
 
-def little_variation(evidence: pd.DataFrame) -> Iterator[Check]:
+def little_variation(evidence: pd.DataFrame) -> Iterator[ClaimCheck]:
     small = variation(evidence) <= SMALL_VARIATION
     holds = len(small) > 0 and (small.mean() >= 0.8 or fits(small.sum(), len(small), 40))
-    yield Check(holds, (small.mean(),))
+    yield ClaimCheck(holds, (small.mean(),))
 
 
 EXPERIMENT = Experiment(

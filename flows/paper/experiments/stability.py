@@ -5,7 +5,7 @@ from functools import partial
 
 import pandas as pd
 
-from woe_lib.flows.paper.claims import Check, Claim
+from woe_lib.flows.paper.claims import Claim, ClaimCheck
 from woe_lib.flows.paper.datasets import CHURN, DIABETES, HEART, MOBILE
 from woe_lib.flows.paper.design import FOREST, KERNEL_SHAP, LIME, STABILITY, Case, Experiment, Setup
 from woe_lib.flows.paper.measures import (
@@ -58,40 +58,40 @@ def distances_from_table(evidence: pd.DataFrame) -> dict[str, float]:
     return {name: float(pd.Series(misses(name)).mean()) for name in (KERNEL, PERMUTATION)}
 
 
-def fits_table(explainer: str, evidence: pd.DataFrame) -> Iterator[Check]:
+def fits_table(explainer: str, evidence: pd.DataFrame) -> Iterator[ClaimCheck]:
     for dataset, woe in _woe(evidence, explainer).items():
         counts = plus_infinite(woe), minus_infinite(woe)
         pairs = zip(counts, TABLE_1[explainer][dataset], strict=True)
-        yield Check(all(fits(ours, len(woe), paper) for ours, paper in pairs), counts, dataset)
+        yield ClaimCheck(all(fits(ours, len(woe), paper) for ours, paper in pairs), counts, dataset)
 
 
-def shap_steadier(evidence: pd.DataFrame) -> Iterator[Check]:
+def shap_steadier(evidence: pd.DataFrame) -> Iterator[ClaimCheck]:
     lime = _woe(evidence, "LIME")
     for dataset, shap in _woe(evidence, KERNEL).items():
         counts = plus_infinite(shap), plus_infinite(lime[dataset])
-        yield Check(counts[0] > counts[1], counts, dataset)
+        yield ClaimCheck(counts[0] > counts[1], counts, dataset)
 
 
-def mostly_positive(evidence: pd.DataFrame) -> Iterator[Check]:
+def mostly_positive(evidence: pd.DataFrame) -> Iterator[ClaimCheck]:
     shap = _woe(evidence, KERNEL)
     for dataset, lime in _woe(evidence, "LIME").items():
         counts = (lime > 0).sum(), (shap[dataset] > 0).sum()
-        yield Check(5 * min(counts) >= 4 * len(lime), counts, dataset)
+        yield ClaimCheck(5 * min(counts) >= 4 * len(lime), counts, dataset)
 
 
-def alike_when_finite(evidence: pd.DataFrame) -> Iterator[Check]:
+def alike_when_finite(evidence: pd.DataFrame) -> Iterator[ClaimCheck]:
     shap = _woe(evidence, KERNEL)
     for dataset, lime in _woe(evidence, "LIME").items():
         if dataset in (HEART.name, MOBILE.name):
             p_value = compare_finite(lime, shap[dataset])[1]
-            yield Check(p_value >= SIGNIFICANCE, (p_value,), dataset)
+            yield ClaimCheck(p_value >= SIGNIFICANCE, (p_value,), dataset)
 
 
-def mobile_lowest(evidence: pd.DataFrame) -> Iterator[Check]:
+def mobile_lowest(evidence: pd.DataFrame) -> Iterator[ClaimCheck]:
     medians = {dataset: median(woe) for dataset, woe in _woe(evidence, "LIME").items()}
     if len(medians) == len(DATASETS):
         mobile = medians.pop(MOBILE.name)
-        yield Check(mobile < min(medians.values()), (mobile, min(medians.values())))
+        yield ClaimCheck(mobile < min(medians.values()), (mobile, min(medians.values())))
 
 
 def _table_claim(explainer: str) -> Claim:

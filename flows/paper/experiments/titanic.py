@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from woe_lib.flows.paper.claims import Check, Claim
+from woe_lib.flows.paper.claims import Claim, ClaimCheck
 from woe_lib.flows.paper.datasets import TITANIC
 from woe_lib.flows.paper.design import FOREST, KERNEL_SHAP, LIME, Case, Experiment, Setup
 from woe_lib.flows.paper.measures import finite, fits, plus_infinite
@@ -23,29 +23,29 @@ def cases(setup: Setup, split: int) -> Iterator[Case]:
         yield Case(TITANIC.name, spec)
 
 
-def always_matching(explainer: str, paper: int, evidence: pd.DataFrame) -> Iterator[Check]:
+def always_matching(explainer: str, paper: int, evidence: pd.DataFrame) -> Iterator[ClaimCheck]:
     woe = evidence.woe[evidence.explainer == explainer]
-    yield Check(fits(plus_infinite(woe), len(woe), paper), (plus_infinite(woe),))
+    yield ClaimCheck(fits(plus_infinite(woe), len(woe), paper), (plus_infinite(woe),))
 
 
-def lime_positive(evidence: pd.DataFrame) -> Iterator[Check]:
+def lime_positive(evidence: pd.DataFrame) -> Iterator[ClaimCheck]:
     positive = evidence.woe[evidence.explainer == "LIME"] > 0
-    yield Check(positive.all(), (positive.sum(),))
+    yield ClaimCheck(positive.all(), (positive.sum(),))
 
 
-def shap_deterministic(evidence: pd.DataFrame) -> Iterator[Check]:
+def shap_deterministic(evidence: pd.DataFrame) -> Iterator[ClaimCheck]:
     count = len(finite(evidence.woe[evidence.explainer == "SHAP"]))
-    yield Check(count == 0, (count,))
+    yield ClaimCheck(count == 0, (count,))
 
 
-def separate_regions(evidence: pd.DataFrame) -> Iterator[Check]:
+def separate_regions(evidence: pd.DataFrame) -> Iterator[ClaimCheck]:
     for explainer, rows in evidence.groupby("explainer"):
         points, always = rows[["pca_1", "pca_2"]].to_numpy(), (rows.woe == np.inf).to_numpy()
         distances = np.linalg.norm(points[:, None] - points, axis=-1)
         np.fill_diagonal(distances, np.inf)
         alike = (always[distances.argmin(axis=1)] == always).sum()
         larger = max(always.sum(), (~always).sum())
-        yield Check(alike > larger, (alike, larger), explainer)
+        yield ClaimCheck(alike > larger, (alike, larger), explainer)
 
 
 EXPERIMENT = Experiment(

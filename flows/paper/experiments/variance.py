@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from woe_lib.flows.paper.claims import Check, Claim
+from woe_lib.flows.paper.claims import Claim, ClaimCheck
 from woe_lib.flows.paper.datasets import DIABETES, keep, noisy_runs
 from woe_lib.flows.paper.design import LIME, STABILITY, Case, Experiment, Setup
 from woe_lib.flows.paper.measures import finite_mean, minus_infinite, plus_infinite
@@ -35,28 +35,28 @@ def by_model(evidence: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
     yield from evidence[evidence.subject != SYNTHETIC].groupby("subject", sort=False)
 
 
-def woe_rises(evidence: pd.DataFrame) -> Iterator[Check]:
+def woe_rises(evidence: pd.DataFrame) -> Iterator[ClaimCheck]:
     for model, rows in by_model(evidence):
         means = rows.groupby("samples").woe.agg(finite_mean).reset_index()
         correlation = means.corr("spearman").iloc[0, 1]
-        yield Check(correlation >= _LEAST_CORRELATION, (correlation,), model)
+        yield ClaimCheck(correlation >= _LEAST_CORRELATION, (correlation,), model)
 
 
-def minus_falls(evidence: pd.DataFrame) -> Iterator[Check]:
+def minus_falls(evidence: pd.DataFrame) -> Iterator[ClaimCheck]:
     for model, rows in by_model(evidence):
         fewest, *_, most = rows.groupby("samples").woe.agg(minus_infinite)
-        yield Check(most < fewest, (fewest, most), model)
+        yield ClaimCheck(most < fewest, (fewest, most), model)
 
 
-def plus_rises(evidence: pd.DataFrame) -> Iterator[Check]:
+def plus_rises(evidence: pd.DataFrame) -> Iterator[ClaimCheck]:
     for model, rows in by_model(evidence):
         fewest, *_, most = rows.groupby("samples").woe.agg(plus_infinite)
-        yield Check(most > fewest, (fewest, most), model)
+        yield ClaimCheck(most > fewest, (fewest, most), model)
 
 
-def synthetic_rises(evidence: pd.DataFrame) -> Iterator[Check]:
+def synthetic_rises(evidence: pd.DataFrame) -> Iterator[ClaimCheck]:
     means = evidence[evidence.subject == SYNTHETIC].groupby("level").woe.agg(finite_mean)
-    yield Check((means.diff().iloc[1:] > 0).all(), tuple(means))
+    yield ClaimCheck((means.diff().iloc[1:] > 0).all(), tuple(means))
 
 
 EXPERIMENT = Experiment(

@@ -55,7 +55,7 @@ class ReasonsMatter(Check):
     def findings(self) -> list[Finding]:
         share, limit = self.idle / self.tested, max(self.tolerance, LEAST_TOLERANCE)
         low, high = map(float, clopper_pearson(self.idle, self.tested, _CONFIDENCE))
-        sample = f", a seeded sample of {self.rows:,}" * (self.tested < self.rows)
+        sample = f", a seeded sample of {self.rows:,}" if self.tested < self.rows else ""
         message = (
             f"Taking the reasons away moves the output by {self.effect:.3g} on average "
             f"({self.scale}), and random features by {self.random_effect:.3g}. The reasons do no "
@@ -70,7 +70,9 @@ class ReasonsMatter(Check):
             "reasons are not what moves this model: compare a SHAP method."
         )
         clear = bool(low > limit)
-        message += " So few rows cannot tell that from chance, so it does not count." * (not clear)
+        message += (
+            " So few rows cannot tell that from chance, so it does not count." if not clear else ""
+        )
         return [Finding(self.code, "warn", message, next_step, *names, gate=self.gate and clear)]
 
 

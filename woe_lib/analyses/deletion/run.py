@@ -16,9 +16,9 @@ from woe_lib.arrays import Bools, Floats, Ints
 from woe_lib.audit.analysis import AnalysisResult, RunningAudit
 from woe_lib.audit.cache.stage import CachedStage, Runner
 from woe_lib.audit.data import Data
-from woe_lib.audit.stages.check_model import Examined
-from woe_lib.audit.stages.extract import Extracted, files_of
-from woe_lib.audit.stages.plan import Planned
+from woe_lib.audit.stages.check_model import CheckedModel
+from woe_lib.audit.stages.extract import ExtractedSets, files_of
+from woe_lib.audit.stages.plan import PlannedExplainer
 from woe_lib.checks.catalog import read_checks, write_checks
 from woe_lib.checks.check import findings_of
 from woe_lib.explainers.base import Problem
@@ -61,11 +61,11 @@ class DeleteReasons(CachedStage[AnalysisResult]):
     name = "deletion"
     title = "Testing the reasons"
 
-    planned: Planned
+    planned: PlannedExplainer
     hypotheses: dict[str, Hypothesis]
     grouping: Grouping
     data: Data
-    extracted: list[Extracted]
+    extracted: list[ExtractedSets]
 
     @property
     def label(self) -> str:
@@ -90,13 +90,13 @@ class DeleteReasons(CachedStage[AnalysisResult]):
         return AnalysisResult(findings_of(read_checks(folder)), lines)
 
     @property
-    def _model(self) -> Examined:
+    def _model(self) -> CheckedModel:
         assert self.planned.model is not None
         return self.planned.model
 
     def _test(self, name: str) -> pd.DataFrame:
         """Returns a line for each sampled row, under the hypothesis with this name."""
-        hypothesis, (problem, rows, _) = self.hypotheses[name], self._model.subject.open()
+        hypothesis, (problem, rows, _) = self.hypotheses[name], self._model.on_data.open()
         drawn, sets = self._sample(name, np.random.default_rng([problem.seed, len(rows)]))
         if not len(drawn):
             return pd.DataFrame()
@@ -153,13 +153,13 @@ class DeleteReasons(CachedStage[AnalysisResult]):
             idle=int((~tested["matters"]).sum()),
             effect=float(tested["effect"].mean()),
             random_effect=float(tested["random_effect"].mean()),
-            scale=self._model.subject.open().problem.predictor.model.scale,
+            scale=self._model.on_data.open().problem.predictor.model.scale,
             tolerance=self.hypotheses[name].tolerance,
             gate=self.hypotheses[name].gate,
         )
 
 
-def _obstacle(planned: Planned) -> Obstacle | None:
+def _obstacle(planned: PlannedExplainer) -> Obstacle | None:
     """Returns why an explainer cannot be tested, if it cannot."""
     if planned.model is None:
         return "imported"
@@ -176,7 +176,7 @@ def _by_cut(hypotheses: dict[str, Hypothesis]) -> list[list[str]]:
     return list(found.values())
 
 
-def _background(planned: Planned, problem: Problem) -> Floats:
+def _background(planned: PlannedExplainer, problem: Problem) -> Floats:
     """The explainer's own if it has one, since its reasons are relative to that."""
     own = planned.background_rows()
     pool = np.array(own[0]) if own else np.arange(len(problem.training))

@@ -24,7 +24,7 @@ _AUTOMATIC = ("last_steady", "previous")
 
 
 @dataclass(frozen=True)
-class Side:
+class AuditedExplainer:
     """One explainer in one of the two audits that are compared.
 
     `files` returns the files that make up one of that audit's tables.
@@ -75,7 +75,7 @@ class Side:
 class Baseline(NamedTuple):
     """`alarming` has the features that drifted in the audits passed over for that reason."""
 
-    side: Side
+    side: AuditedExplainer
     alarming: set[str]
 
 
@@ -89,7 +89,7 @@ def check_baseline(spec: Spec, store: Store) -> None:
     require_whole(store, folder)
 
 
-def candidates(spec: Spec, store: Store, audit: AuditRecord) -> list[AuditRecord]:
+def baseline_candidates(spec: Spec, store: Store, audit: AuditRecord) -> list[AuditRecord]:
     """The audits that may serve as the baseline of `audit`, the best first."""
     if spec.baseline not in _AUTOMATIC:
         return [StoredAudit(store, store.folder(spec.baseline)).record]
@@ -101,7 +101,9 @@ def candidates(spec: Spec, store: Store, audit: AuditRecord) -> list[AuditRecord
     return found
 
 
-def baseline_of(now: Side, audits: list[AuditRecord], spec: Spec, store: Store) -> Baseline | str:
+def baseline_of(
+    now: AuditedExplainer, audits: list[AuditRecord], spec: Spec, store: Store
+) -> Baseline | str:
     """The first of `audits` that can be compared, or why the first of all cannot."""
     reasons, terms, alarming = [], _terms(now), set[str]()
     for audit in audits:
@@ -119,14 +121,16 @@ def baseline_of(now: Side, audits: list[AuditRecord], spec: Spec, store: Store) 
     return reasons[0] if reasons else f'this is the first audit of "{spec.name}"'
 
 
-def _side(audit: StoredAudit, name: str) -> Side | None:
+def _side(audit: StoredAudit, name: str) -> AuditedExplainer | None:
     for explainer in audit.explainers:
         if explainer.explainer == name:
-            return Side(audit.record, explainer, lambda table: [audit.folder.table(table)])
+            return AuditedExplainer(
+                audit.record, explainer, lambda table: [audit.folder.table(table)]
+            )
     return None
 
 
-def _terms(side: Side) -> dict[str, Any]:
+def _terms(side: AuditedExplainer) -> dict[str, Any]:
     """Returns what must be the same for two explainers' shares to mean the same."""
     explainer, vary = side.explainer, side.options.vary
     # Refits from files come with each release of the model, under other names.

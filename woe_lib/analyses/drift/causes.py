@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from woe_lib.analyses.drift.compare import Comparison, opposite_class
+from woe_lib.analyses.drift.compare import BaselineComparison, opposite_class
 from woe_lib.audit.analysis import RunningAudit
 from woe_lib.audit.cache.keys import NOT_IN_KEY
 from woe_lib.audit.cache.series import Series
@@ -29,7 +29,7 @@ from woe_lib.store.stored_audit import StoredAudit
 _ROWS, _RUNS = 500, 10
 
 
-def find_causes(runner: Runner, audit: RunningAudit, comparison: Comparison) -> Causes:
+def find_causes(runner: Runner, audit: RunningAudit, comparison: BaselineComparison) -> Causes:
     """Returns which features the model moved, and which the data.
 
     Raises InputError with the reason, as a clause, if the baseline's model cannot be run again.
@@ -79,7 +79,7 @@ class ExplainSample(CachedStage[Shares]):
 
     def compute(self, folder: Path) -> None:
         explainer, model = self.setup.open(), self.setup.model
-        problem, rows, _ = model.subject.open()
+        problem, rows, _ = model.on_data.open()
         drawn = np.random.default_rng(problem.seed).permutation(len(rows))[:_ROWS]
         sample = (rows[drawn], model.outputs()[drawn], self.runs)
         runs = PreparedExplainer.prepare(explainer, *sample).explain(*sample)

@@ -9,16 +9,21 @@ import numpy as np
 import pandas as pd
 
 from woe_lib.analyses import analysis_file
-from woe_lib.analyses.drift.baselines import Baseline, Side, baseline_of, candidates
+from woe_lib.analyses.drift.baselines import (
+    AuditedExplainer,
+    Baseline,
+    baseline_candidates,
+    baseline_of,
+)
 from woe_lib.analyses.drift.findings import DriftContext, drift_finding, drift_skipped
 from woe_lib.arrays import Bools
 from woe_lib.audit.analysis import AnalysisResult, RunningAudit
 from woe_lib.audit.cache.stage import Runner, Stage
-from woe_lib.audit.measurements import Measured
+from woe_lib.audit.measurements import Measurements
 from woe_lib.audit.record import audit_line, explainer_lines
 from woe_lib.spec.audit import Spec
 from woe_lib.stats.drift import Causes, Drift, Shares, gone_constant, measure_drift
-from woe_lib.store.races import despite_removals
+from woe_lib.store.races import retry_if_audit_deleted
 from woe_lib.store.records import AuditRecord, ExplainerRecord
 
 _MEASURES = (
@@ -30,7 +35,7 @@ _NOT_TUNING = ("engine", "model", "vary", "path")
 
 
 @dataclass(frozen=True, eq=False)
-class Comparison:
+class BaselineComparison:
     """One explainer against its baseline, whose `shares` these are. `lines` are of `drift`."""
 
     context: DriftContext
@@ -59,7 +64,7 @@ class Comparison:
 
 
 @dataclass(frozen=True)
-class CompareWithBaselines(Stage[list[Comparison | AnalysisResult]]):
+class CompareWithBaselines(Stage[list[BaselineComparison | AnalysisResult]]):
     """Returns each explainer's result, or a comparison whose causes are still to be found.
 
     It is not cached, since the baseline depends on what else is in the store.
@@ -71,15 +76,18 @@ class CompareWithBaselines(Stage[list[Comparison | AnalysisResult]]):
 
     audit: RunningAudit
 
-    def run(self, runner: Runner) -> list[Comparison | AnalysisResult]:
-        return despite_removals(self.audit.attempt.store, self._compare_all)
+    def run(self, runner: Runner) -> list[BaselineComparison | AnalysisResult]:
+        return retry_if_audit_deleted(self.audit.attempt.store, self._compare_all)
 
-    def _compare_all(self) -> list[Comparison | AnalysisResult]:
+    def _compare_all(self) -> list[BaselineComparison | AnalysisResult]:
         spec, measured, store = self.audit.spec, self.audit.measured, self.audit.attempt.store
         record = AuditRecord.of(audit_line(self.audit))
-        earlier, found = candidates(spec, store, record), list[Comparison | AnalysisResult]()
+        earlier, found = (
+            baseline_candidates(spec, store, record),
+            list[BaselineComparison | AnalysisResult](),
+        )
         for line in explainer_lines(spec, measured):
-            now = Side(record, ExplainerRecord.of(line), measured.files)
+            now = AuditedExplainer(record, ExplainerRecord.of(line), measured.files)
             baseline = baseline_of(now, earlier, spec, store)
             if isinstance(baseline, str):
                 found.append(AnalysisResult([drift_skipped(baseline, explainer=now.name)]))
@@ -89,7 +97,7 @@ class CompareWithBaselines(Stage[list[Comparison | AnalysisResult]]):
         return found
 
 
-def _compare(baseline: Baseline, now: Side, opposite: str | None) -> Comparison:
+def _compare(baseline: Baseline, now: AuditedExplainer, opposite: str | None) -> BaselineComparison:
     before, features = baseline.side, list(now.explainer.features)
     shares = before.shares(features, opposite)
     drift = measure_drift(shares, now.shares(features, opposite), _constant(before, now))
@@ -132,10 +140,10 @@ def _compare(baseline: Baseline, now: Side, opposite: str | None) -> Comparison:
         agreement_change=agreement_change,
         sets_changed=sets_changed,
     )
-    return Comparison(context, drift, shares, lines)
+    return BaselineComparison(context, drift, shares, lines)
 
 
-def _constant(before: Side, now: Side) -> Bools | bool:
+def _constant(before: AuditedExplainer, now: AuditedExplainer) -> Bools | bool:
     """(feature,): whether any of its columns has gone constant."""
     current = now.explainer.unusual_rows
     if current is None or before.explainer.unusual_rows is None:
@@ -146,13 +154,13 @@ def _constant(before: Side, now: Side) -> Bools | bool:
     return np.isin(now.explainer.features, np.array(now.explainer.column_features)[gone])
 
 
-def _changed(before: Side, now: Side) -> Iterator[str]:
+def _changed(before: AuditedExplainer, now: AuditedExplainer) -> Iterator[str]:
     """Yields which of "model", "data" and "settings" differ between the two audits."""
 
-    def data(side: Side) -> list[Any]:
+    def data(side: AuditedExplainer) -> list[Any]:
         return [side.audit.training_hash, side.audit.audit_data_hash, side.spec.data.where]
 
-    def settings(side: Side) -> list[Any]:
+    def settings(side: AuditedExplainer) -> list[Any]:
         spec = side.spec
         return [_tuning(side), spec.seed, spec.runs, spec.rows, spec.data.groups]
 
@@ -164,7 +172,7 @@ def _changed(before: Side, now: Side) -> Iterator[str]:
         yield "settings"
 
 
-def _tuning(side: Side) -> dict[str, Any]:
+def _tuning(side: AuditedExplainer) -> dict[str, Any]:
     """Returns the settings that move an explainer's shares while the model and the rows stay."""
     options, spec = side.explainer.options, side.spec
     found = {key: value for key, value in options.items() if key not in _NOT_TUNING}
@@ -174,19 +182,19 @@ def _tuning(side: Side) -> dict[str, Any]:
     return found | {"data.categorical": spec.data.categorical, "data.missing": spec.data.missing}
 
 
-def _inputs(side: Side) -> list[Any]:
+def _inputs(side: AuditedExplainer) -> list[Any]:
     """Returns what was audited, in whatever way it was read."""
     model = side.options.model or side.spec.model
     recipe = model if model and model.train else side.model_hash
     return [side.audit.sources, side.spec.data.where, recipe]
 
 
-def _frequencies(side: Side, hypothesis: str, features: list[str]) -> Any:
+def _frequencies(side: AuditedExplainer, hypothesis: str, features: list[str]) -> Any:
     reasons = side.table("reasons", ["feature", "frequency"], hypothesis=hypothesis).to_pandas()
     return reasons.set_index("feature")["frequency"].reindex(features).to_numpy()
 
 
-def _sets_changed(before: Side, now: Side, hypothesis: str) -> float | None:
+def _sets_changed(before: AuditedExplainer, now: AuditedExplainer, hypothesis: str) -> float | None:
     """Among the ids in both audits, the share whose mean set is another. Positions are not ids."""
     if not all(side.spec.data.id for side in (before, now)):
         return None
@@ -198,7 +206,7 @@ def _sets_changed(before: Side, now: Side, hypothesis: str) -> float | None:
     return None if share is None else float(share)
 
 
-def opposite_class(spec: Spec, measured: Measured) -> str | None:
+def opposite_class(spec: Spec, measured: Measurements) -> str | None:
     """Where each row explains its own of two classes, the one whose signs drift turns."""
     classes = measured.model and measured.model.summary.classes
     return min(classes) if spec.output == "predicted" and classes and len(classes) == 2 else None

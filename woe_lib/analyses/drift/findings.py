@@ -10,7 +10,7 @@ from woe_lib.arrays import Bools
 from woe_lib.checks.finding import Finding, finding_code
 from woe_lib.errors import listed
 from woe_lib.stats.drift import ENOUGH_ROWS, LEAST_DISTANCE, SIGNIFICANCE, Causes, Drift
-from woe_lib.text import percent
+from woe_lib.text import counted, percent
 
 CODE = finding_code(
     "drift", topic="Drift in the reasons", title="The reasons have shifted since the baseline audit"
@@ -61,14 +61,14 @@ def drift_finding(
         )
         if (rows := min(drift.rows, drift.baseline_rows)) < ENOUGH_ROWS:
             message += (
-                f" With {rows} row{'s' * (rows != 1)} the test could have missed a change: "
+                f" With {counted(rows, 'row')} the test could have missed a change: "
                 f"audit {ENOUGH_ROWS} or more."
             )
         return Finding(CODE, "pass", message, explainer=context.explainer)
 
     order = [at for at in np.argsort(-drift.distance, kind="stable") if drift.drifted[at]]
     named = "; ".join(_move(drift, at, context.features[at]) for at in order[:MOST_NAMED])
-    named += f" and {len(order) - MOST_NAMED:,} more" * (len(order) > MOST_NAMED)
+    named += f" and {len(order) - MOST_NAMED:,} more" if len(order) > MOST_NAMED else ""
     beyond_options = drift.stuck | np.isin(context.features, list(context.alarming))
     if context.retuned and not (drift.drifted & beyond_options).any():
         return _after_retuning(f"Shares have moved {since}: {named}.", context)
@@ -100,7 +100,7 @@ def _move(drift: Drift, at: int, feature: str) -> str:
     if drift.by_sign[at]:
         before, now = drift.baseline_signed_share[at], drift.signed_share[at]
         ends = f"with its sign, from {before:+z.3f} to {now:+z.3f}"
-    stuck = ", now with one value in every row" * bool(drift.stuck[at])
+    stuck = ", now with one value in every row" if drift.stuck[at] else ""
     return (
         f'"{feature}" {ends} (distance {drift.distance[at]:.3f}, p {drift.p_value[at]:.2g}){stuck}'
     )

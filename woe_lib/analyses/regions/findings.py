@@ -34,10 +34,10 @@ class Condition:
             values = f"of {low} or more" if low else f"under {high}"
         elif self.levels:
             named = (f'"{each}"' if isinstance(each, str) else str(each) for each in self.levels)
-            values = "other than " * self.others + " or ".join(named)
+            values = ("other than " if self.others else "") + " or ".join(named)
         else:
             return f"{'a' if self.others else 'no'} value for {self.column}"
-        return f"{self.column} {values}{' (or missing)' * self.gaps}"
+        return f"{self.column} {values}{' (or missing)' if self.gaps else ''}"
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ class WeakRegion(Check):
             f"supported ({low} to {high}, p {self.p_value:.2g})."
         )
         # The line break ends any comment.
-        earlier = self.where and self.where + "\n" * ("--" in self.where)
+        earlier = self.where and self.where + ("\n" if "--" in self.where else "")
         rule = f"({earlier}) and {self.rule}" if earlier else self.rule
         quoted = json.dumps(rule, ensure_ascii=False)
         next_step = (
@@ -115,7 +115,7 @@ class RegionSearch(Check):
     def findings(self) -> list[Finding]:
         if self.found:
             return []
-        segments = " No segment does clearly worse than the rest." * self.segments
+        segments = " No segment does clearly worse than the rest." if self.segments else ""
         if not self.columns:
             why, fix = "the features' values are not known", "Add `data.training` or `data.audit`."
         elif self.rows < FEWEST_ROWS:

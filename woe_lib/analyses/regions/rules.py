@@ -19,7 +19,7 @@ _CUT_FROM_ROWS = 20_000
 
 
 @dataclass(frozen=True, eq=False)
-class Coded:
+class CodedColumns:
     """One column. A number's code is the count of `cuts` at or below it. A category's is its
     place in `levels`, and the next for all rarer ones.
     """
@@ -109,9 +109,9 @@ def _sql(condition: Condition) -> str:
     if len(condition.levels) == 1:
         tests.append(f"{name} {'<>' if condition.others else '='} {levels}")
     elif levels:
-        tests.append(f"{name} {'not ' * condition.others}in ({levels})")
+        tests.append(f"{name} {'not ' if condition.others else ''}in ({levels})")
     if not tests:
-        return f"{name} is {'not ' * condition.others}null"
+        return f"{name} is {'not ' if condition.others else ''}null"
     values = " and ".join(tests)
     return f"({values} or {name} is null)" if condition.gaps else values
 

@@ -11,13 +11,13 @@ import numpy as np
 import pandas as pd
 
 from woe_lib.analyses.regions.findings import Condition, RegionSearch, WeakRegion
-from woe_lib.analyses.regions.rules import Coded, rule_of, segment_condition
+from woe_lib.analyses.regions.rules import CodedColumns, rule_of, segment_condition
 from woe_lib.arrays import Bools
 from woe_lib.audit.analysis import AnalysisResult, RunningAudit
 from woe_lib.audit.cache.stage import CachedStage, Runner
 from woe_lib.audit.data import Data
-from woe_lib.audit.stages.check_model import Examined
-from woe_lib.audit.stages.extract import Extracted, files_of
+from woe_lib.audit.stages.check_model import CheckedModel
+from woe_lib.audit.stages.extract import ExtractedSets, files_of
 from woe_lib.checks.catalog import read_checks, write_checks
 from woe_lib.checks.check import findings_of
 from woe_lib.stats.regions import (
@@ -26,7 +26,7 @@ from woe_lib.stats.regions import (
     SIGNIFICANCE,
     Box,
     Contrast,
-    candidates,
+    candidate_regions,
     confirmed,
 )
 from woe_lib.store.schemas import lines_of
@@ -74,8 +74,8 @@ class FindRegions(CachedStage[AnalysisResult]):
     libraries = ("scipy",)
 
     data: Data
-    model: Examined | None
-    extracted: list[Extracted]
+    model: CheckedModel | None
+    extracted: list[ExtractedSets]
     confidences: dict[str, float]
     where: str | None
     seed: int
@@ -131,7 +131,7 @@ def _line(region: WeakRegion) -> dict[str, Any]:
     }
 
 
-def _mixed_results(extracted: list[Extracted]) -> Iterator[_Result]:
+def _mixed_results(extracted: list[ExtractedSets]) -> Iterator[_Result]:
     """Those with both supported rows and others."""
     names = ["explainer", "hypothesis"]
     lines = lines_of(files_of(extracted, "evidence"), [*names, "verdict"]).to_pandas()
@@ -142,7 +142,7 @@ def _mixed_results(extracted: list[Extracted]) -> Iterator[_Result]:
             yield _Result(explainer, hypothesis, applies, short)
 
 
-def _columns(data: Data, model: Examined | None) -> list[Coded]:
+def _columns(data: Data, model: CheckedModel | None) -> list[CodedColumns]:
     """The features that a rule can name, and the prediction."""
     about = data.summary()
     if about.unusual_rows is None:
@@ -150,16 +150,20 @@ def _columns(data: Data, model: Examined | None) -> list[Coded]:
     # DuckDB ignores the case of a name, and `prediction` hides a column that is called so.
     uses = Counter(name.lower() for name in [*about.features, *[_PREDICTION] * bool(model)])
     columns = [
-        Coded.of(str(name), values, categorical=name in about.categorical)
+        CodedColumns.of(str(name), values, categorical=name in about.categorical)
         for name, values in data.frame("rows").items()
         if uses[str(name).lower()] == 1
     ]
     if model:
-        columns.append(Coded.of(_PREDICTION, pd.Series(model.predictions()), categorical=False))
+        columns.append(
+            CodedColumns.of(_PREDICTION, pd.Series(model.predictions()), categorical=False)
+        )
     return columns
 
 
-def _searched(results: list[_Result], columns: list[Coded], seed: int) -> Iterator[_Candidate]:
+def _searched(
+    results: list[_Result], columns: list[CodedColumns], seed: int
+) -> Iterator[_Candidate]:
     def conditions(box: Box) -> list[Condition]:
         return [columns[at].condition(allowed) for at, allowed in box.items()]
 
@@ -169,7 +173,7 @@ def _searched(results: list[_Result], columns: list[Coded], seed: int) -> Iterat
     ordered = np.array([column.cuts is not None for column in columns])
     for result in results:
         if (rows := result.applies).sum() >= FEWEST_ROWS:
-            for box, contrast in candidates(codes[rows], ordered, result.short[rows], seed):
+            for box, contrast in candidate_regions(codes[rows], ordered, result.short[rows], seed):
                 yield _Candidate(result, contrast, partial(conditions, box))
 
 

@@ -9,12 +9,12 @@ import numpy as np
 from woe_lib.audit.cache.keys import cache_key
 from woe_lib.audit.data import Data
 from woe_lib.audit.explainer_setup import ExplainerSetup
-from woe_lib.audit.stages.plan import Planned
+from woe_lib.audit.stages.plan import PlannedExplainer
 from woe_lib.explainers.row_keys import KEY, Keys
 from woe_lib.explainers.run import PlannedRuns, Role, Run
 from woe_lib.hashing import digest
 from woe_lib.models.sources import ModelSource
-from woe_lib.store.tiles import Cells
+from woe_lib.store.tiles import TileSlice
 
 # Raise it when a change to the code alters what a tile holds.
 _VERSION = 3
@@ -28,7 +28,7 @@ class Series:
     `setup`, and come from `data`.
     """
 
-    planned: Planned
+    planned: PlannedExplainer
     role: Role
     runs: list[Run]
     key: str
@@ -41,7 +41,7 @@ class Series:
             return self.planned.model.row_keys()
         return np.arange(self.data.summary().rows, dtype="<u8").repeat(2).view(KEY)
 
-    def made_from(self, cells: Cells) -> list[object]:
+    def made_from(self, cells: TileSlice) -> list[object]:
         """The results of earlier stages that a tile depends on."""
         runs = self.runs[cells.first.min() : cells.stop.max()]
         refits = [self.models[run.model] for run in runs if run.model]
@@ -55,7 +55,9 @@ class Series:
         ]
 
 
-def series_of(planned: Planned, data: Data, plan: Mapping[Role, PlannedRuns]) -> Iterator[Series]:
+def series_of(
+    planned: PlannedExplainer, data: Data, plan: Mapping[Role, PlannedRuns]
+) -> Iterator[Series]:
     """Yields a series for each role in `plan`. Their `models` are still to be filled in."""
     if planned.setup is None:
         runs = [Run(number) for number in range(data.summary().imported_runs[planned.name])]

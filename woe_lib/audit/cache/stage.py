@@ -23,7 +23,7 @@ from woe_lib.models.sources import Caller
 from woe_lib.progress import Progress
 from woe_lib.spec.model import ModelOptions
 from woe_lib.store.cache import creating
-from woe_lib.time_limit import allowing
+from woe_lib.time_limit import model_timeout
 
 ResultT = TypeVar("ResultT")
 SummaryT = TypeVar("SummaryT")
@@ -141,7 +141,7 @@ def produce(output: Path, stage: CachedStage[Any]) -> None:
     with (
         threadpool_limits(1),
         warnings.catch_warnings(action="ignore"),
-        allowing(stage.timeout),
+        model_timeout(stage.timeout),
         creating(output) as folder,
     ):
         stage.compute(folder)

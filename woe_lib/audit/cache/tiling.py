@@ -16,8 +16,8 @@ from woe_lib.explainers.row_keys import Keys
 from woe_lib.explainers.run import Role
 from woe_lib.hashing import digest
 from woe_lib.run_array import RunArray
-from woe_lib.store.cache import is_whole
-from woe_lib.store.tiles import TILE_VALUES, Cells, read_cells
+from woe_lib.store.cache import checksums_match
+from woe_lib.store.tiles import TILE_VALUES, TileSlice, read_cells
 
 _MOST_TILES = 500
 # Reading a tile for a smaller share of its rows than this costs more than explaining them.
@@ -33,7 +33,7 @@ class Tile:
 
     explainer: str
     role: Role
-    cells: Cells
+    cells: TileSlice
     stored: bool
 
     @property
@@ -76,15 +76,17 @@ def cover(
         if len(rows) < _LEAST_USE * len(theirs):
             continue
         claim([stored.folder])
-        if is_whole(stored.folder):
-            cells = Cells(stored.folder, rows, places[rows], have[rows], ends[rows], stored.offset)
+        if checksums_match(stored.folder):
+            cells = TileSlice(
+                stored.folder, rows, places[rows], have[rows], ends[rows], stored.offset
+            )
             tiles.append(Tile(series.planned.name, series.role, cells, stored=True))
             have[rows] = ends[rows]
     for rows, first, stop in _missing(series, have, wanted):
         content = digest(keys[rows].tobytes().hex(), run_keys[first:stop])
         folder, places = cache / f"{_prefix(series)}{content[:16]}", np.arange(len(rows))
         span = (np.full(len(rows), first), np.full(len(rows), stop))
-        cells = Cells(folder, rows, places, *span, offset=-first)
+        cells = TileSlice(folder, rows, places, *span, offset=-first)
         tiles.append(Tile(series.planned.name, series.role, cells, stored=False))
     return tiles
 

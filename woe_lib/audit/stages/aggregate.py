@@ -16,7 +16,7 @@ from woe_lib.audit.cache.stage import CachedStage, read_summary, write_summary
 from woe_lib.audit.data import Data
 from woe_lib.audit.hypotheses import Hypotheses
 from woe_lib.audit.stages import result_lines
-from woe_lib.audit.stages.extract import Extracted, files_of
+from woe_lib.audit.stages.extract import ExtractedSets, files_of
 from woe_lib.checks.explainers import UnusedReasons
 from woe_lib.hypotheses.groups import Grouping
 from woe_lib.hypotheses.summary import SUMMARY_COLUMNS, Sample, Summary, summarise
@@ -73,7 +73,7 @@ class Aggregate(CachedStage[Totals]):
     label = "aggregate WoE"
     libraries = ("scipy",)
 
-    extracted: list[Extracted]
+    extracted: list[ExtractedSets]
     hypotheses: Hypotheses
     data: Data
     unused_features: dict[str, list[str] | None]
@@ -152,12 +152,12 @@ def explainer_shares(files: list[Path], explainer: str) -> Floats:
     return np.asarray(matrix_of(lines_of(files, ["shares"], explainer=explainer)["shares"]))
 
 
-def _joined(extracted: list[Extracted], *name: str | int) -> Any:
+def _joined(extracted: list[ExtractedSets], *name: str | int) -> Any:
     """One array over all rows."""
     return np.concatenate([each.array(*name) for each in extracted])
 
 
-def _matched(extracted: list[Extracted], explainer: int, hypothesis: int) -> Bools:
+def _matched(extracted: list[ExtractedSets], explainer: int, hypothesis: int) -> Bools:
     """(row, run), and false past a row's own count."""
     parts = [each.array("matched", explainer, hypothesis) for each in extracted]
     most = max(part.shape[1] for part in parts)
@@ -180,7 +180,9 @@ def _rows_selecting(
     }
 
 
-def _disagreement(extracted: list[Extracted], explainers: list[str], top_k: int) -> Iterator[Line]:
+def _disagreement(
+    extracted: list[ExtractedSets], explainers: list[str], top_k: int
+) -> Iterator[Line]:
     for (a, first), (b, second) in combinations_with_replacement(enumerate(explainers), 2):
         means = pd.DataFrame(_joined(extracted, "disagreement", a, b), columns=MEASURES).mean()
         yield {"explainer": first, "other": second, "top_k": top_k, **means.to_dict()}

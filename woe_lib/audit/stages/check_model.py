@@ -10,7 +10,7 @@ import pandas as pd
 from woe_lib.arrays import Floats, Ints
 from woe_lib.audit.cache.stage import CachedStage, read_summary, write_summary
 from woe_lib.audit.data import Data
-from woe_lib.audit.model_on_data import Subject
+from woe_lib.audit.model_on_data import ModelOnData
 from woe_lib.checks.catalog import write_checks
 from woe_lib.checks.check import Check
 from woe_lib.checks.models import ProductionScore
@@ -50,10 +50,10 @@ class ModelSummary:
 
 
 @dataclass(frozen=True)
-class Examined:
+class CheckedModel:
     """A model that has passed its checks on the audit's data."""
 
-    subject: Subject
+    on_data: ModelOnData
     summary: ModelSummary
     folder: Path
 
@@ -64,7 +64,7 @@ class Examined:
     @property
     def source(self) -> ModelSource:
         """The model's source. One that can change unseen is now known by what it predicts."""
-        source = self.subject.model
+        source = self.on_data.model
         if source.can_change_unseen:
             return replace(source, fingerprint=self.summary.predictions_hash)
         return source
@@ -84,13 +84,13 @@ class Examined:
     def check_unchanged(self) -> None:
         """In a worker, raises InputError if the model no longer predicts as it did when checked."""
         if (canary := self.summary.canary) is not None:
-            problem = self.subject.open().problem
+            problem = self.on_data.open().problem
             now = problem.predictor(fixed_rows(problem.training))
             refuse_swap(np.array(canary), now, problem.predictor.model.description)
 
 
 @dataclass(frozen=True)
-class CheckModel(CachedStage[Examined]):
+class CheckModel(CachedStage[CheckedModel]):
     """Refuses a model whose explanations would not be its own, and records what is known of it.
 
     An explainer's own model explains, for each row, the class that the `audited` one does.
@@ -105,10 +105,10 @@ class CheckModel(CachedStage[Examined]):
     data: Data
     output: Any
     seed: int
-    audited: Examined | None = None
+    audited: CheckedModel | None = None
 
     def compute(self, folder: Path) -> None:
-        problem, rows, checks = Subject.of(self.model, self.data, self.seed).open()
+        problem, rows, checks = ModelOnData.of(self.model, self.data, self.seed).open()
         predictor, predicted = problem.predictor, problem.predictor(rows)
         outputs = _same_classes(predictor, self.audited) if self.audited else None
         if outputs is None:
@@ -121,16 +121,16 @@ class CheckModel(CachedStage[Examined]):
         np.save(folder / "predictions.npy", predicted[np.arange(len(rows)), outputs])
         write_summary(folder, self._summary(problem))
 
-    def read(self, folder: Path) -> Examined:
-        subject = Subject.of(self.model, self.data, self.seed)
-        return Examined(subject, read_summary(folder, ModelSummary), folder)
+    def read(self, folder: Path) -> CheckedModel:
+        on_data = ModelOnData.of(self.model, self.data, self.seed)
+        return CheckedModel(on_data, read_summary(folder, ModelSummary), folder)
 
     def _checks(self, problem: Problem) -> list[Check]:
-        from woe_lib.models.checks import examine
+        from woe_lib.models.checks import check_model
 
         # What production logged is the audited model's score, and no other's.
         logged = None if self.audited else self.data.column("scores")
-        found = examine(
+        found = check_model(
             problem.predictor,
             problem.training_frame,
             self.data.frame("rows"),
@@ -177,7 +177,7 @@ def _can_vary(
     return "model" if data.file("target").exists() else None
 
 
-def _same_classes(predictor: Predictor, audited: Examined) -> Ints | None:
+def _same_classes(predictor: Predictor, audited: CheckedModel) -> Ints | None:
     theirs, own = audited.summary.classes, predictor.model.classes
     if theirs is None and own is None:
         return None

@@ -100,12 +100,12 @@ class _ComputeRuns(_FillTile):
 
     def compute(self, folder: Path) -> None:
         model = self.setup.model
-        rows, outputs = model.subject.open().rows[self.rows], model.outputs()[self.rows]
+        rows, outputs = model.on_data.open().rows[self.rows], model.outputs()[self.rows]
         runs = PreparedExplainer(self.setup.open(), self.engine).explain(
             rows,
             outputs,
             self.runs,
-            lambda run: model.subject.open_refit(self.refits[str(run.model)]),
+            lambda run: model.on_data.open_refit(self.refits[str(run.model)]),
         )
         model.check_unchanged()
         write_tile(folder, self.tile_name, runs, [run.seed for run in self.runs])

@@ -17,14 +17,14 @@ from woe_lib.audit.cache.tiling import Tile
 from woe_lib.audit.data import Data
 from woe_lib.audit.hypotheses import Hypotheses
 from woe_lib.audit.weighing import Weighing, given_reference, read_observed
-from woe_lib.hypotheses.block import Weighed, forecast_block, undecided_rows, weigh_block
+from woe_lib.hypotheses.block import WeighedBlock, forecast_block, undecided_rows, weigh_block
 from woe_lib.hypotheses.groups import Grouping
 from woe_lib.hypotheses.hypothesis import Hypothesis
 from woe_lib.hypotheses.measures import disagreement_block, mean_attributions
 from woe_lib.hypotheses.table import feature_sets
 from woe_lib.run_array import RunArray
 from woe_lib.stats.disagreement import MEASURES
-from woe_lib.store.schemas import lists_of, table_of, write_tables
+from woe_lib.store.schemas import lists_of, table_in_schema, write_tables
 from woe_lib.store.tiles import TILE_VALUES
 
 # The budget forecast weighs every row six more times, so a large audit forecasts a sample.
@@ -55,7 +55,7 @@ class RowRange:
 
 
 @dataclass(frozen=True)
-class Extracted:
+class ExtractedSets:
     """One range's output: its `selections`, `evidence` and `shares`, and in arrays.npz what
     `aggregate` adds up, by the positions of explainers and of each one's hypotheses.
 
@@ -96,7 +96,7 @@ def row_ranges(
 
 
 @dataclass(frozen=True)
-class ExtractSets(CachedStage[Extracted]):
+class ExtractSets(CachedStage[ExtractedSets]):
     """Selects each run's reasons in a range of rows, and weighs them under every hypothesis."""
 
     name = "extract"
@@ -145,10 +145,10 @@ class ExtractSets(CachedStage[Extracted]):
         write_tables(folder / "shares.parquet", "shares", shares)
         np.savez_compressed(folder / "arrays.npz", **arrays)
 
-    def read(self, folder: Path) -> Extracted:
+    def read(self, folder: Path) -> ExtractedSets:
         rows = self.rows
         tiles = self.tiles if rows.part.start < TRIED_ROWS else []
-        return Extracted(rows.series, folder, rows.part, rows.weighings, tiles)
+        return ExtractedSets(rows.series, folder, rows.part, rows.weighings, tiles)
 
 
 @dataclass(frozen=True)
@@ -183,7 +183,11 @@ class FindUndecided(CachedStage[dict[str, Bools]]):
 
 
 def _selections(
-    names: dict[str, str], ids: list[str], counts: Ints, weighed: Weighed, hypothesis: Hypothesis
+    names: dict[str, str],
+    ids: list[str],
+    counts: Ints,
+    weighed: WeighedBlock,
+    hypothesis: Hypothesis,
 ) -> pa.Table:
     made = np.arange(weighed.matched.shape[1]) < counts[:, None]
     row, run = np.nonzero(made)
@@ -194,23 +198,23 @@ def _selections(
         "features": feature_sets(weighed.selected[made], hypothesis.features),
         "matched": pa.array(weighed.matched[made], mask=~applies[row]),
     }
-    return table_of("selections", names | columns, len(row))
+    return table_in_schema("selections", names | columns, len(row))
 
 
-def _evidence(names: dict[str, Any], block: RunArray, weighed: Weighed) -> pa.Table:
+def _evidence(names: dict[str, Any], block: RunArray, weighed: WeighedBlock) -> pa.Table:
     columns = {
         **{name: weighed.evidence[name].combine_chunks() for name in weighed.evidence.column_names},
         "class_label": block.class_labels,
         "prediction": block.predictions,
         "frequency": lists_of(weighed.frequency),
     }
-    return table_of("evidence", names | columns, len(block.values))
+    return table_in_schema("evidence", names | columns, len(block.values))
 
 
 def _shares(explainer: str, row_ids: list[str], observed: RunArray, grouping: Grouping) -> pa.Table:
     shares, signed = map(lists_of, mean_attributions(observed, grouping))
     columns = {"explainer": explainer, "row_id": row_ids, "shares": shares, "contributions": signed}
-    return table_of("shares", columns, len(shares))
+    return table_in_schema("shares", columns, len(shares))
 
 
 def _forecast(observed: RunArray, hypothesis: Hypothesis, given: Ints | None, some: slice) -> Any:
@@ -241,6 +245,6 @@ def _array_name(*parts: str | int) -> str:
     return "-".join(map(str, parts))
 
 
-def files_of(extracted: list[Extracted], table: str) -> list[Path]:
+def files_of(extracted: list[ExtractedSets], table: str) -> list[Path]:
     """Returns the files that make up the table `selections`, `evidence` or `shares`."""
     return [each.folder / f"{table}.parquet" for each in extracted]

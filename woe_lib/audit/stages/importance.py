@@ -7,7 +7,7 @@ import numpy as np
 
 from woe_lib.arrays import Floats
 from woe_lib.audit.cache.stage import CachedStage
-from woe_lib.audit.stages.check_model import Examined
+from woe_lib.audit.stages.check_model import CheckedModel
 from woe_lib.errors import InputError
 
 
@@ -18,7 +18,7 @@ class RankFeatures(CachedStage[Floats]):
     name = "importance"
     title = "Ranking the features"
 
-    model: Examined
+    model: CheckedModel
     kind: str
     groups: tuple[tuple[int, ...], ...]
 
@@ -29,7 +29,7 @@ class RankFeatures(CachedStage[Floats]):
     def compute(self, folder: Path) -> None:
         from woe_lib.models.importance import permutation_importances
 
-        problem, groups = self.model.subject.open().problem, [list(own) for own in self.groups]
+        problem, groups = self.model.on_data.open().problem, [list(own) for own in self.groups]
         predictor, model = problem.predictor, problem.predictor.model
         if self.kind == "permutation":
             found = permutation_importances(predictor, problem.training, groups, problem.seed)

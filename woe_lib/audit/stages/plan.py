@@ -11,7 +11,7 @@ from woe_lib.audit.cache.keys import NOT_IN_KEY
 from woe_lib.audit.cache.stage import CachedStage, read_summary, write_summary
 from woe_lib.audit.data import Data
 from woe_lib.audit.explainer_setup import ExplainerSetup
-from woe_lib.audit.stages.check_model import Examined
+from woe_lib.audit.stages.check_model import CheckedModel
 from woe_lib.checks.catalog import write_checks
 from woe_lib.checks.explainers import SpotCheck
 from woe_lib.errors import located
@@ -48,7 +48,7 @@ class Plan:
 
 
 @dataclass(frozen=True)
-class Planned:
+class PlannedExplainer:
     """One explainer of the spec, ready to run. Imported runs have no `setup` or `folder`."""
 
     name: str
@@ -66,7 +66,7 @@ class Planned:
         return self.name, self.folder and self.folder.name
 
     @property
-    def model(self) -> Examined | None:
+    def model(self) -> CheckedModel | None:
         return self.setup.model if self.setup else None
 
     def background_rows(self) -> list[list[int]] | None:
@@ -89,13 +89,13 @@ class _OnExplainer(CachedStage[ResultT]):
 
     def _open(self) -> tuple[Explainer[Any], Floats]:
         """Returns the explainer and the encoded rows."""
-        rows = self.setup.model.subject.open().rows
+        rows = self.setup.model.on_data.open().rows
         with located(f"explainers.{self.explainer}: "):
             return self.setup.open(), rows
 
 
 @dataclass(frozen=True)
-class PlanExplainer(_OnExplainer[Planned]):
+class PlanExplainer(_OnExplainer[PlannedExplainer]):
     """Runs the explainer's guards on the audited rows, and estimates how long it will take."""
 
     name = "plan"
@@ -135,9 +135,9 @@ class PlanExplainer(_OnExplainer[Planned]):
             backgrounds = backgrounds[:1]
         (folder / "backgrounds.json").write_text(json.dumps(backgrounds))
 
-    def read(self, folder: Path) -> Planned:
+    def read(self, folder: Path) -> PlannedExplainer:
         plan = read_summary(folder, Plan)
-        return Planned(self.explainer, self.setup.options, plan, self.setup, folder)
+        return PlannedExplainer(self.explainer, self.setup.options, plan, self.setup, folder)
 
 
 @dataclass(frozen=True)

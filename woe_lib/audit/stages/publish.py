@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from woe_lib.audit.analysis import AnalysisResult, RunningAudit
 from woe_lib.audit.cache.stage import Runner, Stage
-from woe_lib.audit.measurements import Inputs, Measured
+from woe_lib.audit.measurements import AuditInputs, Measurements
 from woe_lib.audit.record import audit_line, explainer_lines
 from woe_lib.audit.row_values import value_tables
 from woe_lib.audit.stages import aggregate
@@ -21,14 +21,14 @@ from woe_lib.checks.verdict import verdict_of
 from woe_lib.report.page import page_html
 from woe_lib.report.words import one_line
 from woe_lib.store.attempts import Attempt
-from woe_lib.store.races import despite_removals
-from woe_lib.store.schemas import Line, read_table, table_of, write_lines, write_tables
+from woe_lib.store.races import retry_if_audit_deleted
+from woe_lib.store.schemas import Line, read_table, table_in_schema, write_lines, write_tables
 
 _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Outcome:
+class AuditOutcome:
     """What a finished audit returns. Explanations are counted in rows x runs x explainers.
 
     `report` is the page's path, or empty if it was not written.
@@ -44,7 +44,7 @@ class Outcome:
 
 
 @dataclass(frozen=True)
-class Publish(Stage[Outcome]):
+class Publish(Stage[AuditOutcome]):
     """Writes the audit's tables in one atomic step, and then its report if `page` is true.
 
     `weighed` has the findings on the hypotheses, and `analysed` each analysis's results.
@@ -63,7 +63,7 @@ class Publish(Stage[Outcome]):
     def upstream(self) -> list[object]:
         return [self.audit.measured.totals, self.analysed]
 
-    def run(self, runner: Runner) -> Outcome:
+    def run(self, runner: Runner) -> AuditOutcome:
         attempt, measured, findings = self.audit.attempt, self.audit.measured, self._findings()
         tiles, verdict = measured.counted_tiles(), verdict_of(findings)
         computed = sum(tile.size for tile in tiles if runner.was_computed(tile.cells.folder))
@@ -79,7 +79,7 @@ class Publish(Stage[Outcome]):
             self._write_tables(results, audit_line(self.audit) | ending, findings)
         report = _write_page(attempt) if self.page else ""
         audit_id, name = attempt.folder.audit_id, self.audit.spec.name
-        return Outcome(audit_id, name, verdict, computed, cached, findings, report)
+        return AuditOutcome(audit_id, name, verdict, computed, cached, findings, report)
 
     def _findings(self) -> list[Finding]:
         measured = self.audit.measured
@@ -118,7 +118,7 @@ class Publish(Stage[Outcome]):
 def _write_page(attempt: Attempt) -> str:
     store, folder = attempt.store, attempt.folder
     try:
-        attempt.write_report(despite_removals(store, lambda: page_html(store, folder)))
+        attempt.write_report(retry_if_audit_deleted(store, lambda: page_html(store, folder)))
     except Exception as error:
         # The audit is already published, and the page can be drawn from it at any time.
         _log.warning(
@@ -137,7 +137,7 @@ def _stamped(files: list[Path], audit_id: str) -> Iterator[pa.Table]:
         yield table.set_column(0, "audit_id", pa.repeat(audit_id, len(table)))
 
 
-def _parts(inputs: Inputs, measured: Measured) -> Iterator[Line]:
+def _parts(inputs: AuditInputs, measured: Measurements) -> Iterator[Line]:
     """The cache folders that the views and `woe replay` read."""
     yield {"kind": "data", "folder": measured.data.folder.name}
     for key, model in inputs.models.items():
@@ -149,11 +149,11 @@ def _parts(inputs: Inputs, measured: Measured) -> Iterator[Line]:
         yield {"kind": "selections", "series": each.series, "folder": each.folder.name}
 
 
-def _tile_rows(audit_id: str, measured: Measured) -> Iterator[pa.Table]:
+def _tile_rows(audit_id: str, measured: Measurements) -> Iterator[pa.Table]:
     ids = pa.array(measured.data.row_ids(), pa.string())
     for name in measured.series:
         yield pa.concat_tables(
-            table_of(
+            table_in_schema(
                 "tile_rows",
                 {
                     "audit_id": audit_id,

@@ -13,7 +13,7 @@ from woe_lib.hypotheses.hypothesis import Hypothesis
 from woe_lib.hypotheses.summary import Sample, Summary, summarise
 from woe_lib.stats.forecast import FACTORS
 from woe_lib.stats.verdicts import SUPPORTED
-from woe_lib.store.schemas import Line, table_of
+from woe_lib.store.schemas import Line, table_in_schema
 
 
 def terms(hypothesis: Hypothesis) -> Line:
@@ -92,4 +92,4 @@ def audited_rows(data: Data, segments: pd.DataFrame) -> pa.Table:
         pa.array(segments.to_numpy(dtype=object).ravel(), pa.string(), from_pandas=True),
     )
     columns = {"segments": labels, "pca_1": plane[:, 0], "pca_2": plane[:, 1]}
-    return table_of("audited_rows", {"row_id": row_ids.tolist(), **columns}, rows)
+    return table_in_schema("audited_rows", {"row_id": row_ids.tolist(), **columns}, rows)

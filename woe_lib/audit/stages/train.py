@@ -9,13 +9,13 @@ import pandas as pd
 
 from woe_lib.audit.cache.stage import CachedStage
 from woe_lib.audit.data import TrainingData
-from woe_lib.audit.stages.check_model import Examined
+from woe_lib.audit.stages.check_model import CheckedModel
 from woe_lib.audit.stages.load import model_file_in
 from woe_lib.checks.catalog import read_checks, write_checks
 from woe_lib.checks.check import Check
 from woe_lib.errors import InputError
 from woe_lib.explainers.refits import RefitComparison
-from woe_lib.models.sources import LocalModel, ModelSource
+from woe_lib.models.sources import LocalSource, ModelSource
 from woe_lib.spec.method import Vary
 from woe_lib.spec.model import ModelOptions
 
@@ -54,7 +54,7 @@ class TrainModel(CachedStage[ModelSource]):
 
     def read(self, folder: Path) -> ModelSource:
         file = model_file_in(folder, _FILE)
-        return LocalModel(
+        return LocalSource(
             options=self.options, checksum=folder.name, libraries=self.libraries, file=file
         )
 
@@ -98,15 +98,15 @@ class CompareRefits(CachedStage[list[Check]]):
     title = "Comparing the refits"
     label = "compare refits"
 
-    model: Examined
+    model: CheckedModel
     refits: list[ModelSource]
     vary: Vary
 
     def compute(self, folder: Path) -> None:
-        opened = self.model.subject.open()
+        opened = self.model.on_data.open()
         comparison = RefitComparison(opened.problem.predictor, opened.rows, self.vary)
         for at, source in enumerate(self.refits):
-            comparison.add(str(at), self.model.subject.open_refit(source))
+            comparison.add(str(at), self.model.on_data.open_refit(source))
         write_checks(folder, [comparison.check()])
 
     def read(self, folder: Path) -> list[Check]:

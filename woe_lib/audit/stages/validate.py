@@ -16,9 +16,9 @@ from woe_lib.audit.data_sources import DataSources
 from woe_lib.audit.model_on_data import predictor_for
 from woe_lib.audit.stages.train import fit
 from woe_lib.checks.catalog import write_checks
-from woe_lib.data.columns.inputs import Inputs
+from woe_lib.data.columns.inputs import ModelInputs
 from woe_lib.data.columns.segments import segment_labels
-from woe_lib.data.read.sources import describe, is_local
+from woe_lib.data.read.sources import is_local, source_label
 from woe_lib.data.text import as_text
 from woe_lib.errors import InputError, located
 from woe_lib.explainers.registry import EXPLAINERS
@@ -116,7 +116,9 @@ class _ReadData(CachedStage[ValidatedData]):
         from woe_lib.data.imports import with_logged_runs
 
         sources, home = self.sources, self.sources.folder
-        inputs = self.model.open().model.inputs if self.model else Inputs() if self.trains else None
+        inputs = (
+            self.model.open().model.inputs if self.model else ModelInputs() if self.trains else None
+        )
         asked: dict[str, Any] = {
             "trains": self.trains,
             "rows": self.rows,
@@ -131,7 +133,7 @@ class _ReadData(CachedStage[ValidatedData]):
             paths = {name: home / path for name, path in sources.imported.items()}
             dataset, logged = with_logged_runs(paths, sources.options, home, inputs, **asked)
         else:
-            dataset = load_dataset(sources.options, home, inputs or Inputs(), **asked)
+            dataset = load_dataset(sources.options, home, inputs or ModelInputs(), **asked)
         for key, source in sources.sources.items():
             # Otherwise the new content would be cached under the old content's name.
             if is_local(source) and sources.fingerprint(key) != self.checksums[key]:
@@ -177,7 +179,7 @@ def _keep(data: Data, dataset: "Dataset", logged: dict[str, Floats], request: Da
         np.save(data.imported_file(name), values)
 
     options, folder = request.options, request.folder
-    training = describe(options.training, folder) if options.training else None
+    training = source_label(options.training, folder) if options.training else None
     summary = DataSummary(
         features=list(dataset.rows.columns),
         categorical=dataset.categorical,
@@ -190,7 +192,7 @@ def _keep(data: Data, dataset: "Dataset", logged: dict[str, Floats], request: Da
         training_hash=dataset.training_hash or None,
         audit_data_hash=dataset.audit_data_hash,
         training_data=training,
-        audit_data=describe(options.audit, folder) if options.audit else training,
+        audit_data=source_label(options.audit, folder) if options.audit else training,
         sampling_rule=dataset.sampling_rule,
         sampling=dataset.sampling,
         spellings=dataset.spellings,

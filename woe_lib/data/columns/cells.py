@@ -23,7 +23,7 @@ _AMOUNT = r"[-(]?[$€£¥] ?-?[0-9][0-9., ]*\)?|-?[0-9][0-9., ]*\s?[%$€£¥]"
 _TRUTH = {"true": True, "false": False}
 
 
-class Cells:
+class ColumnReader:
     """Reads the columns of one table. `missing` are the user's markers for a missing value.
 
     `on_infinity` is the advice with which an infinity is refused, or None to let it through.
@@ -35,7 +35,9 @@ class Cells:
         self.table, self._on_infinity = table, on_infinity
         self._markers = [marker.strip() for marker in missing]
         marked = pd.Series(self._markers, dtype="str")
-        self._marked_numbers = numbers.parse(marked[numbers.fits(marked, ".")], ".").tolist()
+        self._marked_numbers = numbers.parse(
+            marked[numbers.fits_decimal_mark(marked, ".")], "."
+        ).tolist()
 
     def read(self, name: str, want: Want = "any") -> pd.Series:
         """A column that a model will see. Whatever is doubtful in it is refused."""
@@ -149,8 +151,10 @@ class Cells:
         distinct, weights = distinct[stated], counts.to_numpy()[stated]
         if len(distinct) and distinct.str.lower().isin(_TRUTH).all():
             return _truth(known.str.lower().map(_TRUTH))
-        numeric = numbers.fits(distinct, ".") | numbers.fits(distinct, ",")
-        if want == "category" and not numbers.fits(distinct, ".").all():
+        numeric = numbers.fits_decimal_mark(distinct, ".") | numbers.fits_decimal_mark(
+            distinct, ","
+        )
+        if want == "category" and not numbers.fits_decimal_mark(distinct, ".").all():
             return text
         if not numeric.all():
             alike = numeric | distinct.str.fullmatch(_AMOUNT)
@@ -171,7 +175,7 @@ class Cells:
             if len(marks) > 1:
                 raise self._refusal(
                     name,
-                    text.notna() & ~numbers.fits(text, marks[0]),
+                    text.notna() & ~numbers.fits_decimal_mark(text, marks[0]),
                     f'but others there have the decimal mark "{marks[0]}". Use one mark in all.',
                 )
             return marks[0]
@@ -195,7 +199,9 @@ class Cells:
         marks: set[Mark] = set()
         for name in self.table.untyped:
             text = self.text(name).head(10_000).dropna()
-            if (numbers.fits(text, ".") | numbers.fits(text, ",")).mean() > 0.5:
+            if (
+                numbers.fits_decimal_mark(text, ".") | numbers.fits_decimal_mark(text, ",")
+            ).mean() > 0.5:
                 marks.update(numbers.proven_marks(text))
         return marks
 
@@ -222,7 +228,7 @@ class Cells:
         """Numbers throughout, where training has only words, are another type and not new text."""
         if values.isna().all() or training.isna().all() or numbers.plain(values) is None:
             return
-        if not numbers.fits(as_text(training.drop_duplicates()), ".").any():
+        if not numbers.fits_decimal_mark(as_text(training.drop_duplicates()), ".").any():
             example = training.dropna().iloc[0]
             raise self._refusal(
                 name,

@@ -6,8 +6,8 @@ from itertools import chain
 import pandas as pd
 
 from woe_lib import limits
-from woe_lib.data.columns.cells import Cells, Want
-from woe_lib.data.columns.inputs import Inputs
+from woe_lib.data.columns.cells import ColumnReader, Want
+from woe_lib.data.columns.inputs import ModelInputs
 from woe_lib.data.columns.kinds import is_unnamed
 from woe_lib.data.read.table import Table
 from woe_lib.data.text import as_text
@@ -16,7 +16,7 @@ from woe_lib.names import Matcher
 from woe_lib.spec.data import DataOptions
 
 
-def choose_features(table: Table, options: DataOptions, inputs: Inputs) -> list[str]:
+def choose_features(table: Table, options: DataOptions, inputs: ModelInputs) -> list[str]:
     """The model's inputs if it names them, else every column with no other role."""
     barred: dict[str, Sequence[str | None]] = {
         "data.target": [options.target],
@@ -44,7 +44,7 @@ def choose_features(table: Table, options: DataOptions, inputs: Inputs) -> list[
     return features
 
 
-def on_infinity(inputs: Inputs, trains: bool) -> str | None:
+def on_infinity(inputs: ModelInputs, trains: bool) -> str | None:
     """The advice for an infinity in a feature. A gap in its place could change a prediction."""
     if trains:
         return "Correct it, or list it in data.missing."
@@ -68,7 +68,7 @@ def locate(table: Table, features: Sequence[str], needed_by: str) -> dict[str, s
 
 
 def read_features(
-    cells: Cells, spelling: dict[str, str], inputs: Inputs, categorical: Sequence[str]
+    cells: ColumnReader, spelling: dict[str, str], inputs: ModelInputs, categorical: Sequence[str]
 ) -> pd.DataFrame:
     """The training table's features. What the model saw outranks what the cells look like."""
     matcher = Matcher(spelling)
@@ -81,7 +81,7 @@ def read_features(
 
 
 def with_other_columns(
-    cells: Cells, features: pd.DataFrame, spelling: dict[str, str]
+    cells: ColumnReader, features: pd.DataFrame, spelling: dict[str, str]
 ) -> pd.DataFrame:
     """The features, then the table's other named columns."""
     used = {*spelling, *spelling.values(), *cells.table.ambiguous}

@@ -7,7 +7,7 @@ from woe_lib.names import Matcher
 
 
 @dataclass(frozen=True)
-class Inputs:
+class ModelInputs:
     """Every field may be unknown: a plain function says nothing.
 
     names: the columns that it was fitted on, in order.

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from woe_lib.data.columns.cells import Cells
+from woe_lib.data.columns.cells import ColumnReader
 from woe_lib.data.read.table import Table
 from woe_lib.errors import InputError, located
 from woe_lib.hypotheses.groups import group_features
@@ -15,7 +15,7 @@ from woe_lib.spec.data import DataOptions
 _FEWEST_TO_TRAIN = 5
 
 
-def read_target(cells: Cells, options: DataOptions) -> pd.Series:
+def read_target(cells: ColumnReader, options: DataOptions) -> pd.Series:
     """The target to train on, indexed by the positions of the rows that have one."""
     table, matcher = cells.table, Matcher(cells.table.columns)
     (name,) = matcher.present([options.target])
@@ -39,7 +39,7 @@ def read_row_ids(table: Table, options: DataOptions) -> pd.Series:
         return pd.Series(np.arange(len(table.frame)))
     name = Matcher(table.columns).resolve(options.id, "data.id", f"a column of {table.label}")
     table.check_distinct(name)
-    ids = Cells(table, options.missing).text(name)
+    ids = ColumnReader(table, options.missing).text(name)
     if ids.isna().any():
         fault = "but every row needs an id. Fill it in, or remove data.id to number the rows."
         raise table.refusal(int(ids.isna().argmax()), name, fault)
@@ -73,7 +73,7 @@ def read_segments(options: DataOptions, audit: pd.DataFrame, label: str) -> list
     return list(dict.fromkeys(columns.resolve(n, "data.segments", kind) for n in options.segments))
 
 
-def read_scores(cells: Cells, options: DataOptions) -> pd.Series | None:
+def read_scores(cells: ColumnReader, options: DataOptions) -> pd.Series | None:
     if options.score is None:
         return None
     kind = f"a column of {cells.table.label}"

@@ -12,7 +12,7 @@ from typing import TextIO
 
 from woe_lib.data.read.grid import Grid, Record
 from woe_lib.data.read.header import HEAD_ROWS
-from woe_lib.data.read.table import Hints, Origin, Table
+from woe_lib.data.read.table import Hints, RowOrigin, Table
 from woe_lib.errors import InputError
 from woe_lib.text_files import open_text
 
@@ -35,7 +35,7 @@ def read_delimited(path: Path, label: str, hints: Hints, cells: int | None) -> I
             numbers = table.origins[0].numbers
             new, done = slice(numbers.searchsorted(done, "right"), None), max(done, numbers[-1])
             frame = table.frame.iloc[new].reset_index(drop=True)
-            yield replace(table, frame=frame, origins=(Origin(label, "line", numbers[new]),))
+            yield replace(table, frame=frame, origins=(RowOrigin(label, "line", numbers[new]),))
 
 
 def _even_rows(file: TextIO, delimiter: str) -> int:

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from woe_lib.data.read.header import HEAD_ROWS, NoHeaderError, find_header
-from woe_lib.data.read.table import Hints, Origin, Table, check_size, no_rows, table_of
+from woe_lib.data.read.table import Hints, RowOrigin, Table, check_size, no_rows, table_of
 from woe_lib.data.text import tidy
 from woe_lib.errors import InputError
 
@@ -71,7 +71,7 @@ class Grid:
             raise NoHeaderError(self.label, self.unit, max(head, key=len))
         if first == len(self):
             raise no_rows(self.label)
-        origin = Origin(self.label, self.unit, self.numbers[first:])
+        origin = RowOrigin(self.label, self.unit, self.numbers[first:])
         table = table_of(self.label, self._columns(first, names, named_by), origin)
         notes = [*table.notes]
         if above:

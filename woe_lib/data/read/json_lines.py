@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from woe_lib.data.read.table import Hints, Origin, Table, check_size, no_rows
+from woe_lib.data.read.table import Hints, RowOrigin, Table, check_size, no_rows
 from woe_lib.data.text import spell, tidy_name
 from woe_lib.errors import InputError
 from woe_lib.text_files import open_text
@@ -36,7 +36,7 @@ def read_json_lines(path: Path, label: str, hints: Hints, cells: int | None) -> 
         frame = pd.DataFrame(padded, dtype="str")
     except UnicodeError as error:
         raise InputError(f"{label} has half of a \\u escape pair. Export it again.") from error
-    origin = Origin(label, "line", np.array(numbers, dtype=np.int64))
+    origin = RowOrigin(label, "line", np.array(numbers, dtype=np.int64))
     yield Table(label, frame, (origin,), untyped=frozenset(columns))
 
 

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from woe_lib import limits
-from woe_lib.data.read.table import Origin, Table, check_size
+from woe_lib.data.read.table import RowOrigin, Table, check_size
 from woe_lib.data.read.typed import from_arrow
 from woe_lib.errors import InputError
 from woe_lib.names import Matcher
@@ -43,7 +43,7 @@ def read_rows(source: Query | Database, copy: Path, id_column: str | None) -> Ta
     ids = [names.index(name) for name in Matcher(dict.fromkeys(names)).present([id_column])]
     keys = [(str(j), "ascending") for j in dict.fromkeys([*ids, *range(len(names))])]
     order = pc.sort_indices(rows.rename_columns([*map(str, range(len(names)))]), keys)
-    origin = Origin(label, "row", order.to_numpy().astype(int) + 1)
+    origin = RowOrigin(label, "row", order.to_numpy().astype(int) + 1)
     return replace(from_arrow(rows.take(order), label), origins=(origin,))
 
 

@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 
 import pandas as pd
 
-from woe_lib.data.digest import digest
+from woe_lib.data.digest import table_digest
 from woe_lib.data.read.buckets import fetch, is_address
 from woe_lib.data.read.files import files_label, hash_files, is_data, read_files
 from woe_lib.data.read.queries import copy_rows, query_label, read_rows
@@ -30,7 +30,7 @@ def is_local(source: Source) -> bool:
     return isinstance(source, str) and not is_address(source)
 
 
-def describe(source: Source, folder: Path) -> str:
+def source_label(source: Source, folder: Path) -> str:
     """A short label, such as `train.csv` or `scored/*.parquet`."""
     if not isinstance(source, str):
         return query_label(source)
@@ -46,13 +46,13 @@ def fingerprint(
             return hash_files(_split(source)[1], place)
         table = read_rows(source, place, id_column)
     frame = pd.DataFrame({name: _narrowed(values) for name, values in table.frame.items()})
-    content = f"{list(frame.dtypes)}{digest(frame)}{''.join(table.notes)}"
+    content = f"{list(frame.dtypes)}{table_digest(frame)}{''.join(table.notes)}"
     return hashlib.sha256(content.encode()).hexdigest()
 
 
 def read_source(source: Source, folder: Path, hints: Hints, copies: Path | None = None) -> Table:
     """Returns all of the source's rows, file after file in sorted order. There is at least one."""
-    label, tables, cells = describe(source, folder), [], 0
+    label, tables, cells = source_label(source, folder), [], 0
     for table in read_pieces(source, folder, hints, copies, None):
         check_size(label, cells := cells + table.frame.size)
         refuse_totals(table, table.frame.__getitem__)
@@ -79,7 +79,7 @@ def read_pieces(
                 rows += len(piece.frame)
                 yield piece
     if not rows:
-        raise no_rows(describe(source, folder))
+        raise no_rows(source_label(source, folder))
 
 
 @contextmanager

@@ -34,7 +34,7 @@ class Hints:
 
 
 @dataclass(frozen=True, eq=False)
-class Origin:
+class RowOrigin:
     """Where a run of rows came from: the file, and each row's line or row number in it."""
 
     label: str
@@ -53,7 +53,7 @@ class Table:
 
     label: str
     frame: pd.DataFrame
-    origins: tuple[Origin, ...]
+    origins: tuple[RowOrigin, ...]
     untyped: frozenset[str] = frozenset()
     delimiter: str | None = None
     notes: tuple[str, ...] = ()
@@ -95,7 +95,7 @@ def check_size(label: str, cells: int) -> None:
         )
 
 
-def table_of(label: str, columns: Sequence[tuple[str, pd.Series]], origin: Origin) -> Table:
+def table_of(label: str, columns: Sequence[tuple[str, pd.Series]], origin: RowOrigin) -> Table:
     """A table with one column for each name. Joins often repeat a column that nothing uses."""
     first: dict[str, pd.Series] = {}
     alike: dict[str, bool] = {}

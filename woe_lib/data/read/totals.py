@@ -45,7 +45,9 @@ def _sign_of_totals(last: pd.Series, column: Callable[[str], pd.Series]) -> str 
         if _LABEL.fullmatch(cell) and (column(str(name)) == cell).sum() == 1:
             return f'column "{name}" has "{cell}"'
     filled = last[last != ""].astype("str")
-    numeric = filled[numbers.fits(filled, ".") | numbers.fits(filled, ",")]
+    numeric = filled[
+        numbers.fits_decimal_mark(filled, ".") | numbers.fits_decimal_mark(filled, ",")
+    ]
     summed = numeric.index[numeric.str.contains("[1-9]")]
     # One sum is proof only in a row that holds nothing else.
     enough = len(summed) > 1 or len(summed) == len(filled) == 1
@@ -56,7 +58,7 @@ def _sign_of_totals(last: pd.Series, column: Callable[[str], pd.Series]) -> str 
 
 def _ends_in_its_sum(column: pd.Series) -> bool:
     for mark in _MARKS:
-        if (fits := numbers.fits(column, mark)).iloc[-1]:
+        if (fits := numbers.fits_decimal_mark(column, mark)).iloc[-1]:
             values = numbers.parse(column[fits], mark).astype("float64")
             terms, total = values.iloc[:-1], values.iloc[-1]
             enough = (terms != 0).sum() >= _FEWEST_TERMS

@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from woe_lib.data.read.table import Hints, Origin, Table, check_size, table_of
+from woe_lib.data.read.table import Hints, RowOrigin, Table, check_size, table_of
 from woe_lib.data.text import tidy_name
 from woe_lib.errors import InputError
 
@@ -39,7 +39,7 @@ def read_parquet(path: Path, label: str, hints: Hints, cells: int | None) -> Ite
             for index in indexes:
                 if isinstance(index, dict) and index["name"] not in (None, *piece.columns):
                     piece.frame[index["name"]] = index["start"] + index["step"] * positions
-            yield replace(piece, origins=(Origin(label, "row", positions + 1),))
+            yield replace(piece, origins=(RowOrigin(label, "row", positions + 1),))
 
 
 @contextmanager
@@ -62,7 +62,7 @@ def from_arrow(arrow: pa.Table, label: str) -> Table:
     else:
         frames = [_frame(arrow)]
     columns = [(tidy_name(name), values) for frame in frames for name, values in frame.items()]
-    table = table_of(label, columns, Origin(label, "row", np.arange(1, arrow.num_rows + 1)))
+    table = table_of(label, columns, RowOrigin(label, "row", np.arange(1, arrow.num_rows + 1)))
     untyped = (tidy_name(field.name) for field in arrow.schema if field.metadata == UNTYPED)
     return replace(table, untyped=frozenset(untyped))
 

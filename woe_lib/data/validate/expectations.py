@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 
-def build(kind: str, arguments: dict[str, Any], severity: Any = "critical") -> Any:
+def build_expectation(kind: str, arguments: dict[str, Any], severity: Any = "critical") -> Any:
     """One expectation. Unlike a suite, which drops what it does not know, this raises."""
     with _quiet():
         from great_expectations.expectations.expectation_configuration import (

@@ -13,7 +13,7 @@ from woe_lib.checks import data as report
 from woe_lib.checks.check import Check
 from woe_lib.data.columns import kinds
 from woe_lib.data.numbers import bounded
-from woe_lib.data.validate.expectations import build, validate
+from woe_lib.data.validate.expectations import build_expectation, validate
 from woe_lib.errors import InputError
 from woe_lib.names import Matcher
 from woe_lib.text_files import read_text
@@ -56,7 +56,7 @@ def check_against_training(
         if not result.success:
             breaches[check.code].setdefault(name, _breach(training[name], check, result.result))
     return [
-        report.Comparison(
+        report.DataComparison(
             code, [*breaches[code].values()] if code in breaches else None, len(audit)
         )
         for code in report.COMPARISONS
@@ -83,7 +83,9 @@ def _examples(result: dict[str, Any]) -> list[str]:
 def _run(checks: list[tuple[str, _Expected]], audit: pd.DataFrame) -> list[Any]:
     # Great Expectations gives some column names a meaning, so it gets none of the user's.
     alias = {name: f"c{j}" for j, (name, _) in enumerate(checks)}
-    suite = [build(c.kind, {"column": alias[name], **c.arguments}) for name, c in checks]
+    suite = [
+        build_expectation(c.kind, {"column": alias[name], **c.arguments}) for name, c in checks
+    ]
     return validate(audit[list(alias)].rename(columns=alias), suite)
 
 
@@ -179,7 +181,7 @@ def _expectation(entry: Any, columns: Matcher, parameters: dict[str, Any], place
         if isinstance(arguments.get(key), str):
             arguments[key] = columns.find(arguments[key]) or arguments[key]
     try:
-        return build(kind, arguments, entry.get("severity", "critical"))
+        return build_expectation(kind, arguments, entry.get("severity", "critical"))
     except Exception as error:  # Great Expectations has no one class for a bad configuration.
         reason = " ".join(str(error).split())[:300].rstrip(".")
         raise InputError(

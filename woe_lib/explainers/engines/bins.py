@@ -133,7 +133,7 @@ def draw(features: list[Bins], size: int, generator: np.random.RandomState) -> t
     return lines, values
 
 
-def lines_of(features: list[Bins], rows: Floats) -> Ints:
+def bin_positions(features: list[Bins], rows: Floats) -> Ints:
     """(row, feature): each value's line among its feature's bins."""
     return np.stack([bins.of(rows[:, j]) for j, bins in enumerate(features)], axis=1)
 

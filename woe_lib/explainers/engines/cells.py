@@ -18,7 +18,7 @@ _STEPS = 1024
 _HALVINGS = 34
 
 
-class Cells(NamedTuple):
+class SplitIntervals(NamedTuple):
     """The cells of every feature, end to end, in stretches along which no split goes back.
 
     values: for column c, the value in its feature's cell k is at `offsets[c] + k`.
@@ -37,7 +37,7 @@ class Cells(NamedTuple):
     stretches: Ints
 
 
-def cut_cells(nodes: Nodes, features: list[Bins], probe: Probe) -> Cells:
+def cut_cells(nodes: Nodes, features: list[Bins], probe: Probe) -> SplitIntervals:
     splits = np.flatnonzero(nodes.left >= 0)
     splits = splits[np.argsort(nodes.column[splits], kind="stable")]
     ends = nodes.column[splits].searchsorted(np.arange(1, len(probe.owner)))
@@ -134,14 +134,14 @@ class _FeatureCells(NamedTuple):
     ends_stretch: Bools
 
 
-def _joined(features: list[_FeatureCells], probe: Probe) -> Cells:
+def _joined(features: list[_FeatureCells], probe: Probe) -> SplitIntervals:
     starts = np.cumsum([0, *(len(each.lines) for each in features)])
     offsets, filled = np.zeros(len(probe.owner), dtype=np.int64), 0
     for each, owned, start in zip(features, probe.owned, starts, strict=False):
         offsets[owned] = filled + len(each.lines) * np.arange(len(owned)) - start
         filled += each.columns.size
     last = np.flatnonzero(np.concatenate([each.ends_stretch for each in features]))
-    return Cells(
+    return SplitIntervals(
         values=np.concatenate([each.columns.T.ravel() for each in features]),
         offsets=offsets,
         before=np.concatenate([each.before for each in features]),

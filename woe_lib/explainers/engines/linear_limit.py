@@ -6,7 +6,7 @@ from woe_lib.arrays import Floats, Ints
 from woe_lib.explainers.engines.bins import Bins
 from woe_lib.explainers.engines.limit import Kernel, Probe
 from woe_lib.models.model import Linear
-from woe_lib.models.outputs import finite
+from woe_lib.models.outputs import require_finite
 
 _PANELS = 64
 _ROUNDS = 45
@@ -24,7 +24,7 @@ class LinearLimit:
         self._base, self._kernel = linear.base, kernel
         # By feature, (margin, bin): what the feature adds to the margin, on average.
         self._adds = [
-            linear.weights[:, owned] @ finite(means).T
+            linear.weights[:, owned] @ require_finite(means).T
             for owned, means in zip(probe.owned, _bin_means(kernel.features, probe), strict=True)
         ]
         effects, weighted = [], []
@@ -81,7 +81,7 @@ class _Integral:
 
     def add(self, columns: Floats, most_halved: int) -> None:
         """Take the columns at `values`. Keep the panels that are good, and halve the worst."""
-        columns = finite(columns).reshape(len(self.lines), len(_AT), columns.shape[1])
+        columns = require_finite(columns).reshape(len(self.lines), len(_AT), columns.shape[1])
         self._sizes = np.maximum(self._sizes, np.abs(columns).max(axis=(0, 1)))
         density = np.exp(-0.5 * self._scores() ** 2) * self._widths[:, None]
         terms = (columns - self._middles[self.lines, None]) * density[:, :, None]

@@ -8,7 +8,7 @@ import pandas as pd
 
 from woe_lib.arrays import Bools, Floats, Ints
 from woe_lib.explainers.engines.coalitions import Coalitions
-from woe_lib.models.outputs import finite
+from woe_lib.models.outputs import require_finite
 
 _BATCH_CELLS = 4_000_000
 
@@ -58,7 +58,7 @@ class ModelGame:
 
     def _add(self, batch: list[tuple[slice, Any, Floats]], output: int, totals: Floats) -> None:
         rows = np.concatenate([mixed for *_, mixed in batch]) if len(batch) > 1 else batch[0][2]
-        outputs, start = finite(self._predict(rows))[:, output], 0
+        outputs, start = require_finite(self._predict(rows))[:, output], 0
         for part, which, mixed in batch:
             totals[part] += outputs[start : start + len(mixed)][which]
             start += len(mixed)

@@ -11,7 +11,7 @@ import numpy as np
 
 from woe_lib.arrays import Floats, Ints
 from woe_lib.explainers.engines.binned_fit import fit_binned
-from woe_lib.explainers.engines.bins import Bins, draw, lines_of
+from woe_lib.explainers.engines.bins import Bins, bin_positions, draw
 from woe_lib.explainers.engines.ridge import select_and_fit
 
 _KEPT_BYTES = 256 * 2**20
@@ -51,7 +51,7 @@ class Neighbourhoods:
                     change = near.outputs[outputs[i]] - predictions[i]
                     values[i, run] = self._fit_slopes(row, near.samples, change, width, kept)
             return values
-        bins = self._narrow(lines_of(self._bins, rows))
+        bins = self._narrow(bin_positions(self._bins, rows))
         # The squared distance is the number of bins that differ.
         weights = np.sqrt(np.exp(-np.arange(rows.shape[1] + 1) / width**2))
         for run, seed in enumerate(seeds):

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from woe_lib.arrays import Floats, Ints
-from woe_lib.explainers.engines.cells import Cells, cut_cells
+from woe_lib.explainers.engines.cells import SplitIntervals, cut_cells
 from woe_lib.explainers.engines.compiled import compiled
 from woe_lib.explainers.engines.limit import Kernel, Probe
 from woe_lib.explainers.engines.tree_sums import goes_left, top_down
@@ -62,7 +62,7 @@ class TreeLimit:
 
 
 @compiled
-def _passing(nodes: Nodes, order: Ints, splits: Splits, cells: Cells, size: int) -> Floats:
+def _passing(nodes: Nodes, order: Ints, splits: Splits, cells: SplitIntervals, size: int) -> Floats:
     """(line, side): given its bin, the chance that the split's feature leads to each child."""
     passing = np.zeros((size, 2))
     # For each split and each stretch of its feature, the cells that lead to each child.
@@ -96,7 +96,7 @@ def _passing(nodes: Nodes, order: Ints, splits: Splits, cells: Cells, size: int)
 
 
 @compiled
-def _cut(nodes: Nodes, node: int, cells: Cells, start: int, stop: int) -> tuple[int, int]:
+def _cut(nodes: Nodes, node: int, cells: SplitIntervals, start: int, stop: int) -> tuple[int, int]:
     """The side that the first of these cells takes, and the first cell that takes the other."""
     if start == stop:
         return 0, stop

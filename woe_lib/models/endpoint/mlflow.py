@@ -9,7 +9,7 @@ import numpy as np
 
 from woe_lib.models.endpoint.client import Client, EndpointDown
 from woe_lib.models.endpoint.protocol import Answer, Protocol
-from woe_lib.models.endpoint.signature import ANY, DATE, TEXT, Column, Field, Signature
+from woe_lib.models.endpoint.signature import ANY, DATE, TEXT, Field, RequestColumn, Signature
 
 _TYPES: dict[str, np.dtype[Any]] = {
     "boolean": np.dtype(bool),
@@ -47,7 +47,7 @@ class Mlflow(Protocol):
         self._url = client.url.copy_with(path="/invocations") if bare else client.url
         self.signature = self._read_signature()
 
-    def ask(self, columns: list[Column]) -> Answer:
+    def ask(self, columns: list[RequestColumn]) -> Answer:
         table = {
             "columns": [column.name for column in columns],
             "data": list(zip(*(column.values for column in columns), strict=True)),

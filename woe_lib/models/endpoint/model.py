@@ -14,7 +14,7 @@ from woe_lib.models.endpoint.mlflow import Mlflow
 from woe_lib.models.endpoint.open_inference import OpenInference
 from woe_lib.models.endpoint.protocol import Answer, Protocol
 from woe_lib.models.endpoint.signature import typed
-from woe_lib.models.loading import Loaded
+from woe_lib.models.loading import LoadedModel
 from woe_lib.models.model import Model
 from woe_lib.models.swap import fixed_rows
 from woe_lib.spec.model import ModelOptions
@@ -24,7 +24,7 @@ _MOST_LABELS = 20
 _ROUNDING = 0.005
 
 
-def open_endpoint(options: ModelOptions, share: int = 1) -> Loaded:
+def open_endpoint(options: ModelOptions, share: int = 1) -> LoadedModel:
     """`share` processes send at once, and together keep to `requests_per_second`."""
     client = Client(options, share)
     path = client.url.path.rstrip("/")
@@ -36,7 +36,7 @@ def open_endpoint(options: ModelOptions, share: int = 1) -> Loaded:
     mlflow = options.protocol == "mlflow" if options.protocol else path.endswith("/invocations")
     protocol = Mlflow(client) if mlflow else OpenInference(client)
     model = EndpointModel(protocol, options)
-    return Loaded(model, [protocol.signature.check], model)
+    return LoadedModel(model, [protocol.signature.check], model)
 
 
 class EndpointModel(Model):

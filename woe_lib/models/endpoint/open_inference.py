@@ -8,7 +8,7 @@ from pydantic import BaseModel, ValidationError
 from woe_lib.errors import listed
 from woe_lib.models.endpoint.client import Client
 from woe_lib.models.endpoint.protocol import Answer, Protocol
-from woe_lib.models.endpoint.signature import DATE, TEXT, Column, Field, Signature
+from woe_lib.models.endpoint.signature import DATE, TEXT, Field, RequestColumn, Signature
 
 _TYPES: dict[str, np.dtype[Any]] = {
     "BOOL": np.dtype(bool),
@@ -66,7 +66,7 @@ class OpenInference(Protocol):
         self._output: str | None = offered.name if offered else "predict_proba"
         self._settled = offered is not None
 
-    def ask(self, columns: list[Column]) -> Answer:
+    def ask(self, columns: list[RequestColumn]) -> Answer:
         request = self._request(columns)
         settled = self._settled
         wanted = {"outputs": [{"name": self._output}]} if self._output else {}
@@ -98,7 +98,7 @@ class OpenInference(Protocol):
             return Signature((each,) * self._matrix.shape[1], each)
         return Signature(tuple(map(_field, self._inputs, self._inputs.values())))
 
-    def _request(self, columns: list[Column]) -> dict[str, Any]:
+    def _request(self, columns: list[RequestColumn]) -> dict[str, Any]:
         if self._matrix is None:
             return {"parameters": {"content_type": "pd"}, "inputs": [*map(self._input, columns)]}
         rows = list(zip(*(column.values for column in columns), strict=True))
@@ -110,7 +110,7 @@ class OpenInference(Protocol):
         }
         return {"inputs": [matrix]}
 
-    def _input(self, column: Column) -> dict[str, Any]:
+    def _input(self, column: RequestColumn) -> dict[str, Any]:
         name, dtype, values = column
         tensor: dict[str, Any] = {"name": name, "shape": [len(values), 1], "data": values}
         declared = self._inputs.get(str(name))

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from typing import Any, ClassVar, NamedTuple
 
 from woe_lib.models.endpoint.client import Client
-from woe_lib.models.endpoint.signature import Column, Signature
+from woe_lib.models.endpoint.signature import RequestColumn, Signature
 
 
 class Answer(NamedTuple):
@@ -26,5 +26,5 @@ class Protocol(ABC):
     signature: Signature
 
     @abstractmethod
-    def ask(self, columns: list[Column]) -> Answer:
+    def ask(self, columns: list[RequestColumn]) -> Answer:
         """Score one batch."""

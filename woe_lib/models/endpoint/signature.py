@@ -8,7 +8,7 @@ import pandas as pd
 from pandas.api.types import infer_dtype
 
 from woe_lib.checks.endpoints import EndpointInputs
-from woe_lib.data.columns.inputs import Inputs
+from woe_lib.data.columns.inputs import ModelInputs
 from woe_lib.errors import InputError
 
 TEXT, DATE, ANY = np.dtype(str), np.dtype("datetime64[ns]"), np.dtype(object)
@@ -34,7 +34,7 @@ class Field:
     optional: bool = False
 
 
-class Column(NamedTuple):
+class RequestColumn(NamedTuple):
     """`values` are ready for JSON, with None for a gap."""
 
     name: str | int
@@ -52,14 +52,14 @@ class Signature:
     otherwise: Field = Field(None, ANY)
 
     @property
-    def inputs(self) -> Inputs:
+    def inputs(self) -> ModelInputs:
         if not self.fields or any(field.name is None for field in self.fields):
-            return Inputs(count=len(self.fields) or None)
+            return ModelInputs(count=len(self.fields) or None)
         kinds = {str(field.name): field.dtype.kind for field in self.fields}
         text = frozenset(name for name, kind in kinds.items() if kind == "U")
         numeric = frozenset(name for name, kind in kinds.items() if kind in "fiu")
         optional = frozenset(str(field.name) for field in self.fields if field.optional)
-        return Inputs(tuple(kinds), len(kinds), text, text, numeric, optional=optional)
+        return ModelInputs(tuple(kinds), len(kinds), text, text, numeric, optional=optional)
 
     @property
     def check(self) -> EndpointInputs:
@@ -78,11 +78,11 @@ class Signature:
         fields = self.fields or [self.otherwise] * frame.shape[1]
         return [(frame[name], field) for name, field in zip(frame, fields, strict=True)]
 
-    def columns(self, frame: pd.DataFrame) -> list[Column]:
+    def columns(self, frame: pd.DataFrame) -> list[RequestColumn]:
         return [typed(values, field) for values, field in self.paired(frame)]
 
 
-def typed(values: pd.Series, field: Field) -> Column:
+def typed(values: pd.Series, field: Field) -> RequestColumn:
     """Servers cast without a word: 2.9 to 2, and "no" to true. So we cast, or refuse."""
     name, gaps = str(values.name), values.isna().to_numpy()
     present = values[~gaps]
@@ -98,7 +98,7 @@ def typed(values: pd.Series, field: Field) -> Column:
     cells = np.full(len(values), None, dtype=object)
     if len(present):
         cells[~gaps] = np.array(_cast(present, own, dtype), dtype=object)
-    return Column(name if field.name is None else field.name, dtype, cells.tolist())
+    return RequestColumn(name if field.name is None else field.name, dtype, cells.tolist())
 
 
 def _cast(values: pd.Series, own: np.dtype[Any], dtype: np.dtype[Any]) -> list[Any]:

@@ -14,7 +14,7 @@ from woe_lib.errors import InputError
 from woe_lib.models.calls import as_outputs, predicting, several_targets
 from woe_lib.models.environment.evaluate import ensemble_outputs, linear_outputs
 from woe_lib.models.environment.likeness import library, original
-from woe_lib.models.environment.process import Stopped, Worker
+from woe_lib.models.environment.process import Worker, WorkerStoppedError
 from woe_lib.models.estimator import as_floats, both_classes
 from woe_lib.models.function import FunctionModel, MethodModel
 from woe_lib.models.libraries import is_booster, library_of
@@ -22,7 +22,7 @@ from woe_lib.models.libraries.mlflow.files import PyfuncModel
 from woe_lib.models.model import Columnwise, Linear, Model, Trees
 from woe_lib.models.pipeline import PipelineModel
 from woe_lib.models.wrappers import unwrap
-from woe_lib.time_limit import allowing
+from woe_lib.time_limit import model_timeout
 
 _WHOLE = 0
 _PROBE_ROWS = 250
@@ -47,7 +47,7 @@ class RemoteFunction(InEnvironment, FunctionModel):
         self.worker = worker
 
     def predict(self, frame: pd.DataFrame) -> Floats:
-        with allowing(None):
+        with model_timeout(None):
             return super().predict(frame)
 
 
@@ -79,7 +79,7 @@ class RemotePipeline(PipelineModel, InEnvironment):
             self.description += f" (unread: that takes a recent {name} beside woe-audit too)"
 
     def prepare(self, training: pd.DataFrame) -> None:
-        with allowing(None):
+        with model_timeout(None):
             super().prepare(training)
         self._probe = training.iloc[:: -(-len(training) // _PROBE_ROWS)].reset_index(drop=True)
         vars(self).pop("_checked", None)
@@ -188,7 +188,7 @@ class RemotePipeline(PipelineModel, InEnvironment):
 @contextmanager
 def _calling() -> Iterator[None]:
     """The worker keeps the time itself, so that it can tell what the model last printed."""
-    with allowing(None), predicting():
+    with model_timeout(None), predicting():
         yield
 
 
@@ -196,7 +196,7 @@ def _attempt(read: Callable[[], T]) -> T | None:
     """None where a likeness from another version lacks what is read, or the model refuses it."""
     try:
         return read()
-    except Stopped:
+    except WorkerStoppedError:
         raise
     except (InputError, AttributeError, LookupError, TypeError, ValueError):
         return None

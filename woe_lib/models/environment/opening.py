@@ -24,13 +24,13 @@ from woe_lib.models.environment.model import (
     RemotePipeline,
     RemotePyfunc,
 )
-from woe_lib.models.environment.process import Raised, Worker
+from woe_lib.models.environment.process import Worker, WorkerRaisedError
 from woe_lib.models.environment.resolve import Environment
 from woe_lib.models.extras import needing_libraries
 from woe_lib.models.file_formats import format_of, reader_file
 from woe_lib.models.libraries import is_booster
 from woe_lib.models.libraries.mlflow.files import library_versions
-from woe_lib.models.loading import Loaded, name_from_signature
+from woe_lib.models.loading import LoadedModel, name_from_signature
 from woe_lib.models.wrappers import unwrap
 from woe_lib.spec.model import ModelOptions
 
@@ -40,14 +40,14 @@ _SAVED_BY = re.compile(r"unpickle estimator \w+ from version (\S+) when using ve
 
 def open_in_environment(
     environment: Environment, options: ModelOptions, file: Path | None, folder: Path
-) -> Loaded:
+) -> LoadedModel:
     """Opens the model in `file`, or else that of `options.python`. Its worker ends with it."""
     form, source, code = _source(file) if file else ("python", str(options.python), [])
     subject = file.name if file else f'model.python "{source}"'
     folders = [str(path.absolute()) for path in (*code, folder)]
     try:
         worker = Worker(environment, options.timeout, form, source, folders)
-    except Raised as error:
+    except WorkerRaisedError as error:
         raise InputError(
             f"{subject} cannot be loaded by {environment.python} ({quoted(error)}). That "
             "environment must hold the libraries that saved the model, in the same versions. "
@@ -59,7 +59,7 @@ def open_in_environment(
         name_from_signature(model, file)
     if isinstance(model, RemotePipeline):
         model.gaps_declared = options.missing is not None or bool(options.sparse)
-    return as_declared(Loaded(model, _mismatches(worker, file), model), options)
+    return as_declared(LoadedModel(model, _mismatches(worker, file), model), options)
 
 
 def _source(file: Path) -> tuple[str, str, list[Path]]:

@@ -23,11 +23,11 @@ _SOCKET_BYTES = 2**22
 _LEAST_SECONDS_TO_LOAD = 600
 
 
-class Stopped(InputError):
+class WorkerStoppedError(InputError):
     """The worker died, or was ended for taking too long."""
 
 
-class Raised(Exception):
+class WorkerRaisedError(Exception):
     """An exception in the worker. Each is raised as a subclass with the original's name."""
 
 
@@ -105,14 +105,14 @@ class Worker:
         if kinds is None:
             return answer
         retried = [kind for kind in (OSError, MemoryError) if kind.__name__ in kinds]
-        raise type(kinds[0], (Raised, *retried), {})(answer)
+        raise type(kinds[0], (WorkerRaisedError, *retried), {})(answer)
 
-    def _stopped(self, what: str, fix: str) -> Stopped:
+    def _stopped(self, what: str, fix: str) -> WorkerStoppedError:
         start = max(0, self._output.tell() - _SHOWN_BYTES)
         text = os.pread(self._output.fileno(), _SHOWN_BYTES, start).decode(errors="replace")
         self.close()
         last = "\n".join(f"  {line}" for line in text.splitlines()[-_SHOWN_LINES:])
-        return Stopped(
+        return WorkerStoppedError(
             f"model's process in {self.environment.python} {what}. {fix} "
             + (f"Its last output:\n{last}" if last else "It printed nothing.")
         )

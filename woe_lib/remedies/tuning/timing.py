@@ -9,7 +9,7 @@ import numpy as np
 
 from woe_lib.audit.cache.stage import CachedStage
 from woe_lib.audit.explainer_setup import ExplainerSetup
-from woe_lib.audit.stages.plan import Planned
+from woe_lib.audit.stages.plan import PlannedExplainer
 from woe_lib.explainers.repeat import repeat
 from woe_lib.explainers.run import plan_runs, plan_series
 from woe_lib.spec.audit import Spec
@@ -41,8 +41,8 @@ class TimeDecision(CachedStage[float]):
 
     def compute(self, folder: Path) -> None:
         explainer, model = self.setup.open(), self.setup.model
-        rows, outputs = model.subject.open().rows, model.outputs()
-        runs = plan_runs(explainer.options, model.subject.seed, [0])
+        rows, outputs = model.on_data.open().rows, model.outputs()
+        runs = plan_runs(explainer.options, model.on_data.seed, [0])
         taken: list[float] = []
         # The first prepares what later rows reuse, and is not counted.
         while len(taken) <= _TIMED_ROWS and sum(taken[1:]) < _ENOUGH_SECONDS:
@@ -55,7 +55,7 @@ class TimeDecision(CachedStage[float]):
         return float(np.load(folder / "seconds.npy"))
 
 
-def pass_seconds(spec: Spec, planned: Planned, rows: int) -> float:
+def pass_seconds(spec: Spec, planned: PlannedExplainer, rows: int) -> float:
     """Estimates one worker's time to explain `rows` rows as the spec asks."""
     auto = spec.runs == "auto"
     plan = plan_series(planned.options, spec.seed, spec.runs, look=_USUAL_LOOK, reference=auto)

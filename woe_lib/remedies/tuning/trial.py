@@ -8,7 +8,7 @@ from statistics import fmean
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from woe_lib.audit.measurements import Measured
+from woe_lib.audit.measurements import Measurements
 from woe_lib.checks.result import HypothesisResult
 from woe_lib.remedies.remedy import Remedy
 from woe_lib.spec.audit import Spec
@@ -42,7 +42,7 @@ class Trial:
 
     option: Option
     spec: Spec
-    measured: Measured
+    measured: Measurements
     results: dict[Key, HypothesisResult]
     reweighed: bool
 

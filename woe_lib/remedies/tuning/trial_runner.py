@@ -6,8 +6,8 @@ from pathlib import Path
 from woe_lib.audit.cache.stage import Runner
 from woe_lib.audit.hypotheses import check_explainers
 from woe_lib.audit.measure import checked_model, measure, plan_explainers, read_inputs, weigh_tiles
-from woe_lib.audit.measurements import Inputs, Measured
-from woe_lib.audit.stages.plan import Planned
+from woe_lib.audit.measurements import AuditInputs, Measurements
+from woe_lib.audit.stages.plan import PlannedExplainer
 from woe_lib.audit.stages.sample import TakeRows
 from woe_lib.checks.result import HypothesisResult
 from woe_lib.hashing import digest
@@ -33,7 +33,7 @@ class TrialRunner:
 
     def __init__(self, runner: Runner, progress: Progress, folder: Path) -> None:
         self._runner, self._folder, self.note = runner, folder, progress.note
-        self._read: dict[str, Inputs] = {}
+        self._read: dict[str, AuditInputs] = {}
 
     def say_how_long(self, spec: Spec) -> None:
         """Notes how long one pass over the rows should take, and the whole search."""
@@ -70,17 +70,17 @@ class TrialRunner:
         measured = replace(stored, hypotheses=hypotheses, extracted=extracted, totals=totals)
         return Trial(option, spec, measured, base.results | self._results(measured), reweighed=True)
 
-    def seconds(self, planned: Planned, options: MethodOptions) -> float:
+    def seconds(self, planned: PlannedExplainer, options: MethodOptions) -> float:
         """Returns how long one decision takes to explain, with these options."""
         assert planned.setup is not None
         setup, nonce = replace(planned.setup, options=options), self._runner.caller.cache_nonce
         return self._runner.run(TimeDecision(planned.name, setup, planned.plan.engine, nonce))
 
-    def _results(self, measured: Measured) -> dict[Key, HypothesisResult]:
+    def _results(self, measured: Measurements) -> dict[Key, HypothesisResult]:
         results = results_of(self._runner, measured)
         return {key: result for key, result in results.items() if result.hypothesis.gate}
 
-    def _inputs(self, spec: Spec) -> Inputs:
+    def _inputs(self, spec: Spec) -> AuditInputs:
         if (key := digest(spec.data.groups)) not in self._read:
             self._read[key] = read_inputs(self._runner, spec, self._folder)
         return self._read[key]

@@ -19,7 +19,7 @@ _RAW = {"xgboost": {"output_margin": True}, "lightgbm": {"raw_score": True}}
 
 
 def serve(channel: socket.socket) -> None:
-    session = Session()
+    session = ModelSession()
     while True:
         try:
             request, arguments = wire.receive(channel)
@@ -43,7 +43,7 @@ def _one_process() -> Any:
     return joblib.parallel_backend("sequential") if joblib else nullcontext()
 
 
-class Session:
+class ModelSession:
     """One model. A handle is the position of one of its objects in `parts`, the whole being 0."""
 
     def __init__(self) -> None:

@@ -11,7 +11,7 @@ import pandas as pd
 from scipy import sparse
 
 from woe_lib.arrays import Bools, Floats
-from woe_lib.models.calls import as_outputs, labels, several_targets
+from woe_lib.models.calls import as_outputs, class_labels, several_targets
 from woe_lib.models.estimator import Estimator, as_floats, both_classes, single
 from woe_lib.models.levels import GAP_WORDS
 from woe_lib.models.libraries.catboost import trees as reader
@@ -73,7 +73,7 @@ class CatBoost(Estimator):
         self._link: Link | None = "identity"
         self._margin_per_class = loss.startswith("MultiClass")
         if len(obj.classes_) or loss == "CrossEntropy":
-            self.classes = labels(obj.classes_) or (0, 1)
+            self.classes = class_labels(obj.classes_) or (0, 1)
             self.scale, self._kind, self._margin_scale = "probability", "Probability", "log_odds"
             self._link, self.one_vs_all = _CLASS_LINKS.get(loss), loss == "MultiClassOneVsAll"
         elif loss in ("Poisson", "Tweedie"):

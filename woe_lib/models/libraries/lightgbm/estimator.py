@@ -10,7 +10,7 @@ from scipy import sparse
 
 from woe_lib.arrays import Bools, Floats
 from woe_lib.errors import InputError, listed
-from woe_lib.models.calls import as_outputs, labels
+from woe_lib.models.calls import as_outputs, class_labels
 from woe_lib.models.estimator import Estimator, as_floats, both_classes, margin_scale
 from woe_lib.models.levels import Levels
 from woe_lib.models.libraries.lightgbm import trees as reader
@@ -48,7 +48,7 @@ class LightGBM(Estimator):
         objective = self._saved.objective[0]
         self.one_vs_all = objective == "multiclassova"
         if hasattr(obj, "classes_"):
-            self.classes = labels(obj.classes_)
+            self.classes = class_labels(obj.classes_)
         elif raw and objective in ("binary", "multiclass", "multiclassova"):
             self.classes = tuple(range(max(2, int(self._saved.header["num_class"]))))
         if self.classes is not None:

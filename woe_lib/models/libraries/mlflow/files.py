@@ -14,7 +14,7 @@ from pandas.api.types import is_integer_dtype
 from ruamel.yaml import YAML
 
 from woe_lib.arrays import Floats
-from woe_lib.data.columns.inputs import Inputs
+from woe_lib.data.columns.inputs import ModelInputs
 from woe_lib.errors import InputError
 from woe_lib.models.calls import quoted
 from woe_lib.models.file_formats import reader_of
@@ -44,7 +44,9 @@ class PyfuncModel(FunctionModel):
             numeric = frozenset(name for name, dtype in self._types.items() if dtype.kind in "fi")
             optional = frozenset(schema.optional_input_names())
             count = None if optional else len(self._types)
-            self.inputs = Inputs(tuple(self._types), count, text, text, numeric, optional=optional)
+            self.inputs = ModelInputs(
+                tuple(self._types), count, text, text, numeric, optional=optional
+            )
         self._unnamed = schema is not None and self.inputs.names is None
 
     def by_position(self) -> bool:

@@ -11,7 +11,7 @@ import pandas as pd
 from google.protobuf.message import DecodeError
 
 from woe_lib.arrays import Floats
-from woe_lib.data.columns.inputs import Inputs
+from woe_lib.data.columns.inputs import ModelInputs
 from woe_lib.errors import InputError
 from woe_lib.models.calls import as_outputs, predicting, quoted, several_targets
 from woe_lib.models.estimator import as_floats, both_classes
@@ -117,7 +117,7 @@ class OnnxModel(Model):
                     raise _not_by_class()
         self.classes, self._surveyed = classes, True
 
-    def _read_inputs(self) -> Inputs:
+    def _read_inputs(self) -> ModelInputs:
         widths = [given.shape[1] if len(given.shape) > 1 else 1 for given in self._feeds]
         if any(len(given.shape) > 2 for given in self._feeds) or (
             len(widths) > 1 and any(isinstance(width, int) and width > 1 for width in widths)
@@ -127,12 +127,12 @@ class OnnxModel(Model):
                 "function, and name that under `model.python`."
             )
         if len(widths) == 1:
-            return Inputs(count=widths[0] if isinstance(widths[0], int) else None)
+            return ModelInputs(count=widths[0] if isinstance(widths[0], int) else None)
         kinds = {given.name: self._types[given.name].kind for given in self._feeds}
         text = frozenset(name for name, kind in kinds.items() if kind == "O")
         numeric = frozenset(name for name, kind in kinds.items() if kind in "fiu")
         coded = frozenset(name for name in numeric if name in self._encoded)
-        return Inputs(tuple(kinds), len(kinds), text | coded, text, numeric - coded)
+        return ModelInputs(tuple(kinds), len(kinds), text | coded, text, numeric - coded)
 
     def _tensor(self, given: Any, block: pd.DataFrame) -> np.ndarray:
         dtype = self._types[given.name]

@@ -7,7 +7,7 @@ import numpy as np
 import onnx
 
 from woe_lib.errors import InputError
-from woe_lib.models.calls import labels, several_targets
+from woe_lib.models.calls import class_labels, several_targets
 
 _LABELS = ("classlabels_strings", "classlabels_int64s", "classlabels_ints")
 _WORDS = ("cats_strings", "keys_strings")
@@ -51,7 +51,7 @@ def classes(graph: Any) -> tuple[object, ...] | None:
     if node is not None and node.op_type in _LOOKUPS:
         for table in graph.initializer:
             if table.name == node.input[0]:
-                return labels(onnx.numpy_helper.to_array(table).ravel())
+                return class_labels(onnx.numpy_helper.to_array(table).ravel())
     return None
 
 

@@ -15,7 +15,7 @@ from sklearn.ensemble import (
 
 from woe_lib.arrays import Bools, Floats
 from woe_lib.errors import InputError
-from woe_lib.models.calls import as_outputs, labels, several_targets
+from woe_lib.models.calls import as_outputs, class_labels, several_targets
 from woe_lib.models.estimator import Estimator, as_floats, both_classes, margin_scale, single
 from woe_lib.models.levels import Levels
 from woe_lib.models.libraries.scikit import trees as scikit
@@ -64,7 +64,7 @@ class Scikit(Estimator):
         if (classes := getattr(obj, "classes_", None)) is not None:
             if np.ndim(classes[0]):
                 raise several_targets()
-            self.classes = labels(classes)
+            self.classes = class_labels(classes)
         if hasattr(obj, "predict_proba"):
             self._method, self.scale = "predict_proba", "probability"
         elif self.classes is not None:

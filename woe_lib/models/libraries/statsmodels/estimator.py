@@ -13,13 +13,13 @@ from statsmodels.regression.linear_model import RegressionModel
 
 from woe_lib.arrays import Floats
 from woe_lib.errors import InputError
-from woe_lib.models.calls import as_outputs, labels, several_targets
+from woe_lib.models.calls import as_outputs, class_labels, several_targets
 from woe_lib.models.estimator import Estimator, as_floats, both_classes
 from woe_lib.models.levels import Levels
 from woe_lib.models.model import Linear
 
 
-class Results(Estimator):
+class Statsmodels(Estimator):
     def __init__(self, obj: Any) -> None:
         super().__init__()
         if not hasattr(obj, "params"):
@@ -105,14 +105,14 @@ class Results(Estimator):
         self.categorical = frozenset(self.levels)
 
 
-wrap = Results
+wrap = Statsmodels
 
 
 def _classes(model: Any) -> tuple[object, ...] | None:
     if isinstance(model, OrderedModel):
-        return labels(model.labels)
+        return class_labels(model.labels)
     if isinstance(model, MultinomialModel):
-        written = labels(model._ynames_map.values())  # It keeps numbers as text.
+        written = class_labels(model._ynames_map.values())  # It keeps numbers as text.
         return tuple(
             int(own) if re.fullmatch(r"-?\d+", str(own)) else own for own in map(str, written)
         )

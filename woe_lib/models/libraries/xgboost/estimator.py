@@ -13,7 +13,7 @@ from scipy.special import softmax
 
 from woe_lib.arrays import Bools, Floats
 from woe_lib.errors import InputError
-from woe_lib.models.calls import as_outputs, labels, several_targets
+from woe_lib.models.calls import as_outputs, class_labels, several_targets
 from woe_lib.models.estimator import Estimator, both_classes, margin_scale, single
 from woe_lib.models.levels import Levels
 from woe_lib.models.libraries.xgboost import trees as reader
@@ -55,7 +55,7 @@ class XGBoost(Estimator):
 
         family = self._objective.partition(":")[0]
         if hasattr(wrapper, "classes_"):
-            self.classes = labels(obj.classes_)
+            self.classes = class_labels(obj.classes_)
         elif wrapper is None and family in ("binary", "multi"):
             self.classes = tuple(range(max(2, int(shape["num_class"]))))
         if self.classes is not None:

@@ -18,7 +18,7 @@ from woe_lib.stats.verdicts import is_degenerate, row_verdicts, runs_needed
 
 
 @dataclass(frozen=True, eq=False)
-class Outcome:
+class RowVerdicts:
     """shares, selected: (row, run, feature).
     mean, own_set, reference: (row, feature). `mean` is of the shares, and `own_set` is its cut.
     matched: (row, run).
@@ -36,7 +36,7 @@ class Outcome:
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
+class RowsToJudge:
     """Rows to judge, which have the same number of runs.
 
     `values` and `fixed_background` are grouped. `reference` is None for each row's own mean set.
@@ -112,7 +112,7 @@ class Trial:
         own = self.hypothesis.kind == "mean"
         return replace(self, values=values, reference=None if own else self.reference)
 
-    def judge(self) -> Outcome:
+    def judge(self) -> RowVerdicts:
         hypothesis, options = self.hypothesis, self.hypothesis.options
         shares = to_shares(self.values, options.sign, self.predictions)
         mean = mean_of(shares)
@@ -135,7 +135,7 @@ class Trial:
             confidence=self.confidence,
             fewest_runs=self.fewest_runs,
         )
-        return Outcome(shares, selected, mean, own_set, reference, matched, verdicts)
+        return RowVerdicts(shares, selected, mean, own_set, reference, matched, verdicts)
 
     def _applicable(self, mean: Floats, reference: Bools) -> Bools:
         named = count(reference) > 0
