@@ -10,8 +10,8 @@ import pandas as pd
 from woe_lib.arrays import Floats
 from woe_lib.audit.cache.stage import read_summary
 from woe_lib.data.digest import table_digest
-from woe_lib.data.digest import table_digest as frame_digest
 from woe_lib.data.sampling import Sampling
+from woe_lib.hashing import digest
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,7 +78,7 @@ class Data:
         return values
 
     def imported_file(self, explainer: str) -> Path:
-        return self.folder / f"imported-{table_digest(explainer)[:16]}.npy"
+        return self.folder / f"imported-{digest(explainer)[:16]}.npy"
 
     def write(self, name: str, frame: pd.DataFrame | pd.Series) -> None:
         pd.DataFrame(frame).to_feather(self.file(name), compression="zstd")
@@ -114,9 +114,9 @@ class TrainingData:
 
 def content_key(*parts: Any) -> str:
     """Stands for the cells, the gaps and the types of some frames or columns."""
-    return table_digest(
+    return digest(
         [
-            (frame_digest(frame), frame_digest(frame.isna().astype(float)), _types(frame))
+            (table_digest(frame), table_digest(frame.isna().astype(float)), _types(frame))
             for frame in (pd.DataFrame(part) for part in parts)
         ]
     )
