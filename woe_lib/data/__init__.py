@@ -1,1 +1,1 @@
-"""Reading, encoding and validating the user's data."""
+"""Reads, encodes and validates the user's data."""

@@ -1,4 +1,4 @@
-"""Choosing rows by a DuckDB condition on their columns and the model's `prediction`."""
+"""Selects rows by a DuckDB condition on their columns and the model's `prediction`."""
 
 from collections.abc import Callable, Mapping
 
@@ -27,10 +27,10 @@ def rows_meeting(
     headers: Mapping[str, str],
     predictions: Callable[[], Floats] | None,
 ) -> Ints:
-    """The positions of the rows for which `condition` is true. There is at least one.
+    """Returns the positions of the rows that meet `condition`. Raises InputError if none does.
 
-    `headers` are second names of columns. `predictions` is called only if the condition needs it,
-    and is None without a model.
+    `key` names the condition in messages. `headers` gives aliases for columns. `predictions` is
+    called only if the condition needs it, and is None without a model.
     """
     columns = {str(name): pa.array(values, from_pandas=True) for name, values in table.items()}
     taken = {name.lower() for name in columns}

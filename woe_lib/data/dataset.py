@@ -1,4 +1,4 @@
-"""From the `data` section of a spec to the checked tables that an audit works on."""
+"""Turns the `data` section of a spec into the checked tables that an audit works on."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -37,7 +37,7 @@ from woe_lib.spec.data import DataOptions
 
 @dataclass(frozen=True)
 class Dataset:
-    """Every frame and series is indexed from 0."""
+    """Holds an audit's training data and sampled rows. Every frame and series is indexed from 0."""
 
     training: pd.DataFrame
     """The features in the model's order, without the held-out rows."""
@@ -47,7 +47,7 @@ class Dataset:
     """The same rows with every column of the audit table."""
     row_ids: list[str]
     draw: Ints
-    """Each row's turn in the sample: those below n are the rows that `rows: n` gives."""
+    """Each row's rank in the draw: those below n are the rows that `rows: n` gives."""
     sampling: Sampling
     groups: dict[str, list[str]]
     segments: list[str]
@@ -55,14 +55,14 @@ class Dataset:
     audit_data_hash: str
     checks: list[Check]
     target: pd.Series | None = None
-    """That of `training`, if known. It may have gaps unless the audit trains its model."""
+    """The target of `training`, if known. Values may be missing unless the audit trains a model."""
     holdout: pd.DataFrame | None = None
-    """Like `holdout_target`, None unless the audit trains its model."""
+    """The held-out features. Like `holdout_target`, it is None unless the audit trains a model."""
     holdout_target: pd.Series | None = None
     audit_target: pd.Series | None = None
-    """That of `rows`, if the audit table has it. It may have gaps."""
+    """The target of `rows`, if the audit table has it. Values may be missing."""
     scores: pd.Series | None = None
-    """The logged score of each row, as text with a decimal point. It may have gaps."""
+    """The logged score of each row, as text with a decimal point. Values may be missing."""
     categorical: list[str] = field(default_factory=list)
     """The features that the spec or the model declares to be categories."""
     spellings: Spellings = field(default_factory=dict)
@@ -73,14 +73,16 @@ class Dataset:
 
     @property
     def available(self) -> int:
+        """The number of rows that the sample was drawn from."""
         return self.sampling.available
 
     @property
     def sampling_rule(self) -> str:
+        """A sentence that says how the audited rows were chosen."""
         return self.sampling.rule(len(self.rows))
 
     def narrowed(self, positions: Ints, draw: Ints, sampling: Sampling) -> Self:
-        """With only the audited rows at `positions`."""
+        """Returns a copy that has only the audited rows at `positions`."""
         return replace(
             self,
             rows=_take(self.rows, positions),
@@ -94,7 +96,7 @@ class Dataset:
 
 
 Predict = Callable[[Dataset, pd.DataFrame], Floats]
-"""The `prediction` of each row of a frame of features. The data set is not yet filtered."""
+"""Returns the `prediction` of each row of a frame of features. The data set is not yet filtered."""
 
 
 def load_dataset(
@@ -110,10 +112,10 @@ def load_dataset(
     check_width: Callable[[int, int], None] | None = None,
     copies: Path | None = None,
 ) -> Dataset:
-    """Read, type, check, filter and sample the data. Paths in `options` are relative to `folder`.
+    """Reads, types, checks, filters and samples the data.
 
-    `check_width` gets the numbers of features and training rows before the slow checks. `copies`
-    is the folder that was given to `fingerprint`.
+    Paths in `options` are relative to `folder`. `check_width` gets the numbers of features and
+    training rows before the slow checks. `copies` is the folder that was given to `fingerprint`.
     """
     source, audited = _read_tables(options, folder, copies, inputs, trains)
     advice = on_infinity(inputs, trains)
@@ -194,7 +196,7 @@ def load_dataset(
 
 
 def rows_kept(dataset: Dataset, where: str | None, predict: Predict | None) -> Ints:
-    """The positions of the audited rows that meet `data.where`."""
+    """Returns the positions of the audited rows that meet `data.where`."""
     if where is None:
         return np.arange(len(dataset.rows))
     predictions = predict and partial(predict, dataset, dataset.rows)
@@ -204,7 +206,7 @@ def rows_kept(dataset: Dataset, where: str | None, predict: Predict | None) -> I
 def _read_tables(
     options: DataOptions, folder: Path, copies: Path | None, inputs: ModelInputs, trains: bool
 ) -> tuple[Table, Table]:
-    """The training and audit tables, once the spec's column names are known to be in them."""
+    """Returns the training and audit tables, after checking the spec's column names in them."""
     if options.training is None:
         raise InputError("data.training is missing. Name the data that the model was fitted on.")
     if trains and options.target is None:
@@ -237,7 +239,7 @@ def _read_audit(
 
 
 def _hash(table: pd.DataFrame, features: list[str]) -> str:
-    """The order and spelling of the features matter to an audit. Those of other columns do not."""
+    """Returns a table's checksum. Column order and spelling count only for the features."""
     others = sorted(set(table.columns) - set(features), key=lambda name: (fold(name), name))
     return table_digest(table[features + others].set_axis([*features, *map(fold, others)], axis=1))
 

@@ -1,4 +1,4 @@
-"""A hash of what a table says, whatever the format that it was read from."""
+"""Computes a checksum of a table's content, whatever format it was read from."""
 
 import hashlib
 import json
@@ -13,7 +13,7 @@ from woe_lib.data.text import as_text
 
 
 def table_digest(frame: pd.DataFrame) -> str:
-    """SHA-256 of the names and cells, in order. 12 and 12.0 are the same cell."""
+    """Returns the SHA-256 of the names and cells, in order. 12 and 12.0 are the same cell."""
     whole = hashlib.sha256()
     for name, values in frame.items():
         kind, parts = _content(values)

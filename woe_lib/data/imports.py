@@ -1,4 +1,4 @@
-"""Lining up logged runs with each other, and with the data if the spec has any."""
+"""Lines up logged runs with each other, and with the data if the spec has any."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -40,7 +40,7 @@ def with_logged_runs(
     check_width: Callable[[int, int], None] | None = None,
     copies: Path | None = None,
 ) -> tuple[Dataset, dict[str, Floats]]:
-    """The data for the logged rows, and each file's values (row, run, feature) in that order.
+    """Returns the logged rows' data, and each file's (row, run, feature) values in that order.
 
     `inputs` is None when there is no model. The first file then names the features.
     """
@@ -106,7 +106,7 @@ def _without_features(
     ids: list[str],
     features: list[str],
 ) -> Dataset:
-    """No feature's value is known. A `table` may still give each row's segments and reasons."""
+    """Returns a data set with no feature values. A `table` may still give segments and reasons."""
     carried, segments, checks = pd.DataFrame({"row_id": ids}), [], []
     if table is not None:
         ids = read_row_ids(table, options).astype("str").tolist()

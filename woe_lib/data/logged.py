@@ -1,4 +1,4 @@
-"""Attributions that were logged elsewhere: a line for each row and run."""
+"""Reads attributions that were logged elsewhere, with one line for each row and run."""
 
 from collections.abc import Collection
 from pathlib import Path
@@ -19,7 +19,7 @@ _KEYS = ("row_id", "run")
 
 
 def read_logged(path: Path, missing: Collection[str] = ()) -> tuple[list[str], list[str], Floats]:
-    """Row ids, features and values (row, run, feature).
+    """Returns a file's row ids, its features and its (row, run, feature) attributions.
 
     Rows come in the order in which they first appear, and each row's runs in ascending order.
     """

@@ -1,4 +1,4 @@
-"""Numbers written as text, with a decimal point or a decimal comma."""
+"""Parses numbers that are written as text, with a decimal point or a decimal comma."""
 
 import math
 from typing import Literal
@@ -25,19 +25,19 @@ _PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
 
 
 def fits_decimal_mark(text: pd.Series, mark: Mark) -> pd.Series:
-    """Which cells are numbers if `mark` is the decimal mark."""
+    """Returns, for each cell, whether it is a number when `mark` is the decimal mark."""
     return text.str.fullmatch(f"(?:{_PATTERNS[mark]})")
 
 
 def proven_marks(text: pd.Series) -> list[Mark]:
-    """The decimal marks that some cell needs, the more common first. 1.234 needs neither."""
+    """Returns the decimal marks that some cell needs, the commoner first. 1.234 needs neither."""
     point, comma = fits_decimal_mark(text, "."), fits_decimal_mark(text, ",")
     needs: dict[Mark, int] = {".": (point & ~comma).sum(), ",": (comma & ~point).sum()}
     return sorted((mark for mark in needs if needs[mark]), key=lambda mark: -needs[mark])
 
 
 def plain(text: pd.Series) -> pd.Series | None:
-    """The numbers in `text`, correctly rounded, or None unless all are as Python writes them."""
+    """Returns `text` as correctly rounded numbers, or None unless all are in Python's notation."""
     cells = pa.array(text)
     # A cast that fails is slow, so each is tried on the first cells first.
     try:
@@ -55,21 +55,24 @@ def plain(text: pd.Series) -> pd.Series | None:
 
 
 def bare(text: pd.Series, mark: Mark) -> pd.Series:
-    """`text`, whose cells are all missing or fit `mark`, as Python writes numbers."""
+    """Returns `text` rewritten in Python's notation. Every cell must be missing or fit `mark`."""
     thousands = "," if mark == "." else "."
     digits = text.str.replace(f"[{thousands}{_SPACERS}]", "", regex=True)
     return digits.str.replace(",", ".").str.replace("\u2212", "-")
 
 
 def parse(text: pd.Series, mark: Mark) -> pd.Series:
-    """The numbers in `text`, whose cells are all missing or fit `mark`."""
+    """Returns the numbers in `text`. Every cell must be missing or fit `mark`."""
     numbers = plain(bare(text, mark))
     assert numbers is not None
     return numbers
 
 
 def bounded(values: pd.Series, known: pd.Series | None = None) -> pd.Series:
-    """With each infinity that `known` has too moved to that end of its finite range."""
+    """Returns `values` with infinities replaced by the ends of the finite range of `known`.
+
+    `known` defaults to `values`. An infinity is replaced only if `known` has one of the same sign.
+    """
     known = values if known is None else known
     if known.dtype.kind != "f" or not (endless := known.abs().isin([math.inf])).any():
         return values

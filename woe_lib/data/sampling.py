@@ -1,4 +1,4 @@
-"""Seeded choices of rows. Each returns positions in file order."""
+"""Draws seeded samples of rows, as positions in file order."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -15,7 +15,7 @@ _MOST_STRATA = 20
 
 @dataclass(frozen=True)
 class Sampling:
-    """How rows are drawn from the `available` ones of `pool` that meet `where`."""
+    """Draws a sample from the `available` rows that meet `where`. `pool` names them in words."""
 
     available: int
     pool: str
@@ -23,14 +23,17 @@ class Sampling:
     where: str | None = None
 
     def draw(self, rows: int | Literal["all"]) -> tuple[Ints, Ints]:
-        """The positions drawn, and the turn of each. A larger sample contains a smaller one."""
+        """Returns the sampled positions, and each one's rank in the draw.
+
+        A larger sample contains every smaller one.
+        """
         order = np.random.default_rng(self.seed).permutation(self.available)
         drawn = order if rows == "all" else order[:rows]
         turns = np.argsort(drawn)
         return drawn[turns], turns
 
     def rule(self, count: int) -> str:
-        """A sentence on how the first `count` rows were chosen."""
+        """Returns a sentence that says how a sample of `count` rows was chosen."""
         pool = f"{self.available:,} {self.pool}"
         if self.where is not None:
             pool += f" where {' '.join(self.where.split())}"
@@ -40,7 +43,10 @@ class Sampling:
 
 
 def hold_out(target: pd.Series, seed: int) -> Ints:
-    """A fifth of each class, or of all rows for a quantity. A class of one or two stays whole."""
+    """Returns the positions to hold out: a fifth of each class, or of all rows in regression.
+
+    No row is taken from a class of one or two. If that leaves too few, classes are ignored.
+    """
     order = np.random.default_rng([seed, 1]).permutation(len(target))
     classes, labels = pd.factorize(target)
     if len(labels) <= _MOST_STRATA or not is_numeric_dtype(target):

@@ -27,19 +27,20 @@ from woe_lib.spec.data import DataOptions
 PIECE_CELLS = 1_000_000
 ROW_ID = "row_id"
 _SHELLS = "pieces.pickle"
-# As many as `ColumnReader` reads for the file's decimal mark.
+# As many rows as `ColumnReader` reads to find the file's decimal mark.
 _MARK_ROWS = 10_000
 
 
 @dataclass(frozen=True)
 class Spool:
-    """A table in a folder, as it was read and before it has types. `label` names it in messages."""
+    """Keeps a table in a folder, as read and before it has types. `label` names it in messages."""
 
     folder: Path
     label: str
 
     @property
     def cache_key(self) -> str:
+        """The folder's name, which stands for the table in cache keys."""
         return self.folder.name
 
     def write(self, pieces: Iterable[Table]) -> Table:
@@ -62,6 +63,7 @@ class Spool:
 
     @property
     def rows(self) -> int:
+        """The number of rows in the whole table."""
         return sum(len(origin.numbers) for shell in self.shells for origin in shell.origins)
 
     def table(self, names: list[str], rows: int | None = None) -> Table:
@@ -119,12 +121,13 @@ class SpooledColumnReader(ColumnReader):
 
 
 def append_pickle(file: Path, value: Any) -> None:
+    """Appends `value` to a file as one more pickle."""
     with file.open("ab") as stream:
         pickle.dump(value, stream, pickle.HIGHEST_PROTOCOL)
 
 
 def unpickled(file: Path) -> Iterator[Any]:
-    """What `append` has put in a file of this command's own, with its types intact."""
+    """Yields what `append_pickle` wrote. Use it only on a file that this command made."""
     offset, size = 0, file.stat().st_size
     while offset < size:
         # A wide table has more columns than a process may have open files.

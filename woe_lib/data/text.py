@@ -1,4 +1,4 @@
-"""Lines of text, and cells as text."""
+"""Tidies text, and converts typed cells to text."""
 
 import datetime
 from decimal import Decimal
@@ -12,7 +12,7 @@ _PADDING = " \t\r\n\x00\xa0\u2009\u200b\u202f\u3000\ufeff"
 
 
 def tidy(cells: pa.Array) -> pa.Array:
-    """Without padding, and with accents composed: text that looks the same is the same."""
+    """Returns the cells trimmed and in Unicode NFC, so that text that looks the same is equal."""
     cells = pc.utf8_trim(cells, _PADDING)
     if pc.all(pc.string_is_ascii(cells)).as_py() is False:
         return pa.array(pd.Series(cells, dtype="str").str.normalize("NFC"), pa.large_string())
@@ -20,11 +20,12 @@ def tidy(cells: pa.Array) -> pa.Array:
 
 
 def tidy_name(name: object) -> str:
+    """Returns a column's name as text, without the padding around it."""
     return str(name).strip(_PADDING)
 
 
 def spell(value: Any) -> str:
-    """One typed cell as a CSV file would hold it. Floats keep every digit."""
+    """Returns one typed cell as a CSV file would hold it. Floats keep every digit."""
     if value is None or value is pd.NA or value is pd.NaT:
         return ""
     if isinstance(value, float) and value != value:
@@ -38,13 +39,13 @@ def spell(value: Any) -> str:
 
 
 def is_decimal(values: pd.Series) -> bool:
-    """Whether a column has exact decimals, which may hold more digits than a float does."""
+    """Returns whether a column has exact decimals, which may hold more digits than a float does."""
     kind = values.dtype
     return isinstance(kind, pd.ArrowDtype) and bool(pa.types.is_decimal(kind.pyarrow_dtype))
 
 
 def as_text(values: pd.Series) -> pd.Series:
-    """Any column as tidy text, with an empty cell missing. A whole float loses its `.0`."""
+    """Returns any column as tidy text. Empty cells become missing, and 12.0 becomes "12"."""
     if not isinstance(values.dtype, pd.StringDtype):
         whole = (int(v) if isinstance(v, float) and v.is_integer() else v for v in values.tolist())
         values = pd.Series([spell(value) for value in whole], dtype="str")

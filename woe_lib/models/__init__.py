@@ -1,1 +1,1 @@
-"""Loading, training and one predict interface over every kind of model."""
+"""Loads and trains models, and gives every kind of model one predict interface."""

@@ -1,4 +1,4 @@
-"""Giving any model in memory the one interface."""
+"""Wraps any model in memory in the `Model` interface."""
 
 from typing import Any
 
@@ -8,7 +8,7 @@ from woe_lib.models.model import Model
 
 
 def adapt(obj: Any, *, arrays: bool = False) -> Model:
-    """`obj` as a `Model`: an estimator, a Pipeline, a booster or a predict function.
+    """Returns an estimator, a Pipeline, a booster or a predict function as a `Model`.
 
     A function, or an object that records nothing about its inputs, is given a DataFrame, or an
     array when `arrays`. `obj` itself is never changed.
@@ -35,6 +35,6 @@ def adapt(obj: Any, *, arrays: bool = False) -> Model:
 
 
 def _output_method(obj: Any) -> str | None:
-    """The method whose output is explained when `obj` is given whole."""
+    """Returns the name of the method to explain when the user gives `obj` and names none."""
     methods = ("predict_proba", "decision_function", "predict")
     return next((name for name in methods if hasattr(obj, name)), None)

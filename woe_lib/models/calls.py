@@ -1,4 +1,4 @@
-"""Calling into the user's code: what its failures become, and the shape of what it returns."""
+"""Turns failures of the user's model into input errors, and checks the shape of its outputs."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,7 +13,7 @@ from woe_lib.time_limit import time_limit
 
 
 class ModelError(InputError):
-    """The model's own failure. Its advice gives way where the cause is better known."""
+    """The model itself failed. `fault` omits the advice, so that better advice can replace it."""
 
     def __init__(self, fault: str, advice: str = "") -> None:
         super().__init__(f"{fault} {advice}".rstrip())
@@ -21,14 +21,17 @@ class ModelError(InputError):
 
 
 def quoted(error: BaseException) -> str:
-    """An exception's type and message, on one line of bounded length."""
+    """Returns an exception's type and message, on one line of bounded length."""
     text = " ".join(str(error).split())
     return f"{type(error).__name__}: {text[:400]}{'...' if len(text) > 400 else ''}".rstrip(".: ")
 
 
 @contextmanager
 def predicting() -> Iterator[None]:
-    """Turn the model's exceptions into refusals, except those that a retry may cure."""
+    """Applies the model's time-out, and raises its exceptions as InputError.
+
+    OSError and MemoryError pass unchanged, since a retry may cure them.
+    """
     try:
         with time_limit():
             yield
@@ -48,7 +51,7 @@ def predicting() -> Iterator[None]:
 
 
 def as_outputs(returned: Any, rows: int) -> Floats:
-    """(row, output) from whatever a predict method returned."""
+    """Returns what a predict method gave as (row, output). Raises InputError if it cannot."""
     try:
         outputs = np.asarray(returned, dtype=np.float64)
     except (TypeError, ValueError) as error:
@@ -71,11 +74,12 @@ def as_outputs(returned: Any, rows: int) -> Floats:
 
 
 def class_labels(classes: Any) -> tuple[object, ...]:
-    """Class labels as plain Python values."""
+    """Returns class labels as plain Python values."""
     return tuple(label.item() if isinstance(label, np.generic) else label for label in classes)
 
 
 def several_targets() -> InputError:
+    """Returns the error for a model that predicts several targets at once."""
     return InputError(
         "model predicts several targets at once. Wrap it in a function that returns one of them, "
         "and name that under `model.python`."

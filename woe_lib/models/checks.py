@@ -1,4 +1,4 @@
-"""Checks on a model before anything is explained."""
+"""Checks a model before anything is explained."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -34,7 +34,7 @@ def check_model(
     scores: Sequence[str | None] | None = None,
     row_ids: Sequence[str] | None = None,
 ) -> list[Check]:
-    """Refuse a model whose explanations of `rows` would not be its own, and check the others.
+    """Returns the checks on a model. Raises InputError if `check_round_trip` fails on `rows`.
 
     `scores` are those that production logged for `rows`, as they were written.
     """
@@ -62,7 +62,7 @@ def check_model(
 
 
 def check_round_trip(predictor: Predictor, frame: pd.DataFrame) -> None:
-    """Refuse unless the model predicts the same for `frame` after encoding and decoding it.
+    """Raises InputError unless encoding and decoding `frame` leaves its predictions the same.
 
     A long frame is checked on evenly spaced rows.
     """

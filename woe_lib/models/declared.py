@@ -1,4 +1,4 @@
-"""What a spec says about a model because the model's file does not: XGBoost's kinds of gap."""
+"""Applies what a spec declares and an XGBoost file omits: which values count as missing."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -17,7 +17,7 @@ _PROBE_ROWS = 10_000
 
 
 def as_declared(loaded: LoadedModel, options: "ModelOptions") -> LoadedModel:
-    """`loaded`, reading as gaps the values that `model.missing` and `model.sparse` say are."""
+    """Returns `loaded` with `model.missing` and `model.sparse` applied. Only XGBoost takes them."""
     if options.missing is None and options.sparse is None:
         return loaded
     booster = _xgboost_in(loaded.model)
@@ -33,7 +33,7 @@ def as_declared(loaded: LoadedModel, options: "ModelOptions") -> LoadedModel:
 
 
 def sparse_fitting(model: Model, training: pd.DataFrame) -> list[Check]:
-    """A warning where XGBoost's trees look as if they were fitted on a sparse matrix."""
+    """Returns a warning if XGBoost's trees look as if they were fitted on a sparse matrix."""
     booster = _xgboost_in(model)
     form = model.columnwise(training) if booster is not None else None
     if form is None:

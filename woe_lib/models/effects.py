@@ -1,4 +1,4 @@
-"""Finding the columns that a model takes but that never change its output."""
+"""Finds the columns that a model takes but that never change its output."""
 
 import numpy as np
 import pandas as pd
@@ -15,9 +15,10 @@ _CELLS_PER_CALL = 2_000_000
 
 
 def check_effects(predictor: Predictor, training: pd.DataFrame) -> ColumnEffects:
-    """Try the columns of which we can see neither that they arrive nor that they are ignored.
+    """Returns a check that names the columns which never changed the output in trials.
 
-    A trial scores one training row with two of a column's values.
+    A trial scores one training row with two of a column's values. Columns that the model's
+    structure shows to be unused, or to arrive intact, are not tried.
     """
     model, encoding = predictor.model, predictor.encoding
     seen = {*(model.unused_features(training) or ()), *model.traced_features(training)}
@@ -49,7 +50,10 @@ def check_effects(predictor: Predictor, training: pd.DataFrame) -> ColumnEffects
 
 
 def _distinct(column: pd.Series) -> pd.Series:
-    """An encoder that knows no level still knows a gap, so one counts only if most rows have it."""
+    """Returns the values to try. NaN is one only if most rows have it.
+
+    An encoder that recognises none of the levels still reacts to NaN, which would hide the fault.
+    """
     return (column if column.isna().mean() > 0.5 else column.dropna()).drop_duplicates()
 
 

@@ -1,4 +1,4 @@
-"""What every library's estimator offers to the model around it."""
+"""Defines the interface that each library's estimator offers to the model around it."""
 
 from abc import ABC, abstractmethod
 from typing import Any
@@ -14,11 +14,11 @@ from woe_lib.models.trees.ensemble import Ensemble, Link
 
 
 class Estimator(ABC):
-    """A fitted estimator. Its `data` is a frame, an array or a sparse matrix.
+    """Wraps a fitted estimator. Its methods take `data` as a frame, an array or a sparse matrix.
 
-    names, count: of its input columns, where it records them.
+    names, count: the names and the number of its input columns, where it records them.
     categorical: positions of the columns that it treats as categories.
-    levels: by position, the columns that it turns into codes itself.
+    levels: by position, the levels of the columns that it turns into codes itself.
     numeric: whether every other column is known to need numbers.
     finite: whether it is known to refuse infinities.
     remark: what the model's description says after the estimator's name.
@@ -41,15 +41,15 @@ class Estimator(ABC):
 
     @property
     def unprepared(self) -> bool:
-        """Whether it needs `prepare`."""
+        """Whether `prepare` must be called before it predicts."""
         return False
 
     def prepare(self, data: Any) -> None:
-        """Take from its training input what it does not record."""
+        """Learns from its training input what the fitted object does not record."""
         return None
 
     def numbers(self, data: Any) -> Floats:
-        """(row, column): `data` as the estimator reads it, with codes for categories."""
+        """Returns `data` as the estimator reads it: (row, column), with codes for categories."""
         if sparse.issparse(data):
             data = data.toarray()
         if not self.levels:
@@ -62,47 +62,52 @@ class Estimator(ABC):
 
     @abstractmethod
     def on_numbers(self, matrix: Floats) -> Floats:
-        """(row, output) for the result of `numbers`."""
+        """Returns the (row, output) predictions for a matrix that `numbers` gave."""
 
     def predict(self, data: Any) -> Floats:
+        """Returns the (row, output) predictions for `data`."""
         return self.on_numbers(self.numbers(data))
 
     def ensemble(self) -> Ensemble | None:
+        """Returns its trees as flat arrays, or None if it has none that can be read."""
         return None
 
     def linear(self) -> Linear | None:
+        """Returns its weights, or None unless it is known to be linear."""
         return None
 
     def trees(self) -> Trees | None:
+        """Returns its trees in its library's own form, or None if they are not available."""
         return None
 
     def importances(self) -> Floats | None:
-        """(column,)"""
+        """Returns its own importance for each column, or None if it has none."""
         return None
 
     def used(self) -> Bools | None:
-        """(column,): whether the column can affect the output."""
+        """Returns, for each column, whether it can affect the output, or None if unknown."""
         return None
 
 
 def as_floats(data: Any) -> Floats:
+    """Returns `data` as a float64 array, with NaN for missing values."""
     if isinstance(data, pd.DataFrame | pd.Series):
         return np.asarray(data.to_numpy(dtype=np.float64, na_value=np.nan))
     return np.asarray(data, dtype=np.float64)
 
 
 def single(matrix: Floats) -> Floats:
-    """`matrix` rounded to single precision."""
+    """Returns `matrix` rounded to single precision, but still as float64."""
     return matrix.astype(np.float32).astype(np.float64)
 
 
 def both_classes(outputs: Floats, scale: str) -> Floats:
-    """A column per class, where a binary classifier gives only its second class's."""
+    """Returns a column per class, where a binary classifier gives only its second class's."""
     if scale == "value" or outputs.shape[1] > 1:
         return outputs
     return np.hstack([1 - outputs if scale == "probability" else -outputs, outputs])
 
 
 def margin_scale(link: Link | None) -> str:
-    """The scale of what a booster's trees add up to."""
+    """Returns the scale of the sum of a booster's trees, given its link function."""
     return {"identity": "value", "exp": "log_value", None: "margin"}.get(link, "log_odds")

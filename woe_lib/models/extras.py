@@ -1,4 +1,4 @@
-"""The optional libraries, and how to install one that is missing."""
+"""Tells the user how to install an optional library that is missing."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,7 +9,7 @@ from woe_lib.models.libraries import library_with
 
 @contextmanager
 def needing_libraries(subject: str) -> Iterator[None]:
-    """Turn a failed import into a refusal that says how to supply the module."""
+    """Turns a failed import into an InputError that says how to supply the module."""
     try:
         yield
     except ModuleNotFoundError as error:

@@ -25,7 +25,7 @@ def reader_file(library: str) -> Path:
 
 
 def self_contained(path: Path, scratch: Path) -> Path:
-    """`path`, or a copy in `scratch` that also holds the weights that it keeps in other files."""
+    """Returns `path`, or for an ONNX file with external weights, a copy in `scratch` with them."""
     if path.suffix.lower() not in libraries()["onnx"].extensions or not path.is_file():
         return path
     with needing_libraries(path.name), located(f"{path.name}: "):

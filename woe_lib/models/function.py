@@ -1,4 +1,4 @@
-"""A plain predict function as a model."""
+"""Wraps a plain predict function as a model."""
 
 from collections.abc import Callable
 from typing import Any
@@ -15,9 +15,10 @@ from woe_lib.models.outputs import probabilities
 
 
 class FunctionModel(Model):
-    """One number per row is regression. Several are the probabilities of classes 0, 1, ...
+    """Calls a function that gives one number per row, or probabilities of classes 0, 1, ...
 
-    So `classes`, `scale` and `float32` are known only after the first call of `predict`.
+    One number means regression. So `classes`, `scale` and `float32` are known only after the first
+    call of `predict`.
     """
 
     def __init__(
@@ -58,7 +59,7 @@ class FunctionModel(Model):
 
 
 class MethodModel(FunctionModel):
-    """A method other than the estimator's usual one. It goes by the estimator's column names."""
+    """Calls a method other than the estimator's usual one, with the estimator's column names."""
 
     def __init__(self, method: Any, *, arrays: bool = False) -> None:
         owner = method.__self__

@@ -1,4 +1,4 @@
-"""Global importances, by permutation of the model's inputs."""
+"""Measures global feature importances by permuting the model's inputs."""
 
 import numpy as np
 
@@ -12,7 +12,7 @@ _REPEATS = 5
 def permutation_importances(
     predictor: Predictor, training: Floats, groups: list[list[int]], seed: int
 ) -> Floats:
-    """(group,): the mean absolute change in the outputs when a group's columns are shuffled.
+    """Returns, for each group, the mean absolute change in outputs when its columns are shuffled.
 
     It needs no target. It uses a seeded sample of the encoded `training` rows, and the same
     shuffles for every group, so that no group's value depends on the others.

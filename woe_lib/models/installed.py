@@ -1,4 +1,4 @@
-"""The installed versions that an audit's numbers can depend on."""
+"""Looks up the installed versions that an audit's numbers can depend on."""
 
 import platform
 from collections.abc import Iterable

@@ -1,4 +1,4 @@
-"""Mapping the values of a column back to the category levels that a model was fitted on."""
+"""Maps the values of a column back to the category levels that a model was fitted on."""
 
 import unicodedata
 from collections.abc import Iterable
@@ -19,7 +19,7 @@ _GAP, _UNSEEN = -1, -2
 
 
 class Levels:
-    """The fitted levels of one column, in the model's order.
+    """Holds the fitted levels of one column, in the model's order.
 
     A file loses what tells " a" from "a", "7" from 7 and "True" from True. A value therefore
     matches the level that it equals or, failing that, the level that is written the same way.
@@ -37,16 +37,16 @@ class Levels:
 
     @classmethod
     def of(cls, column: pd.Series) -> Self:
-        """The levels that `astype("category")` gives a training column."""
+        """Returns the levels that `astype("category")` gives a training column."""
         return cls(column.astype("category").cat.categories)
 
     def codes(self, column: pd.Series) -> Floats:
-        """Each value's position among the levels. NaN for a gap or an unseen value."""
+        """Returns each value's position among the levels, or NaN if it is missing or unseen."""
         positions, _, codes = self._match(column)
         return np.where(codes < 0, np.nan, codes)[positions]
 
     def restore(self, column: pd.Series) -> pd.Series:
-        """`column` spelled and typed as it was in fitting. Unseen values stay as they are."""
+        """Returns `column` spelled and typed as in fitting. Unseen values are kept."""
         positions, distinct, codes = self._match(column)
         restored = [
             self.values[code] if code >= 0 else self._gap if code == _GAP else self._unseen(value)
@@ -58,19 +58,20 @@ class Levels:
         return pd.Series(values.array.take(positions), index=column.index, dtype=values.dtype)
 
     def categorical(self, column: pd.Series) -> pd.Series:
-        """`column` with the `category` type that it had in fitting."""
+        """Returns `column` with the `category` type that it had in fitting."""
         positions, _, codes = self._match(column)
         values = pd.Categorical.from_codes(np.maximum(codes, -1)[positions], self.values)
         return pd.Series(values, index=column.index)
 
     def unseen(self, column: pd.Series) -> list[object]:
+        """Returns the distinct values of `column` that match no fitted level."""
         _, distinct, codes = self._match(column)
         return [value for value, code in zip(distinct, codes, strict=True) if code == _UNSEEN]
 
     def _match(self, column: pd.Series) -> tuple[Ints, list[Any], Ints]:
-        """Each row's position among the distinct values, those values, and their codes.
+        """Returns each row's position among the distinct values, those values, and their codes.
 
-        The last distinct value is the gap, which is where position -1 points.
+        The last distinct value is NaN, which is where position -1 points.
         """
         positions, found = pd.factorize(column)
         distinct = found.tolist()
@@ -89,13 +90,13 @@ class Levels:
 
 
 def as_words(column: pd.Series) -> pd.Series:
-    """`column` as text with no gaps, for a library that takes its categories so."""
+    """Returns `column` as text, missing values included, for a library that needs it so."""
     whole = (int(v) if isinstance(v, float) and v.is_integer() else v for v in column.tolist())
     return pd.Series([*map(str, whole)], index=column.index, dtype=object)
 
 
 def _written(value: Any) -> Any:
-    """A key that is equal for the spellings of one value."""
+    """Returns a key that is equal for all spellings of one value."""
     if not isinstance(value, str):
         return value if isinstance(value, int | float) else str(value)
     text = unicodedata.normalize("NFC", " ".join(value.split()))

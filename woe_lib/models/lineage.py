@@ -1,4 +1,4 @@
-"""Following each feature through scikit-learn's transformers, by their fitted structure."""
+"""Follows each feature through scikit-learn's transformers, by their fitted structure."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -30,7 +30,7 @@ _ENCODERS = (pre.OneHotEncoder, pre.OrdinalEncoder, pre.TargetEncoder)
 
 
 class ColumnOrigin(NamedTuple):
-    """The one feature that a column depends on, and whether it still holds that one's values."""
+    """Names the one feature that a column depends on. `raw` says if its values are unchanged."""
 
     feature: int
     raw: bool = True
@@ -41,13 +41,13 @@ Columns = list[ColumnOrigin]
 
 @dataclass
 class Lineage:
-    """What the transformers that were followed expect of each feature, by position."""
+    """Collects the levels or numbers that transformers expect of each feature, by position."""
 
     levels: dict[int, Levels] = field(default_factory=dict)
     numeric: set[int] = field(default_factory=set)
 
     def follow(self, step: Any, columns: Columns | None) -> Columns | None:
-        """The output columns of `step`. None unless it is known to work column by column.
+        """Returns the origins of a step's outputs, or None unless it is known to be columnwise.
 
         Types must match exactly, since a subclass can do anything.
         """
@@ -86,6 +86,7 @@ class Lineage:
         return None
 
     def need_numbers(self, columns: Columns) -> None:
+        """Records that the features which reach these columns unchanged must be numeric."""
         self.numeric.update(origin.feature for origin in columns if origin.raw)
 
     def _impute(self, step: Any, columns: Columns) -> Columns | None:
@@ -98,7 +99,7 @@ class Lineage:
 
 
 def branches(step: Any) -> Iterator[tuple[Any, list[int]]]:
-    """A fitted ColumnTransformer's live transformers, each with the positions that it takes."""
+    """Yields the transformers that a fitted ColumnTransformer runs, with their input positions."""
     for name, inner, _ in step.transformers_:
         taken = list(step._transformer_to_input_indices[name])
         if taken and not (isinstance(inner, str) and inner == "drop"):
@@ -112,7 +113,7 @@ def _encoded_widths(step: Any) -> Any:
 
 
 def _numeric_widths(step: Any) -> Any:
-    """How many columns a transformer of numbers makes of each one, or None if it mixes them."""
+    """Returns how many columns a numeric transformer makes of each, or None if it may mix them."""
     kind = type(step)
     if kind in _SCALERS:
         return 1

@@ -1,4 +1,4 @@
-"""Models from files, from Python modules and from MLflow."""
+"""Loads models from files, from Python modules and from MLflow."""
 
 import warnings
 from contextlib import nullcontext
@@ -19,13 +19,15 @@ from woe_lib.time_limit import time_limit
 
 
 class LoadedModel(NamedTuple):
+    """Holds a model, the checks from loading it, and the original object that it wraps."""
+
     model: Model
     checks: list[Check]
     original: object
 
 
 def load(path: Path, folder: Path | None = None) -> LoadedModel:
-    """The model in a file or an MLflow folder. A pickle's own classes may be in `folder`."""
+    """Returns the model in a file or an MLflow folder. A pickle's classes may be in `folder`."""
     read = reader_of(format_of(path))
     with (
         importable(folder) if folder else nullcontext(),
@@ -45,7 +47,7 @@ def load(path: Path, folder: Path | None = None) -> LoadedModel:
 
 
 def load_python(reference: str, folder: Path) -> LoadedModel:
-    """The model or predict function that `module:name` names."""
+    """Returns the model or predict function that `module:name` names."""
     with warnings.catch_warnings(record=True) as caught, located("model.python: "), time_limit():
         warnings.simplefilter("always")
         obj = import_object(reference, folder)
@@ -88,7 +90,7 @@ def _refusal(error: BaseException, path: Path, saved: list[SavedVersion]) -> Inp
 
 
 def fetch_mlflow(uri: str, destination: Path) -> Path:
-    """Download the model folder at `uri` into `destination`, and return where it is."""
+    """Downloads the model folder at `uri` into `destination`, and returns its path."""
     from woe_lib.models.libraries.mlflow.files import download
 
     with needing_libraries("model.mlflow"):

@@ -1,4 +1,4 @@
-"""The one interface that every kind of model is given."""
+"""Defines the one interface that every kind of model is given."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -15,7 +15,10 @@ from woe_lib.models.trees.ensemble import Ensemble, Link
 
 
 class Linear(NamedTuple):
-    """Margins are `weights` (margin, column) times a row, plus `base`. See `Ensemble` for links."""
+    """Holds a linear model, whose margins are `weights` times a row, plus `base`.
+
+    `weights` is (margin, column). `Ensemble` explains the links.
+    """
 
     weights: Floats
     base: Floats
@@ -24,7 +27,7 @@ class Linear(NamedTuple):
 
 @dataclass(frozen=True)
 class Columnwise:
-    """A model as per-column preprocessing followed by an estimator on plain numbers.
+    """Splits a model into per-column preprocessing and an estimator on plain numbers.
 
     Each transformed column depends on one feature alone, so mixing two rows feature by feature
     and transforming commute. The fast SHAP engines transform each row once and mix the results.
@@ -45,13 +48,13 @@ class Columnwise:
 
 @dataclass(frozen=True)
 class Trees:
-    """A tree estimator in its own library's form, for tools that read that form.
+    """Holds a tree estimator in its own library's form, for tools that read that form.
 
     estimator: None where such tools have no reader for it.
     native: (row, column) -> what the library takes as input.
     margins: (row, column) -> (row, margin), the sum of the trees. A boosted binary classifier has
         one margin, that of its second class.
-    scale: of the margins: "probability", "log_odds", "value", "log_value" or "margin".
+    scale: the margins' scale: "probability", "log_odds", "value", "log_value" or "margin".
     obstacle: what keeps readers of that form from walking the trees themselves, if anything.
     """
 
@@ -63,14 +66,14 @@ class Trees:
 
 
 class Model(ABC):
-    """A fitted model.
+    """Gives any fitted model one way to predict and to report its structure.
 
     inputs: what it says about the columns that it was fitted on.
     classes: its labels in output order, or None for regression.
     scale: "probability", "margin" (a classifier with no probabilities) or "value".
     float32: whether it computes in single precision.
     one_vs_all: whether each class has a model of its own, so that probabilities need not sum to 1.
-    saved_versions: the libraries of which another version saved it.
+    saved_versions: the libraries whose installed version is not the one that saved it.
     description: a few words for the report, such as "Pipeline ending in XGBClassifier".
     """
 
@@ -83,15 +86,16 @@ class Model(ABC):
     description: str
 
     def prepare(self, training: pd.DataFrame) -> None:
-        """Take from the training features what the model does not record. Call before `predict`.
+        """Learns from the training features what the model does not record.
 
-        A model with unnamed inputs can fill in `inputs.categorical` only now.
+        Call it before `predict`. A model with unnamed inputs can fill in `inputs.categorical` only
+        now.
         """
         return None
 
     @abstractmethod
     def predict(self, frame: pd.DataFrame) -> Floats:
-        """(row, output): a column per class, or one for regression. `frame` holds the features."""
+        """Returns (row, output) for a frame of features: a column per class, one in regression."""
 
     def call_beside(self, function: str, folder: Path, rows: pd.DataFrame, seed: int) -> Any:
         """Calls the user's `module:name` on the rows, in the Python that the model runs in.
@@ -101,37 +105,37 @@ class Model(ABC):
         return NotImplemented
 
     def columnwise(self, training: pd.DataFrame) -> Columnwise | None:
-        """None unless the model is known to have that form."""
+        """Returns the model as a `Columnwise`, or None unless it is known to have that form."""
         return None
 
     def native_importances(self, training: pd.DataFrame) -> Floats | None:
-        """(feature,): the estimator's own importances, summed back to the features."""
+        """Returns the estimator's own importances summed by feature, or None if unavailable."""
         return None
 
     def unused_features(self, training: pd.DataFrame) -> list[str] | None:
-        """The features that cannot affect the output, or None where the structure is opaque."""
+        """Returns the features that cannot affect the output, or None if the model is opaque."""
         return None
 
     def traced_features(self, training: pd.DataFrame) -> set[str]:
-        """The features that are seen to arrive as they did in fitting, past no hidden code."""
+        """Returns the features known to arrive as they did in fitting, through no opaque code."""
         return set()
 
     def by_position(self) -> bool:
-        """Whether only their order tells it which column is which."""
+        """Returns whether the model tells its columns apart only by their order."""
         return self.inputs.names is None and self.inputs.count is not None
 
     def name_inputs(self, names: tuple[str, ...]) -> None:
-        """Take the names of its unnamed columns from elsewhere, such as a signature."""
+        """Gives its unnamed columns names from elsewhere, such as a signature."""
         self.inputs = replace(self.inputs, names=names, count=len(names))
 
     def trees(self) -> Trees | None:
-        """The final estimator, if it is made of trees. It takes the columns of `columnwise`."""
+        """Returns the final estimator's trees, if any. They take the columns of `columnwise`."""
         return None
 
     def linear(self) -> Linear | None:
-        """The final estimator's weights, if it is linear. They are for those columns too."""
+        """Returns the final estimator's weights, if it is linear, for the `columnwise` columns."""
         return None
 
     def unseen_levels(self, training: pd.DataFrame) -> dict[str, list[object]] | None:
-        """By feature, the categories that the model was not fitted on. None if it records none."""
+        """Returns, by feature, the categories it was not fitted on, or None if it records none."""
         return None

@@ -1,4 +1,4 @@
-"""What a model's outputs must be, on every call."""
+"""Validates a model's outputs on every call."""
 
 from collections.abc import Sequence
 
@@ -13,7 +13,7 @@ _SUM_SLACK = 0.011  # Three probabilities that were rounded to two digits can su
 
 
 def require_finite(outputs: Floats) -> Floats:
-    """`outputs`, or a refusal if any of them is NaN or infinite."""
+    """Returns `outputs`. Raises ModelError if any of them is NaN or infinite."""
     if np.isfinite(outputs).all():
         return outputs
     bad = int((~np.isfinite(outputs)).any(axis=1).sum())
@@ -25,7 +25,7 @@ def require_finite(outputs: Floats) -> Floats:
 
 
 def probability_fault(outputs: Floats, *, one_vs_all: bool = False) -> str | None:
-    """Why (row, class) `outputs` cannot be probabilities, if they cannot."""
+    """Returns why (row, class) `outputs` cannot be probabilities, or None if they can."""
     low, high = outputs.min(), outputs.max()
     if low < -_RANGE_SLACK or high > 1 + _RANGE_SLACK:
         return f"range from {low:.4g} to {high:.4g}"
@@ -39,7 +39,10 @@ def probability_fault(outputs: Floats, *, one_vs_all: bool = False) -> str | Non
 def probabilities(
     outputs: Floats, *, one_vs_all: bool = False, columns: Sequence[object] = ()
 ) -> Floats:
-    """`outputs`, or a refusal unless they lie in 0 to 1 and each row sums to 1."""
+    """Returns `outputs`. Raises ModelError unless they are in [0, 1] and each row sums to 1.
+
+    With `one_vs_all`, or with a single column, the sums are not checked.
+    """
     if fault := probability_fault(outputs, one_vs_all=one_vs_all):
         named = f" ({listed(columns)})" if len(columns) else ""
         raise ModelError(

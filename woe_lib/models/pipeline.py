@@ -1,4 +1,4 @@
-"""Any number of transformers followed by an estimator, as a model."""
+"""Wraps an estimator, and any transformers before it, as a model."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -29,6 +29,8 @@ _BARELY_USED = 0.01
 
 
 class PipelineModel(Model):
+    """Runs a fitted estimator or Pipeline, and traces each feature through its steps."""
+
     def __init__(self, obj: Any, *, arrays: bool = False) -> None:
         self._steps, final = unwrap(obj)
         self._final = wrap(single_threaded(final))
@@ -55,6 +57,7 @@ class PipelineModel(Model):
 
     @property
     def final(self) -> Estimator:
+        """The last step, which makes the predictions."""
         return self._final
 
     def prepare(self, training: pd.DataFrame) -> None:
@@ -75,7 +78,7 @@ class PipelineModel(Model):
         owner = self._owner()
         if owner is None:
             return None
-        # The estimator may be anything, so see that it does take plain numbers to the same end.
+        # The estimator may be anything, so check that plain numbers give the same predictions.
         probe = training.head(_PROBE_ROWS)
         expected = self.predict(probe)
         try:
@@ -137,7 +140,7 @@ class PipelineModel(Model):
         return {str(training.columns[j]): values for j, values in unseen.items() if values}
 
     def fitting_input(self, frame: pd.DataFrame) -> Any:
-        """`frame` as the model's own `fit` takes it, with the fitted levels and their types."""
+        """Returns `frame` as the model's own `fit` takes it, with the fitted levels and types."""
         data = self._ordered(frame).copy()
         for j, own in self._levels.items():
             restore = self._restore.get(j, own.categorical)
@@ -150,7 +153,7 @@ class PipelineModel(Model):
         return data.to_numpy() if unnamed else data
 
     def _survey(self, names: tuple[str, ...] | None) -> None:
-        """Work out what each feature must look like on arrival, and where it goes."""
+        """Works out the type and levels that each feature needs, and which columns it becomes."""
         count = len(names) if names else self.inputs.count
         self._lineage = Lineage()
         self._restore: dict[int, Callable[[pd.Series], pd.Series]] = {}
@@ -242,13 +245,14 @@ class PipelineModel(Model):
 
 @contextmanager
 def _calling() -> Iterator[None]:
-    """The setting for every call of the user's estimator: one thread, and failures refused."""
+    """Runs a call of the user's estimator on one thread, and raises its failures as InputError."""
     with predicting(), one_thread():
         yield
 
 
 @contextmanager
 def one_thread() -> Iterator[None]:
+    """Limits joblib and the native thread pools to one thread within the block."""
     with parallel_config(backend="sequential"), _thread_pools().limit(limits=1):
         yield
 

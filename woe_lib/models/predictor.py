@@ -1,4 +1,4 @@
-"""A model as lime and shap see it: a function from a number matrix to outputs."""
+"""Presents a model as lime and shap see it: a function from a numeric matrix to outputs."""
 
 from dataclasses import dataclass
 
@@ -15,15 +15,17 @@ from woe_lib.models.saved_versions import blaming_versions
 
 @dataclass(frozen=True)
 class Predictor:
+    """Decodes a numeric matrix, calls the model on it, and validates the outputs."""
+
     model: Model
     encoding: Encoding
 
     def __call__(self, matrix: Floats) -> Floats:
-        """(row, feature) codes -> (row, output)."""
+        """Returns the (row, output) predictions for an encoded (row, feature) matrix."""
         return self.on_frame(self.encoding.decode(matrix))
 
     def on_frame(self, frame: pd.DataFrame) -> Floats:
-        """(row, output), refused unless they are numbers of the model's scale."""
+        """Returns (row, output). Raises InputError unless they are finite and fit the scale."""
         model = self.model
         with blaming_versions(model.saved_versions):
             outputs = require_finite(model.predict(frame))
@@ -32,7 +34,7 @@ class Predictor:
         return outputs
 
     def labels(self, outputs: Ints) -> list[object]:
-        """The class that each output column stands for, or None in regression."""
+        """Returns the class that each output column stands for, or None for each in regression."""
         classes = self.model.classes
         return [classes[output] if classes else None for output in outputs]
 
@@ -42,7 +44,7 @@ class Predictor:
         return outputs[np.arange(len(outputs)), self.explained_outputs(outputs, output)]
 
     def explained_outputs(self, outputs: Floats, output: object) -> Ints:
-        """For each row of `outputs`, the column that `output` ("predicted" or a label) picks."""
+        """Returns, for each row, the column that `output` ("predicted" or a label) picks."""
         classes = self.model.classes
         if classes is None or output == "predicted":
             return np.asarray(outputs.argmax(axis=1))

@@ -1,4 +1,4 @@
-"""Finding by trial how a model wants the columns that a file leaves in doubt.
+"""Finds by trial how a model wants the columns that a file leaves in doubt.
 
 A file does not tell a date from text, and reading it cleans the spelling of levels. A function or
 a transformer of the user's own does not say which it was fitted on, so we ask it.
@@ -27,7 +27,7 @@ _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d.*)?")
 
 
 def prepare(model: Model, training: pd.DataFrame, spellings: Spellings | None = None) -> Model:
-    """`model`, ready to predict on frames like `training`. Use the model that is returned.
+    """Returns the model to use from now on, ready to predict on frames like `training`.
 
     `spellings` gives, by column, each cleaned level's spelling in the file.
     """
@@ -57,7 +57,7 @@ def prepare(model: Model, training: pd.DataFrame, spellings: Spellings | None = 
 
 
 class Converting(Model):
-    """A model that is given some columns in the file's own spelling, or as dates."""
+    """Wraps a model that needs some columns in the file's own spelling, or as dates."""
 
     def __init__(self, model: Model, conversions: Conversions, dates: list[str]) -> None:
         self.model, self.conversions, self.dates = model, conversions, dates
@@ -69,6 +69,7 @@ class Converting(Model):
         return getattr(self.model, name)
 
     def converted(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """Returns `frame` as the wrapped model takes it."""
         return convert(frame, self.conversions)
 
     def prepare(self, training: pd.DataFrame) -> None:
@@ -110,6 +111,7 @@ class Converting(Model):
 
 
 def convert(frame: pd.DataFrame, conversions: Conversions) -> pd.DataFrame:
+    """Returns a copy of `frame` with each conversion applied to its column."""
     frame = frame.copy(deep=False)
     for name, conversion in conversions.items():
         frame[name] = conversion(frame[name])
@@ -123,7 +125,7 @@ def _first_that_works(
     doubtful: Conversions,
     dates: set[str],
 ) -> Conversions:
-    """Conversions under which the model predicts at all. It may need several at once."""
+    """Returns the first set of conversions under which the model predicts. It may need several."""
     every = frozenset(doubtful)
     singles = [frozenset({name}) for name in doubtful]
     trials = [frozenset(), every, every & dates, every - dates, *singles]
@@ -143,7 +145,10 @@ def _first_that_works(
 def _knows_file_spelling(
     model: Model, probe: pd.DataFrame, name: str, spelling: Mapping[str, str]
 ) -> bool:
-    """An encoder treats all unknown levels alike, so a spelling that fares otherwise is known."""
+    """Returns whether the model was fitted on the file's spelling of a column's levels.
+
+    An encoder treats all unknown levels alike, so a spelling that fares otherwise is known.
+    """
 
     def outputs(levels: Mapping[str, str]) -> Floats | None:
         return _attempt(model, convert(probe, {name: partial(_respell, levels)}))
@@ -168,7 +173,7 @@ def _attempt(model: Model, frame: pd.DataFrame) -> Floats | None:
 
 
 def _probe(training: pd.DataFrame, spellings: Spellings) -> pd.DataFrame:
-    """Evenly spaced rows, and the first with each level whose spelling is in doubt."""
+    """Returns evenly spaced rows, and the first with each level whose spelling is in doubt."""
     rows = [np.arange(0, len(training), -(-len(training) // _PROBE_ROWS))]
     for name, spelling in spellings.items():
         first = training[name].isin(list(spelling)) & ~training[name].duplicated()

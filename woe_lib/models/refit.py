@@ -1,4 +1,4 @@
-"""Fitting a model again with another seed, and perhaps on a resample of its training rows."""
+"""Fits a model again with another seed, and perhaps on a resample of its training rows."""
 
 import warnings
 from collections.abc import Iterator
@@ -25,7 +25,7 @@ _ALTERNATIVE = "Refit it yourself, and list the files: `vary: {model: [a.joblib,
 
 
 def check_refittable(original: Any) -> None:
-    """Refuse a model that does not hold the recipe for fitting it."""
+    """Raises InputError if the model does not hold what is needed to fit it again."""
     with _refitting():
         if isinstance(original, InEnvironment):
             original.worker.call("check_refittable")
@@ -41,7 +41,7 @@ def refit(
     bootstrap: bool,
     spellings: Spellings | None = None,
 ) -> Any:
-    """A fitted clone of `original`, which is left as it is. Rows with no label are left out.
+    """Returns a fitted clone of `original`, which is not changed. Unlabelled rows are left out.
 
     Its random states, in the order of `get_params`, are `seed`, `seed + 1` and so on, so that
     the members of an ensemble still differ. A parameter search keeps the parameters that it chose.
@@ -65,7 +65,7 @@ def refit_in_environment(
     out: Path,
     spellings: Spellings | None = None,
 ) -> None:
-    """As `refit`, in the model's worker, which saves the result as the pickle `out`."""
+    """Refits as `refit` does, but in the model's worker, which pickles the result to `out`."""
     model = model.model if isinstance(model, Converting) else model
     check_refittable(model)
     if not isinstance(model, RemotePipeline):
@@ -102,7 +102,7 @@ def _fitting_data(
     bootstrap: bool,
     spellings: Spellings | None,
 ) -> tuple[Any, np.ndarray | None]:
-    """The two arguments of `fit` for one refit of `model`."""
+    """Returns the two arguments of `fit` for one refit of `model`."""
     if isinstance(prepared := prepare(model, training, spellings), Converting):
         training = prepared.converted(training)
     labels = None
@@ -119,7 +119,7 @@ def _fitting_data(
 
 
 def _own_labels(model: PipelineModel, training: pd.DataFrame, target: pd.Series) -> np.ndarray:
-    """`target` as the model's classes.
+    """Returns `target` in terms of the model's classes.
 
     Labels that were coded before fitting, such as "Yes" as 1, go to the class that the model
     predicts for their rows.
@@ -141,7 +141,7 @@ def _own_labels(model: PipelineModel, training: pd.DataFrame, target: pd.Series)
 
 
 def _resample(rows: int, kept: list[np.ndarray], seed: int) -> Ints:
-    """A bootstrap draw, and one more row for each value in the `kept` columns that it missed.
+    """Returns a bootstrap sample, plus a row for each value in the `kept` columns that it missed.
 
     A refit that lacked a class or a category could not score the rows that the model scores.
     """

@@ -1,4 +1,4 @@
-"""Telling which library versions saved a model, and blaming them when it fails."""
+"""Finds which library versions saved a model, and names them as the likely cause if it fails."""
 
 import bz2
 import gzip
@@ -25,7 +25,10 @@ _UNPACK: dict[bytes, Callable[[bytes], bytes]] = {
 
 
 def mismatches(caught: Iterable[WarningMessage], path: Path | None = None) -> list[SavedVersion]:
-    """From the warnings that loading raised, and from what an MLflow folder at `path` records."""
+    """Returns the saved versions that differ from the installed ones.
+
+    They come from the warnings that loading raised, and from an MLflow folder at `path`.
+    """
     saved = {}
     for warning in caught:
         if stamp := getattr(warning.message, "original_sklearn_version", None):
@@ -38,7 +41,7 @@ def mismatches(caught: Iterable[WarningMessage], path: Path | None = None) -> li
 
 
 def stamped(path: Path) -> list[SavedVersion]:
-    """From the bytes of a pickle that failed to load before it could warn."""
+    """Returns the version mismatch in the bytes of a pickle that failed before it could warn."""
     with suppress(OSError, EOFError, ValueError, zlib.error, lzma.LZMAError):
         content = path.read_bytes()
         if match := _STAMP.search(_UNPACK.get(content[:1], bytes)(content)):
@@ -49,6 +52,7 @@ def stamped(path: Path) -> list[SavedVersion]:
 def version_refusal(
     fault: str, saved: Sequence[SavedVersion], file: str = "model.joblib"
 ) -> InputError:
+    """Returns an InputError that gives the saved versions as the likely cause of `fault`."""
     versions = " and ".join(f"{own.library} {own.saved} ({own.installed} here)" for own in saved)
     return InputError(
         f"{fault} It was saved with {versions}, which is the likely cause. "
@@ -58,7 +62,7 @@ def version_refusal(
 
 @contextmanager
 def blaming_versions(saved: Sequence[SavedVersion]) -> Iterator[None]:
-    """Inside, the failure of a model that another version saved is not put down to the data."""
+    """Blames a ModelError on the version mismatches in `saved`, if any, instead of on the data."""
     try:
         yield
     except ModelError as error:

@@ -1,4 +1,4 @@
-"""Holding a model to the scores that production logged."""
+"""Compares a model's predictions with the scores that production logged."""
 
 import re
 from collections.abc import Sequence
@@ -23,7 +23,7 @@ def check_scores(
     row_ids: Sequence[str],
     output: object,
 ) -> ProductionScore:
-    """Compare (row, output) `outputs` with each row's logged score, to the digits logged.
+    """Compares (row, output) `outputs` with each row's logged score, to the digits logged.
 
     Where `output` names no class, the log may be of any one class, or of each row's predicted
     class. The reading that fits best is taken for all rows, and is named.
@@ -55,7 +55,7 @@ def check_scores(
 
 
 def _readings(predictor: Predictor, outputs: Floats) -> dict[str, Floats]:
-    """What the logged score may be, the likeliest first."""
+    """Returns, by name, each output that the logged score may be, the likeliest first."""
     if (classes := predictor.model.classes) is None:
         return {"prediction": outputs[:, 0]}
     by_class = {_of_class(label): outputs[:, j] for j, label in reversed([*enumerate(classes)])}
@@ -67,7 +67,7 @@ def _of_class(label: object) -> str:
 
 
 def _read(texts: list[str | None]) -> tuple[Floats, Floats]:
-    """Each score, NaN unless it is a number, and the unit of the last digit that was logged."""
+    """Returns each score, NaN unless it is a number, and the unit of its last logged digit."""
     parsed = {text: _parse(text) for text in set(texts)}
     values, last, first = np.array([parsed[text] for text in texts]).T
     if not (known := np.isfinite(values)).any():
@@ -81,7 +81,7 @@ def _read(texts: list[str | None]) -> tuple[Floats, Floats]:
 
 
 def _parse(text: str | None) -> tuple[float, float, float]:
-    """The value, and the powers of ten of its last and first digits."""
+    """Returns the value, and the powers of ten of its last and first digits."""
     if not isinstance(text, str) or not (match := _NUMBER.fullmatch(text.strip())):
         return np.nan, np.nan, np.nan
     number = Decimal(match[1].replace(",", ".")).scaleb(-2 if match[2] else 0)

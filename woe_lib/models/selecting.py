@@ -1,4 +1,4 @@
-"""A model whose own columns are only some of the features, or come in another order."""
+"""Adapts a model that takes only some of the features, or takes them in another order."""
 
 from dataclasses import replace
 
@@ -13,7 +13,10 @@ from woe_lib.names import Matcher
 
 
 def prepare_on(model: Model, training: pd.DataFrame, spellings: Spellings | None = None) -> Model:
-    """`prepare`, for a model that may not be the one by whose inputs `training` is laid out."""
+    """Prepares a model as `prepare` does, when `training` has the audited model's columns.
+
+    Raises InputError if the model takes a column that `training` lacks.
+    """
     names, features = model.inputs.names, list(training.columns)
     if names is None or list(names) == features:
         return prepare(model, training, spellings)
@@ -31,7 +34,7 @@ def prepare_on(model: Model, training: pd.DataFrame, spellings: Spellings | None
 
 
 class _Selecting(Converting):
-    """`own` has the model's name for each feature that it takes, in its order."""
+    """Passes a model only its own columns. `own` maps features to its names, in its order."""
 
     def __init__(self, model: Model, own: dict[str, str], features: list[str]) -> None:
         self._own, self._features = own, features

@@ -1,4 +1,4 @@
-"""The three places where a model can run: in this Python, in another, or behind a URL.
+"""Opens a model wherever it runs: in this Python, in another, or behind a URL.
 
 Code outside `woe_lib.models` uses `ModelSource` and never asks which of the three it has.
 """
@@ -39,25 +39,25 @@ Recipe = tuple[pd.DataFrame, pd.Series | None, int, bool]
 
 @dataclass(frozen=True)
 class UserCode:
-    """A folder from which the user's modules are imported."""
+    """Names a folder from which the user's modules are imported."""
 
     folder: Path
 
     @property
     def cache_key(self) -> str:
-        """The same `module:name` is other code in another folder."""
+        """The folder's path, since the same `module:name` is other code in another folder."""
         return str(self.folder)
 
 
 @dataclass(frozen=True, kw_only=True)
 class ModelSource(ABC):
-    """All that a worker process needs to open a model.
+    """Holds all that a worker process needs to open a model.
 
-    checksum: that of its file, or of how it was trained or named.
+    checksum: the checksum of its file, or of how it was trained or named.
     libraries: the distributions in this Python that its predictions depend on.
     file: its file or folder on this machine, if it has one.
     code: the folder with code that it runs and `checksum` does not cover.
-    cache_nonce: keeps other audits from reusing its results, where nothing vouches for them.
+    cache_nonce: keeps other audits from reusing its results, if it may have changed since.
     fingerprint: for a model that can change unseen, a hash of what it predicts. Until it has been
         checked, this is a value that no other audit has.
     """
@@ -102,6 +102,7 @@ class ModelSource(ABC):
 
     @property
     def cache_key(self) -> object:
+        """What stands for the model in cache keys: its `identity` and its `fingerprint`."""
         return self.identity, self.fingerprint
 
     def calling_code(self, folder: Path, cache_nonce: str) -> Self:
@@ -119,7 +120,7 @@ class ModelSource(ABC):
         return digest(predictor(training[:_FINGERPRINT_ROWS]).astype(np.float32).tolist())
 
     def model_hash(self, predictions_hash: str) -> str:
-        """Returns the hash that an audit records. Predictions settle what no file does."""
+        """Returns the hash that an audit records. It covers predictions if no file fixes them."""
         options = self.options
         if options.python or options.train or options.url:
             return digest(options.python or options.url, predictions_hash)

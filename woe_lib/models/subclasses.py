@@ -1,4 +1,4 @@
-"""Telling when a subclass predicts just as the class that we know."""
+"""Tells when a subclass predicts exactly as a class that we know does."""
 
 import re
 from collections.abc import Collection
@@ -13,7 +13,7 @@ _SAMPLING_PIPELINE = "imblearn.pipeline.Pipeline"
 
 
 def known_base(obj: Any, known: Collection[type]) -> type | None:
-    """The class among `known` whose every way of predicting `obj` inherits."""
+    """Returns the class in `known` from which `obj` inherits every predict method, or None."""
     for kind in type(obj).__mro__:
         if kind in known:
             return kind
@@ -23,7 +23,7 @@ def known_base(obj: Any, known: Collection[type]) -> type | None:
 
 
 def pipeline_steps(obj: Any) -> list[Any] | None:
-    """The steps that a Pipeline runs when it predicts. None for anything else."""
+    """Returns the steps that a Pipeline runs when it predicts, or None for anything else."""
     if not isinstance(obj, Pipeline):
         return None
     sampling = [

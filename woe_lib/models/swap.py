@@ -1,4 +1,4 @@
-"""Telling, from its answers for a few fixed rows, whether a model was replaced during an audit."""
+"""Tells, from its predictions for a few fixed rows, whether a model was replaced in an audit."""
 
 import hashlib
 import math
@@ -11,28 +11,29 @@ from woe_lib.arrays import Floats
 from woe_lib.errors import InputError
 
 FIXED_ROWS = 200
-# Of the largest answer. Replicas that sum in single precision differ by about a tenth of this.
+# The tolerance, relative to the largest prediction. Replicas that sum in single precision differ
+# by about a tenth of this.
 _NOISE = 1e-5
 
 Rows = TypeVar("Rows", pd.DataFrame, Floats)
 
 
 def fixed_rows(training: Rows) -> Rows:
-    """Evenly spaced rows of a frame or an encoded matrix, the same at every call."""
+    """Returns evenly spaced rows of a frame or an encoded matrix, the same at every call."""
     count = min(len(training), FIXED_ROWS)
     return training.take(np.arange(count) * len(training) // count, axis=0)
 
 
 def answers_key(answers: Floats) -> str:
-    """A hash of the first four digits, which replicas nearly always share."""
-    # The odd constants keep round numbers, which are common, away from the edges.
+    """Returns a hash of the predictions to four digits, which replicas nearly always share."""
+    # The odd constants keep round numbers, which are common, away from the rounding boundaries.
     power = math.ceil(math.log10(0.97 * np.abs(answers).max() or 1))
     steps = np.floor(answers / 10.0 ** (power - 4) + 0.382).astype("<i8")
     return hashlib.sha256(f"{power} {answers.shape}".encode() + steps.tobytes()).hexdigest()
 
 
 def refuse_swap(first: Floats, now: Floats, description: str) -> None:
-    """Refuse unless the answers, (row, output), differ by no more than rounding."""
+    """Raises InputError if two sets of (row, output) predictions differ by more than rounding."""
     if first.shape != now.shape:
         change = f"{now.shape[1]} outputs for each row, where it gave {first.shape[1]}"
     else:

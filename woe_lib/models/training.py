@@ -1,4 +1,4 @@
-"""Training a plain scikit-learn model, for users who bring only data."""
+"""Trains a plain scikit-learn model, for users who bring only data."""
 
 import warnings
 from collections.abc import Mapping
@@ -43,7 +43,7 @@ def train(
     categorical: list[str],
     seed: int,
 ) -> Any:
-    """A fitted estimator, behind per-column preprocessing where the data or the kind needs it.
+    """Returns a fitted estimator, with per-column preprocessing if the data or the kind needs it.
 
     Rows with no label are left out.
     """
@@ -69,7 +69,10 @@ def train(
 
 
 def held_out_score(model: Model, frame: pd.DataFrame, target: pd.Series) -> tuple[str, float]:
-    """ROC AUC for two classes, accuracy for more, and R2 for regression. NaN where undefined."""
+    """Returns a metric's name and its value, which is NaN where it is undefined.
+
+    The metric is ROC AUC for two classes that both occur, else accuracy, and R2 for regression.
+    """
     known = (target.notna() & ~target.isin([np.inf, -np.inf])).to_numpy()
     outputs, target = model.predict(frame)[known], target[known]
     if model.classes is None:
@@ -94,7 +97,7 @@ def _checked(target: pd.Series) -> pd.Series:
 
 
 def _is_classification(target: pd.Series) -> bool:
-    """Labels are text, booleans, or a few whole numbers that repeat."""
+    """Returns whether the target is text, booleans, or a few whole numbers that repeat."""
     if not is_numeric_dtype(target) or is_bool_dtype(target):
         return True
     few = target.nunique() <= max(2, min(_MOST_NUMBERED_CLASSES, len(target) // 2))

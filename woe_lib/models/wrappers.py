@@ -1,4 +1,4 @@
-"""Looking inside the objects that scikit-learn wraps around an estimator."""
+"""Looks inside the objects that scikit-learn wraps around an estimator."""
 
 import copy
 from collections.abc import Iterator
@@ -29,7 +29,7 @@ _MEMBERS = {
 
 
 def unwrap(obj: Any) -> tuple[list[Any], Any]:
-    """The transformers and the final estimator, without wrappers that leave scores unchanged."""
+    """Returns the transformers and final estimator, skipping wrappers that change no score."""
     if running := pipeline_steps(obj):
         *steps, last = running
         inner, final = unwrap(last)
@@ -51,11 +51,12 @@ def unwrap(obj: Any) -> tuple[list[Any], Any]:
 
 
 def not_fitted(obj: Any) -> InputError:
+    """Returns the error for an estimator that has not been fitted."""
     return InputError(f"model is a {type(obj).__name__} that is not fitted. Fit it, then save it.")
 
 
 def members(obj: Any) -> list[Any]:
-    """The fitted estimators that `obj` passes its input to, if it is known to."""
+    """Returns the fitted estimators that `obj` is known to pass its input to."""
     name = _MEMBERS.get(type(obj).__name__) if library_of(obj) == "sklearn" else None
     found = getattr(obj, name) if name else []
     if name == "calibrated_classifiers_":
@@ -64,7 +65,10 @@ def members(obj: Any) -> list[Any]:
 
 
 def single_threaded(obj: Any) -> Any:
-    """`obj`, or a copy if it holds boosters, whose threads only their own settings can limit."""
+    """Returns `obj`, or if it holds boosters, a copy in which each is set to one thread.
+
+    Only a booster's own settings can limit its threads.
+    """
     if not members(obj) or not list(_boosters(obj)):
         return obj
     obj = copy.deepcopy(obj)

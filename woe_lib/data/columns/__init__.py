@@ -1,1 +1,1 @@
-"""Giving columns their types, roles and codes."""
+"""Gives columns their types, roles and numeric codes."""

@@ -1,4 +1,4 @@
-"""Giving each column its type: the one that pandas.read_csv gives on a clean file."""
+"""Gives each column its type: the one that pandas.read_csv gives on a clean file."""
 
 from collections.abc import Collection
 from contextlib import suppress
@@ -17,16 +17,17 @@ from woe_lib.data.text import as_text, is_decimal
 from woe_lib.errors import InputError
 
 Want = Literal["any", "number", "text", "category"]
-"""`any` refuses a mix of numbers and words, which `category` reads as text."""
+"""The type to read a column as. `any` refuses a mix of numbers and words; `category` keeps it."""
 
 _AMOUNT = r"[-(]?[$€£¥] ?-?[0-9][0-9., ]*\)?|-?[0-9][0-9., ]*\s?[%$€£¥]"
 _TRUTH = {"true": True, "false": False}
 
 
 class ColumnReader:
-    """Reads the columns of one table. `missing` are the user's markers for a missing value.
+    """Reads typed columns from one table.
 
-    `on_infinity` is the advice with which an infinity is refused, or None to let it through.
+    `missing` lists the user's markers for a missing value. `on_infinity` is the advice in the error
+    for an infinite value, or None to allow such values.
     """
 
     def __init__(
@@ -40,7 +41,7 @@ class ColumnReader:
         ).tolist()
 
     def read(self, name: str, want: Want = "any") -> pd.Series:
-        """A column that a model will see. Whatever is doubtful in it is refused."""
+        """Returns a column that a model will see. Raises InputError for any doubtful cell."""
         self.table.check_distinct(name)
         values = self._typed(name, want)
         if self._on_infinity and is_numeric_dtype(values):
@@ -55,7 +56,7 @@ class ColumnReader:
         return values
 
     def carry(self, name: str) -> pd.Series:
-        """A column that no model will see. It is never refused, and codes keep their digits."""
+        """Returns a column that no model will see. No cell is refused, and ids keep every digit."""
         if name in self.table.untyped or is_decimal(self.table.frame[name]):
             text = self.text(name)
             if text.str.fullmatch("0[0-9]+|[0-9]{16,}").any():
@@ -65,7 +66,7 @@ class ColumnReader:
         return self.text(name)
 
     def read_like(self, name: str, training: pd.Series) -> pd.Series:
-        """A column with the type of `training`, as far as its values allow."""
+        """Returns a column with the type of `training`, as far as its values allow."""
         self.table.check_distinct(name)
         if isinstance(training.dtype, pd.CategoricalDtype):
             known = training.cat.categories
@@ -93,11 +94,12 @@ class ColumnReader:
         return values
 
     def text(self, name: str) -> pd.Series:
+        """Returns a column as tidy text, in which the user's markers are missing values."""
         text = as_text(self.table.frame[name])
         return text.mask(text.isin(self._markers)) if self._markers else text
 
     def digits(self, name: str) -> pd.Series:
-        """A number column as text with a decimal point, and as many digits as were written."""
+        """Returns a numeric column as text, with a decimal point and every digit as written."""
         known, values = self.read(name, "number").notna(), self.table.frame[name]
         if is_decimal(values) or values.dtype.kind == "f":
             text = pd.Series(pa.array(values).cast(pa.string()), dtype="str")
@@ -137,7 +139,7 @@ class ColumnReader:
     def _parse(self, name: str, want: Want) -> pd.Series:
         text = self.text(name)
         parsed = numbers.plain(text)
-        # Only where commas do not separate cells can 1.234 be a thousand and more.
+        # 1.234 can mean 1234 only in a file whose separator is not a comma.
         if parsed is not None and (
             parsed.dtype.kind == "i"
             or self.table.delimiter in (None, ",")
@@ -170,7 +172,7 @@ class ColumnReader:
         return self._unmarked(numbers.parse(known, self._mark(name, known, distinct)))
 
     def _mark(self, name: str, text: pd.Series, distinct: pd.Series) -> Mark:
-        """The decimal mark that the column proves, else the one that the rest of its file does."""
+        """Returns the decimal mark that the column proves, or else the one that its file proves."""
         if marks := numbers.proven_marks(distinct):
             if len(marks) > 1:
                 raise self._refusal(
@@ -225,7 +227,7 @@ class ColumnReader:
         return times.dt.tz_convert(training.dt.tz).astype(training.dtype)
 
     def _refuse_codes(self, name: str, values: pd.Series, training: pd.Series) -> None:
-        """Numbers throughout, where training has only words, are another type and not new text."""
+        """Raises InputError if `values` are all numbers where the training data has only words."""
         if values.isna().all() or training.isna().all() or numbers.plain(values) is None:
             return
         if not numbers.fits_decimal_mark(as_text(training.drop_duplicates()), ".").any():

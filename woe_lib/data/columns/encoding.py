@@ -1,4 +1,4 @@
-"""A reversible map between the user's columns and the number matrix that lime and shap need."""
+"""Maps the user's columns to the numeric matrix that lime and shap need, and back."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -13,10 +13,11 @@ from woe_lib.arrays import Floats
 
 @dataclass(frozen=True, eq=False)
 class Column:
-    """One feature. A category's code is its position in `levels`, which is None for numbers.
+    """Encodes one feature. A category's code is its position in `levels`, which numbers lack.
 
     Levels are the training values in sorted order, then missing, then values seen only in the
-    audited rows. So no training code depends on which rows are audited.
+    audited rows. So no training code depends on which rows are audited. For a numeric feature,
+    `levels` is None.
     """
 
     name: str
@@ -24,6 +25,7 @@ class Column:
     levels: pd.Series | None
 
     def encode(self, values: pd.Series) -> Floats:
+        """Returns the values as floats. Raises ValueError for a category that has no code."""
         if self.levels is None:
             return np.asarray(values.to_numpy(dtype=np.float64, na_value=np.nan))
         known = pd.Index(self.levels.astype(object), dtype=object)
@@ -36,10 +38,11 @@ class Column:
         return np.asarray(codes, dtype=np.float64)
 
     def decode(self, codes: Floats) -> pd.Series:
+        """Returns the values that `codes` stand for, in the training type if they fit it."""
         if self.levels is not None:
             levels, positions = self.levels, codes.astype(np.intp)
             decoded = pd.Series(levels.array.take(positions), dtype=levels.dtype)
-            # Gaps widen integer and boolean levels. A batch without any gets its type back.
+            # NaN widens integer and boolean levels. A batch without any gets its type back.
             if levels.dtype != self.dtype and _holds(self.dtype, decoded):
                 return decoded.astype(self.dtype)
             return decoded
@@ -50,13 +53,15 @@ class Column:
 
 @dataclass(frozen=True, eq=False)
 class Encoding:
+    """Converts between a frame of features and a numeric matrix, column by column."""
+
     columns: tuple[Column, ...]
 
     @classmethod
     def fit(
         cls, training: pd.DataFrame, rows: pd.DataFrame, categorical: Collection[str] = ()
     ) -> Self:
-        """Encode the columns of `training`, with a code for every category in `rows` too.
+        """Returns an encoding of `training` that also has a code for every category in `rows`.
 
         Text, boolean, category and one- or two-valued columns are categorical without being named.
         """
@@ -69,19 +74,20 @@ class Encoding:
 
     @property
     def features(self) -> list[str]:
+        """The names of the features, in the order of the matrix's columns."""
         return [column.name for column in self.columns]
 
     @property
     def categorical(self) -> list[int]:
-        """Positions of the coded columns."""
+        """The positions of the categorical columns."""
         return [j for j, column in enumerate(self.columns) if column.levels is not None]
 
     def encode(self, frame: pd.DataFrame) -> Floats:
-        """(row, feature). A missing number stays NaN."""
+        """Returns the frame as a (row, feature) matrix. A missing number stays NaN."""
         return np.column_stack([column.encode(frame[column.name]) for column in self.columns])
 
     def decode(self, matrix: Floats) -> pd.DataFrame:
-        """The frame that `matrix` stands for, with the training data's names and types."""
+        """Returns the frame that `matrix` stands for, with the training data's names and types."""
         if all(column.levels is None and column.dtype == np.float64 for column in self.columns):
             return pd.DataFrame(matrix, columns=self.features, copy=False)
         decoded = {
@@ -91,7 +97,7 @@ class Encoding:
 
 
 def _holds(dtype: Any, values: pd.Series) -> bool:
-    """Whether `values` fit `dtype` without rounding to whole numbers or losing a gap."""
+    """Returns whether `values` fit `dtype` without rounding to integers or losing a NaN."""
     if not (is_integer_dtype(dtype) or is_bool_dtype(dtype)):
         return bool(is_numeric_dtype(dtype))
     numbers = values.to_numpy(dtype=np.float64, na_value=np.nan)

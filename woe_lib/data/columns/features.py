@@ -1,4 +1,4 @@
-"""Which columns of a table are the features, and their values."""
+"""Decides which columns of a table are the features, and reads their values."""
 
 from collections.abc import Sequence
 from itertools import chain
@@ -17,7 +17,7 @@ from woe_lib.spec.data import DataOptions
 
 
 def choose_features(table: Table, options: DataOptions, inputs: ModelInputs) -> list[str]:
-    """The model's inputs if it names them, else every column with no other role."""
+    """Returns the model's inputs if it names them, or else every column with no other role."""
     barred: dict[str, Sequence[str | None]] = {
         "data.target": [options.target],
         "data.score": [options.score],
@@ -45,14 +45,18 @@ def choose_features(table: Table, options: DataOptions, inputs: ModelInputs) -> 
 
 
 def on_infinity(inputs: ModelInputs, trains: bool) -> str | None:
-    """The advice for an infinity in a feature. A gap in its place could change a prediction."""
+    """Returns the advice in the error for an infinite feature value, or None if one is allowed.
+
+    Only a model that is trained here may have it read as missing: in the user's own model, that
+    could change a prediction.
+    """
     if trains:
         return "Correct it, or list it in data.missing."
     return "The model takes none. Replace it as production does." if inputs.finite else None
 
 
 def locate(table: Table, features: Sequence[str], needed_by: str) -> dict[str, str]:
-    """The table's own spelling of each feature."""
+    """Returns the table's own spelling of each feature. Raises InputError if one is absent."""
     matcher = Matcher(table.columns)
     found = {name: own for name in features if (own := matcher.find(name)) is not None}
     # Where two features fall on one column, it belongs to the one that is spelled like it.
@@ -70,7 +74,7 @@ def locate(table: Table, features: Sequence[str], needed_by: str) -> dict[str, s
 def read_features(
     cells: ColumnReader, spelling: dict[str, str], inputs: ModelInputs, categorical: Sequence[str]
 ) -> pd.DataFrame:
-    """The training table's features. What the model saw outranks what the cells look like."""
+    """Returns the training features. The types that the model saw outrank how the cells look."""
     matcher = Matcher(spelling)
     wants: dict[str, Want] = {}
     wants |= dict.fromkeys(matcher.present([*categorical, *inputs.categorical]), "category")
@@ -83,7 +87,7 @@ def read_features(
 def with_other_columns(
     cells: ColumnReader, features: pd.DataFrame, spelling: dict[str, str]
 ) -> pd.DataFrame:
-    """The features, then the table's other named columns."""
+    """Returns the features, followed by the table's other named columns."""
     used = {*spelling, *spelling.values(), *cells.table.ambiguous}
     others = [name for name in cells.table.columns if name not in used and not is_unnamed(name)]
     carried = pd.DataFrame({name: cells.carry(name) for name in others}, index=features.index)

@@ -1,4 +1,4 @@
-"""What a model says about the table that it expects."""
+"""Holds what a model records about the table that it expects."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from woe_lib.names import Matcher
 
 @dataclass(frozen=True)
 class ModelInputs:
-    """Every field may be unknown: a plain function says nothing.
+    """Describes a model's input columns. Any field may be unknown, as for a plain function.
 
     names: the columns that it was fitted on, in order.
     count: their number.
@@ -28,6 +28,6 @@ class ModelInputs:
     optional: frozenset[str] = frozenset()
 
     def taken_from(self, columns: Iterable[str]) -> list[str]:
-        """`names`, without the optional ones that `columns` lack."""
+        """Returns `names` without the optional ones that `columns` lacks."""
         matcher = Matcher(columns)
         return [n for n in self.names or () if n not in self.optional or matcher.find(n)]

@@ -1,4 +1,4 @@
-"""The audited rows on a plane, for the map of where a hypothesis holds."""
+"""Projects the audited rows onto a plane, for the map of where a hypothesis holds."""
 
 import numpy as np
 import pandas as pd
@@ -9,9 +9,10 @@ from woe_lib.data.numbers import bounded
 
 
 def principal_plane(rows: pd.DataFrame) -> Floats:
-    """(row, 2): the first two principal components of the standardised rows.
+    """Returns the first two principal components of the standardised rows, as (row, 2).
 
-    Categories are their codes, and a gap is its column's mean. NaN where nothing varies.
+    Categories count as their codes, and a missing value as its column's mean. The result is NaN if
+    no column varies.
     """
     coded = pd.DataFrame(Encoding.fit(rows, rows).encode(rows)).apply(bounded)
     coded = coded.loc[:, coded.nunique() > 1]

@@ -1,4 +1,4 @@
-"""The columns that a spec gives a role: target, id, score, groups and segments."""
+"""Reads the columns that a spec gives a role: target, id, score, groups and segments."""
 
 from collections.abc import Sequence
 
@@ -16,7 +16,7 @@ _FEWEST_TO_TRAIN = 5
 
 
 def read_target(cells: ColumnReader, options: DataOptions) -> pd.Series:
-    """The target to train on, indexed by the positions of the rows that have one."""
+    """Returns the target to train on, indexed by the positions of the rows that have one."""
     table, matcher = cells.table, Matcher(cells.table.columns)
     (name,) = matcher.present([options.target])
     labels = cells.read(name, "category" if name in matcher.present(options.categorical) else "any")
@@ -35,6 +35,7 @@ def read_target(cells: ColumnReader, options: DataOptions) -> pd.Series:
 
 
 def read_row_ids(table: Table, options: DataOptions) -> pd.Series:
+    """Returns each row's id, or else its position. Raises InputError for empty or repeated ids."""
     if options.id is None:
         return pd.Series(np.arange(len(table.frame)))
     name = Matcher(table.columns).resolve(options.id, "data.id", f"a column of {table.label}")
@@ -56,7 +57,7 @@ def read_row_ids(table: Table, options: DataOptions) -> pd.Series:
 
 
 def read_groups(options: DataOptions, features: Sequence[str]) -> dict[str, list[str]]:
-    """The groups, with their columns spelled as the data spells them."""
+    """Returns the feature groups, with their columns spelled as the data spells them."""
     matcher, groups = Matcher(features), {}
     for group, names in options.groups.items():
         key = f"data.groups.{group}"
@@ -69,11 +70,13 @@ def read_groups(options: DataOptions, features: Sequence[str]) -> dict[str, list
 
 
 def read_segments(options: DataOptions, audit: pd.DataFrame, label: str) -> list[str]:
+    """Returns the segment columns, spelled as the audit table spells them."""
     columns, kind = Matcher(audit.columns), f"a column of {label}"
     return list(dict.fromkeys(columns.resolve(n, "data.segments", kind) for n in options.segments))
 
 
 def read_scores(cells: ColumnReader, options: DataOptions) -> pd.Series | None:
+    """Returns the logged scores as text, or None if the spec names no score column."""
     if options.score is None:
         return None
     kind = f"a column of {cells.table.label}"
@@ -81,6 +84,6 @@ def read_scores(cells: ColumnReader, options: DataOptions) -> pd.Series | None:
 
 
 def carried_target(table: pd.DataFrame, options: DataOptions) -> pd.Series | None:
-    """The target as far as `table` has it. Nothing is trained on it yet, so nothing is refused."""
+    """Returns the target column, or None if it is absent. Only training validates its values."""
     found = Matcher(table.columns).present([options.target])
     return table[found[0]] if found else None

@@ -1,4 +1,4 @@
-"""Features that may not be what the user meant them to be."""
+"""Screens the features for columns that the user may not have meant as features."""
 
 from collections.abc import Collection, Mapping, Sequence
 
@@ -17,7 +17,11 @@ _INFINITY = "(?i)[-+]?inf(?:inity)?"
 def screen(
     features: pd.DataFrame, declared: set[str], trains: bool, label: str
 ) -> tuple[pd.DataFrame, list[Check]]:
-    """A model trained here goes without dates and free text. The user's own keeps its inputs."""
+    """Returns the features to use, and checks that name the date and id columns among them.
+
+    If the audit trains the model, dates and free text are dropped. The user's own model keeps all
+    of its inputs.
+    """
     columns = {str(name): values for name, values in features.items() if name not in declared}
     dates = [name for name, values in columns.items() if kinds.is_date(values)]
     texts = [n for n, values in columns.items() if n not in dates and kinds.is_free_text(values)]
@@ -35,7 +39,10 @@ def screen(
 def infinities_made_gaps(
     tables: Sequence[tuple[Table, Mapping[str, str]]], missing: Collection[str]
 ) -> list[str]:
-    """The features in which `missing` hides infinities. Each table has its names for them."""
+    """Returns the features in which a marker in `missing` turns infinities into missing values.
+
+    Each table comes with its own names for the features.
+    """
     if not pd.Series(list(missing), dtype="str").str.strip().str.fullmatch(_INFINITY).any():
         return []
     found = (

@@ -1,4 +1,4 @@
-"""The segment that each audited row belongs to."""
+"""Assigns each audited row to a segment."""
 
 import pandas as pd
 from pandas.api.types import is_bool_dtype, is_numeric_dtype
@@ -12,7 +12,7 @@ _MOST_NUMBERS = 20
 
 
 def segment_labels(values: pd.Series) -> pd.Series:
-    """Text for each row, missing where the value is. Many-valued numbers are cut at quartiles."""
+    """Returns each row's segment as text, or missing. Many-valued numbers are cut at quartiles."""
     if is_numeric_dtype(values) and not is_bool_dtype(values) and values.nunique() > _MOST_NUMBERS:
         bands = values.groupby(pd.qcut(bounded(values), 4, labels=False, duplicates="drop"))
         return as_text(bands.transform("min")) + " to " + as_text(bands.transform("max"))

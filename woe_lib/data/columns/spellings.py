@@ -1,4 +1,4 @@
-"""How a file spells the levels of its categories, before they are tidied."""
+"""Records how a file spells its category levels before they are tidied."""
 
 from collections.abc import Mapping, Sequence
 
@@ -18,7 +18,11 @@ _UNSEEN = "[\xad\u200b\u2060\ufeff]"
 def changed_levels(
     features: pd.DataFrame, tables: Sequence[tuple[Table, Mapping[str, str]]]
 ) -> Spellings:
-    """Each table comes with its names for the features. The first that has a level spells it."""
+    """Returns, by feature, the file's spelling of each level that tidying changed.
+
+    Each table comes with its own names for the features. The first table that has a level decides
+    its spelling.
+    """
     spellings: Spellings = {}
     for name in features.columns:
         if not _is_text(features[name]):
@@ -35,7 +39,7 @@ def changed_levels(
 
 
 def similar_levels(training: pd.DataFrame, audit: pd.DataFrame) -> dict[str, list[str]]:
-    """By feature, the first levels that differ only in the kind or number of their spaces."""
+    """Returns, by feature, the first levels that differ only in spaces or invisible characters."""
     similar = {}
     for name in training.columns:
         if _is_text(training[name]):

@@ -1,1 +1,1 @@
-"""Files, queries and workbooks as tables of cells."""
+"""Reads files, queries and workbooks as tables of cells."""

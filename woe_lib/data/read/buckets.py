@@ -1,4 +1,4 @@
-"""Copying files from object storage, through fsspec and with its usual credentials."""
+"""Copies files from object storage, through fsspec and with its usual credentials."""
 
 import glob
 import re
@@ -14,15 +14,16 @@ _DRIVERS = {"s3": ("s3fs", "s3"), "gs": ("gcsfs", "gcs"), "az": ("adlfs", "azure
 
 
 def is_address(source: object) -> bool:
+    """Returns whether a source is an s3://, gs:// or az:// address."""
     return isinstance(source, str) and source.startswith(tuple(f"{s}://" for s in _DRIVERS))
 
 
 def fetch(
     address: str, destination: Path, wanted: Callable[[PurePosixPath], bool] = lambda _: True
 ) -> Path:
-    """Copy a file, a folder or a glob's matches to `destination`/bucket/key, and give that path.
+    """Copies a file, a folder or a glob's matches to `destination`/bucket/key, and returns that.
 
-    Of a folder, only the files are copied whose path within it is `wanted`.
+    From a folder, it copies only the files whose path within the folder is `wanted`.
     """
     try:
         scheme, _, path = without_secret(address).partition("://")
@@ -76,11 +77,11 @@ def _keys(storage: Any, path: str, wanted: Callable[[PurePosixPath], bool]) -> l
 
 
 def _files(listing: dict[str, Any]) -> list[str]:
-    """Consoles stand for a folder by an empty object whose name ends in a slash."""
+    """Returns the keys of files. An empty object whose name ends in a slash stands for a folder."""
     return [key for key, about in listing.items() if about["type"] == "file" and key[-1] != "/"]
 
 
 def _unreadable(error: Exception) -> str:
-    """Without the query of any URL, which may be a signature."""
+    """Returns the end of an error message, without any URL's query, which may be a signature."""
     reason = " ".join(re.sub(r"\?\S+", "", str(error)).split())[:300].rstrip(".")
     return f"cannot be read: {reason}. Check the address and the credentials."

@@ -1,4 +1,4 @@
-"""One SELECT on a database, through SQLAlchemy. No message holds the URL or its password."""
+"""Runs one SELECT on a database, through SQLAlchemy. No message holds the URL or its password."""
 
 import datetime
 import os
@@ -37,6 +37,7 @@ _PLAIN = (type(None), int, float, Decimal, str, datetime.date)
 
 
 def select(source: Database, label: str) -> pa.Table:
+    """Returns the rows of the source's query. Raises InputError if it cannot be run."""
     url = _url(source.database_env)
     try:
         return _select(url, source.query, label)
@@ -54,7 +55,7 @@ def select(source: Database, label: str) -> pa.Table:
     except Exception as error:  # A driver may raise anything for a URL that it dislikes.
         reason = _hidden(str(getattr(error, "orig", None) or error), url).strip().split("\n")[0]
         fault = f"failed: {reason.rstrip('.')}. Check the query, and the URL in that variable."
-    # Raised here, it does not carry the driver's own error, which may quote the URL.
+    # Raised outside `except`, it does not carry the driver's error, which may quote the URL.
     raise InputError(f"{label} {fault}")
 
 
@@ -81,7 +82,7 @@ def _hidden(message: str, url: sqlalchemy.URL) -> str:
 
 
 def _select(url: sqlalchemy.URL, query: str, label: str) -> pa.Table:
-    """Nothing is committed: leaving the connection rolls its transaction back."""
+    """Runs the query and commits nothing: leaving the connection rolls its transaction back."""
     engine = sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool)
     with engine.connect() as connection:
         if read_only := _READ_ONLY.get(engine.dialect.name):
@@ -104,7 +105,7 @@ def _select(url: sqlalchemy.URL, query: str, label: str) -> pa.Table:
 
 
 def _chunk(values: Sequence[Any], kind: pa.DataType | None) -> pa.Table:
-    """Some cells of one column, as a table."""
+    """Returns one batch of one column's cells, as a table."""
     if not all(issubclass(found, _PLAIN) for found in set(map(type, values))):
         return pa.table({"cells": [spell(value) or None for value in values]})
     try:
@@ -124,6 +125,6 @@ def _joined(chunks: list[pa.Table]) -> pa.Table:
 
 
 def _untyped(values: Sequence[Any]) -> pa.Table:
-    """Values of no one type, as SQLite allows, are read as those of a CSV file are."""
+    """Returns values of mixed types, which SQLite allows, as text to parse like a CSV file's."""
     schema = pa.schema([pa.field("cells", pa.string(), metadata=UNTYPED)])
     return pa.table({"cells": [spell(value) for value in values]}, schema)

@@ -1,4 +1,4 @@
-"""The data files that a path, a folder or a glob stands for."""
+"""Finds and reads the data files that a path, a folder or a glob stands for."""
 
 import glob
 import hashlib
@@ -27,11 +27,13 @@ _NOT_DATA = (".", "_", "~$")  # Hidden files, Spark's _SUCCESS and Excel's locks
 
 
 def files_label(source: str, folder: Path) -> str:
+    """Returns the source's name for messages: a single file's name, or else the path as given."""
     path = _path(source, folder)
     return path.name if os.path.isfile(path) else source  # noqa: PTH113 (it never raises)
 
 
 def hash_files(source: str, folder: Path) -> str:
+    """Returns a checksum of the files' bytes, formats and partition values."""
     whole = hashlib.sha256()
     for path in _files(source, folder):
         whole.update(repr((_format(path), _partitions(path, _path(source, folder)))).encode())
@@ -58,7 +60,7 @@ def read_files(
 
 
 def is_data(path: PurePath) -> bool:
-    """Whether a folder's file, at `path` within it, is read."""
+    """Returns whether the file at `path`, relative to a data folder, is one to read."""
     hidden = any(part.startswith(_NOT_DATA) for part in path.parts)
     return _format(path) in _READERS.keys() - {".txt"} and not hidden
 

@@ -1,4 +1,4 @@
-"""From lines of text cells, as in a CSV file or a sheet, to named columns."""
+"""Turns lines of text cells, as in a CSV file or a sheet, into named columns."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -19,7 +19,7 @@ Record = tuple[int, list[str]]
 
 
 class Grid:
-    """The records that are not blank. All their cells are in one array, as they were written."""
+    """Holds the records that are not blank, with all their cells in one array, as written."""
 
     def __init__(self, records: Iterable[Record], label: str, unit: str) -> None:
         self.label, self.unit = label, unit
@@ -47,17 +47,20 @@ class Grid:
         return len(self.starts)
 
     def row(self, position: int) -> list[str]:
+        """Returns the tidied cells of the record at `position`."""
         cells = self.cells.slice(self.starts[position], self.widths[position])
         return list(tidy(cells).to_pylist())
 
     def head(self) -> list[list[str]]:
+        """Returns the first records, among which the header is looked for."""
         return [self.row(position) for position in range(min(len(self), HEAD_ROWS))]
 
     def place(self, position: int) -> str:
+        """Returns where a record is, for a message, such as `train.csv: line 12`."""
         return f"{self.label}: {self.unit} {self.numbers[position]}"
 
     def table(self, hints: Hints, delimiter: str | None = None) -> Table:
-        """The rows below the header, as text."""
+        """Returns the rows below the header, as a table of text."""
         if not len(self):
             raise no_rows(self.label)
         head = self.head()

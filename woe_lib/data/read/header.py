@@ -1,4 +1,4 @@
-"""Telling the header from titles above it and data below it."""
+"""Tells a table's header from the titles above it and the data below it."""
 
 import re
 from collections.abc import Sequence
@@ -15,6 +15,8 @@ Rows = Sequence[Sequence[str]]
 
 
 class NoHeaderError(InputError):
+    """The file starts with data instead of a header. `width` is its number of columns."""
+
     def __init__(self, label: str, unit: str, row: Sequence[str]) -> None:
         super().__init__(
             f"{label} seems to have no header: its first {unit} holds data ({listed(row, 3)}). "
@@ -27,7 +29,7 @@ class NoHeaderError(InputError):
 
 
 def find_header(head: Rows, hints: Hints) -> int | None:
-    """The position of the header among a file's first rows, or None if it has none.
+    """Returns the position of the header among a file's first rows, or None if it has none.
 
     Of the rows above the first row of data, it is the one with most of the expected names,
     then with most distinct cells, then the first.
@@ -71,7 +73,7 @@ def _recurring(row: Sequence[str], below: Rows) -> set[str]:
 
 
 def _is_data(row: Sequence[str], below: Rows, numeric: list[int], expected: set[str]) -> bool:
-    """Whether `row` has numbers, and no word, where the rows below have numbers."""
+    """Returns whether `row` has numbers, and no word, where the rows below have numbers."""
     cells = [row[j] for j in numeric if j < len(row) and row[j].lower() not in NOT_AVAILABLE]
     numbers = [cell for cell in cells if _NUMBER.fullmatch(cell)]
     if not numbers or any(re.search(r"\w", cell) for cell in set(cells) - set(numbers)):

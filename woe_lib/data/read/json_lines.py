@@ -1,4 +1,4 @@
-"""JSON Lines files: one object a line."""
+"""Reads JSON Lines files, which have one object on each line."""
 
 import json
 from collections import Counter

@@ -1,4 +1,4 @@
-"""The rows of a DuckDB query or of a database, run once and kept as an Arrow file."""
+"""Runs a DuckDB or database query once, and keeps its rows as an Arrow file."""
 
 import json
 import subprocess
@@ -18,10 +18,12 @@ from woe_lib.spec.data import Database, Query
 
 
 def query_label(source: Query | Database) -> str:
+    """Returns the query's name for messages."""
     return f"the query on {source.database_env}" if isinstance(source, Database) else "the query"
 
 
 def copy_rows(source: Query | Database, folder: Path, copy: Path) -> None:
+    """Runs the query, and writes its rows to the Arrow file `copy`."""
     label = query_label(source)
     if isinstance(source, Database):
         from woe_lib.data.read.database import select
@@ -35,7 +37,7 @@ def copy_rows(source: Query | Database, folder: Path, copy: Path) -> None:
 
 
 def read_rows(source: Query | Database, copy: Path, id_column: str | None) -> Table:
-    """A database returns rows in any order, so with an id they are sorted."""
+    """Returns the rows in `copy`. A database's come in any order, so are sorted by id if any."""
     rows, label = pa.ipc.open_stream(copy.read_bytes()).read_all(), query_label(source)
     if isinstance(source, Query) or id_column is None:
         return from_arrow(rows, label)
@@ -48,7 +50,7 @@ def read_rows(source: Query | Database, copy: Path, id_column: str | None) -> Ta
 
 
 def _run_duckdb(query: str, folder: Path, label: str) -> pa.Table:
-    """DuckDB finds files from the working directory, so the query gets a process of its own."""
+    """Runs the query in a process of its own, as DuckDB finds files from the working directory."""
     done = subprocess.run(
         [sys.executable, "-P", str(Path(__file__).with_name("run_query.py"))],
         input=json.dumps([query, limits.TABLE_CELLS]).encode(),

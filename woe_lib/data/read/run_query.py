@@ -1,4 +1,4 @@
-"""A script that runs one SELECT: `[query, most cells]` as JSON in, an Arrow stream out."""
+"""Runs one SELECT in DuckDB, as a script."""
 
 import json
 import sys
@@ -20,6 +20,7 @@ def _only_selects(connection: duckdb.DuckDBPyConnection, query: str) -> bool:
 
 
 def main() -> None:
+    """Reads `[query, cell limit]` as JSON from stdin, and writes an Arrow stream to stdout."""
     query, most_cells = json.load(sys.stdin)
     connection = duckdb.connect(
         config={

@@ -1,4 +1,4 @@
-"""A source of data, which is files, a bucket, a query or a database, as one table.
+"""Reads a data source (files, a bucket, a query or a database) as one table.
 
 Whatever is not a local file is first copied into the folder `copies`, unless it is there already.
 Calls that share that folder read such a source once, and so see the same content.
@@ -26,12 +26,12 @@ _FLOAT_DIGITS = 15
 
 
 def is_local(source: Source) -> bool:
-    """Whether the source is files on this machine, which are cheap to look at twice."""
+    """Returns whether the source is files on this machine, which are cheap to read twice."""
     return isinstance(source, str) and not is_address(source)
 
 
 def source_label(source: Source, folder: Path) -> str:
-    """A short label, such as `train.csv` or `scored/*.parquet`."""
+    """Returns the source's name for messages, such as `train.csv` or `scored/*.parquet`."""
     if not isinstance(source, str):
         return query_label(source)
     return source if is_address(source) else files_label(source, folder)
@@ -40,7 +40,7 @@ def source_label(source: Source, folder: Path) -> str:
 def fingerprint(
     source: Source, folder: Path, copies: Path | None = None, id_column: str | None = None
 ) -> str:
-    """A hash that changes whenever the source does, found without parsing any file."""
+    """Returns a checksum that changes whenever the source does, without parsing any file."""
     with _at_hand(source, folder, copies) as place:
         if isinstance(source, str):
             return hash_files(_split(source)[1], place)
@@ -84,7 +84,7 @@ def read_pieces(
 
 @contextmanager
 def _at_hand(source: Source, folder: Path, copies: Path | None) -> Iterator[Path]:
-    """The folder that holds the source's files, or the file that holds its rows."""
+    """Yields the folder that holds the source's files, or the file that holds its rows."""
     if is_local(source):
         yield folder
         return
@@ -101,13 +101,13 @@ def _at_hand(source: Source, folder: Path, copies: Path | None) -> Iterator[Path
 
 
 def _split(source: str) -> tuple[str, str]:
-    """An address's scheme, and the path of its copy."""
+    """Returns an address's scheme and the path of its copy. A local path has an empty scheme."""
     scheme, separator, path = source.partition("://")
     return (scheme + separator, path.strip("/")) if is_address(source) else ("", source)
 
 
 def _narrowed(values: pd.Series) -> pd.Series:
-    """Decimals that a float can hold are hashed as floats, as in the hashes that stores hold."""
+    """Returns decimals as floats if a float can hold them, to match the checksums in stores."""
     if is_decimal(values):
         text = as_text(values)
         if not (text.str.count("[0-9]") > _FLOAT_DIGITS).any():

@@ -1,4 +1,4 @@
-"""Several tables with the same columns as one."""
+"""Concatenates tables that have the same columns."""
 
 import pandas as pd
 from pandas.api.types import is_numeric_dtype, union_categoricals
@@ -10,6 +10,7 @@ from woe_lib.names import Matcher
 
 
 def stack(tables: list[Table], label: str) -> Table:
+    """Returns the tables' rows as one table. Raises InputError if columns or separators differ."""
     first = tables[0]
     spellings = [_same_columns(first, table) for table in tables]
     columns, untyped = {}, set()
@@ -54,7 +55,7 @@ def _categories_of_one_type(parts: list[pd.Series]) -> bool:
 
 
 def _same_columns(first: Table, other: Table) -> dict[str, str]:
-    """How `other` spells each column of `first`."""
+    """Returns how `other` spells each column of `first`. Raises InputError if they differ."""
     matcher = Matcher(other.columns)
     spelling = {name: own for name in first.columns if (own := matcher.find(name)) is not None}
     odd = (set(first.columns) - set(spelling)) | (set(other.columns) - set(spelling.values()))

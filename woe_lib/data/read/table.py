@@ -1,4 +1,4 @@
-"""A table as read, before its columns are given types."""
+"""Holds a table as it was read, before its columns are given types."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ from woe_lib.spec.data import DataOptions
 
 @dataclass(frozen=True)
 class Hints:
-    """What is known of a source's columns.
+    """Holds what is known of a source's columns before it is read.
 
     columns: the names to use if it has none.
     names: names that it should hold, which tell the header from other lines of text.
@@ -35,7 +35,7 @@ class Hints:
 
 @dataclass(frozen=True, eq=False)
 class RowOrigin:
-    """Where a run of rows came from: the file, and each row's line or row number in it."""
+    """Says where consecutive rows came from: the file, and each one's line or row number in it."""
 
     label: str
     unit: str
@@ -44,11 +44,13 @@ class RowOrigin:
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """untyped: columns held as text because their format has no types.
-    delimiter: that of a CSV file, which bears on whether 1.234 is a fraction.
-    notes: sentences about what was passed over.
+    """Holds a source's cells as they were read, and where each row came from.
+
+    untyped: columns held as text because their format has no types.
+    delimiter: a CSV file's separator, which bears on whether 1.234 is a fraction.
+    notes: sentences about what was skipped.
     ambiguous: names that several different columns have. The frame holds the first of them.
-    sheet_columns: those that came from one CSV file or sheet, which could end in a row of totals.
+    sheet_columns: the columns from one CSV file or sheet, which could end in a row of totals.
     """
 
     label: str
@@ -62,10 +64,11 @@ class Table:
 
     @property
     def columns(self) -> list[str]:
+        """The names of the columns, in order."""
         return list(self.frame.columns)
 
     def place(self, position: int) -> str:
-        """Such as `train.csv: line 12`, for the row at `position`."""
+        """Returns where the row at `position` is, for a message, such as `train.csv: line 12`."""
         for origin in self.origins:
             if position < len(origin.numbers):
                 return f"{origin.label}: {origin.unit} {origin.numbers[position]}"
@@ -73,6 +76,7 @@ class Table:
         raise IndexError(position)
 
     def check_distinct(self, name: str) -> None:
+        """Raises InputError if several different columns have this name."""
         if name in self.ambiguous:
             raise InputError(
                 f'{self.label} has several columns named "{name}", and they differ. '
@@ -80,7 +84,7 @@ class Table:
             )
 
     def refusal(self, position: int, column: str, fault: str) -> InputError:
-        """The error for one cell. `fault` continues a sentence that ends with its value."""
+        """Returns the error for one cell. `fault` ends the sentence that quotes its value."""
         value = self.frame[column].iloc[position]
         text = "" if pd.isna(value) else tidy_name(value)
         cell = f'has "{text[:60]}"' if text else "is empty"
@@ -88,6 +92,7 @@ class Table:
 
 
 def check_size(label: str, cells: int) -> None:
+    """Raises InputError if a table of this many cells is over the limit."""
     if cells > limits.TABLE_CELLS:
         raise InputError(
             f"{label} has more than {limits.TABLE_CELLS:,} cells, the limit. "
@@ -96,7 +101,7 @@ def check_size(label: str, cells: int) -> None:
 
 
 def table_of(label: str, columns: Sequence[tuple[str, pd.Series]], origin: RowOrigin) -> Table:
-    """A table with one column for each name. Joins often repeat a column that nothing uses."""
+    """Returns a table with the first column of each name. Joins often repeat an unused column."""
     first: dict[str, pd.Series] = {}
     alike: dict[str, bool] = {}
     for name, values in columns:
@@ -115,4 +120,5 @@ def table_of(label: str, columns: Sequence[tuple[str, pd.Series]], origin: RowOr
 
 
 def no_rows(label: str) -> InputError:
+    """Returns the error for a source that has no data rows."""
     return InputError(f"{label} has no data rows. Check the export or query that made it.")

@@ -1,4 +1,4 @@
-"""Recognising a spreadsheet's row of totals, which would otherwise be read as a case."""
+"""Recognises a spreadsheet's row of totals, which would otherwise be read as data."""
 
 import math
 import re

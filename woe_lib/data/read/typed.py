@@ -1,4 +1,4 @@
-"""Tables whose columns have types of their own: Parquet files, and the results of queries."""
+"""Reads tables whose columns have types of their own: Parquet files, and query results."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -54,6 +54,7 @@ def _parquet(path: Path, label: str, **options: Any) -> Iterator[Any]:
 
 
 def from_arrow(arrow: pa.Table, label: str) -> Table:
+    """Returns an Arrow table as a `Table`. A named pandas index becomes a column."""
     for j, field in enumerate(arrow.schema):
         if (text := _endless_dates(arrow.column(j))) is not None:
             arrow = arrow.set_column(j, field.name, text)
@@ -78,7 +79,7 @@ def _keep_decimals(kind: pa.DataType) -> pd.ArrowDtype | None:
 
 
 def _endless_dates(cells: pa.ChunkedArray) -> pa.ChunkedArray | None:
-    """Dates as a CSV file would hold them, if some are SQL's `infinity`, which Python lacks."""
+    """Returns dates as text if some are SQL's `infinity`, which Python lacks, and else None."""
     if pa.types.is_date32(cells.type):
         days = cells.cast(pa.int32())
     elif pa.types.is_timestamp(cells.type):

@@ -1,1 +1,1 @@
-"""Holding the audit data to expectations."""
+"""Validates the audit data with Great Expectations."""

@@ -1,4 +1,4 @@
-"""Running Great Expectations on a frame, in memory and in silence."""
+"""Runs Great Expectations on a frame, in memory and with its logging off."""
 
 import logging
 import warnings
@@ -10,7 +10,7 @@ import pandas as pd
 
 
 def build_expectation(kind: str, arguments: dict[str, Any], severity: Any = "critical") -> Any:
-    """One expectation. Unlike a suite, which drops what it does not know, this raises."""
+    """Returns one expectation. It raises for an unknown one, which a suite would silently drop."""
     with _quiet():
         from great_expectations.expectations.expectation_configuration import (
             ExpectationConfiguration,
@@ -20,7 +20,7 @@ def build_expectation(kind: str, arguments: dict[str, Any], severity: Any = "cri
 
 
 def validate(frame: pd.DataFrame, expectations: Sequence[Any]) -> list[Any]:
-    """The result of each expectation, in their order."""
+    """Returns the result of each expectation on `frame`, in their order."""
     with _quiet():
         import great_expectations as gx
         from great_expectations.data_context.types import base

@@ -1,4 +1,4 @@
-"""The suite that is derived from the training data, and the user's own."""
+"""Checks the audit data against a suite derived from the training data, and the user's suite."""
 
 import json
 from collections.abc import Collection, Iterator
@@ -35,7 +35,7 @@ class _Expected:
 def check_against_training(
     training: pd.DataFrame, audit: pd.DataFrame, categorical: Collection[str]
 ) -> list[Check]:
-    """Every comparison, on tables that have the same columns and types."""
+    """Returns a check for each comparison of two tables with the same columns and types."""
     audit = pd.DataFrame({n: bounded(audit[n], training[n]) for n in training}, copy=False)
     training = pd.DataFrame({n: bounded(training[n]) for n in training}, copy=False)
     risk = report.FALSE_ALARMS / training.shape[1]
@@ -122,6 +122,7 @@ def _checks(
 
 
 def check_user_suite(path: Path, audit: pd.DataFrame) -> list[Check]:
+    """Runs the user's suite at `path` on the audit data, and returns the outcome as a check."""
     columns = Matcher(audit.columns)
     entries, parameters = _entries(path)
     suite = [
@@ -149,7 +150,7 @@ def _unmet(expectation: Any, result: dict[str, Any], error: str | None) -> repor
 
 
 def _entries(path: Path) -> tuple[list[Any], dict[str, Any]]:
-    """The expectations, and the values of their parameters."""
+    """Returns the suite's expectations, and the values of their parameters."""
     if not path.is_file():
         raise InputError(f"data.expectations names {path}, which does not exist. Check the path.")
     fix = "Save a Great Expectations suite there, as suite.to_json_dict() gives it."
@@ -190,7 +191,7 @@ def _expectation(entry: Any, columns: Matcher, parameters: dict[str, Any], place
 
 
 def _error(result: Any) -> str | None:
-    """Why an expectation could not be evaluated. The reason is given whole or for each metric."""
+    """Returns why an expectation could not be evaluated, or None. It may be given per metric."""
     info = result.exception_info or {}
     for part in [info] if "raised_exception" in info else info.values():
         if part["raised_exception"]:

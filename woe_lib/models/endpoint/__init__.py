@@ -1,4 +1,4 @@
-"""Models behind a URL, which speak MLflow's or the Open Inference protocol."""
+"""Calls models behind a URL, in MLflow's protocol or the Open Inference protocol."""
 
 from woe_lib.models.endpoint.client import EndpointDown
 from woe_lib.models.endpoint.model import open_endpoint

@@ -1,4 +1,4 @@
-"""Requests to one endpoint: paced, retried, and with the token shown to nobody else."""
+"""Sends rate-limited, retried requests to one endpoint, and shows its token to nobody else."""
 
 import json
 import os
@@ -28,7 +28,7 @@ from woe_lib.text import printable
 
 ATTEMPTS = 9
 BACK_OFF = wait_exponential(multiplier=0.25, max=30) + wait_random(0, 0.25)
-"""About a minute in all, which outlasts a restart."""
+"""The waits between attempts add up to about a minute, which outlasts a server's restart."""
 
 _PATIENCE_SECONDS = 600
 _REQUEST_SECONDS = 120
@@ -78,7 +78,7 @@ class _Pace:
 
 
 class Client:
-    """One of `share` processes that send at once. `name` is the address without its query."""
+    """Calls the endpoint from one of `share` processes. `name` is its URL without the query."""
 
     def __init__(self, options: ModelOptions, share: int) -> None:
         try:
@@ -104,7 +104,7 @@ class Client:
         self._pace = _Pace(interval, random.SystemRandom().uniform(0, interval - interval / share))
 
     def each(self, ask: Callable[[Part], Result], parts: Sequence[Part]) -> list[Result]:
-        """`ask` for every part, a few at a time. Once one fails, the others try no further."""
+        """Returns `ask(part)` for each part, a few at a time. If one fails, the rest give up."""
         if len(parts) == 1:
             return [ask(parts[0])]
         abandoned = threading.Event()
@@ -118,7 +118,10 @@ class Client:
             pool.shutdown(wait=False, cancel_futures=True)
 
     def send(self, url: httpx.URL, body: Any = None) -> httpx.Response:
-        """POST `body`, or GET without one, until the answer is one that a retry will not change."""
+        """Returns the response to a POST of `body`, or to a GET if there is none.
+
+        Transient failures are retried. Raises EndpointDown if they persist.
+        """
         retrying = Retrying(
             retry=retry_if_exception_type(_Failed), wait=BACK_OFF, stop=_hopeless, reraise=True
         )
@@ -136,7 +139,10 @@ class Client:
             raise down from None
 
     def read(self, response: httpx.Response, advice: str) -> Any:
-        """The JSON of a success. `advice` is for an endpoint that does not take the rows."""
+        """Returns a successful response's JSON, or else raises InputError.
+
+        `advice` ends the message, unless the status code suggests something better.
+        """
         if response.is_success:
             try:
                 return response.json()
@@ -157,6 +163,7 @@ class Client:
         raise self.refusal(f"{self._answered(response)}. {advice}")
 
     def refusal(self, problem: str) -> InputError:
+        """Returns an InputError about this endpoint, with any secret in `problem` masked."""
         return InputError(f"model.url: {self.name} {self._hidden(problem)}")
 
     def _attempt(self, request: httpx.Request) -> httpx.Response:
@@ -187,7 +194,7 @@ class Client:
         raise _Failed(problem, status, wait)
 
     def _redirected(self, response: httpx.Response, moved: httpx.Request) -> httpx.Request:
-        """Neither the token nor the rows go anywhere but where the spec says."""
+        """Returns the redirected request, if it is the same request to the same scheme and host."""
         elsewhere = (moved.url.scheme, moved.url.netloc) != (self.url.scheme, self.url.netloc)
         repeats = moved.method == response.request.method == "GET"
         if elsewhere or not (repeats or response.status_code in REPEATING_REDIRECTS):
@@ -222,7 +229,7 @@ def _hopeless(state: RetryCallState) -> bool:
 
 
 def _reason(response: httpx.Response) -> str:
-    """What the server says went wrong. MLflow first quotes the rows, which are left out."""
+    """Returns the server's reason for a failure, without the rows that MLflow quotes first."""
     with suppress(ValueError, AttributeError):
         said = response.json()
         if trace := str(said.get("stack_trace") or "").strip():

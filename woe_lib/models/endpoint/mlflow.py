@@ -1,4 +1,4 @@
-"""MLflow's scoring protocol: `POST /invocations` with a `dataframe_split`."""
+"""Speaks MLflow's scoring protocol: `POST /invocations` with a `dataframe_split`."""
 
 import ast
 import re
@@ -35,6 +35,8 @@ _ADVICE = (
 
 
 class Mlflow(Protocol):
+    """Scores rows on an MLflow scoring server."""
+
     title = "MLflow"
     for_probabilities = (
         'Log the model with pyfunc_predict_fn="predict_proba", or have your PythonModel\'s '
@@ -65,7 +67,7 @@ class Mlflow(Protocol):
         return Answer(rows)
 
     def _read_signature(self) -> Signature:
-        """The server has no route for it, but quotes it when it refuses a table with no columns."""
+        """Returns the signature, which the server shows only in its error for an empty table."""
         try:
             response = self.client.send(self._url, {"dataframe_split": {"columns": [], "data": []}})
         except EndpointDown as down:
@@ -81,7 +83,7 @@ class Mlflow(Protocol):
 
 
 def _parsed(text: str) -> Signature:
-    """No signature, unless every entry is understood."""
+    """Returns the signature in `text`, or an empty one unless every entry is understood."""
     entries = list(_ENTRY.finditer(text))
     if "".join(entry[0] for entry in entries) != text:
         return Signature()

@@ -1,4 +1,4 @@
-"""An endpoint as a model: rows out in batches, and its answers read as probabilities or values."""
+"""Wraps an endpoint as a model: sends rows in batches, and reads probabilities or values back."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -25,7 +25,7 @@ _ROUNDING = 0.005
 
 
 def open_endpoint(options: ModelOptions, share: int = 1) -> LoadedModel:
-    """`share` processes send at once, and together keep to `requests_per_second`."""
+    """Connects to the endpoint. `share` processes together keep to `requests_per_second`."""
     client = Client(options, share)
     path = client.url.path.rstrip("/")
     if not (options.protocol or "/v2/models/" in path or path.endswith("/invocations")):
@@ -40,7 +40,10 @@ def open_endpoint(options: ModelOptions, share: int = 1) -> LoadedModel:
 
 
 class EndpointModel(Model):
-    """Without `classes` in the spec, `classes` and `scale` are known only after `prepare`."""
+    """Predicts by calling an endpoint.
+
+    Unless the spec lists the classes, `classes` and `scale` are known only after `prepare`.
+    """
 
     # Its precision is unknown, and replicas may differ in their last digits.
     float32 = True

@@ -1,4 +1,4 @@
-"""The Open Inference protocol of MLServer, KServe and Triton: `POST /v2/models/NAME/infer`."""
+"""Speaks Open Inference, as MLServer, KServe and Triton do: `POST /v2/models/NAME/infer`."""
 
 from typing import Any
 
@@ -159,7 +159,7 @@ class OpenInference(Protocol):
 
 
 def _probabilities(outputs: list[_Tensor]) -> _Tensor | None:
-    """The one output that is named like probabilities, if there is just one."""
+    """Returns the output that is named like probabilities, if there is exactly one."""
     named = [tensor for tensor in outputs if "proba" in tensor.name.lower()]
     return named[0] if len(named) == 1 else None
 

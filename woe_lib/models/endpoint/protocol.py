@@ -1,4 +1,4 @@
-"""What a scoring protocol provides."""
+"""Defines the interface that each scoring protocol implements."""
 
 from abc import ABC, abstractmethod
 from typing import Any, ClassVar, NamedTuple
@@ -8,16 +8,16 @@ from woe_lib.models.endpoint.signature import RequestColumn, Signature
 
 
 class Answer(NamedTuple):
-    """rows: a value or a list of values for each row. names: those values', if they have any."""
+    """Holds an endpoint's reply: a value or list of values for each row, and their names if any."""
 
     rows: list[Any]
     names: tuple[str, ...] | None = None
 
 
 class Protocol(ABC):
-    """The constructor asks the endpoint for its `signature`.
+    """Scores rows in one server protocol. The constructor asks the endpoint for its `signature`.
 
-    for_probabilities: how to make this kind of server give them in place of labels.
+    for_probabilities: advice on making this kind of server give probabilities instead of labels.
     """
 
     title: ClassVar[str]
@@ -27,4 +27,4 @@ class Protocol(ABC):
 
     @abstractmethod
     def ask(self, columns: list[RequestColumn]) -> Answer:
-        """Score one batch."""
+        """Returns the endpoint's answer for one batch of rows."""

@@ -1,4 +1,4 @@
-"""The columns that an endpoint says it takes, and our values in those types."""
+"""Describes the columns that an endpoint says it takes, and casts our values to their types."""
 
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -24,8 +24,11 @@ _TRUTH = {True: True, False: False, "true": True, "false": False, "1": True, "0"
 
 @dataclass(frozen=True)
 class Field:
-    """name: None where columns go by position. dtype: `ANY` leaves the values as they are.
-    gaps: whether a gap reaches the model as one.
+    """Describes one input column of an endpoint.
+
+    name: None where columns go by position.
+    dtype: its type. `ANY` leaves the values as they are.
+    gaps: whether a missing value reaches the model as missing.
     """
 
     name: str | int | None
@@ -35,7 +38,7 @@ class Field:
 
 
 class RequestColumn(NamedTuple):
-    """`values` are ready for JSON, with None for a gap."""
+    """Holds one column of a request. `values` are ready for JSON, with None for a missing one."""
 
     name: str | int
     dtype: np.dtype[Any]
@@ -44,8 +47,10 @@ class RequestColumn(NamedTuple):
 
 @dataclass(frozen=True)
 class Signature:
-    """fields: one for each column, or none if the endpoint does not list them.
-    otherwise: what holds for every column in that case.
+    """Describes the inputs that an endpoint declares.
+
+    fields: one for each column, or none if the endpoint does not list them.
+    otherwise: the field that every column has if they are not listed.
     """
 
     fields: tuple[Field, ...] = ()
@@ -53,6 +58,7 @@ class Signature:
 
     @property
     def inputs(self) -> ModelInputs:
+        """The same facts as a `ModelInputs`, for reading the data."""
         if not self.fields or any(field.name is None for field in self.fields):
             return ModelInputs(count=len(self.fields) or None)
         kinds = {str(field.name): field.dtype.kind for field in self.fields}
@@ -63,6 +69,7 @@ class Signature:
 
     @property
     def check(self) -> EndpointInputs:
+        """A check that says whether input types are declared, and which inputs are integers."""
         whole = [
             f"column {at}" if field.name is None else str(field.name)
             for at, field in enumerate(self.fields, 1)
@@ -71,7 +78,7 @@ class Signature:
         return EndpointInputs(bool(self.fields) or self.otherwise.dtype != ANY, whole)
 
     def paired(self, frame: pd.DataFrame) -> list[tuple[pd.Series, Field]]:
-        """Each column that is sent, in the endpoint's order, with its field."""
+        """Returns each column that is sent, in the endpoint's order, with its field."""
         if names := self.inputs.names:
             named = zip(names, self.fields, strict=True)
             return [(frame[name], field) for name, field in named if name in frame]
@@ -79,11 +86,15 @@ class Signature:
         return [(frame[name], field) for name, field in zip(frame, fields, strict=True)]
 
     def columns(self, frame: pd.DataFrame) -> list[RequestColumn]:
+        """Returns the frame's columns in the endpoint's order and types."""
         return [typed(values, field) for values, field in self.paired(frame)]
 
 
 def typed(values: pd.Series, field: Field) -> RequestColumn:
-    """Servers cast without a word: 2.9 to 2, and "no" to true. So we cast, or refuse."""
+    """Returns a column cast to the field's type. Raises InputError if a value does not fit.
+
+    The cast is made here because servers make it silently: 2.9 to 2, and "no" to true.
+    """
     name, gaps = str(values.name), values.isna().to_numpy()
     present = values[~gaps]
     if isinstance(present.dtype, pd.CategoricalDtype):

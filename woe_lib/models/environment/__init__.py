@@ -1,1 +1,1 @@
-"""Models that run in a Python of their own. docs/environments.md says how the parts fit."""
+"""Runs models in a Python of their own. docs/environments.md says how the parts fit."""

@@ -1,4 +1,4 @@
-"""Building an environment from a requirements file, once, in the user's cache."""
+"""Builds an environment from a requirements file, once, in the user's cache."""
 
 import hashlib
 import logging
@@ -25,7 +25,7 @@ _log = logging.getLogger(__name__)
 
 
 def built(requirements: Path, python: str | None = None) -> Path:
-    """The Python of an environment with those requirements.
+    """Returns the Python of an environment with those requirements, building it if need be.
 
     Its version is the one that the file asks for, or else `python`, or else ours.
     """
@@ -54,6 +54,7 @@ def built(requirements: Path, python: str | None = None) -> Path:
 
 
 def last_lines(text: str) -> str:
+    """Returns the last lines of a program's output, indented for an error message."""
     return "\n".join(f"  {line}" for line in text.strip().splitlines()[-12:])
 
 
@@ -65,7 +66,7 @@ def _text(requirements: Path) -> str:
 
 
 def _contents(requirements: Path, seen: set[Path]) -> Iterator[bytes]:
-    """Of the file, of the files that it includes, and of the packages that it names by path."""
+    """Yields the bytes of the file, of those it includes, and of packages that it names by path."""
     seen.add(requirements.resolve())
     text = _text(requirements)
     yield text.encode()
@@ -78,7 +79,7 @@ def _contents(requirements: Path, seen: set[Path]) -> Iterator[bytes]:
 
 
 def _interpreter(version: str) -> str | Path:
-    """One that is installed, or else conda-forge's, or else the version for uv to fetch."""
+    """Returns an installed Python, or else conda-forge's, or else the version for uv to fetch."""
     if sys.version.startswith(f"{version}."):
         return sys.executable
     find = [_uv(), "python", "find", "--no-project", "--system", f"cpython@{version}"]
@@ -109,7 +110,10 @@ def _interpreter(version: str) -> str | Path:
 
 
 def _once(folder: Path, make: Callable[[Path], None]) -> Path:
-    """The Python in `folder`. Environments cannot be moved, so a mark says that one is whole."""
+    """Returns the Python in `folder`, first calling `make` unless a finished build is there.
+
+    Environments cannot be moved into place, so a marker file says that a build is complete.
+    """
     python = folder / "bin" / "python"
     folder.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(f"{folder}.lock"):

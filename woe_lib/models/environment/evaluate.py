@@ -1,4 +1,4 @@
-"""The outputs that trees or weights stand for, to hold against the worker's."""
+"""Computes outputs from extracted trees or weights, to compare with the worker's predictions."""
 
 import numpy as np
 from scipy.special import expit, softmax
@@ -9,10 +9,12 @@ from woe_lib.models.trees.ensemble import Ensemble, Link, Nodes
 
 
 def linear_outputs(linear: Linear, matrix: Floats) -> Floats:
+    """Returns a linear model's (row, output) predictions for a (row, column) matrix."""
     return _linked(matrix @ linear.weights.T + linear.base, linear.link)
 
 
 def ensemble_outputs(ensemble: Ensemble, matrix: Floats) -> Floats:
+    """Returns a tree ensemble's (row, output) predictions for a (row, column) matrix."""
     nodes = ensemble.nodes
     margins = np.tile(ensemble.base, (len(matrix), 1))
     for root, first in zip(nodes.roots, ensemble.first_margin, strict=True):

@@ -1,4 +1,4 @@
-"""Likenesses of a model's objects, made from the worker's description of them.
+"""Builds likenesses, which are local stand-ins for the model objects that a worker describes.
 
 A likeness is of the class that has the same name in our own libraries, and holds the original's
 fitted values. So the code that reads levels, lineage, trees and weights from a local model reads
@@ -22,7 +22,7 @@ _ORIGINAL = "woe_original"
 
 
 def likeness(value: Any) -> Any:
-    """`value`, with a likeness in the place of each described object."""
+    """Returns `value` with a likeness in the place of each described object."""
     if isinstance(value, list | tuple):
         return type(value)(map(likeness, value))
     if isinstance(value, np.ndarray) and value.dtype == object:
@@ -45,7 +45,7 @@ def likeness(value: Any) -> Any:
 
 
 def outline(described: dict[str, Any]) -> Any:
-    """A likeness that shows nothing but its inputs, its classes and its methods."""
+    """Returns a likeness that has only the original's inputs, classes and method names."""
     public = ("feature_names_in_", "n_features_in_", "classes_")
     state = {name: value for name, value in described["state"].items() if name in public}
     obj = _record(described, likeness(state))
@@ -54,11 +54,12 @@ def outline(described: dict[str, Any]) -> Any:
 
 
 def original(obj: Any) -> dict[str, Any]:
-    """The description that a likeness was made from."""
+    """Returns the description that a likeness was made from."""
     return dict(getattr(obj, _ORIGINAL))
 
 
 def library(described: dict[str, Any]) -> str:
+    """Returns the top-level module that defines a described object's class."""
     return str(described["module"]).partition(".")[0]
 
 

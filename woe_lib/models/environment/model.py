@@ -1,4 +1,4 @@
-"""Models whose every prediction is made by a worker."""
+"""Defines the models whose every prediction is made by a worker process."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -40,7 +40,7 @@ class InEnvironment(Model):
 
 
 class RemoteFunction(InEnvironment, FunctionModel):
-    """The function that it was given calls `worker`, which keeps the time itself."""
+    """Calls a predict function in `worker`, which enforces the time-out itself."""
 
     def __init__(self, worker: Worker, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
@@ -52,17 +52,23 @@ class RemoteFunction(InEnvironment, FunctionModel):
 
 
 class RemoteMethod(RemoteFunction, MethodModel):
+    """Calls an estimator's method, other than its usual one, in a worker."""
+
     pass
 
 
 class RemotePyfunc(RemoteFunction, PyfuncModel):
+    """Calls an MLflow pyfunc model in a worker."""
+
     pass
 
 
 class RemotePipeline(PipelineModel, InEnvironment):
-    """Its structure is read from a likeness, and used only where it gives the worker's numbers.
+    """Calls an estimator or a Pipeline in a worker.
 
-    gaps_declared: whether the spec makes gaps of values that the booster would not take for gaps.
+    Its structure is read from a likeness, and used only if it reproduces the worker's predictions.
+
+    gaps_declared: whether `model.missing` or `model.sparse` makes further values count as missing.
     """
 
     gaps_declared = False
@@ -98,7 +104,7 @@ class RemotePipeline(PipelineModel, InEnvironment):
         return self._checked.linear if self._checked else None
 
     def trees(self) -> Trees | None:
-        """Only for a booster whose trees are not in `columnwise`. Our copy of it is a real one."""
+        """Returns the trees of our real copy of a booster, unless `columnwise` has them."""
         readable = self._booster_here and self._checked and not self._checked.ensemble
         return self.final.trees() if readable else None
 
@@ -144,7 +150,10 @@ class RemotePipeline(PipelineModel, InEnvironment):
         return None
 
     def _mixed(self, owner: Ints) -> tuple[pd.DataFrame, Floats] | None:
-        """Training rows and mixtures of them, with their columns. None if `owner` is belied."""
+        """Returns training rows and mixtures of them, both as a frame and transformed.
+
+        Returns None if the column mapping `owner` is wrong.
+        """
         first, rng = self._ordered(self._probe), np.random.default_rng(0)
         lines = np.arange(len(first))[:, None]
         source = np.where(rng.random(first.shape) < 0.5, lines, rng.permutation(lines))
@@ -187,13 +196,13 @@ class RemotePipeline(PipelineModel, InEnvironment):
 
 @contextmanager
 def _calling() -> Iterator[None]:
-    """The worker keeps the time itself, so that it can tell what the model last printed."""
+    """Wraps a call with no time-out: the worker has its own, which quotes the model's output."""
     with model_timeout(None), predicting():
         yield
 
 
 def _attempt(read: Callable[[], T]) -> T | None:
-    """None where a likeness from another version lacks what is read, or the model refuses it."""
+    """Returns `read()`, or None if the likeness lacks what is read or the model refuses it."""
     try:
         return read()
     except WorkerStoppedError:

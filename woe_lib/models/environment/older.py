@@ -1,4 +1,4 @@
-"""What older versions of scikit-learn keep under another name, or not at all."""
+"""Fills in the attributes that older versions of scikit-learn name differently, or lack."""
 
 from types import SimpleNamespace
 from typing import Any
@@ -7,12 +7,12 @@ import numpy as np
 
 
 def bring_up_to_date(obj: Any) -> None:
-    """Give a likeness the values that our readers expect of today's version."""
+    """Gives a likeness the attributes that our readers expect of the current scikit-learn."""
     name, state = type(obj).__name__, vars(obj)
     if name == "Tree":
         state.setdefault("missing_go_to_left", np.zeros(obj.node_count, dtype=bool))
     elif name in ("DecisionTreeClassifier", "ExtraTreeClassifier") and "tree_" in state:
-        counts = obj.tree_.value  # They are shares from 1.4 on.
+        counts = obj.tree_.value  # From version 1.4 on, these are proportions.
         if not np.allclose(totals := counts.sum(axis=2, keepdims=True), 1):
             obj.tree_.value = counts / np.where(totals, totals, 1)
     elif name == "OneHotEncoder" and "categories_" in state:

@@ -1,4 +1,4 @@
-"""Starting a worker on a model, and choosing the `Model` that stands for it."""
+"""Starts a worker on a model, and chooses the `Model` that stands for it."""
 
 import re
 from contextlib import suppress
@@ -63,7 +63,7 @@ def open_in_environment(
 
 
 def _source(file: Path) -> tuple[str, str, list[Path]]:
-    """The form in which the worker reads the model, where from, and the code saved with it."""
+    """Returns the form in which the worker reads the model, its path, and any saved code."""
     form = format_of(file)
     if form == "mlflow":
         return _mlflow_source(file.absolute())
@@ -91,6 +91,7 @@ def _onnx_refusal(file: Path) -> InputError:
 
 
 def model_in(worker: Worker) -> InEnvironment:
+    """Returns the `Model` that stands for the estimator or function that `worker` has opened."""
     described, function, owner = (worker.opened[key] for key in ("model", "function", "owner"))
     if isinstance(described, dict) and described.get("methods"):
         return _pipeline(described, worker)
@@ -108,7 +109,7 @@ def model_in(worker: Worker) -> InEnvironment:
 
 
 def _pipeline(described: dict[str, Any], worker: Worker) -> RemotePipeline:
-    """With as much of its structure as our readers can make out."""
+    """Returns the model, with as much of its structure as our readers can make out."""
     if described["saved"] and is_booster(library(described)):
         # With no steps before it, only the booster can say what its input must look like.
         with needing_libraries("reading its columns and trees, in any version,"):
@@ -131,7 +132,7 @@ def _pyfunc(worker: Worker, folder: str) -> InEnvironment:
 
 
 def _mismatches(worker: Worker, file: Path | None) -> list[Check]:
-    """Where even this environment does not have the versions that saved the model."""
+    """Returns the libraries whose version in the environment differs from the saved one."""
     saved = library_versions(file) if file is not None and file.is_dir() else {}
     for found in filter(None, map(_SAVED_BY.search, worker.opened["warnings"])):
         saved["scikit-learn"] = found[1]

@@ -1,4 +1,4 @@
-"""Starting a worker in the model's Python, calling it, and seeing that it ends."""
+"""Starts a worker process in the model's Python, calls it, and makes sure that it ends."""
 
 import os
 import signal
@@ -28,13 +28,13 @@ class WorkerStoppedError(InputError):
 
 
 class WorkerRaisedError(Exception):
-    """An exception in the worker. Each is raised as a subclass with the original's name."""
+    """The worker raised an exception. It is raised here as a subclass with the original's name."""
 
 
 class Worker:
-    """A process that holds one model. After it has stopped, the next call starts another.
+    """Runs one model in a process. After that has stopped, the next call starts another.
 
-    opened: its answer to the request `open`, which takes `opening`.
+    opened: the process's answer to the request `open`, whose arguments are `opening`.
     """
 
     def __init__(self, environment: Environment, timeout: float, *opening: Any) -> None:
@@ -44,7 +44,7 @@ class Worker:
         self.opened: dict[str, Any] = self._start()
 
     def call(self, request: str, *arguments: Any) -> Any:
-        """What that method of the worker's `Session` returns."""
+        """Returns the result of the method named `request` of the process's `ModelSession`."""
         with self._lock:
             if not self.close.alive:
                 self._start()
@@ -99,7 +99,7 @@ class Worker:
                 f"died ({_cause(self._process.returncode)})",
                 "Try the model in that Python. If memory ran out, use fewer --workers.",
             ) from None
-        except BaseException:  # Its answer would be taken for that of the next call.
+        except BaseException:  # A late answer would be mistaken for the next call's.
             self.close()
             raise
         if kinds is None:
@@ -119,7 +119,7 @@ class Worker:
 
 
 def _end(process: "subprocess.Popen[bytes]", channel: socket.socket, output: IO[bytes]) -> None:
-    """End the worker and whatever the model has started."""
+    """Kills the worker and every process that the model has started."""
     with suppress(ProcessLookupError, PermissionError):
         os.killpg(process.pid, signal.SIGKILL)
     with process:

@@ -1,4 +1,4 @@
-"""From `model.environment` to a Python, and the versions that it holds."""
+"""Resolves `model.environment` to a Python and the versions that are installed for it."""
 
 import json
 import os
@@ -36,7 +36,7 @@ _SETTINGS = {
 
 @dataclass(frozen=True)
 class Environment:
-    """versions: of "python", and of every distribution that is installed for it."""
+    """Names a model's Python. `versions` covers "python" and each installed distribution."""
 
     python: Path
     versions: dict[str, str] = field(hash=False)
@@ -45,14 +45,14 @@ class Environment:
 def resolve_environment(
     options: ModelOptions, folder: Path, model_file: Path | None
 ) -> Environment:
-    """The environment that `options` name, which is built now if it has to be."""
+    """Returns the environment that `options` names, building it if need be."""
     given = str(options.environment)
     python = _recorded(model_file) if given == RECORDED else _named(given, folder)
     return Environment(python, _versions(python))
 
 
 def variables(python: Path) -> dict[str, str]:
-    """Ours, without those that would lead that Python to our libraries."""
+    """Returns our environment variables for `python`, less those that lead to our libraries."""
     kept = {name: value for name, value in os.environ.items() if name not in _OURS}
     return {**kept, **_SETTINGS, "PATH": os.pathsep.join([str(python.parent), *os.get_exec_path()])}
 

@@ -1,4 +1,4 @@
-"""The model libraries that are supported. Each is one folder here, and one name in `_FOLDERS`.
+"""Lists the supported model libraries. Each is one folder here, and one name in `_FOLDERS`.
 
 A folder's `__init__.py` declares its `LIBRARY` and imports nothing slow. The rest is optional:
 
@@ -33,7 +33,7 @@ _FOLDERS = (
 
 @dataclass(frozen=True, kw_only=True)
 class Library:
-    """What is known of a model library without importing it.
+    """Holds what is known of a model library without importing it.
 
     modules: the top-level modules that its objects come from.
     distributions: those that its predictions depend on. Audits record their versions.

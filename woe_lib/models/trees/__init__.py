@@ -1,1 +1,1 @@
-"""Tree ensembles of several libraries, read into one set of arrays."""
+"""Represents the tree ensembles of several libraries as one set of arrays."""

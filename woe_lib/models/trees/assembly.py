@@ -1,4 +1,4 @@
-"""Joining single trees into an `Ensemble`."""
+"""Joins single trees into an `Ensemble`."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -12,7 +12,7 @@ from woe_lib.models.trees.ensemble import Ensemble, Link, Nodes
 
 @dataclass(frozen=True)
 class Tree:
-    """One tree, numbered from its root at 0. The fields are those of `Nodes`.
+    """Holds one tree, numbered from its root at 0. The fields are those of `Nodes`.
 
     categories: for each categorical node, whether each code goes left.
     """
@@ -38,7 +38,7 @@ def assemble(
     scale: str | None = None,
     stretch: float = 1.0,
 ) -> Ensemble:
-    """`scale` is needed only where the link does not tell it."""
+    """Returns the trees as one `Ensemble`. `scale` is needed only if the link does not imply it."""
     sizes = np.array([len(tree.value) for tree in trees], dtype=np.int64)
     roots = np.cumsum(sizes) - sizes
 
@@ -77,5 +77,5 @@ def assemble(
 
 
 def bits(words: ArrayLike) -> Bools:
-    """A bit set held in 32-bit words, as one flag per member."""
+    """Returns a bit set that is held in 32-bit words as one flag per bit."""
     return np.unpackbits(np.array(words, dtype="<u4").view(np.uint8), bitorder="little") > 0

@@ -1,4 +1,4 @@
-"""A tree ensemble as flat arrays, in a form that compiled code can walk."""
+"""Represents a tree ensemble as flat arrays, in a form that compiled code can walk."""
 
 from typing import Literal, NamedTuple
 
@@ -8,7 +8,7 @@ Link = Literal["identity", "logistic", "softmax", "exp"]
 
 
 class Nodes(NamedTuple):
-    """The nodes of every tree, end to end. All but the last two fields have a line per node.
+    """Holds every tree's nodes, end to end. All but the last two fields have an entry per node.
 
     A value v of input `column` goes left when:
       - it is NaN, or `zero_is_missing` and v is 0: if `missing_left`;
@@ -33,14 +33,14 @@ class Nodes(NamedTuple):
 
 
 class Ensemble(NamedTuple):
-    """Margins are `base` plus the reached leaves' values. `link` turns them into outputs.
+    """Holds trees whose margins are `base` plus the reached leaves. `link` gives the outputs.
 
     Tree t adds its `width` values to the margins from `first_margin[t]` on: a forest's leaves
     hold every class, and a booster's trees hold one margin each. With "logistic" there is one
     margin m and the outputs are (1 - p, p) for p = 1 / (1 + exp(-m)). The other links give one
     output per margin.
 
-    scale: of the margins: "probability", "log_odds", "value" or "log_value".
+    scale: the margins' scale: "probability", "log_odds", "value" or "log_value".
     stretch: the margins are this many times the library's own raw scores. It is 1 but for
         LightGBM's `sigmoid` and forests, and scikit-learn's exponential loss.
     """

@@ -1,4 +1,4 @@
-"""Start a worker. The one argument is the descriptor of its socket."""
+"""Starts a worker. The one argument is the file descriptor of its socket."""
 
 import os
 import signal
@@ -9,9 +9,10 @@ from types import ModuleType
 
 
 def end_with_parent(channel: socket.socket) -> None:
-    """Standard input closes when the parent ends, however it ends.
+    """Forks a watchdog that kills this process group when the parent ends, however it ends.
 
-    A process waits for that, since a model that hangs in native code lets no thread run.
+    The sign is that standard input closes. The watchdog is a process, since a model that hangs in
+    native code lets no thread run.
     """
     if os.fork() == 0:
         channel.close()
@@ -21,6 +22,7 @@ def end_with_parent(channel: socket.socket) -> None:
 
 
 def main() -> None:
+    """Answers requests on the socket until the parent closes it."""
     channel = socket.socket(fileno=int(sys.argv.pop()))
     end_with_parent(channel)
     # A child of the model's that held the socket would hide this process's death.

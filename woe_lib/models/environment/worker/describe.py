@@ -1,4 +1,4 @@
-"""A fitted model as plain data.
+"""Describes a fitted model as plain data.
 
 Each object becomes a dict with its `module` and `name`, its `handle` for later calls, the
 `methods` that it has, its `state`, and the `answers` that it gave to a few calls.
@@ -42,11 +42,12 @@ _QUESTIONS: dict[str, Any] = {
 
 
 def library_of(obj: Any) -> str:
+    """Returns the top-level module that defines the object's class."""
     return type(obj).__module__.partition(".")[0]
 
 
 def describe(value: Any, handles: list[Any], within: tuple[int, ...] = ()) -> Any:
-    """`value`, with every object in it described and added to `handles`."""
+    """Returns `value` with every object in it described, and adds those objects to `handles`."""
     if id(value) in within:
         return None
 
@@ -88,7 +89,7 @@ def _kind(obj: Any) -> tuple[str, str]:
 
 
 def _state(obj: Any) -> dict[str, Any]:
-    """All that scikit-learn's objects hold, and of any other only what its conventions name."""
+    """Returns all attributes of a scikit-learn object, and only the conventional ones of others."""
     if _kind(obj) == _SAMPLING_PIPELINE:
         return {"steps": [step for step in obj.steps if not hasattr(step[1], "fit_resample")]}
     if library_of(obj) != "sklearn" and _kind(obj) not in _SAME_AS:
@@ -117,7 +118,7 @@ def _answers(obj: Any) -> dict[str, Any]:
 
 
 def _saved(obj: Any) -> bytes | None:
-    """A booster in its library's own file format, which later versions read."""
+    """Returns a booster in its library's file format, which later versions read, or else None."""
     library = library_of(obj)
     if library not in _BOOSTERS or not hasattr(obj, "predict"):
         return None

@@ -1,4 +1,4 @@
-"""Loading the model and the user's code with the environment's own libraries."""
+"""Loads the model and the user's code with the environment's own libraries."""
 
 from __future__ import annotations
 
@@ -12,14 +12,14 @@ from typing import Any
 
 
 class _SourceOnly(machinery.SourceFileLoader):
-    """Cached bytecode is trusted by time stamp and size, which a quick edit can leave unchanged."""
+    """Ignores cached bytecode, whose time stamp and size a quick edit can leave unchanged."""
 
     def get_code(self, fullname: str) -> Any:
         return self.source_to_code(self.get_data(self.path), self.path)
 
 
 def import_from(folders: list[str]) -> None:
-    """Put the user's folders first on the path."""
+    """Puts the user's folders first on the import path."""
     installed = tuple(sys.path)
     fresh = machinery.FileFinder.path_hook(
         (machinery.ExtensionFileLoader, machinery.EXTENSION_SUFFIXES),
@@ -36,6 +36,7 @@ def import_from(folders: list[str]) -> None:
 
 
 def named(reference: str) -> Any:
+    """Imports and returns the object that `module:name` names."""
     module, _, name = reference.partition(":")
     return reduce(getattr, name.split("."), import_module(module))
 
@@ -50,5 +51,5 @@ def read(form: str, source: str) -> Any:
 
 
 def save(obj: Any, path: str) -> None:
-    """A model that cloudpickle loaded may hold functions that only it can save."""
+    """Pickles `obj`, with cloudpickle if that is loaded: only it can save some functions."""
     Path(path).write_bytes(sys.modules.get("cloudpickle", pickle).dumps(obj))

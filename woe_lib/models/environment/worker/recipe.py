@@ -1,4 +1,4 @@
-"""From a fitted estimator to one that is ready to be fitted in the same way.
+"""Turns a fitted estimator into an unfitted one that is ready to be fitted in the same way.
 
 Refits of a local model use it too, so that both are made by one recipe.
 """
@@ -16,7 +16,7 @@ class NoRecipe(Exception):
 
 
 def chosen(obj: Any) -> Any:
-    """The estimator itself, given its bound method, a frozen one or the search that chose it."""
+    """Returns the estimator behind a bound method, a frozen estimator or a parameter search."""
     if hasattr(obj, "__self__") and obj.__name__ in ("predict", "predict_proba"):
         return chosen(obj.__self__)
     if _is(obj, "FrozenEstimator"):
@@ -25,7 +25,7 @@ def chosen(obj: Any) -> Any:
 
 
 def unfitted(original: Any, seed: int) -> Any:
-    """A clone whose random states are `seed`, `seed + 1` and so on."""
+    """Returns a clone with random states `seed`, `seed + 1` and so on, or raises NoRecipe."""
     from sklearn.base import clone
 
     fitted = chosen(original)
@@ -47,7 +47,7 @@ def unfitted(original: Any, seed: int) -> Any:
 
 
 def fit_arguments(original: Any, categorical: list[int]) -> dict[str, Any]:
-    """LightGBM takes columns of category codes as an argument of `fit`."""
+    """Returns extra arguments for `fit`, which is where LightGBM takes its categorical columns."""
     fitted, prefix = chosen(original), ""
     while _is(fitted, "Pipeline"):
         name, fitted = fitted.steps[-1]
@@ -58,7 +58,7 @@ def fit_arguments(original: Any, categorical: list[int]) -> dict[str, Any]:
 
 
 def _is(obj: Any, kind: str) -> bool:
-    """By name, since older versions of scikit-learn lack some of the classes."""
+    """Returns whether `obj` is of the class named `kind`, which an old scikit-learn may lack."""
     return any(own.__name__ == kind for own in type(obj).__mro__)
 
 
@@ -80,7 +80,7 @@ def _frozen(obj: Any) -> bool:
 
 
 def _as_fitted(estimator: Any, fitted: Any) -> None:
-    """Give a booster what its `fit` was told. Early stopping becomes the rounds that it kept."""
+    """Gives a booster's clone the settings of its fit. Early stopping becomes the rounds kept."""
     library = _library(fitted)
     if library == "xgboost":
         estimator.set_params(n_jobs=1)

@@ -1,4 +1,4 @@
-"""The requests that a worker answers."""
+"""Answers the requests that are sent to a worker."""
 
 from __future__ import annotations
 
@@ -19,6 +19,7 @@ _RAW = {"xgboost": {"output_margin": True}, "lightgbm": {"raw_score": True}}
 
 
 def serve(channel: socket.socket) -> None:
+    """Answers requests until the socket closes. An exception is sent back as its types and text."""
     session = ModelSession()
     while True:
         try:
@@ -44,12 +45,13 @@ def _one_process() -> Any:
 
 
 class ModelSession:
-    """One model. A handle is the position of one of its objects in `parts`, the whole being 0."""
+    """Holds one model. A handle is the index of one of its objects in `parts`; the model is 0."""
 
     def __init__(self) -> None:
         self.parts: list[Any] = []
 
     def open(self, form: str, source: str, folders: list[str]) -> dict[str, Any]:
+        """Loads the model, and returns its description and the warnings that loading raised."""
         load.import_from(folders)
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
@@ -81,10 +83,11 @@ class ModelSession:
         return None if found is None else {name: survey.is_installed(name) for name in found}
 
     def call(self, method: str, data: Any) -> Any:
+        """Returns what the model's `method` gives for `data`."""
         return _array(getattr(self.parts[0], method)(data))
 
     def scores(self, handle: int, library: str, scale: str, data: Any) -> Any:
-        """The output on `scale` of a model or of its last step, which is one of `library`."""
+        """Returns the output on `scale` of the model or its last step, which is from `library`."""
         obj = self.parts[handle]
         if type(obj).__name__ == "Booster" and library == "xgboost":
             return _xgboost_scores(obj, scale, data)
@@ -95,23 +98,28 @@ class ModelSession:
         return _array(getattr(obj, _output_method(obj))(data))
 
     def transform(self, handles: list[int], data: Any) -> Any:
+        """Returns `data` after it has passed through the transformers at `handles`, in order."""
         for handle in handles:
             data = self.parts[handle].transform(data)
         return data
 
     def importances(self, handle: int) -> Any:
+        """Returns an estimator's `feature_importances_`, or None if it has none."""
         return getattr(self.parts[handle], "feature_importances_", None)
 
     def explain(self, reference: str, folder: str, rows: Any, seed: int) -> Any:
+        """Returns what the user's explainer `module:name`, from `folder`, gives for the rows."""
         if folder not in sys.path:
             load.import_from([folder])
         index = rows.index
         return wire.in_order(load.named(reference)(rows, seed), index)
 
     def check_refittable(self) -> None:
+        """Raises NoRecipe if the model cannot be fitted again."""
         recipe.unfitted(self.parts[0], 0)
 
     def refit(self, data: Any, labels: Any, categorical: list[int], seed: int, path: str) -> None:
+        """Fits a clone of the model with `seed`, and pickles it to `path`."""
         estimator = recipe.unfitted(self.parts[0], seed)
         estimator.fit(data, labels, **recipe.fit_arguments(self.parts[0], categorical))
         load.save(estimator, path)

@@ -1,4 +1,4 @@
-"""Plain data over a socket, between any two versions of Python, NumPy and pandas.
+"""Sends plain data over a socket, between any two versions of Python, NumPy and pandas.
 
 A message is JSON, followed by the bytes of the arrays that it mentions. In that JSON
 every list starts with a word that says what it stands for. Reading a message runs no code.
@@ -22,6 +22,7 @@ _FEW = 64
 
 
 def send(channel: socket.socket, value: Any) -> None:
+    """Sends `value` as one message. Raises TypeError if it is not plain data."""
     arrays: list[Any] = []
     body = _encode(value, arrays)
     layouts = [(np.lib.format.dtype_to_descr(array.dtype), array.shape) for array in arrays]
@@ -33,7 +34,7 @@ def send(channel: socket.socket, value: Any) -> None:
 
 
 def receive(channel: socket.socket) -> Any:
-    """The next message. EOFError if the other side has gone."""
+    """Returns the next message. Raises EOFError if the other side has gone."""
     (length,) = _LENGTH.unpack(_fill(channel, bytearray(_LENGTH.size)))
     layouts, body = json.loads(_fill(channel, bytearray(length)))
     arrays = [np.empty(shape, np.lib.format.descr_to_dtype(kind)) for kind, shape in layouts]
@@ -45,7 +46,7 @@ def receive(channel: socket.socket) -> Any:
 
 
 def in_order(returned: Any, index: Any) -> Any:
-    """A frame with its rows put back in the order of `index`, since an index is not sent."""
+    """Returns a frame with its rows back in the order of `index`, since an index is not sent."""
     shuffled = hasattr(returned, "columns") and set(returned.index) == set(index)
     return returned.loc[index] if shuffled else returned
 
@@ -98,7 +99,7 @@ def _encode(value: Any, arrays: list[Any]) -> Any:
 
 
 def _objects(array: Any) -> tuple[Any, ...]:
-    """Long runs of text go as their distinct values and a code for each."""
+    """Returns an object array's tag and parts. Long text goes as distinct values and codes."""
     pd = sys.modules.get("pandas")
     if array.ndim == 2 and len(array) > _FEW and array.shape[1]:
         return ("side by side", *array.T)
@@ -140,6 +141,7 @@ def _decode(value: Any, arrays: list[Any]) -> Any:
 
 
 def object_array(values: list[Any], shape: Any = -1) -> Any:
+    """Returns `values` as an array of objects, without unpacking any that are sequences."""
     array = np.empty(len(values), dtype=object)
     for at, value in enumerate(values):
         array[at] = value

@@ -1,4 +1,4 @@
-"""CatBoost's models."""
+"""Supports CatBoost's models."""
 
 from woe_lib.models.libraries import Library
 

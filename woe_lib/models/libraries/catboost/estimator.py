@@ -1,4 +1,4 @@
-"""CatBoost's classifier, its regressor and the untyped model that a file loads as."""
+"""Wraps CatBoost's classifier, its regressor and the untyped model that a file loads as."""
 
 import json
 from collections.abc import Callable
@@ -40,9 +40,10 @@ _SPELLINGS = ("{}", " {}", "{}.0")
 
 
 class CatBoost(Estimator):
-    """It keeps only hashes of its categories. Our codes number the words that it has been given.
+    """Wraps a CatBoost model, which keeps only hashes of its categories.
 
-    The first codes of a column are kept for the categories that one-hot splits ask for.
+    Our codes number the category strings in the order in which they are met. The first codes of a
+    column are reserved for the categories that one-hot splits test.
     """
 
     def __init__(self, obj: Any) -> None:
@@ -84,7 +85,7 @@ class CatBoost(Estimator):
         return bool(self._cats)
 
     def prepare(self, data: Any) -> None:
-        """Find how each column's words and gaps were written in fitting.
+        """Finds how each column's categories and missing values were written in fitting.
 
         All unseen words lead to the same leaves, so a word that leads elsewhere is a fitted one.
         """
@@ -119,7 +120,7 @@ class CatBoost(Estimator):
         return matrix
 
     def spelled(self, matrix: Floats) -> pd.DataFrame:
-        """The result of `numbers` with the words that were fitted, under the model's names."""
+        """Returns a matrix from `numbers` as a frame with the fitted categories and names."""
         columns: dict[Any, Any] = dict(enumerate(matrix.T))
         for j, known in self._words.items():
             words = pd.Categorical.from_codes(matrix[:, j].astype(np.intp), known)

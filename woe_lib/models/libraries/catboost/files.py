@@ -1,4 +1,4 @@
-"""CatBoost's binary and JSON files."""
+"""Reads CatBoost's binary and JSON files."""
 
 from pathlib import Path
 from typing import Any
@@ -7,4 +7,5 @@ import catboost
 
 
 def read(path: Path) -> Any:
+    """Returns the model in the file, as an untyped `CatBoost`."""
     return catboost.CatBoost().load_model(str(path), format=path.suffix.lower()[1:])

@@ -1,4 +1,4 @@
-"""Reading CatBoost's trees from its JSON form."""
+"""Reads CatBoost's trees from its JSON form."""
 
 import json
 from pathlib import Path
@@ -14,6 +14,7 @@ _READABLE = {"cat_features_hash", "categorical_features", "float_features"}
 
 
 def saved_form(model: Any, pool: Any = None) -> dict[str, Any]:
+    """Returns the model's JSON form. With a `pool`, that includes the hashes of its categories."""
     with TemporaryDirectory() as folder:
         path = Path(folder, "model.json")
         model.save_model(str(path), format="json", pool=pool)
@@ -21,15 +22,15 @@ def saved_form(model: Any, pool: Any = None) -> dict[str, Any]:
 
 
 def hashes(model: Any, pool: Any) -> dict[str, int]:
-    """What CatBoost turns each word of `pool` into."""
+    """Returns CatBoost's hash of each category in `pool`."""
     known = saved_form(model, pool)["features_info"].get("cat_features_hash", [])
     return {word["value"]: word["hash"] % 2**32 for word in known}
 
 
 def one_hot_levels(saved: dict[str, Any]) -> dict[int, list[int]] | None:
-    """By column, the hashes of the categories that splits ask for.
+    """Returns, by column, the hashes of the categories that splits test.
 
-    None if the trees split on anything but numbers and single categories. CatBoost's target
+    Returns None if the trees split on anything but numbers and single categories. CatBoost's target
     statistics (CTRs) are functions of several columns at once, which `Nodes` cannot hold.
     """
     features = saved["features_info"]
@@ -42,7 +43,10 @@ def one_hot_levels(saved: dict[str, Any]) -> dict[int, list[int]] | None:
 
 
 def read(saved: dict[str, Any], link: Link) -> Ensemble | None:
-    """For numbers rounded to single precision, and categories numbered by `one_hot_levels`."""
+    """Returns the trees as an `Ensemble`, or None if they cannot be read.
+
+    Its input must be rounded to single precision, with categories numbered by `one_hot_levels`.
+    """
     levels = one_hot_levels(saved)
     if levels is None:
         return None
@@ -64,7 +68,7 @@ class _Splits:
         )
 
     def line(self, split: dict[str, Any]) -> tuple[int, float, bool, int]:
-        """The column, the threshold, whether a gap goes left, and the code that goes right."""
+        """Returns the column, threshold, whether NaN goes left, and the code that goes right."""
         if split["split_type"] == "OneHotFeature":
             column = self._categories[split["cat_feature_index"]]["flat_feature_index"]
             return column, 0.0, True, self._levels[column].index(split["value"] % 2**32)
@@ -77,7 +81,7 @@ _LEAF = (0, 0.0, True, -1)
 
 
 def _symmetric(saved: dict[str, Any], splits: _Splits, factor: float) -> Tree:
-    """Every node of a level has the same split, and the last one listed is the root's."""
+    """Returns an oblivious tree. Each level has one split, and the last listed is the root's."""
     levels = [splits.line(split) for split in reversed(saved["splits"] or [])]
     leaves = 2 ** len(levels)
     lines = np.repeat([*levels, _LEAF], 2 ** np.arange(len(levels) + 1), axis=0)

@@ -1,4 +1,4 @@
-"""imbalanced-learn's Pipelines and ensembles, which are called as scikit-learn's are."""
+"""Supports imbalanced-learn's Pipelines and ensembles, which are called as scikit-learn's are."""
 
 from woe_lib.models.libraries import Library
 

@@ -1,4 +1,4 @@
-"""LightGBM's boosters and their scikit-learn wrappers."""
+"""Supports LightGBM's boosters and their scikit-learn wrappers."""
 
 from woe_lib.models.libraries import Library
 

@@ -1,4 +1,4 @@
-"""LightGBM's scikit-learn wrappers and its raw booster."""
+"""Wraps LightGBM's scikit-learn estimators and its raw booster."""
 
 import re
 from typing import Any
@@ -21,6 +21,8 @@ _ZERO = float(np.float32(1e-35))  # LightGBM reads anything no larger as zero.
 
 
 class LightGBM(Estimator):
+    """Predicts with a copy of a LightGBM booster, cut at the best round of early stopping."""
+
     def __init__(self, obj: Any) -> None:
         super().__init__()
         raw = isinstance(obj, lightgbm.Booster)
@@ -39,7 +41,7 @@ class LightGBM(Estimator):
         self.categorical = frozenset(map(int, declared[1].split(",") if declared else ())) | {
             j for j, values in enumerate(ranges) if values != "none" and values[0] != "["
         }
-        # LightGBM keeps the levels of every `category` column in order, but not whose they are.
+        # LightGBM keeps the levels of every `category` column in order, but not which column.
         self._unplaced = [Levels(levels) for levels in self._booster.pandas_categorical or ()]
         if len(self._unplaced) == len(self.categorical):
             self.levels = dict(zip(sorted(self.categorical), self._unplaced, strict=True))
@@ -59,7 +61,7 @@ class LightGBM(Estimator):
         return len(self.levels) < len(self._unplaced)
 
     def prepare(self, data: Any) -> None:
-        """Give each list of levels, in order, to the remaining column that fits it best."""
+        """Assigns each recorded list of levels, in order, to the best remaining column."""
         frame, start = pd.DataFrame(data), 0
         for done, levels in enumerate(self._unplaced, 1):
             candidates = range(start, frame.shape[1] - len(self._unplaced) + done)
@@ -116,6 +118,6 @@ wrap = LightGBM
 
 
 def _fit(levels: Levels, column: pd.Series) -> float:
-    """The Jaccard index of `levels` and the column's values."""
+    """Returns the Jaccard index of `levels` and the column's values."""
     unseen = len(levels.unseen(column))
     return float(column.nunique() - unseen) / (len(levels.values) + unseen or 1)

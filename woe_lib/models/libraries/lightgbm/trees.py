@@ -1,4 +1,4 @@
-"""Reading LightGBM's trees from its text form."""
+"""Reads LightGBM's trees from its text form."""
 
 from typing import NamedTuple
 
@@ -26,23 +26,24 @@ _MISSING_NONE, _MISSING_ZERO = 0, 1
 
 
 class Saved(NamedTuple):
-    """The `key=value` lines of a model's header and of each of its trees."""
+    """Holds the `key=value` lines of a model's header and of each of its trees."""
 
     header: dict[str, str]
     trees: list[dict[str, str]]
 
     @property
     def objective(self) -> list[str]:
-        """Its name, then its settings, such as "sigmoid:1"."""
+        """The objective's name, followed by its settings, such as "sigmoid:1"."""
         return self.header.get("objective", "custom").split()
 
     @property
     def link(self) -> Link | None:
+        """The objective's link function, or None if it is not one that we know."""
         return None if "sqrt" in self.objective else _LINKS.get(self.objective[0])
 
     @property
     def slope(self) -> float:
-        """What the sum of the trees is multiplied by before the link."""
+        """The factor by which the sum of the trees is multiplied before the link."""
         settings = dict(setting.partition(":")[::2] for setting in self.objective[1:])
         rounds = len(self.trees) // int(self.header["num_tree_per_iteration"])
         return float(settings.get("sigmoid", 1)) / (
@@ -51,10 +52,12 @@ class Saved(NamedTuple):
 
     @property
     def split_columns(self) -> Ints:
+        """The column of every split in every tree."""
         return _ints(" ".join(tree["split_feature"] for tree in self.trees))
 
 
 def parse(text: str) -> Saved:
+    """Returns the header and the trees of a model's text form."""
     blocks = text.partition("\nend of trees\n")[0].split("\nTree=")
     header, *trees = (
         dict(line.partition("=")[::2] for line in block.split("\n")) for block in blocks
@@ -63,6 +66,7 @@ def parse(text: str) -> Saved:
 
 
 def read(saved: Saved) -> Ensemble | None:
+    """Returns the trees as an `Ensemble`, or None if they cannot be read."""
     if saved.link is None or not saved.trees or saved.trees[0].get("is_linear") == "1":
         return None
     margins, slope = int(saved.header["num_tree_per_iteration"]), saved.slope
@@ -71,7 +75,7 @@ def read(saved: Saved) -> Ensemble | None:
 
 
 def _tree(saved: dict[str, str], slope: float, margin: int) -> Tree:
-    """LightGBM numbers splits and leaves apart. Here the leaves follow the splits."""
+    """Returns one tree, with the leaves numbered after the splits. LightGBM numbers them apart."""
     values, threshold = _floats(saved["leaf_value"]), _floats(saved["threshold"])
     decision = _ints(saved["decision_type"])
     categorical, default_left, missing = decision & 1 > 0, decision & 2 > 0, decision >> 2 & 3

@@ -1,4 +1,4 @@
-"""MLflow's model folders."""
+"""Supports MLflow's model folders."""
 
 from woe_lib.models.libraries import Library
 

@@ -1,4 +1,4 @@
-"""MLflow model folders, and fetching one from a tracking server or registry."""
+"""Reads MLflow model folders, and fetches them from a tracking server or registry."""
 
 import json
 import logging
@@ -30,7 +30,7 @@ _NATIVE = {
 
 
 class PyfuncModel(FunctionModel):
-    """MLflow's generic flavour, given the column types that its signature enforces."""
+    """Calls MLflow's generic flavour, with the column types that its signature enforces."""
 
     def __init__(self, pyfunc: Any) -> None:
         schema = pyfunc.metadata.get_input_schema()
@@ -68,7 +68,10 @@ class PyfuncModel(FunctionModel):
 
 
 def read(path: Path) -> Any:
-    """The library's own object where there is one, since pyfunc gives labels and hides trees."""
+    """Returns the folder's model, as its library's own object if it has a native flavour.
+
+    That is preferred because pyfunc gives labels and hides trees.
+    """
     flavors = _flavors(path)
     with _quiet():
         if "onnx" in flavors:
@@ -80,7 +83,7 @@ def read(path: Path) -> Any:
 
 
 def signature_names(path: Path) -> tuple[str, ...]:
-    """The columns that the signature names, in its order. Empty unless it names them all."""
+    """Returns the signature's column names in order, or none unless every column has one."""
     signature = YAML(typ="safe").load(path / "MLmodel").get("signature") or {}
     columns = json.loads(signature.get("inputs") or "[]")
     names = tuple(column.get("name") for column in columns if column["type"] != "tensor")
@@ -88,6 +91,7 @@ def signature_names(path: Path) -> tuple[str, ...]:
 
 
 def library_versions(path: Path) -> dict[str, str]:
+    """Returns the versions of the model libraries that the folder was saved with."""
     flavors = _flavors(path)
     return {
         library: str(flavors[flavor][key])
@@ -97,6 +101,7 @@ def library_versions(path: Path) -> dict[str, str]:
 
 
 def download(uri: str, destination: Path) -> Path:
+    """Downloads the model at `uri` and returns its folder. Raises InputError if there is none."""
     destination.mkdir(parents=True, exist_ok=True)
     with _quiet():
         from mlflow.artifacts import download_artifacts

@@ -1,4 +1,4 @@
-"""Models that were exported to ONNX."""
+"""Supports models that were exported to ONNX."""
 
 from woe_lib.models.libraries import Library
 

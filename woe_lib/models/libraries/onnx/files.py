@@ -1,4 +1,4 @@
-"""ONNX graphs that take one tensor, or one input per column."""
+"""Reads and runs ONNX graphs that take one tensor, or one input per column."""
 
 import re
 from pathlib import Path
@@ -26,6 +26,8 @@ _AGREEMENT = 0.9
 
 
 class OnnxModel(Model):
+    """Predicts with an ONNX graph, in ONNX Runtime on one thread."""
+
     description = "ONNX model"
 
     def __init__(self, model: Any) -> None:
@@ -68,7 +70,7 @@ class OnnxModel(Model):
         return self.inputs.names is None
 
     def traced_features(self, training: pd.DataFrame) -> set[str]:
-        """Numbers that meet no encoder, and text that an encoder knows."""
+        """Returns the numeric features that meet no encoder, and text that an encoder knows."""
         known = (
             name for name, own in training.items() if np.isfinite(self._words.codes(own)).any()
         )
@@ -94,7 +96,7 @@ class OnnxModel(Model):
             return np.concatenate([part.reshape(batch, -1) for (part,) in parts])[:rows]
 
     def _survey(self, frame: pd.DataFrame) -> None:
-        """The graph does not say what its scores are, so look at some, and at their labels."""
+        """Infers the classes and scale, which the graph omits, from some scores and labels."""
         frame = frame.iloc[:: -(-len(frame) // _SURVEY_ROWS)]
         outputs = as_outputs(self._run(self._output, frame), len(frame))
         width, shares = outputs.shape[1], probability_fault(outputs) is None
@@ -154,15 +156,16 @@ class OnnxModel(Model):
 
 
 def read(path: Path) -> Model:
+    """Returns the model in an ONNX file."""
     return OnnxModel(onnx.load(path))
 
 
 def with_weights(path: Path, scratch: Path) -> Path:
-    """`path`, or a copy in `scratch` with its external data inside."""
+    """Returns `path`, or if it has external data, a copy in `scratch` with that data inside."""
     try:
         bare = onnx.load(path, load_external_data=False)
     except DecodeError:
-        return path  # Loading it says so.
+        return path  # The error is reported when the model is loaded.
     try:
         whole = onnx.load(path)
     except (onnx.checker.ValidationError, OSError, ValueError) as error:

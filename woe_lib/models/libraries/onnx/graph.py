@@ -1,4 +1,4 @@
-"""What an ONNX graph says about its scores, its labels and its categories."""
+"""Reads what an ONNX graph says about its scores, its labels and its categories."""
 
 import re
 from typing import Any
@@ -18,16 +18,17 @@ _MOVERS = (*_LOOKUPS, *_RESHAPERS, "Concat", "Slice")
 
 
 def dtype_of(value: Any) -> np.dtype[Any]:
+    """Returns the NumPy type of one of a graph's input or output tensors."""
     return np.dtype(onnx.helper.tensor_dtype_to_np_dtype(value.type.tensor_type.elem_type))
 
 
 def words(graph: Any) -> list[str]:
-    """The text levels of all its encoders."""
+    """Returns the text levels of all the graph's encoders."""
     return [word for own in _attributes(graph.node, _WORDS) for word in own]
 
 
 def encoded_tensors(graph: Any) -> set[str]:
-    """The tensors whose values reach a category encoder unchanged."""
+    """Returns the names of the tensors whose values reach a category encoder unchanged."""
     found: set[str] = set()
     for node in reversed(graph.node):
         if node.op_type in _ENCODERS or (node.op_type in _MOVERS and found & set(node.output)):
@@ -36,12 +37,13 @@ def encoded_tensors(graph: Any) -> set[str]:
 
 
 def label_tensor(graph: Any) -> str | None:
+    """Returns the name of the first output that is not a float, which holds labels, or None."""
     tensors = (output for output in graph.output if output.type.HasField("tensor_type"))
     return next((str(output.name) for output in tensors if dtype_of(output).kind != "f"), None)
 
 
 def classes(graph: Any) -> tuple[object, ...] | None:
-    """A classifier node's labels, or else the table in which the graph looks its label up."""
+    """Returns the labels of a classifier node or of the graph's look-up table, or None."""
     if listed := _attributes(graph.node[::-1], _LABELS):
         return tuple(listed[0])
     makers = {name: node for node in graph.node for name in node.output}
@@ -56,7 +58,7 @@ def classes(graph: Any) -> tuple[object, ...] | None:
 
 
 def score_tensor(graph: Any) -> str:
-    """The name of the scores. A ZipMap's input is made an output, as its dicts are slow."""
+    """Returns the scores' name. A ZipMap's input is made an output, as its dicts are slow."""
     for node in graph.node:
         if node.op_type == "ZipMap":
             graph.output.append(onnx.ValueInfoProto(name=node.input[0]))
@@ -71,6 +73,7 @@ def score_tensor(graph: Any) -> str:
 
 
 def is_regressor(graph: Any) -> bool:
+    """Returns whether the graph has a regressor node."""
     return any(node.op_type.endswith("Regressor") for node in graph.node)
 
 

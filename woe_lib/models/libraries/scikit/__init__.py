@@ -1,4 +1,4 @@
-"""scikit-learn's estimators, and the joblib and pickle files that hold any Python model."""
+"""Supports scikit-learn's estimators, and the joblib and pickle files of any Python model."""
 
 from woe_lib.models.libraries import Library
 

@@ -1,4 +1,4 @@
-"""scikit-learn's estimators, and any object with the same methods."""
+"""Wraps scikit-learn's estimators, and any object with the same methods."""
 
 import copy
 from typing import Any
@@ -33,6 +33,7 @@ _LEAST_SQUARES = (
 
 
 def wrap(obj: Any) -> Estimator:
+    """Returns the most specific `Estimator` for a fitted object."""
     if type(obj) in (HistGradientBoostingClassifier, HistGradientBoostingRegressor):
         return HistBoosting(obj)
     if type(obj) is IsolationForest:
@@ -46,6 +47,8 @@ def wrap(obj: Any) -> Estimator:
 
 
 class Scikit(Estimator):
+    """Calls the first of `predict_proba`, `decision_function` and `predict` that an object has."""
+
     def __init__(self, obj: Any) -> None:
         super().__init__()
         if getattr(obj, "decision_function_shape", None) == "ovo":
@@ -120,7 +123,7 @@ class Scikit(Estimator):
 
 
 class TreeEstimator(Scikit):
-    """A tree, a forest or classic gradient boosting. All compare in single precision."""
+    """Wraps a tree, a forest or classic gradient boosting, which compare in single precision."""
 
     def __init__(self, obj: Any) -> None:
         # Checking names costs more than a small tree's prediction, and the order is already right.
@@ -133,7 +136,7 @@ class TreeEstimator(Scikit):
         self._obj.verbose = 0
         self.numeric = self.finite = True
         self._gap_codes: dict[int, int] = {}
-        if getattr(obj, "is_categorical_", None) is not None:  # We code them, once, for it.
+        if getattr(obj, "is_categorical_", None) is not None:  # We encode its categories.
             fitted = obj._preprocessor.named_transformers_["categorical"].categories_
             for j, own in zip(np.flatnonzero(obj.is_categorical_).tolist(), fitted, strict=True):
                 self.levels[j] = Levels(own)
@@ -178,7 +181,7 @@ class TreeEstimator(Scikit):
 
 
 class Isolation(Scikit):
-    """An isolation forest. Its trees add up to the mean path length, which its score rises with."""
+    """Wraps an isolation forest. Its trees sum to the mean path length, which raises its score."""
 
     def __init__(self, obj: Any) -> None:
         super().__init__(obj)
@@ -199,7 +202,10 @@ class Isolation(Scikit):
 
 
 class HistBoosting(Scikit):
-    """It codes its categories and moves them to the front. We do both for it, more quickly."""
+    """Wraps histogram gradient boosting, and replaces its preprocessing with a quicker one.
+
+    That preprocessing encodes the categorical columns and moves them to the front.
+    """
 
     def __init__(self, obj: Any) -> None:
         super().__init__(obj)

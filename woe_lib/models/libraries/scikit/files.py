@@ -8,6 +8,7 @@ from typing import Any
 
 
 def read(path: Path) -> Any:
+    """Returns the object in the file, loaded by joblib if that is installed."""
     try:
         if find_spec("joblib"):
             return import_module("joblib").load(path)

@@ -1,4 +1,4 @@
-"""Reading scikit-learn's trees, forests and both kinds of gradient boosting."""
+"""Reads scikit-learn's trees, forests and both kinds of gradient boosting."""
 
 from typing import Any
 
@@ -43,21 +43,24 @@ _BY_THRESHOLD, _BY_SET = 0, 1
 
 
 def known_layout(estimator: Any) -> bool:
-    """Whether the nodes of one of `EXACT_TREES`, or of histogram boosting, are of a known form."""
+    """Returns whether we know every node field of one of `EXACT_TREES` or histogram boosting."""
     if hasattr(estimator, "_predictors"):
         return set(estimator._predictors[0][0].nodes.dtype.names) <= _HISTOGRAM_FIELDS
     return set(_nodes(fitted_trees(estimator)[0]).dtype.names) <= _NODE_FIELDS
 
 
 def fitted_trees(estimator: Any) -> list[Any]:
-    """The low-level trees of one of `EXACT_TREES`. Boosting's go by round, then by class."""
+    """Returns the low-level trees of one of `EXACT_TREES`. Boosting's go by round, then class."""
     if isinstance(estimator, BOOSTING):
         return [member.tree_ for member in estimator.estimators_.ravel()]
     return [member.tree_ for member in getattr(estimator, "estimators_", [estimator])]
 
 
 def read(estimator: Any) -> Ensemble | None:
-    """One of `EXACT_TREES`, for input that is rounded to single precision."""
+    """Returns one of `EXACT_TREES` as an `Ensemble`, or None if it cannot be read.
+
+    The ensemble's input must be rounded to single precision.
+    """
     fitted = fitted_trees(estimator)
     if not known_layout(estimator) or not all(map(_known_splits, fitted)):
         return None
@@ -77,7 +80,7 @@ def read(estimator: Any) -> Ensemble | None:
 
 
 def boosting_start(estimator: Any) -> Floats | None:
-    """(margin,): where classic boosting starts from. None if that depends on the row."""
+    """Returns classic boosting's initial value per margin, or None if it depends on the row."""
     init = estimator.init_
     constant = isinstance(init, str | DummyRegressor) or (
         isinstance(init, DummyClassifier) and init.strategy == "prior"
@@ -93,12 +96,12 @@ def _nodes(fitted: Any) -> Any:
 
 
 def _kinds(fitted: Any) -> Ints:
-    """(node,): how each splits. Before version 1.10 there were only thresholds."""
+    """Returns each node's kind of split. Before version 1.10 there were only thresholds."""
     return np.where(fitted.children_left < 0, _BY_THRESHOLD, getattr(fitted, "split_kind", 0))
 
 
 def _known_splits(fitted: Any) -> bool:
-    """False for extra trees with categories, which split on a hash of the code."""
+    """Returns whether every split can be read. Extra trees' hashed category splits cannot."""
     return bool(np.isin(_kinds(fitted), (_BY_THRESHOLD, _BY_SET)).all())
 
 
@@ -118,12 +121,16 @@ def _tree(fitted: Any, weight: float, margin: int) -> Tree:
 
 
 def histogram_link(estimator: Any) -> Link | None:
+    """Returns histogram boosting's link function, or None if it is not supported."""
     name = type(estimator._loss.link).__name__
     return None if name == "HalfLogitLink" else _LINKS.get(name)
 
 
 def read_histogram(estimator: Any, order: Ints) -> Ensemble | None:
-    """Histogram boosting, whose own column j is the input's column `order[j]`."""
+    """Returns histogram boosting as an `Ensemble`, or None if it cannot be read.
+
+    The estimator's own column j is the input's column `order[j]`.
+    """
     link = histogram_link(estimator)
     if link is None or not known_layout(estimator):
         return None

@@ -1,4 +1,4 @@
-"""skops files, which hold scikit-learn's estimators."""
+"""Supports skops files, which hold scikit-learn's estimators."""
 
 from woe_lib.models.libraries import Library
 

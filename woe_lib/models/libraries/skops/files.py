@@ -1,4 +1,4 @@
-"""skops files. Like a pickle, the file is trusted: every type that it names is loaded."""
+"""Reads skops files."""
 
 from pathlib import Path
 from typing import Any
@@ -7,4 +7,5 @@ from skops import io
 
 
 def read(path: Path) -> Any:
+    """Returns the object in the file. Like a pickle, it is trusted: every type in it is loaded."""
     return io.load(path, trusted=io.get_untrusted_types(file=path))

@@ -1,4 +1,4 @@
-"""statsmodels' fitted results."""
+"""Supports statsmodels' fitted results."""
 
 from woe_lib.models.libraries import Library
 

@@ -1,4 +1,4 @@
-"""The results of a statsmodels fit, from a formula or from a table with or without a constant."""
+"""Wraps the results of a statsmodels fit."""
 
 import re
 from typing import Any
@@ -20,6 +20,8 @@ from woe_lib.models.model import Linear
 
 
 class Statsmodels(Estimator):
+    """Predicts with results fitted from a formula, or from a table with or without a constant."""
+
     def __init__(self, obj: Any) -> None:
         super().__init__()
         if not hasattr(obj, "params"):
@@ -73,7 +75,7 @@ class Statsmodels(Estimator):
         return outputs
 
     def _read_table(self, model: Any) -> None:
-        """The column of ones is the intercept, not a feature."""
+        """Sets the inputs from the fitted table, whose column of ones is only the intercept."""
         # Some models list further parameters, such as a dispersion, after their columns.
         extra = getattr(model, "k_extra", 0)
         names = [str(name) for name in model.exog_names]
@@ -89,7 +91,7 @@ class Statsmodels(Estimator):
         self.names = None if numbered or isinstance(fitted_on, np.ndarray) else tuple(names)
 
     def _read_formula(self, frame: Any) -> None:
-        """Its inputs are the columns of the fitted table that the formula's right side names."""
+        """Sets the inputs to the fitted table's columns that the formula's right side names."""
         self.numeric = isinstance(frame, pd.DataFrame)
         if not self.numeric:
             return

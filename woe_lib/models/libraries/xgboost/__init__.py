@@ -1,4 +1,4 @@
-"""XGBoost's boosters and their scikit-learn wrappers."""
+"""Supports XGBoost's boosters and their scikit-learn wrappers."""
 
 from woe_lib.models.libraries import Library
 

@@ -1,4 +1,4 @@
-"""XGBoost's scikit-learn wrappers and its raw booster."""
+"""Wraps XGBoost's scikit-learn estimators and its raw booster."""
 
 import json
 from itertools import pairwise
@@ -22,6 +22,8 @@ from woe_lib.models.trees.ensemble import Ensemble
 
 
 class XGBoost(Estimator):
+    """Predicts with a copy of an XGBoost booster, using the same rounds as the original does."""
+
     float32 = True
 
     def __init__(self, obj: Any) -> None:
@@ -63,16 +65,16 @@ class XGBoost(Estimator):
             self.scale = "margin" if margin else "probability"
 
     def declare(self, missing: float | None, fitted_on_sparse: bool | None) -> None:
-        """Take the user's word for which values are gaps."""
+        """Sets which values count as missing, from `model.missing` and `model.sparse`."""
         self._missing = self._missing if missing is None else np.float32(missing)
         self._sparse = fitted_on_sparse
 
     def zeros_like_gaps(self, matrix: Floats) -> list[int]:
-        """The columns of the training `matrix` whose zeros seem to have been gaps in fitting.
+        """Returns the columns of the training `matrix` whose zeros seem to have been missing.
 
         There are two signs. Every leaf was made for some training rows, so the right reading of
-        zeros reaches leaves that the wrong one leaves empty. And splits that met no gaps in
-        fitting all send them the same way.
+        zeros reaches leaves that the wrong one leaves empty. And splits that met no missing values
+        in fitting all send them the same way.
         """
         zeros = (matrix == 0) & ~np.isnan(matrix).any(axis=0)
         if self._sparse is not None or not zeros.any() or self._read is None:
@@ -92,7 +94,7 @@ class XGBoost(Estimator):
         return bool(self.categorical - self.levels.keys())
 
     def prepare(self, data: Any) -> None:
-        """Before version 3.1 a model kept no levels, only codes in the training frame's order."""
+        """Takes unrecorded levels from the training data. Before 3.1, XGBoost kept only codes."""
         if sparse.issparse(data):
             return
         frame = pd.DataFrame(data)
@@ -154,7 +156,7 @@ class XGBoost(Estimator):
         return None if columns is None else np.isin(np.arange(self.count or 0), columns)
 
     def _leaves(self, matrix: Floats) -> set[int]:
-        """A number for each leaf that some row reaches."""
+        """Returns a unique number for each leaf that some row reaches."""
         found = self._booster.predict(self._matrix(matrix), pred_leaf=True, validate_features=False)
         leaves = found.reshape(len(matrix), -1).astype(np.int64)
         return set(pd.unique((leaves * leaves.shape[1] + np.arange(leaves.shape[1])).ravel()))
@@ -190,7 +192,7 @@ def _recorded_levels(learner: dict[str, Any]) -> dict[int, dict[str, Any]]:
 
 
 def _readable(recorded: dict[str, Any]) -> list[Any] | None:
-    """A column's levels. None if any is not ASCII: XGBoost cuts those at the wrong bytes."""
+    """Returns a column's levels, or None if any is not ASCII: XGBoost cuts those wrongly."""
     if "offsets" not in recorded:
         return list(recorded["values"])
     text = _bytes(recorded)
@@ -200,7 +202,7 @@ def _readable(recorded: dict[str, Any]) -> list[Any] | None:
 
 
 def _matching(recorded: dict[str, Any], column: pd.Series) -> list[Any]:
-    """The training column's levels, provided that they fit what is left of the recorded ones."""
+    """Returns the training column's levels. Raises InputError unless they fit the cut record."""
     levels = Levels.of(column).values
     written = "".join(map(str, levels)).encode()
     if len(levels) != len(recorded["offsets"]) - 1 or not written.startswith(_bytes(recorded)):

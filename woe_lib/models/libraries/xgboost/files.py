@@ -1,4 +1,4 @@
-"""XGBoost's JSON and UBJSON files."""
+"""Reads XGBoost's JSON and UBJSON files."""
 
 from pathlib import Path
 from typing import Any
@@ -7,4 +7,5 @@ import xgboost
 
 
 def read(path: Path) -> Any:
+    """Returns the raw booster in the file."""
     return xgboost.Booster({"nthread": 1}, model_file=str(path))

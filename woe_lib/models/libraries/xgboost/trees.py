@@ -1,4 +1,4 @@
-"""Reading XGBoost's trees from its JSON form."""
+"""Reads XGBoost's trees from its JSON form."""
 
 from typing import Any
 
@@ -25,7 +25,10 @@ LINKS: dict[str, Link] = {
 
 
 def read(learner: dict[str, Any]) -> Ensemble | None:
-    """The `learner` of a saved model, for input that is rounded to single precision."""
+    """Returns a saved model's `learner` as an `Ensemble`, or None if it cannot be read.
+
+    The ensemble's input must be rounded to single precision.
+    """
     link, booster = LINKS.get(learner["objective"]["name"]), learner["gradient_booster"]
     # Newer versions save dart as gbtree, with a weight for each tree.
     if link is None or booster["name"] != "gbtree" or "weight_drop" in booster["model"]:
@@ -41,7 +44,7 @@ def read(learner: dict[str, Any]) -> Ensemble | None:
 
 
 def split_columns(learner: dict[str, Any]) -> list[int] | None:
-    """The column of every split. None for a linear booster."""
+    """Returns the column of every split, or None for a linear booster."""
     booster = learner["gradient_booster"]
     trees = booster.get("gbtree", booster)["model"].get("trees")
     if trees is None:
