@@ -1,4 +1,4 @@
-"""Audit whether explanations repeat, by weight of evidence.
+"""Audits whether explanations repeat, by weight of evidence.
 
 The names in `api.py`, and `woe_lib.flows.audit`, are the public Python interface.
 """

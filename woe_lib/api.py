@@ -1,4 +1,4 @@
-"""The public Python interface, which `import woe_lib` gives."""
+"""Gathers the public Python interface, which `import woe_lib` gives."""
 
 from woe_lib.errors import InputError
 from woe_lib.explainers.api import explain

@@ -1,4 +1,4 @@
-"""Names for the array types used throughout."""
+"""Names the array types that are used throughout."""
 
 import numpy as np
 from numpy.typing import NDArray

@@ -1,4 +1,4 @@
-"""The Arrow types of stored columns, and a short way to list columns of one type."""
+"""Names the Arrow types of stored columns, and gives a short way to list columns of one type."""
 
 import pyarrow as pa
 

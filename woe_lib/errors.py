@@ -1,4 +1,4 @@
-"""The error for refused input, and helpers that word it."""
+"""Defines the error for invalid input, and helpers that word its message."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -6,11 +6,11 @@ from difflib import get_close_matches
 
 
 class InputError(ValueError):
-    """Input that cannot be audited. The message names the place and the fix."""
+    """The input cannot be audited. The message names the place and the fix."""
 
 
 def suggest(name: str, known: Iterable[str]) -> str:
-    """A sentence that points from a wrong name to the nearest right one, or lists them."""
+    """Returns a sentence that suggests the known name nearest to `name`, or lists the choices."""
     by_folded = {option.casefold(): option for option in known}
     if close := get_close_matches(name.casefold(), by_folded, n=1):
         return f'Did you mean "{by_folded[close[0]]}"?'
@@ -18,7 +18,7 @@ def suggest(name: str, known: Iterable[str]) -> str:
 
 
 def listed(names: Iterable[object], most: int = 5) -> str:
-    """The first few names, quoted, and a count of the rest."""
+    """Returns the first few names, quoted, and a count of the rest."""
     quoted = [f'"{name}"' for name in names]
     rest = f" and {len(quoted) - most:,} more" if len(quoted) > most else ""
     return ", ".join(quoted[:most]) + rest
@@ -26,7 +26,7 @@ def listed(names: Iterable[object], most: int = 5) -> str:
 
 @contextmanager
 def located(prefix: str) -> Iterator[None]:
-    """Put `prefix`, a file name or the start of a key, before any refusal raised inside."""
+    """Puts `prefix`, a file name or the start of a key, before any InputError raised inside."""
     try:
         yield
     except InputError as error:

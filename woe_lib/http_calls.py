@@ -1,4 +1,4 @@
-"""What every HTTP request of ours needs, whether to a model or a webhook."""
+"""Holds the redirect, retry and logging rules that model and webhook requests share."""
 
 import logging
 from collections.abc import Iterator
@@ -23,7 +23,7 @@ def _may_log(_: logging.LogRecord) -> bool:
 
 @contextmanager
 def unlogged() -> Iterator[None]:
-    """Keep this thread's requests out of the logs. httpx logs URLs, and httpcore headers."""
+    """Keeps this thread's requests out of the logs. httpx logs URLs, and httpcore headers."""
     for name in _LOGGERS:
         logging.getLogger(name).addFilter(_may_log)
     before = _unlogged.set(True)
@@ -34,7 +34,7 @@ def unlogged() -> Iterator[None]:
 
 
 def retry_after(response: httpx.Response) -> float | None:
-    """The seconds that the server asks us to wait. It may give a number or a date."""
+    """Returns the seconds to wait by the Retry-After header, a number or a date, or else None."""
     asked = response.headers.get("Retry-After", "")
     with suppress(ValueError):
         return max(0.0, float(asked))

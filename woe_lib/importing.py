@@ -1,4 +1,4 @@
-"""Importing the user's code from a spec's folder, fresh each time."""
+"""Imports the user's code from a spec's folder, reading the source anew each time."""
 
 import sys
 import threading
@@ -17,7 +17,7 @@ _lock = threading.RLock()
 
 
 def import_object(reference: str, folder: Path) -> Any:
-    """The object that `module:name` names. The module is in `folder`, or else installed."""
+    """Returns the object that `module:name` names. The module is in `folder`, or else installed."""
     module_name, _, name = reference.partition(":")
     parts = [*module_name.split("."), *name.split(".")]
     if not all(part.isidentifier() for part in parts) or module_name.endswith(".py"):
@@ -52,7 +52,7 @@ def import_object(reference: str, folder: Path) -> Any:
 
 @contextmanager
 def importable(folder: Path) -> Iterator[None]:
-    """Inside, imports read `folder` first and anew, and no earlier user's folder at all.
+    """Makes imports look in `folder` first, and unloads the modules found in the last folder.
 
     The folder stays importable afterwards, for code that imports its helpers when it is called.
     """
@@ -66,7 +66,7 @@ def importable(folder: Path) -> Iterator[None]:
 
 
 class _SourceOnly(SourceFileLoader):
-    """Cached bytecode is trusted by time stamp and size, which a quick edit can leave unchanged."""
+    """Ignores cached bytecode, since a quick edit can keep a file's time stamp and size."""
 
     def get_code(self, fullname: str) -> CodeType:
         return self.source_to_code(self.get_data(self.path), self.path)
@@ -90,7 +90,7 @@ class _FolderFinder:
             sys.meta_path.insert(sys.meta_path.index(PathFinder), self)
 
     def claim(self, top: str) -> None:
-        """Deal with a module of the folder's name that something else has already imported."""
+        """Unloads the folder's module `top`. Raises InputError if another module has its name."""
         own, held = PathFinder.find_spec(top, [self._folder]), sys.modules.get(top)
         if held is None or own is None or own.origin is None or top == __package__:
             return

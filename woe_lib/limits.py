@@ -1,4 +1,4 @@
-"""The sizes past which input is refused. docs/spec.md lists them."""
+"""Sets the sizes past which input is refused. docs/spec.md lists them."""
 
 SPEC_BYTES = 1_000_000
 FEATURES = 2_000

@@ -1,4 +1,4 @@
-"""Matching column names regardless of letter case and spacing."""
+"""Matches column names regardless of letter case and spacing."""
 
 import re
 import unicodedata
@@ -9,12 +9,12 @@ from woe_lib.errors import InputError, listed, suggest
 
 
 def fold(name: str) -> str:
-    """What two spellings of one name share. LightGBM writes a space as `_`, so both are spacing."""
+    """Returns `name` without case or spacing. `_` is spacing too: LightGBM writes a space so."""
     return re.sub(r"[\s_]+", "", unicodedata.normalize("NFKC", name).casefold())
 
 
 def identifier(name: str) -> str:
-    """`name` as formats such as ONNX record it: `age (years)` is `age__years_`."""
+    """Returns `name` as formats such as ONNX record it: `age (years)` is `age__years_`."""
     return re.sub(r"\W|^(?=\d)", "_", name)
 
 
@@ -30,7 +30,7 @@ class Matcher:
             self._spellings[fold(name)].append(name)
 
     def find(self, name: str) -> str | None:
-        """The known spelling of `name`, or None."""
+        """Returns the known spelling of `name`, or None. Raises InputError if it is ambiguous."""
         spellings = self._spellings.get(fold(name), [])
         for exact in (name, name.strip()):
             if exact in spellings:
@@ -43,7 +43,7 @@ class Matcher:
         return spellings[0] if spellings else None
 
     def resolve(self, name: str, key: str, kind: str = "a feature") -> str:
-        """The known spelling of `name`, or a refusal that starts with the spec's `key`."""
+        """Returns the known spelling of `name`, or raises InputError starting with `key`."""
         found = self.find(name)
         if found is None:
             raise InputError(
@@ -52,6 +52,6 @@ class Matcher:
         return found
 
     def present(self, names: Iterable[str | None]) -> list[str]:
-        """The known spellings of those of `names` that have one."""
+        """Returns the known spellings of those of `names` that have one."""
         found = (self.find(name) for name in names if name is not None)
         return [name for name in found if name is not None]

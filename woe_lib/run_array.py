@@ -1,4 +1,4 @@
-"""The one container for an explainer's attributions over several runs."""
+"""Defines the container for an explainer's attributions over several runs."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -14,7 +14,7 @@ _Array = TypeVar("_Array", Floats, Bools)
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class RunArray:
-    """The runs of some rows. Explainers return it, tiles store it, and hypotheses weigh it.
+    """Holds the runs of some rows. Explainers return it, tiles store it, and hypotheses weigh it.
 
     values: the attributions, as (row, run, feature).
     predictions: (row,), the explained output. NaN where it is not known.
@@ -53,7 +53,7 @@ class RunArray:
 
     @property
     def run_counts(self) -> Ints:
-        """The number of runs that each row has, as (row,)."""
+        """Returns the number of runs that each row has, as (row,)."""
         return np.full(len(self), self.values.shape[1]) if self.counts is None else self.counts
 
     def take(self, rows: Ints | slice, runs: int | None = None) -> Self:
@@ -77,7 +77,7 @@ class RunArray:
         )
 
     def by_count(self) -> Iterator[tuple[Ints | slice, Self]]:
-        """Yields each group of rows that have the same number of runs, after its positions."""
+        """Yields the positions and the runs of each group of rows with the same number of runs."""
         if not len(self):
             return
         if self.counts is None:

@@ -1,4 +1,4 @@
-"""The result of repeating an explanation."""
+"""Defines `Runs`, the result of repeating an explanation."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -15,7 +15,7 @@ from woe_lib.run_array import RunArray
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Runs(RunArray):
-    """Attributions from N runs of one explainer, with what was explained.
+    """Holds the attributions from N runs of one explainer, and what was explained.
 
     values: (row, run, feature).
     features: the names along the last axis.
@@ -64,7 +64,7 @@ class Runs(RunArray):
         )
 
     def inputs(self, run: int) -> pd.DataFrame:
-        """The rows as run number `run` saw them."""
+        """Returns the rows as run number `run` saw them."""
         if isinstance(run, bool) or not isinstance(run, Integral) or not 0 <= run < len(self.seeds):
             raise InputError(
                 f"run is {run!r}. It must be a whole number from 0 to {len(self.seeds) - 1}."
@@ -75,7 +75,7 @@ class Runs(RunArray):
         return seen if self.index is None else seen.set_axis(self.index)
 
     def to_frame(self) -> pd.DataFrame:
-        """A line per row, run and feature: row_id, row_label, run, seed, feature and value.
+        """Returns a line per row, run and feature: row_id, row_label, run, seed, feature, value.
 
         `row_id` is the row's position, as in `weigh`. `row_label` is left out without an `index`.
         """

@@ -25,7 +25,7 @@ def read_text(path: Path, label: str) -> str:
 
 @contextmanager
 def open_text(path: Path, label: str, *, any_size: bool = False) -> Iterator[TextIO]:
-    """Opens a file whose lines keep their own ends. Set `any_size` only if it will be streamed."""
+    """Opens a text file without translating line ends. Set `any_size` only to stream it."""
     opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
     try:
         with opener(path, "rb") as raw:

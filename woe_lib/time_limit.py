@@ -1,4 +1,4 @@
-"""Ending a worker process whose model hangs.
+"""Ends a worker process whose model hangs.
 
 The system's own alarm does it, since native code that hangs lets no Python run. Whoever started
 the worker sees which signal ended it. Outside a worker there is no limit.
@@ -14,7 +14,7 @@ _SECONDS: ContextVar[float | None] = ContextVar("seconds", default=None)
 
 @contextmanager
 def model_timeout(seconds: float | None) -> Iterator[None]:
-    """Give each `time_limit` inside this many seconds."""
+    """Sets the time-out of each `time_limit` block inside. None means no time-out."""
     token = _SECONDS.set(seconds)
     try:
         yield
@@ -24,7 +24,7 @@ def model_timeout(seconds: float | None) -> Iterator[None]:
 
 @contextmanager
 def time_limit() -> Iterator[None]:
-    """Around one call of the user's code. Inside another call, the clock starts again."""
+    """Applies the time-out to one call of the user's code. A nested call restarts the clock."""
     if (seconds := _SECONDS.get()) is None or not hasattr(signal, "setitimer"):
         yield
         return

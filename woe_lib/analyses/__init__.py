@@ -1,4 +1,4 @@
-"""The analyses that run once an audit's runs have been weighed. Each is one folder:
+"""Lists the analyses that run once an audit's runs have been weighed. Each is one folder:
 
     __init__.py    `ANALYSIS`, which declares its table and its link in the report
     run.py         `run(runner, audit)`, which returns a list of `AnalysisResult`
@@ -27,10 +27,10 @@ NAMES = (
 
 @dataclass(frozen=True)
 class Analysis:
-    """What the store and the report need to know of an analysis.
+    """Describes an analysis to the store and the report.
 
     link: the text of the link to its section.
-    columns: those of its table, after `audit_id`.
+    columns: the columns of its table, after `audit_id`.
     """
 
     link: str

@@ -1,1 +1,1 @@
-"""The checks. Each keeps its code, its condition and its wording together."""
+"""Holds the checks. Each keeps its finding code, its condition and its wording together."""

@@ -1,4 +1,4 @@
-"""Checks on what a booster's file leaves out."""
+"""Checks the fitting settings that a boosted model's file does not record."""
 
 from dataclasses import dataclass
 
@@ -9,7 +9,7 @@ from woe_lib.errors import listed
 
 @dataclass(frozen=True)
 class SparseFitting(Check):
-    """The trees fit the training data better with the zeros of `features` read as gaps."""
+    """Warns that the trees fit the training data better if zeros in `features` count as missing."""
 
     code = finding_code(
         "sparse_fitting",

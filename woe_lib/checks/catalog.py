@@ -25,7 +25,7 @@ def finding_types() -> dict[str, FindingType]:
 
 
 def finding_type(code: str) -> FindingType:
-    """Returns the topic and the title for a code. A code that is no longer given names itself."""
+    """Returns the topic and the title for a code. An unknown code is spelled out as both."""
     spelled_out = code.replace("_", " ").capitalize()
     return finding_types().get(code) or FindingType(spelled_out, spelled_out)
 
@@ -44,7 +44,7 @@ def read_checks(folder: Path) -> list[Check]:
 
 @cache
 def _import_every_check() -> None:
-    """Checks declare themselves when their module is imported."""
+    """Imports every module of checks, since a check registers itself on import."""
     for module in iter_modules(checks.__path__):
         import_module(f"{checks.__name__}.{module.name}")
     for name in analyses():

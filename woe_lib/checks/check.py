@@ -1,4 +1,4 @@
-"""The base class of checks whose facts a cached stage finds."""
+"""Defines the base class of checks whose facts a cached stage finds."""
 
 import operator
 import warnings
@@ -15,7 +15,7 @@ CHECK_TYPES: dict[str, type["Check"]] = {}
 
 @dataclass(frozen=True)
 class Check(ABC):
-    """The facts that one check found, in fields that JSON can hold.
+    """Holds the facts that one check found, in fields that JSON can hold.
 
     Only the facts are cached, so a change of wording applies at once. They are cached under `tag`,
     which stays the same when the class is renamed or moved. It defaults to the class's `code`.
@@ -35,7 +35,7 @@ class Check(ABC):
 
 @dataclass(frozen=True)
 class RowCheck(Check):
-    """A check that counts rows, so that the checks of several batches add up to that of all."""
+    """Counts rows, so that the checks of several batches add up to the check of all the rows."""
 
     tag = "row_check"
 
@@ -45,7 +45,7 @@ class RowCheck(Check):
 
 
 class FindingWarning(RuntimeWarning):
-    """A failure or a warning from a check, raised where Python calls the library directly."""
+    """Carries a check's failure or warning to code that calls the library from Python."""
 
     def __init__(self, finding: Finding) -> None:
         super().__init__(finding)

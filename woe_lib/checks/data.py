@@ -1,4 +1,4 @@
-"""Findings from holding the audit data to the training data and to the user's expectations."""
+"""Words the findings from comparing the audit data with the training data and expectations."""
 
 from dataclasses import dataclass
 from functools import lru_cache
@@ -23,7 +23,7 @@ RARE_ROWS = 10
 
 
 class _Wording(NamedTuple):
-    """The sentences of one comparison with the training data."""
+    """Holds the sentences of one comparison with the training data."""
 
     passed: str
     breached: str
@@ -73,7 +73,7 @@ COMPARISONS = {
 
 @lru_cache(maxsize=256)
 def by_chance(seen: int, of: int, rows: int, risk: float) -> int:
-    """The most events that chance explains in `rows` new rows, after `seen` in `of` rows.
+    """Returns the most events that chance explains in `rows` new rows, after `seen` in `of` rows.
 
     This is the 1 - `risk` quantile of the beta-binomial predictive distribution. With `seen` 1
     it is the exact law of how many new values fall outside the range of `of` earlier ones.
@@ -87,11 +87,15 @@ def by_chance(seen: int, of: int, rows: int, risk: float) -> int:
 
 
 def allowed_gaps(gaps: int, of: int, rows: int, risk: float) -> int:
+    """Returns how many of `rows` may be missing, when `gaps` of `of` training rows are."""
     return max(by_chance(gaps, of, rows, risk), int((gaps / of + GAP_RISE) * rows))
 
 
 def allowed_unseen(counts: pd.Series, rows: int, risk: float) -> int:
-    """New categories turn up about as often as training has categories seen once (Good-Turing)."""
+    """Returns how many of `rows` may hold a new category, given the training `counts`.
+
+    New categories turn up about as often as training has categories seen once (Good-Turing).
+    """
     if counts.min() >= RARE_ROWS:
         return 0
     return by_chance(int((counts == 1).sum()), int(counts.sum()), rows, risk)
@@ -99,9 +103,10 @@ def allowed_unseen(counts: pd.Series, rows: int, risk: float) -> int:
 
 @dataclass(frozen=True)
 class Breach:
-    """A column in which `count` rows, such as `examples`, break an expectation.
+    """Describes a column in which `count` rows, such as `examples`, break an expectation.
 
-    In the training data it has `distinct` values, a share of `gaps`, and for numbers a `span`.
+    In the training data it has `distinct` values, a share `gaps` of missing values, and for
+    numbers the range `span`.
     """
 
     column: str
@@ -115,7 +120,7 @@ class Breach:
 
 @dataclass(frozen=True)
 class DataComparison(Check):
-    """One of `COMPARISONS`. `breaches` is None where it applies to no column."""
+    """Reports one of `COMPARISONS`. `breaches` is None where it applies to no column."""
 
     tag = "comparison_with_training"
     code: str
@@ -148,7 +153,7 @@ class DataComparison(Check):
 
 @dataclass(frozen=True)
 class Unmet:
-    """One of the user's expectations. `arguments` and what was `observed` are spelled as text."""
+    """Describes a user's expectation that is not met. `arguments` and `observed` are text."""
 
     kind: str
     arguments: dict[str, str]
@@ -159,6 +164,7 @@ class Unmet:
     observed: str | None
 
     def outcome(self) -> str:
+        """Returns the end of a sentence that says how the expectation failed."""
         if self.error:
             return f"could not be evaluated: {self.error.rstrip('.')}"
         if self.rows:
@@ -171,7 +177,10 @@ class Unmet:
 
 @dataclass(frozen=True)
 class UserExpectations(Check):
-    """A suite of `count` expectations. Only a critical one, the default, fails the audit."""
+    """Reports on a suite of `count` expectations.
+
+    Only a critical one, the default, fails audits.
+    """
 
     code = finding_code(
         "user_expectations",

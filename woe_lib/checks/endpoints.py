@@ -1,4 +1,4 @@
-"""Checks on a model behind a URL."""
+"""Checks a model that is served at a URL."""
 
 from dataclasses import dataclass
 
@@ -9,7 +9,7 @@ from woe_lib.errors import listed
 
 @dataclass(frozen=True)
 class EndpointInputs(Check):
-    """Whether an endpoint declares its inputs, and those that it takes as whole numbers."""
+    """Reports whether an endpoint declares its inputs, and which it takes as whole numbers."""
 
     code = finding_code(
         "endpoint_inputs",

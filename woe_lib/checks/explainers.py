@@ -1,4 +1,4 @@
-"""Checks on the explainers themselves."""
+"""Checks the explainers themselves."""
 
 from collections import Counter
 from dataclasses import dataclass, replace
@@ -15,7 +15,7 @@ CLOSED_FORM = "closed_form"
 
 
 class Misplaced(NamedTuple):
-    """LIME sends `sent` in place of `value`, in `share` of its samples."""
+    """Records that LIME sends `sent` in place of `value`, in `share` of its samples."""
 
     value: float
     sent: float
@@ -24,6 +24,8 @@ class Misplaced(NamedTuple):
 
 @dataclass(frozen=True)
 class ImpossibleValues(Check):
+    """Reports the features for which LIME samples a wrong value, since a bin has no width."""
+
     code = finding_code(
         "lime_impossible_values",
         topic="Values that LIME samples",
@@ -54,7 +56,7 @@ class ImpossibleValues(Check):
 
 @dataclass(frozen=True)
 class SpotCheck(Check):
-    """A fast `engine` held to its reference on some `pairs` of a row and a run."""
+    """Compares a fast `engine` with its reference on a few `pairs` of a row and a run."""
 
     code = finding_code(
         "engine_check",
@@ -68,6 +70,7 @@ class SpotCheck(Check):
 
     @property
     def passed(self) -> bool:
+        """Returns whether the largest difference is within the tolerance."""
         return self.difference <= self.tolerance
 
     def findings(self) -> list[Finding]:
@@ -93,7 +96,7 @@ class SpotCheck(Check):
 
 @dataclass(frozen=True)
 class TreeShapSum(RowCheck):
-    """TreeSHAP's values miss the model's output on `missed` of `rows`, by up to `gap`."""
+    """Warns that TreeSHAP's sum misses the model's output on `missed` of `rows`, by up to `gap`."""
 
     code = finding_code(
         "tree_shap_sum",
@@ -107,7 +110,7 @@ class TreeShapSum(RowCheck):
 
     @classmethod
     def of(cls, gaps: Floats, largest: float, scale: str) -> Self:
-        """`gaps` has one for each row, and `largest` is how far the output reaches."""
+        """Builds the check from each row's gap, and the `largest` absolute output."""
         return cls(int((gaps > 1e-3 * largest).sum()), len(gaps), float(gaps.max()), scale)
 
     def __add__(self, other: Self) -> Self:
@@ -133,7 +136,10 @@ class TreeShapSum(RowCheck):
 
 @dataclass(frozen=True)
 class TakenForConstant(RowCheck):
-    """`features`: for each, the rows in which shap took it for constant though it matters."""
+    """Warns that shap treated a feature as constant though it matters.
+
+    `features` counts the rows.
+    """
 
     code = finding_code(
         "shap_close_values",
@@ -168,7 +174,10 @@ class TakenForConstant(RowCheck):
 
 @dataclass(frozen=True)
 class UnusedReasons(Check):
-    """`selecting`: for each feature that the model never uses, the rows in which a run chose it."""
+    """Reports features that the model never uses but that some run selected.
+
+    `selecting` counts the rows for each one, and is None if the unused features are not known.
+    """
 
     code = finding_code(
         "unused_feature_selected",

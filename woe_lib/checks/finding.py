@@ -1,4 +1,4 @@
-"""What a check reports, and how each type of finding is named on a page."""
+"""Defines what a check reports, and how each type of finding is named on a page."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -7,7 +7,7 @@ from woe_lib.stats.verdicts import Status
 
 
 class FindingType(NamedTuple):
-    """What pages say of every finding that has one code.
+    """Holds the wording that all findings with one code share.
 
     topic: a neutral name for what was checked, such as "Missing values".
     title: the heading of a failure or a warning. It must be true of every such message.
@@ -30,7 +30,7 @@ def finding_code(code: str, *, topic: str, title: str, claim: str | None = None)
 
 @dataclass(frozen=True)
 class Finding:
-    """The result of one check. `code` is stable and has an entry in docs/findings.md.
+    """States the result of one check. `code` is stable and has an entry in docs/findings.md.
 
     `message` is a sentence with the value and the threshold. `next_step` says what to do, and is
     empty for a pass. A finding with `gate` false is shown but does not count toward the verdict.
@@ -46,5 +46,5 @@ class Finding:
 
     @property
     def is_problem(self) -> bool:
-        """Whether it is a failure or a warning."""
+        """Returns whether it is a failure or a warning."""
         return self.status in ("fail", "warn")

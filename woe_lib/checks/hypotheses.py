@@ -1,4 +1,4 @@
-"""The findings for one explainer and one hypothesis."""
+"""Words the findings for one explainer and one hypothesis."""
 
 from collections.abc import Iterable
 
@@ -85,7 +85,7 @@ def hypothesis_findings(
 ) -> list[Finding]:
     """Returns the result's finding, and then a warning if less was tested than it suggests.
 
-    `next_step` is the advice if it falls short, and `how_to_vary` that if nothing varied.
+    `next_step` is the advice if it falls short, and `how_to_vary` the advice if nothing varied.
     """
     summary, hypothesis = result.summary, result.hypothesis
     if summary.status == "skipped":
@@ -108,7 +108,7 @@ def hypothesis_findings(
 
 
 def nothing_tested(findings: Iterable[Finding]) -> list[Finding]:
-    """Says why an audit cannot pass, if no hypothesis that counts was tested."""
+    """Returns a warning if no hypothesis that counts toward the verdict was tested."""
     if any_tested(findings):
         return []
     message = "No hypothesis that counts was tested: each is skipped, or has `gate: false`."

@@ -1,4 +1,4 @@
-"""Checks on the model itself."""
+"""Checks the model itself."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -10,7 +10,7 @@ from woe_lib.errors import listed
 
 @dataclass(frozen=True)
 class SavedVersion(Check):
-    """A model that another version of its library saved."""
+    """Warns that the model was saved by another version of its library."""
 
     code = finding_code(
         "model_version",
@@ -34,6 +34,7 @@ class SavedVersion(Check):
 
 
 def environment_advice(saved: Sequence[SavedVersion], file: str = "model.joblib") -> str:
+    """Returns advice on running the model under the library versions that saved it."""
     pins = " and ".join(f"`{own.library}=={own.saved}`" for own in saved)
     return (
         f"Run it under its own version: put {pins} in a requirements.txt beside the spec, and "
@@ -43,7 +44,7 @@ def environment_advice(saved: Sequence[SavedVersion], file: str = "model.joblib"
 
 @dataclass(frozen=True)
 class ModelCategories(Check):
-    """By feature, the training data's categories that a model which records them does not know."""
+    """Reports, by feature, the training data's categories that the model was not fitted on."""
 
     code = finding_code(
         "model_categories",
@@ -72,7 +73,7 @@ class ModelCategories(Check):
 
 @dataclass(frozen=True)
 class OutputIgnored(Check):
-    """A class was asked of a model that has none."""
+    """Warns that `output` names a class, but the model has no classes."""
 
     code = finding_code(
         "output_ignored",
@@ -96,7 +97,7 @@ class OutputIgnored(Check):
 
 @dataclass(frozen=True)
 class ColumnsByPosition(Check):
-    """The order in which a model that records no names is given the features."""
+    """Warns that the model records no column names, and lists the order in which it gets them."""
 
     code = finding_code(
         "columns_by_position",
@@ -120,7 +121,7 @@ class ColumnsByPosition(Check):
 
 @dataclass(frozen=True)
 class ColumnsConverted(Check):
-    """The columns that trial showed the model to need otherwise than they were read."""
+    """Reports the columns that trial predictions showed the model to need in another form."""
 
     code = finding_code(
         "columns_converted",
@@ -139,10 +140,11 @@ class ColumnsConverted(Check):
 
 @dataclass(frozen=True)
 class ColumnEffects(Check):
-    """Of the columns `tried`, those that changed no output in `rows` trials each.
+    """Reports the `idle` columns, of those `tried`, that changed no output in `rows` trials each.
 
-    counts: toward the verdict. Not where the columns hold fractions, which cannot be misspelled
-        levels, nor where the model reproduces production's scores all the same.
+    counts: whether the finding counts toward the verdict. It does not where the columns hold
+        fractions, which cannot be misspelled categories, or where the model reproduces production's
+        scores all the same.
     """
 
     code = finding_code(
@@ -179,6 +181,8 @@ class ColumnEffects(Check):
 
 @dataclass(frozen=True)
 class ScoreMiss:
+    """Describes a row whose logged score differs from the model's output."""
+
     row_id: str
     logged: str
     computed: float
@@ -186,9 +190,10 @@ class ScoreMiss:
 
 @dataclass(frozen=True)
 class ProductionScore(Check):
-    """How the model's outputs compare with production's log. With no `rows`, there is no log.
+    """Compares the model's outputs with production's logged scores. `rows` is 0 with no log.
 
-    reading: which output the log was taken to hold. fits_instead: another, that matches every row.
+    reading: which output the log was taken to hold.
+    fits_instead: another output, which matches the log on every row.
     """
 
     code = finding_code(
@@ -205,6 +210,7 @@ class ProductionScore(Check):
 
     @property
     def reproduced(self) -> bool:
+        """Returns whether every audited row has a logged score that the model reproduces."""
         return bool(self.rows) and not self.unlogged and not self.missed
 
     def findings(self) -> list[Finding]:

@@ -1,4 +1,4 @@
-"""Findings from reading the data: what was left out, and what may have been misread."""
+"""Words the findings from reading the data: what was left out, and what may have been misread."""
 
 from dataclasses import dataclass
 
@@ -9,6 +9,8 @@ from woe_lib.errors import listed
 
 @dataclass(frozen=True)
 class DateColumns(Check):
+    """Warns of date columns, which were left out or are explained as categories."""
+
     code = finding_code(
         "date_column", topic="Date columns", title="A column holds dates, or seems to"
     )
@@ -33,6 +35,8 @@ class DateColumns(Check):
 
 @dataclass(frozen=True)
 class SerialDates(Check):
+    """Warns of number columns that look like a spreadsheet's serial dates."""
+
     code = DateColumns.code
     tag = "serial_dates"
     columns: list[str]
@@ -48,7 +52,7 @@ class SerialDates(Check):
 
 @dataclass(frozen=True)
 class TrainedOn(Check):
-    """A column that is added to the file becomes a feature, so a reader should see the list."""
+    """Lists the model's features, since any column that is added to the file becomes one."""
 
     code = finding_code(
         "trained_features",
@@ -67,7 +71,7 @@ class TrainedOn(Check):
 
 @dataclass(frozen=True)
 class SimilarLevels(Check):
-    """By feature, categories that look the same."""
+    """Warns, by feature, of categories that differ only in their spaces."""
 
     code = finding_code(
         "similar_categories",
@@ -91,6 +95,8 @@ class SimilarLevels(Check):
 
 @dataclass(frozen=True)
 class InfinitiesAsGaps(Check):
+    """Warns of columns whose infinities `data.missing` turns into missing values."""
+
     code = finding_code(
         "infinity_as_missing", topic="Infinite values", title="Infinite values were read as missing"
     )
@@ -107,6 +113,8 @@ class InfinitiesAsGaps(Check):
 
 @dataclass(frozen=True)
 class IdColumns(Check):
+    """Warns of columns that look like ids, whether they were left out or kept as features."""
+
     code = finding_code(
         "id_like_column", topic="Columns that look like ids", title="A column looks like an id"
     )
@@ -138,7 +146,7 @@ class IdColumns(Check):
 
 @dataclass(frozen=True)
 class Unlabelled(Check):
-    """`count` of the training table's `rows` have no value in the target `column`."""
+    """Warns that `count` of the training table's `rows` have no value in the target `column`."""
 
     code = finding_code(
         "unlabelled_rows", topic="Unlabelled rows", title="Some training rows have no target"
@@ -163,7 +171,7 @@ class Unlabelled(Check):
 
 @dataclass(frozen=True)
 class PassedOver(Check):
-    """Titles and other sheets do not change the result, but a reader should know of them."""
+    """Reports text that was not read, such as titles and other sheets. It is never a problem."""
 
     code = finding_code(
         "text_passed_over", topic="Text that was not read", title="Some text in a file was not read"

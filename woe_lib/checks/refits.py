@@ -1,4 +1,4 @@
-"""The check on how far refits stand for the audited model."""
+"""Checks whether the refits are a fair test of the audited model."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -15,7 +15,10 @@ _FURTHER = 1.25
 
 @dataclass(frozen=True)
 class Refits(Check):
-    """The mean absolute gaps in the output: `to_audited`, and `between` one refit and the next."""
+    """Reports how far the refits' predictions are from the audited model's and from each other's.
+
+    `to_audited` and `between`, of one refit and the next, are mean absolute differences.
+    """
 
     code = finding_code("refits", topic="Refits", title="The refits do not test this model")
     how: str
@@ -27,13 +30,14 @@ class Refits(Check):
 
     @classmethod
     def of(cls, how: str, audited: Floats, refits: Floats, scale: str) -> Self:
-        """From predictions (row, output), and (refit, row, output)."""
+        """Builds it from predictions: `audited` (row, output), `refits` (refit, row, output)."""
         between = np.abs(np.diff(refits, axis=0)).mean() if len(refits) > 1 else 0
         gap, rounding = np.abs(refits - audited).mean(), 1e-7 * np.abs(audited).mean()
         return cls(how, len(refits), float(gap), float(between), float(rounding), scale)
 
     @property
     def all_same(self) -> bool:
+        """Returns whether there are several refits, and they differ only by rounding."""
         return self.count > 1 and self.between <= self.rounding
 
     def findings(self) -> list[Finding]:

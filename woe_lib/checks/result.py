@@ -1,4 +1,4 @@
-"""One explainer's result under one hypothesis, with all that its finding and its remedies need."""
+"""Holds an explainer's result under one hypothesis, with all that its finding and remedies need."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -12,7 +12,7 @@ from woe_lib.spec.method import MethodOptions
 
 
 class BudgetForecast(NamedTuple):
-    """What a budget of `samples` is forecast to give: mean agreement, and the share supported."""
+    """Forecasts the mean agreement, and the share of rows supported, at a budget of `samples`."""
 
     samples: int
     agreement: float
@@ -21,7 +21,7 @@ class BudgetForecast(NamedTuple):
 
 @dataclass(frozen=True)
 class RemedyHints:
-    """What the runs suggest, for a result that falls short.
+    """Holds the remedies that the runs suggest for a result that falls short.
 
     swapped: the two features that most often trade places under the variation.
     regrouping: groups that would join features which trade places.
@@ -33,14 +33,14 @@ class RemedyHints:
 
 @dataclass(frozen=True, kw_only=True)
 class HypothesisResult:
-    """The summary of the rows, and what else the spec and the model allow.
+    """Holds the summary of a result's rows, and the changes that the spec and the model allow.
 
     name: the hypothesis's name in the spec.
-    options: the explainer's.
-    forecast: by multiple of the explainer's budget.
+    options: the explainer's options.
+    forecast: the results that are forecast at each multiple of the explainer's budget.
     runs_from: what sets the number of runs: the spec's `runs`, `runs: auto`, or the user's files.
     most_samples: the largest budget that would be accepted.
-    exact_methods: those without sampling noise that can read the model.
+    exact_methods: the methods without sampling noise that can read the model.
     possible_vary: a `vary` that would be accepted for this explainer, if any would.
     twins: the other explainers of the spec that differ from this one only in `vary`.
     varied_twin: another explainer of the spec that is this one with a `vary`.
@@ -66,24 +66,24 @@ class HypothesisResult:
 
     @property
     def short(self) -> bool:
-        """Whether it was tested and did not pass."""
+        """Returns whether the hypothesis was tested and did not pass."""
         return self.summary.status in ("warn", "fail")
 
     @property
     def by_construction(self) -> bool:
-        """Whether it compares runs that cannot differ."""
+        """Returns whether the hypothesis compares runs that cannot differ."""
         return (
             self.hypothesis.kind == "mean" and 0 < self.summary.rows == self.summary.deterministic
         )
 
     @property
     def cause(self) -> str:
-        """The commonest cause among the rows that fall short."""
+        """Returns the commonest cause among the rows that fall short."""
         return main_cause(self.summary, self.hypothesis)[0]
 
     @property
     def obstacle(self) -> str:
-        """What most stands in the way of a pass: `cause`, "too_few_rows" or "undecided"."""
+        """Returns the main obstacle to a pass: `cause`, "too_few_rows" or "undecided"."""
         summary = self.summary
         if summary.short / summary.rows <= self.hypothesis.tolerance:
             return "too_few_rows"

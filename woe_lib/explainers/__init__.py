@@ -1,1 +1,1 @@
-"""Explanation methods and their fast engines."""
+"""Holds the explanation methods and their fast engines."""

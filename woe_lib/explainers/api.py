@@ -1,4 +1,4 @@
-"""`woe_lib.explain`: repeated explanations in this process."""
+"""Implements `woe_lib.explain`, which repeats explanations in this process."""
 
 from functools import partial
 from pathlib import Path
@@ -45,7 +45,7 @@ def explain(
     target: Any = None,
     **options: Any,
 ) -> Runs:
-    """Explain each of `rows` `runs` times.
+    """Explains each of `rows` `runs` times, and returns the attributions.
 
     `model` is a fitted estimator or a predict function. `training` and `rows` are DataFrames or
     arrays. `output` is "predicted" or one class label. `categorical` names, or gives the

@@ -1,4 +1,4 @@
-"""The background sample that the SHAP methods share."""
+"""Draws the background sample that the SHAP methods share."""
 
 from typing import TypeVar
 
@@ -13,15 +13,18 @@ OptionsT = TypeVar("OptionsT", bound=BackgroundOptions)
 
 
 class BackgroundExplainer(Explainer[OptionsT]):
+    """Explains rows against a background sample of the training rows."""
+
     @property
     def fixed_background(self) -> bool:
+        """Returns whether every run has the same background."""
         size = self.options.background
         resampled = self.options.resample_background
         return not resampled or size is None or size >= len(self._pool)
 
     @property
     def fixed_run(self) -> Run:
-        """A run with the background that all runs have, unless it is resampled."""
+        """Returns a run with the background that all runs have, unless it is resampled."""
         return Run(0, background=self.problem.seed)
 
     def background_rows(self, run: Run) -> Ints | None:
@@ -34,7 +37,7 @@ class BackgroundExplainer(Explainer[OptionsT]):
         return pool[np.sort(drawn)]
 
     def background(self, run: Run) -> Floats:
-        """(row, feature): the encoded background of the run."""
+        """Returns the run's encoded background, as (row, feature)."""
         return self.problem.training[self.background_rows(run)]
 
     @property

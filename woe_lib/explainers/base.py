@@ -1,4 +1,4 @@
-"""The protocol that every explanation method follows."""
+"""Defines the protocol that every explanation method follows."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
@@ -23,7 +23,7 @@ OptionsT = TypeVar("OptionsT", bound=MethodOptions)
 
 @dataclass(frozen=True)
 class Problem:
-    """What is explained: a model, its encoded training data, the seed, and where code is found.
+    """Holds what is explained: a model, its encoded training data, the seed and the code's folder.
 
     `backgrounds` has, for each `background_where`, the training rows that meet it.
     """
@@ -36,11 +36,12 @@ class Problem:
 
     @cached_property
     def training_frame(self) -> pd.DataFrame:
+        """Returns the training data, decoded into a DataFrame."""
         return self.predictor.encoding.decode(self.training)
 
 
 class Explainer(ABC, Generic[OptionsT]):
-    """One method on one problem. Only `stock` is required.
+    """Applies one explanation method to one problem. A subclass needs only `stock`.
 
     Rows are encoded, shaped (row, feature). `outputs` gives each row's column of the model's
     output. The constructor refuses a problem that the method cannot explain. Import lime, shap
@@ -62,61 +63,62 @@ class Explainer(ABC, Generic[OptionsT]):
 
     @classmethod
     def check_width(cls, options: OptionsT, features: int, rows: int) -> None:
-        """Refuse, before any slow work, a budget too large for training data of this size."""
+        """Raises InputError, before any slow work, if the budget is too large for such data."""
 
     def validate(self, rows: Floats) -> None:
-        """Refuse rows or options that the method cannot handle. Messages start with the key."""
+        """Raises InputError, starting with the key, for rows or options that it cannot handle."""
 
     @abstractmethod
     def stock(self, row: Floats, output: int, run: Run) -> Floats:
-        """(feature,): one plain call of the library."""
+        """Returns one row's attributions, as (feature,), from one plain call of the library."""
 
     @property
     def fast_engine(self) -> str | None:
-        """The name of the engine behind `fast`, or None if none covers these options."""
+        """Returns the name of the engine behind `fast`, or None if none covers these options."""
         return None
 
     @property
     def fast_block_rows(self) -> int:
-        """About how many rows make a few seconds of work for `fast` at 50 runs."""
+        """Returns about how many rows make a few seconds of work for `fast` at 50 runs."""
         return 50
 
     def fast(self, rows: Floats, outputs: Ints, runs: list[Run]) -> Floats:
-        """(row, run, feature): what `stock` returns for every row and run."""
+        """Returns what `stock` would for every row and run, as (row, run, feature)."""
         raise NotImplementedError
 
     def rounding(self, rows: Floats) -> float | None:
-        """How far rounding may part `fast` from `stock`, where the model's output does not tell."""
+        """Returns the tolerance between `fast` and `stock`, or None to use the default."""
         return None
 
     def deterministic(self, rows: Floats) -> Bools:
-        """(row,): true where the method's construction makes every run equal."""
+        """Returns a (row,) mask, true where the method's construction makes every run equal."""
         return np.zeros(len(rows), dtype=bool)
 
     @property
     def samples(self) -> int | None:
-        """The sampling budget, where raising it reduces noise."""
+        """Returns the sampling budget, where raising it reduces noise."""
         return None
 
     @property
     def slopes(self) -> bool:
-        """Whether values are slopes, which cannot be summed or read by sign."""
+        """Returns whether values are slopes, which cannot be summed or read by sign."""
         return False
 
     @property
     def scale(self) -> str:
+        """Returns the scale of the explained output, such as "probability" or "log_odds"."""
         return self.problem.predictor.model.scale
 
     def predictions(self, rows: Floats, outputs: Ints) -> Floats:
-        """(row,): the explained output, on `scale`."""
+        """Returns each row's explained output on `scale`, as (row,)."""
         return self.problem.predictor(rows)[np.arange(len(rows)), outputs]
 
     def background_rows(self, run: Run) -> Ints | None:
-        """The training rows that the run uses as background."""
+        """Returns the positions of the run's background in the training data, if it has one."""
         return None
 
     def backgrounds(self, runs: list[Run]) -> list[list[int]] | None:
-        """`background_rows` for every run, or None for a method with no background."""
+        """Returns `background_rows` for every run, or None for a method with no background."""
         chosen = [self.background_rows(run) for run in runs]
         return [rows.tolist() for rows in chosen if rows is not None] or None
 
@@ -130,7 +132,7 @@ class Explainer(ABC, Generic[OptionsT]):
 
 
 def check_call_size(model_rows: int, features: int) -> None:
-    """Refuse a budget at which one call of the library would not fit in memory."""
+    """Raises InputError if one call of the library would not fit in memory at this budget."""
     if model_rows * features > limits.CELLS_PER_CALL:
         raise InputError(
             f"samples asks the model for {model_rows:,} rows of {features:,} features in one "

@@ -1,4 +1,4 @@
-"""What KernelSHAP and permutation SHAP share: both are linear in the values of coalitions.
+"""Holds what KernelSHAP and permutation SHAP share: both are linear in coalition values.
 
 Which coalitions a run asks for depends only on its seed and on how many features vary, and a
 coalition's value is the same in every run. So the fast engine values each one once per row.
@@ -31,7 +31,7 @@ OptionsT = TypeVar("OptionsT", bound=CoalitionalOptions)
 
 
 class Design(Protocol):
-    """One run's coalitions, (sample, player), and its way from their values to attributions."""
+    """Holds one run's coalitions, as (sample, player), and turns their values into attributions."""
 
     masks: Bools
 
@@ -48,6 +48,8 @@ class _Plan(NamedTuple):
 
 
 class CoalitionalExplainer(BackgroundExplainer[OptionsT]):
+    """Estimates SHAP values from the model's mean output on sampled coalitions of features."""
+
     version = 2
     libraries = ("shap", "numba", "scipy", "scikit-learn")
 
@@ -62,15 +64,15 @@ class CoalitionalExplainer(BackgroundExplainer[OptionsT]):
     @classmethod
     @abstractmethod
     def check_budget(cls, options: OptionsT, features: int, background: int) -> None:
-        """Refuse `samples` that do not suit this many features and background rows."""
+        """Raises InputError if `samples` does not suit this many features and background rows."""
 
     @abstractmethod
     def players(self, row: Floats, background: Floats) -> Ints | None:
-        """The features that shap varies, or None to leave this row to the library."""
+        """Returns the features that shap varies, or None to leave this row to the library."""
 
     @abstractmethod
     def budget(self, players: int) -> int:
-        """How many coalitions one run asks for, at most."""
+        """Returns how many coalitions one run asks for, at most."""
 
     @abstractmethod
     def design(self, players: int, seed: int) -> Design: ...
@@ -137,7 +139,7 @@ class CoalitionalExplainer(BackgroundExplainer[OptionsT]):
         return values
 
     def one_output(self, output: int) -> Callable[[Floats], Floats]:
-        """The plain function that the library is given."""
+        """Returns the predict function for one output, which is what the library is given."""
         return lambda matrix: self.problem.predictor(matrix)[:, output]
 
     @cached_property
@@ -167,7 +169,7 @@ class CoalitionalExplainer(BackgroundExplainer[OptionsT]):
 
 @contextmanager
 def borrowed_generator() -> Iterator[None]:
-    """shap draws from NumPy's global generator. Take turns with it, and put its state back."""
+    """Locks NumPy's global generator, which shap draws from, and restores its state afterwards."""
     with _GLOBAL_GENERATOR:
         state = np.random.get_state()
         try:

@@ -1,4 +1,4 @@
-"""The user's own explanation function."""
+"""Runs the user's own explanation function."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -19,6 +19,8 @@ from woe_lib.time_limit import time_limit
 
 
 class Custom(Explainer[CustomOptions]):
+    """Calls the user's function, on one row as an array or on many rows as a DataFrame."""
+
     libraries = ("lime", "shap", "scipy", "scikit-learn")
 
     def stock(self, row: Floats, output: int, run: Run) -> Floats:
@@ -52,7 +54,7 @@ class Custom(Explainer[CustomOptions]):
         return np.stack([self._of_frame(rows, run.seed) for run in runs], axis=1)
 
     def _of_frame(self, rows: Floats, seed: int) -> Floats:
-        """(row, feature), from one call. The function runs where the model does."""
+        """Returns attributions (row, feature) from one call, made where the model runs."""
         from woe_lib.models.pipeline import PipelineModel
         from woe_lib.models.preparation import Converting
 
@@ -100,14 +102,14 @@ class Custom(Explainer[CustomOptions]):
 
     @cached_property
     def _training(self) -> Floats:
-        """Read-only, so that one call cannot change the next."""
+        """Returns the training data read-only, so that one call cannot change the next."""
         view = self.problem.training.view()
         view.flags.writeable = False
         return view
 
 
 def _attributions(given: Any, features: list[str], rows: int) -> Floats:
-    """(row, feature). Columns go by name, since the function may have put them in any order."""
+    """Returns the function's checked result as (row, feature). Columns are matched by name."""
     if not isinstance(given, pd.DataFrame):
         raise InputError(
             f"returned a {type(given).__name__}. It must return a DataFrame with the rows and "

@@ -1,4 +1,4 @@
-"""What LIME tends to as its samples grow, in closed form. docs/exact-lime.md derives it."""
+"""Computes LIME's limit as its samples grow, in closed form. docs/exact-lime.md derives it."""
 
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -26,7 +26,7 @@ _TRIAL_PENALTY, _PENALTY = 0.01, 1.0
 
 
 class ExactLime(Explainer[ExactLimeOptions]):
-    """It explains a sum, which for a boosted or logistic classifier is in log-odds.
+    """Explains the model's margin, which for a boosted or logistic classifier is in log-odds.
 
     No library computes it, so `stock` is its definition, one expectation at a time.
     """
@@ -46,6 +46,7 @@ class ExactLime(Explainer[ExactLimeOptions]):
 
     @staticmethod
     def applies(columnwise: Columnwise | None) -> bool:
+        """Returns whether the model is known to be a sum of trees or of weighted columns."""
         return columnwise is not None and (columnwise.linear or columnwise.ensemble) is not None
 
     def stock(self, row: Floats, output: int, run: Run) -> Floats:
@@ -100,7 +101,7 @@ class ExactLime(Explainer[ExactLimeOptions]):
     def _fit(
         self, rows: Floats, outputs: Ints, own: Ints, effects: Floats, means: Floats
     ) -> Floats:
-        """lime's selection and ridge fit, from the margins' `effects` and weighted `means`."""
+        """Applies lime's selection and ridge fit to the margins' `effects` and weighted `means`."""
         _, signs = self._margins.of(outputs)
         effects = signs[:, None] * effects
         inside, outside = self._kernel.masses(own)

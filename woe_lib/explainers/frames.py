@@ -1,4 +1,4 @@
-"""The tables that a caller in Python gives, as frames of the model's features."""
+"""Turns the tables that a Python caller gives into DataFrames of the model's features."""
 
 from typing import Any
 
@@ -12,7 +12,7 @@ from woe_lib.names import Matcher
 
 
 def feature_frames(model: Model, training: Any, rows: Any) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Both tables, with the features alone and in the model's order."""
+    """Returns both tables, checked, with only the features and in the model's order."""
     names = model.inputs.names
     if names and isinstance(training, pd.DataFrame):
         names = tuple(model.inputs.taken_from(map(str, training.columns)))
@@ -39,6 +39,7 @@ def feature_frames(model: Model, training: Any, rows: Any) -> tuple[pd.DataFrame
 
 
 def as_frame(table: Any, argument: str, names: tuple[str, ...] | None) -> pd.DataFrame:
+    """Returns `table` as a DataFrame with the columns `names`. `argument` names it in errors."""
     if isinstance(table, pd.Series):
         table = table.to_frame().T
     if not isinstance(table, pd.DataFrame):
@@ -72,6 +73,7 @@ def _select(frame: pd.DataFrame, names: tuple[str, ...], argument: str) -> pd.Da
 
 
 def named_columns(columns: list[str] | list[int], features: list[str]) -> set[str]:
+    """Returns the features that `categorical` gives by name or position, or raises InputError."""
     by_position = dict(enumerate(features))
     names = {by_position.get(c, str(c)) if isinstance(c, int | np.integer) else c for c in columns}
     for name in names - set(features):

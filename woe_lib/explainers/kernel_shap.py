@@ -1,4 +1,4 @@
-"""KernelSHAP, as `shap.KernelExplainer` computes it."""
+"""Computes KernelSHAP, as `shap.KernelExplainer` does."""
 
 import numpy as np
 
@@ -11,6 +11,8 @@ from woe_lib.spec.explainers import KernelShapOptions
 
 
 class KernelShap(CoalitionalExplainer[KernelShapOptions]):
+    """Estimates SHAP values by a weighted regression on sampled coalitions."""
+
     @classmethod
     def check_budget(cls, options: KernelShapOptions, features: int, background: int) -> None:
         check_call_size(_budget(options, features) * background, features)

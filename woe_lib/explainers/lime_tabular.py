@@ -1,4 +1,4 @@
-"""LIME for tables, as `lime.lime_tabular` computes it."""
+"""Computes LIME for tables, as `lime.lime_tabular` does."""
 
 from collections.abc import Callable
 from functools import cached_property
@@ -24,6 +24,8 @@ _LAST_DIGITS = 1e-13
 
 
 class Lime(Explainer[LimeOptions]):
+    """Explains a row by a weighted ridge regression on random samples."""
+
     version = 2
     libraries = ("lime", "numba", "scipy", "scikit-learn")
     runs_share_no_work = True
@@ -138,7 +140,7 @@ class Lime(Explainer[LimeOptions]):
         return Neighbourhoods(self._library, bins, self._quickest_predict(), self.options.samples)
 
     def _quickest_predict(self) -> Callable[[Floats], Floats]:
-        """Our own walk of the trees, if it gives the model's last digits on a trial of samples."""
+        """Returns our own tree walk if it matches the model on trial samples, else the model."""
         from woe_lib.explainers.engines.bins import draw
 
         predictor = self.problem.predictor

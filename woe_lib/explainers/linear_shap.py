@@ -1,4 +1,4 @@
-"""SHAP values of a linear model, as shap's LinearExplainer gives them, by the user's columns."""
+"""Computes a linear model's SHAP values as shap's LinearExplainer does, by the user's columns."""
 
 from functools import cached_property
 
@@ -15,7 +15,7 @@ from woe_lib.spec.explainers import LinearShapOptions
 
 
 class LinearShap(BackgroundExplainer[LinearShapOptions]):
-    """Each weight times its column's distance from the background's mean, on the linear scale."""
+    """Multiplies each weight by its column's distance from the background mean, before any link."""
 
     libraries = ("shap",)
 
@@ -32,6 +32,7 @@ class LinearShap(BackgroundExplainer[LinearShapOptions]):
 
     @staticmethod
     def applies(columnwise: Columnwise | None) -> bool:
+        """Returns whether the model is known to be a weighted sum of its columns."""
         return columnwise is not None and columnwise.linear is not None
 
     def stock(self, row: Floats, output: int, run: Run) -> Floats:
@@ -73,7 +74,7 @@ class LinearShap(BackgroundExplainer[LinearShapOptions]):
         return self._margins.explained(rows, outputs)
 
     def _mean(self, run: Run) -> Floats:
-        """(column,)"""
+        """Returns the mean of the run's preprocessed background, as (column,)."""
         if run.background not in self._means:
             self._means[run.background] = self._margins.columns(self.background(run)).mean(axis=0)
         return self._means[run.background]

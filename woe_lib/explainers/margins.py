@@ -1,4 +1,4 @@
-"""A model's margins, computed from its trees or weights with no call of its estimator."""
+"""Computes a model's margins from its trees or weights, without calling its estimator."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -23,7 +23,7 @@ _PROBE_ROWS = 200
 
 @dataclass(frozen=True, eq=False)
 class Margins:
-    """The sums of trees or weighted columns that a model's link turns into its outputs.
+    """Computes the sums of trees or weighted columns that a model's link turns into its outputs.
 
     Rows are encoded. A binary classifier with one margin has that of its second class.
     """
@@ -34,7 +34,7 @@ class Margins:
 
     @classmethod
     def read(cls, problem: Problem) -> Self | None:
-        """None unless the trees or weights can be read, and give the model's own predictions."""
+        """Returns None unless the trees or weights can be read and give the model's predictions."""
         columnwise = problem.predictor.model.columnwise(problem.training_frame)
         form = (columnwise.linear or columnwise.ensemble) if columnwise else None
         if columnwise is None or form is None:
@@ -46,6 +46,7 @@ class Margins:
 
     @property
     def scale(self) -> str:
+        """Returns the scale of the margins, such as "log_odds"."""
         if isinstance(self.form, Ensemble):
             return self.form.scale
         link = self.form.link
@@ -53,27 +54,27 @@ class Margins:
 
     @property
     def quicker(self) -> bool:
-        """Whether `outputs` beats the model. A library needs no walk for symmetric trees."""
+        """Returns whether `outputs` is faster than the model. For symmetric trees it is not."""
         return isinstance(self.form, Ensemble) and not self._trees.symmetric
 
     def columns(self, rows: Floats) -> Floats:
-        """(row, column): the rows as the estimator takes them."""
+        """Returns the rows as the estimator takes them, as (row, column)."""
         return self.columnwise.transform(self.predictor.encoding.decode(rows))
 
     def __call__(self, rows: Floats) -> Floats:
-        """(row, margin)"""
+        """Returns the margins, as (row, margin)."""
         columns = self.columns(rows)
         if isinstance(self.form, Linear):
             return require_finite(columns @ self.form.weights.T + self.form.base)
         return self._trees(columns)
 
     def by_output(self, rows: Floats) -> Floats:
-        """(row, output): the margin of each."""
+        """Returns the margin of every output, as (row, output)."""
         margins = self(rows)
         return np.hstack([-margins, margins]) if self._mirrored else margins
 
     def outputs(self, rows: Floats) -> Floats:
-        """(row, output): what the model predicts."""
+        """Returns what the model predicts, as (row, output)."""
         margins, link = self.by_output(rows), self.form.link
         if link == "logistic":
             return np.asarray(expit(margins))
@@ -82,17 +83,17 @@ class Margins:
         return np.exp(margins) if link == "exp" else margins
 
     def agrees(self, rows: Floats, tolerance: float) -> bool:
-        """Whether `outputs` are the model's own for these rows, to a share of the largest."""
+        """Returns whether `outputs` matches the model, within `tolerance` times its largest."""
         ours, own = self.outputs(rows), self.predictor(rows)
         allowed = tolerance * np.abs(own).max()
         return ours.shape == own.shape and bool(np.abs(ours - own).max() <= allowed)
 
     def explained(self, rows: Floats, outputs: Ints) -> Floats:
-        """(row,): the margin of each row's output."""
+        """Returns the margin of each row's explained output, as (row,)."""
         return self.by_output(rows)[np.arange(len(rows)), outputs]
 
     def of(self, outputs: Ints) -> tuple[Ints, Floats]:
-        """The margin that each output is read from, and its sign."""
+        """Returns the margin that each output is read from, and its sign."""
         if self._mirrored:
             return np.zeros_like(outputs), 2.0 * outputs - 1
         return outputs, np.ones(len(outputs))

@@ -1,4 +1,4 @@
-"""How many rows an explainer asks the model for, which matters when each one is a request."""
+"""Estimates how many rows an explainer sends the model, which matters for an endpoint."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -18,7 +18,7 @@ _MOST_MERGED_CELLS = 16_000_000
 
 
 def model_rows(explainer: Explainer[Any], rows: Floats, runs: Sequence[Run]) -> int:
-    """At most this many, to choose an engine and explain `rows` in one call for each of `runs`.
+    """Returns the most model rows needed to choose an engine and explain `rows` in one call.
 
     Engines share work within a call, so add up the calls of an audit that is cut into tiles.
     A user's own function asks for what it likes, and counts here only for its predictions.
@@ -41,7 +41,7 @@ def model_rows(explainer: Explainer[Any], rows: Floats, runs: Sequence[Run]) -> 
 
 
 def _coalition_rows(explainer: CoalitionalExplainer[Any], rows: Floats, runs: Sequence[Run]) -> int:
-    """Runs with the same background and input value each coalition once between them."""
+    """Returns the model rows for coalitions, shared by runs with one background and input."""
     total = 0
     for (seed, _), count in Counter((run.background, run.nudge) for run in runs).items():
         background = explainer.background(Run(0, background=seed))

@@ -1,4 +1,4 @@
-"""Moving each number of a row a little way along the training values."""
+"""Perturbs rows, by moving each number a little way along the sorted training values."""
 
 from functools import cached_property
 
@@ -20,7 +20,7 @@ class Nudger:
     """Nudges one set of encoded rows, run after run.
 
     A value at mid-rank u becomes the training value at rank u + e, with e uniform within the
-    nudge's share. Categories, gaps and values outside the training range stay.
+    nudge's share. Categories, missing values and values outside the training range stay.
     """
 
     def __init__(self, encoding: Encoding, training: Floats, rows: Floats) -> None:
@@ -43,7 +43,7 @@ class Nudger:
         return row_keys(self._encoding, self._rows).view("<u8")[::2]
 
     def _ranks(self, j: int) -> tuple[Floats, Floats]:
-        """The column's training values in order, and each row's mid-rank, or NaN if it stays."""
+        """Returns the sorted training values, and each row's mid-rank, or NaN if it stays."""
         if j not in self._ranked:
             seen, values = self._training[:, j], self._rows[:, j]
             ordered = np.sort(seen[np.isfinite(seen)])
@@ -55,7 +55,7 @@ class Nudger:
 
 
 def movable_columns(encoding: Encoding, names: tuple[str, ...] | None) -> list[int]:
-    """The positions of the columns that a nudge moves. Messages start with the key."""
+    """Returns the positions of the columns that a nudge moves. Errors start with the spec's key."""
     numbers = [j for j, column in enumerate(encoding.columns) if column.levels is None]
     if names is None and not numbers:
         raise InputError(
@@ -75,11 +75,12 @@ def movable_columns(encoding: Encoding, names: tuple[str, ...] | None) -> list[i
 def nudged_frame(
     encoding: Encoding, training: Floats, nudges: list[Nudge], rows: pd.DataFrame, run: int
 ) -> pd.DataFrame:
+    """Returns `rows` as the run with this number sees them, after its nudge."""
     return encoding.decode(Nudger(encoding, training, encoding.encode(rows))(nudges[run]))
 
 
 def _uniform(words: _Words) -> Floats:
-    """SplitMix64's finaliser, as numbers from 0 up to 1."""
+    """Hashes the words to numbers from 0 up to 1, with SplitMix64's finaliser."""
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
         words = (words ^ (words >> np.uint64(shift))) * np.uint64(factor)
     return np.asarray(((words ^ (words >> np.uint64(31))) >> np.uint64(11)) / 2.0**53)

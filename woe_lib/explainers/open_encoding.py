@@ -1,4 +1,4 @@
-"""An encoding for rows that are not known when an explainer is prepared."""
+"""Encodes rows that are not yet known when an explainer is prepared."""
 
 import numpy as np
 import pandas as pd
@@ -8,7 +8,7 @@ from woe_lib.data.columns.encoding import Column, Encoding
 
 
 class OpenEncoding(Encoding):
-    """It has codes for the training data and for the latest rows that it admitted.
+    """Has codes for the categories of the training data and of the latest rows admitted.
 
     No training code ever changes, so whatever an explainer has prepared stays valid.
     """
@@ -26,7 +26,7 @@ class OpenEncoding(Encoding):
         return self._current
 
     def admit(self, rows: pd.DataFrame) -> tuple[Floats, bool]:
-        """(row, feature) codes, and whether any category needed a new one."""
+        """Returns the rows encoded as (row, feature), and whether a category needed a new code."""
         self._current = self._fitted
         if not self._seen:
             return rows.to_numpy(dtype=np.float64, na_value=np.nan), False

@@ -1,4 +1,4 @@
-"""Permutation SHAP, as `shap.PermutationExplainer` computes it."""
+"""Computes permutation SHAP, as `shap.PermutationExplainer` does."""
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from woe_lib.spec.explainers import PermutationShapOptions
 
 
 class PermutationDesign:
-    """Random orders of the players. Each is switched in one by one, then out in the same order."""
+    """Holds random orders of the players, who join one by one and then leave in the same order."""
 
     usable = True
 
@@ -32,6 +32,8 @@ class PermutationDesign:
 
 
 class PermutationShap(CoalitionalExplainer[PermutationShapOptions]):
+    """Estimates SHAP values from each feature's marginal effect along random permutations."""
+
     @classmethod
     def check_budget(cls, options: PermutationShapOptions, features: int, background: int) -> None:
         needed = 2 * features + 1

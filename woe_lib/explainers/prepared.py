@@ -1,4 +1,4 @@
-"""The one way to explain rows. Audits, `explain`, `reasoner` and `woe reasons` all come here.
+"""Explains rows for every caller: audits, `explain`, `reasoner` and `woe reasons`.
 
 Every guard on an explainer is in this module, so that no caller can leave one out.
 """
@@ -30,7 +30,7 @@ Refit = Callable[[Run], Model]
 
 @dataclass(frozen=True)
 class PreparedExplainer:
-    """An explainer with the engine that it has been cleared to run on. Make one with `prepare`.
+    """Pairs an explainer with the engine that passed its spot check. Make one with `prepare`.
 
     Rows are encoded, as (row, feature). `outputs` has each row's column of the model's output.
     """
@@ -44,9 +44,10 @@ class PreparedExplainer:
     def prepare(
         cls, explainer: Explainer[Any], rows: Floats, outputs: Ints, runs: list[Run], key: str = ""
     ) -> Self:
-        """Refuses rows that the method cannot explain, and spot-checks its fast engine on them.
+        """Validates the rows, and spot-checks the explainer's fast engine on them.
 
-        `key` is the explainer's place in the spec, which starts the message of a refusal.
+        Raises InputError for rows that the method cannot explain. The message starts with `key`,
+        the explainer's place in the spec.
         """
         with located(f"{key}." if key else ""):
             explainer.validate(rows)
@@ -105,7 +106,7 @@ class PreparedExplainer:
         return self.explain(rows, outputs, [Run(0, background=self.explainer.problem.seed)])
 
     def _check_sum(self, runs: RunArray, outputs: Ints) -> TreeShapSum:
-        """What a row's values leave of its output is the base value, which all rows must share."""
+        """Checks that all rows have one base value: the output less the sum of the values."""
         rest, gaps = runs.predictions - runs.values[:, 0].sum(axis=1), np.zeros(len(runs))
         largest = float(np.abs(runs.predictions).max())
         for output in set(outputs.tolist()):

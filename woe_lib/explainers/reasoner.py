@@ -1,4 +1,4 @@
-"""`woe_lib.reasoner`: the reasons for decisions, from an explainer that is prepared once."""
+"""Implements `woe_lib.reasoner`, which gives reasons from an explainer that is prepared once."""
 
 import threading
 from collections.abc import Iterable, Mapping
@@ -37,7 +37,7 @@ _LEVEL = 1e-4
 class Reasoner:
     """Gives rows the reasons that an audit with the same seed selects in its first run.
 
-    Threads take turns with it. A pickle holds the model and the training rows, and is prepared
+    Calls are serialised by a lock. A pickle holds the model and the training rows, and is prepared
     and checked anew where it is loaded.
 
     engine: the one that passed the spot check, or "stock".
@@ -92,7 +92,7 @@ class Reasoner:
         return reasons
 
     def reasons_and_checks(self, rows: Any) -> tuple[pd.DataFrame, list[RowCheck]]:
-        """Returns what a call does, and the checks on these rows in place of warnings."""
+        """Returns the same reasons as a call, with the checks on these rows instead of warnings."""
         frame = self._frame(pd.DataFrame([rows]) if isinstance(rows, Mapping) else rows)
         step = max(1, _BLOCK_CELLS // frame.shape[1])
         with self._turn:
@@ -110,7 +110,7 @@ class Reasoner:
         return _warned, self._given
 
     def _frame(self, rows: Any) -> pd.DataFrame:
-        """The features alone, in order. Rows that are already so skip the slower, general way."""
+        """Returns only the features, in order. Rows that are already so skip the slow path."""
         features = self._encoding.features
         if not isinstance(rows, pd.DataFrame) or rows.empty or rows.columns.tolist() != features:
             rows = as_frame(rows, "rows", tuple(features))
@@ -175,10 +175,10 @@ def reasoner(
     seed: int = 0,
     **options: Any,
 ) -> Reasoner:
-    """A picklable callable from rows to a DataFrame of `reason_1` to `reason_k` and `margin`.
+    """Returns a picklable callable that gives rows `reason_1` to `reason_k` and `margin`.
 
     `top_k`, `sign` and `groups` select the reasons, as in `weigh`. The other arguments are those
-    of `explain`. A fast engine is first held to the library on training rows.
+    of `explain`. A fast engine is first compared with the library on training rows.
     """
     if "vary" in options:
         raise InputError("vary is for audits. A reasoner explains rows as they are: remove it.")

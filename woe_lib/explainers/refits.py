@@ -31,7 +31,7 @@ class RefitComparison:
 
 
 def predictor_like(predictor: Predictor, model: Model, rows: Floats) -> Predictor:
-    """Returns another model behind the same encoding, or refuses it if its classes differ."""
+    """Returns `model` behind the same encoding. Raises InputError if its classes differ."""
     other = Predictor(model, predictor.encoding)
     other(rows[:1])
     if model.classes != predictor.model.classes:

@@ -1,4 +1,4 @@
-"""The explanation methods, by the name that a spec gives them."""
+"""Maps each method's options class to its explainer."""
 
 from typing import Any
 
@@ -36,11 +36,12 @@ EXPLAINERS: dict[type[MethodOptions], type[Explainer[Any]]] = {
 
 
 def build_explainer(problem: Problem, options: MethodOptions) -> Explainer[Any]:
+    """Returns the explainer for the method that `options` describe."""
     return EXPLAINERS[type(options)](problem, options)
 
 
 def exact_methods(model: Model, training: pd.DataFrame) -> list[str]:
-    """The methods without sampling noise that can read this prepared model, SHAP's first."""
+    """Returns the noise-free methods that can read this prepared model, SHAP's first."""
     columnwise = model.columnwise(training)
     applies = {
         "tree_shap": TreeShap.applies(model.trees(), columnwise),

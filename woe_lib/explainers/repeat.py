@@ -16,7 +16,10 @@ _SPOT_CHECKS = 3
 def choose_engine(
     explainer: Explainer[Any], rows: Floats, outputs: Ints, runs: list[Run]
 ) -> tuple[str, SpotCheck | None]:
-    """The fast engine if it gives the library's values on a few spread (row, run) pairs."""
+    """Returns the engine to use, and its spot check if one was made.
+
+    The fast engine is used only if it matches the library on a few evenly spread (row, run) pairs.
+    """
     if explainer.options.engine == STOCK or (engine := explainer.fast_engine) is None:
         return STOCK, None
     spread = np.linspace(0, 1, _SPOT_CHECKS)
@@ -33,7 +36,7 @@ def choose_engine(
 
 
 def tolerance(explainer: Explainer[Any], rows: Floats) -> float:
-    """How far rounding alone may part two ways of computing one attribution."""
+    """Returns the largest difference in one attribution that rounding alone can explain."""
     if (own := explainer.rounding(rows)) is not None:
         return own
     predictor = explainer.problem.predictor
@@ -44,7 +47,7 @@ def tolerance(explainer: Explainer[Any], rows: Floats) -> float:
 def repeat(
     explainer: Explainer[Any], engine: str, rows: Floats, outputs: Ints, runs: list[Run]
 ) -> tuple[Floats, Bools]:
-    """Attributions (row, run, feature), and the rows for which one run stands for all."""
+    """Returns attributions (row, run, feature), and the rows for which one run stands for all."""
     once = explainer.deterministic(rows)
     values = np.empty((len(rows), len(runs), rows.shape[1]))
     for which, needed in ((once, runs[:1]), (~once, runs)):

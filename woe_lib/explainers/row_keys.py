@@ -1,4 +1,4 @@
-"""A hash of each row's own values, whatever its position and whatever the other rows are."""
+"""Hashes each row's own values, whatever its position and whatever the other rows are."""
 
 from hashlib import blake2b
 
@@ -13,7 +13,7 @@ KEY = np.dtype("V16")
 
 
 def row_keys(encoding: Encoding, rows: Floats, extra: Floats | None = None) -> Keys:
-    """(row,), from encoded `rows` and any `extra` numbers (row, n)."""
+    """Returns a 16-byte hash per row, of the encoded `rows` and any `extra` numbers (row, n)."""
     parts = [_words(column, rows[:, j]) for j, column in enumerate(encoding.columns)]
     if extra is not None:
         parts.append(np.asarray(extra, dtype="<f8").view("<u8"))

@@ -36,7 +36,9 @@ class Nudge:
 
 @dataclass(frozen=True)
 class Run:
-    """seed: the explainer's.
+    """Holds everything that may differ from one run of an explainer to the next.
+
+    seed: the explainer's seed.
     background: the seed that draws its background rows.
     model: the file or the kind of refit that it explains, or None for the audited model.
     nudge: its change to the input.
@@ -49,11 +51,12 @@ class Run:
 
 
 def run_seed(seed: int, number: int) -> int:
+    """Returns the seed of the run with this number, derived from the audit's `seed`."""
     return int(np.random.SeedSequence([seed, number]).generate_state(1)[0])
 
 
 def plan_runs(options: MethodOptions, seed: int, numbers: Iterable[int]) -> list[Run]:
-    """The runs with these numbers. Each depends only on the options, `seed` and its number."""
+    """Returns the runs with these numbers. Each depends only on the options, `seed` and number."""
     resampled = isinstance(options, BackgroundOptions) and options.resample_background
     vary, runs = options.vary or Vary.model_construct(), []
     columns = None if vary.columns is None else tuple(vary.columns)
@@ -68,7 +71,7 @@ def plan_runs(options: MethodOptions, seed: int, numbers: Iterable[int]) -> list
 
 
 class PlannedRuns(NamedTuple):
-    """One series of runs, and the explainer's options for it."""
+    """Holds one series of runs, and the explainer's options for it."""
 
     options: MethodOptions
     runs: list[Run]

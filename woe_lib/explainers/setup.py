@@ -1,4 +1,4 @@
-"""From the arguments of a call in Python to a method's options and a checked problem."""
+"""Turns the arguments of a Python call into a method's options and a checked problem."""
 
 from functools import partial
 from typing import Any
@@ -19,6 +19,7 @@ from woe_lib.spec.method import BackgroundOptions, MethodOptions
 
 
 def parse_method(method: str, options: dict[str, Any]) -> MethodOptions:
+    """Returns the method's validated options. Raises InputError for a wrong method or option."""
     methods = [name for name, kind in METHODS.items() if kind in EXPLAINERS]
     if method not in methods:
         raise InputError(f'method is "{method}". {suggest(str(method), methods)}')
@@ -34,7 +35,7 @@ def prepare_problem(
     options: MethodOptions,
     output: object = "predicted",
 ) -> tuple[Problem, pd.DataFrame]:
-    """The problem, and `rows` as a frame of its features."""
+    """Returns the problem, and `rows` as a frame of its features."""
     whole = training if isinstance(training, pd.DataFrame) else None
     adapted = adapt(model, arrays=whole is None)
     training, rows = feature_frames(adapted, training, rows)

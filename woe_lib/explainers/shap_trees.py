@@ -1,4 +1,4 @@
-"""The two ways in which we have shap's TreeExplainer explain a model's trees."""
+"""Runs shap's TreeExplainer, either on the estimator itself or on trees that we have read."""
 
 import threading
 import warnings
@@ -20,18 +20,18 @@ _LEAST_COVER = 1e-30
 
 
 class OnEstimator:
-    """shap reads the estimator itself, as it does for its users."""
+    """Has shap read the estimator itself, as it does for its users."""
 
     def __init__(self, trees: Trees, background: Floats | None) -> None:
         self._native = trees.native if background is None else np.asarray
         self._explainer = _explainer(trees.estimator, background)
 
     def values(self, rows: Floats) -> Floats:
-        """(row, column, margin)"""
+        """Returns shap's values, as (row, column, margin)."""
         return _values(self._explainer, self._native(rows), rows.shape)
 
     def as_read(self) -> Ensemble:
-        """The trees as shap walks them against a background, with thresholds in single precision.
+        """Returns the trees as shap walks them with a background: with float32 thresholds.
 
         They part from the model's own on a value that lies between a threshold and its rounding,
         and wherever shap does not know the library's rule for gaps.
@@ -55,7 +55,7 @@ class OnEstimator:
 
 
 class OnEnsemble:
-    """shap is given trees that we read, for a model that it cannot read or that is elsewhere.
+    """Gives shap the trees that we read, for a model that it cannot read or that runs elsewhere.
 
     Its form for them has no category sets, so each node is told which way the rows go: the
     explained row as a gap, which takes a node's default, and a background row by the threshold.
@@ -87,7 +87,7 @@ class OnEnsemble:
         self._explainer = _explainer({"trees": trees}, zeros)
 
     def values(self, rows: Floats) -> Floats:
-        """(row, column, margin)"""
+        """Returns shap's values, as (row, column, margin)."""
         with self._lock:
             return np.stack([self._one(row) for row in rows])
 
@@ -113,6 +113,7 @@ class OnEnsemble:
 
 
 def refusal(reason: str, fix: str = "Use") -> InputError:
+    """Returns the InputError that says why `tree_shap` does not apply, and what to use instead."""
     return InputError(f"tree_shap does not apply: {reason}. {fix} `method: kernel_shap`.")
 
 

@@ -1,4 +1,4 @@
-"""TreeSHAP, as shap's TreeExplainer computes it, summed back to the user's columns."""
+"""Computes TreeSHAP as shap's TreeExplainer does, summed back to the user's columns."""
 
 from collections.abc import Callable
 from functools import cached_property, lru_cache
@@ -23,7 +23,7 @@ _CHUNK_CELLS = 4_000_000
 
 
 class TreeShap(BackgroundExplainer[TreeShapOptions]):
-    """It explains the sum of the trees, which for a boosted classifier is in log-odds."""
+    """Explains the sum of the trees, which for a boosted classifier is in log-odds."""
 
     version = 2
     libraries = ("shap", "numba")
@@ -52,7 +52,7 @@ class TreeShap(BackgroundExplainer[TreeShapOptions]):
 
     @staticmethod
     def applies(trees: Trees | None, columnwise: Columnwise | None) -> bool:
-        """Whether a model with these can be explained, at least with no background."""
+        """Returns whether the method can explain such a model, at least with no background."""
         read_by_shap = trees is not None and trees.estimator is not None
         return columnwise is not None and (read_by_shap or columnwise.ensemble is not None)
 
@@ -76,7 +76,7 @@ class TreeShap(BackgroundExplainer[TreeShapOptions]):
         return np.stack([self._explain(rows, outputs, run) for run in runs], axis=1)
 
     def rounding(self, rows: Floats) -> float:
-        """shap works in single precision wherever it has a background."""
+        """Returns the tolerance, which is wider with a background: shap then works in float32."""
         probe = np.concatenate([rows, self.problem.training[:200]])
         single = self.problem.predictor.model.float32 or self.options.background is not None
         return float((1e-5 if single else 1e-9) * np.abs(self._margins(self._columns(probe))).max())
@@ -91,7 +91,7 @@ class TreeShap(BackgroundExplainer[TreeShapOptions]):
         return self._own.scale if self._own.stretch == 1 else "margin"
 
     def predictions(self, rows: Floats, outputs: Ints) -> Floats:
-        """Refuses margins that do not lead to the model's own output."""
+        """Returns the explained margins. Raises InputError if they miss the model's own output."""
         margins, own = self._margins(self._columns(rows)), self.problem.predictor(rows)
         single = self.problem.predictor.model.float32
         allowed = (1e-4 if single else 1e-7) * np.abs(own).max(initial=0)
@@ -113,7 +113,7 @@ class TreeShap(BackgroundExplainer[TreeShapOptions]):
 
     @cached_property
     def _ensemble(self) -> Ensemble | None:
-        """The trees that the engine explains: those that shap does."""
+        """Returns the trees for the fast engine, which must be the ones that shap explains."""
         if self.options.background is not None:
             shap = self._shap(self.fixed_run.background)
             if isinstance(shap, OnEstimator):
@@ -141,11 +141,11 @@ class TreeShap(BackgroundExplainer[TreeShapOptions]):
 
     @cached_property
     def _engines(self) -> Callable[[int], dict[int, "TreeShapley"]]:
-        """By margin, for the latest background."""
+        """Returns a function from a background's seed to its engines by margin. It caches one."""
         return lru_cache(maxsize=1)(lambda _: {})
 
     def _explain(self, rows: Floats, outputs: Ints, run: Run) -> Floats:
-        """(row, feature)"""
+        """Returns one run's attributions, as (row, feature)."""
         by = self._by_shap if self._ensemble is None else self._by_engine
         values, step = np.empty(rows.shape), max(1, _CHUNK_CELLS // len(self._columnwise.owner))
         for start in range(0, len(rows), step):
@@ -184,7 +184,7 @@ class TreeShap(BackgroundExplainer[TreeShapOptions]):
         return self._columnwise.transform(self.problem.predictor.encoding.decode(rows))
 
     def _margins(self, columns: Floats) -> Floats:
-        """(row, margin)"""
+        """Returns the sums of the trees, as (row, margin)."""
         if self._trees is not None:
             return self._trees.margins(columns)
         return self._sums(columns) / self._own.stretch
@@ -196,7 +196,7 @@ class TreeShap(BackgroundExplainer[TreeShapOptions]):
         return TreeSums(self._own)
 
     def _linked(self, margins: Floats, rows: Floats) -> list[Floats]:
-        """The outputs that `margins` stand for, under each link that their scale allows."""
+        """Returns the outputs that `margins` stand for, under each link that their scale allows."""
         scale, ensemble = self.scale, self._columnwise.ensemble
         if ensemble is not None:
             scale, margins = ensemble.scale, margins * ensemble.stretch
@@ -208,11 +208,11 @@ class TreeShap(BackgroundExplainer[TreeShapOptions]):
         return [np.exp(margins) if scale == "log_value" else margins]
 
     def _by_class(self, values: Floats) -> Floats:
-        """A boosted binary classifier has only its second class's margin, on the last axis."""
+        """Adds the first class to the last axis, since a boosted binary classifier omits it."""
         if values.shape[-1] == 1 and self.problem.predictor.model.classes is not None:
             return np.concatenate([-values, values], axis=-1)
         return values
 
     def _pick(self, values: Floats, outputs: Ints) -> Floats:
-        """Each row's own output, from the last axis."""
+        """Returns each row's own output, from the last axis."""
         return self._by_class(values)[np.arange(len(values)), ..., outputs]

@@ -1,1 +1,1 @@
-"""Hypotheses over named features, weighed with the statistics of `stats`."""
+"""Weighs hypotheses about named features, with the statistics in `stats`."""

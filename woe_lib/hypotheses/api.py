@@ -1,4 +1,4 @@
-"""`weigh`: the evidence for one hypothesis, from attributions held in memory."""
+"""Implements `weigh`, which weighs the evidence for one hypothesis from attributions in memory."""
 
 import warnings
 from collections.abc import Iterable, Mapping
@@ -47,7 +47,7 @@ def weigh(
     groups: Mapping[str, Iterable[str | int]] | None = None,
     **options: Any,
 ) -> pd.DataFrame:
-    """Weigh the evidence that each row's runs select the reference set.
+    """Weighs the evidence that each row's runs select the reference set.
 
     runs: the result of `explain`, or any (row, run, feature) array.
     reference: "mean", "unvaried", a list of features by name or position, another explainer's
@@ -104,7 +104,7 @@ def _with_checked_values(runs: Runs, key: str) -> Runs:
 
 
 def _issued_cells(reference: object, runs: Runs) -> pd.DataFrame | None:
-    """The table of `{"columns": frame}`, with a line for each row in the runs' order."""
+    """Returns the table of `{"columns": frame}`, with a line for each row in the runs' order."""
     if isinstance(reference, pd.DataFrame):
         raise InputError('reference is a DataFrame. Pass issued reasons as `{"columns": frame}`.')
     if not isinstance(reference, Mapping) or list(reference) != ["columns"]:
@@ -135,7 +135,7 @@ def _issued_cells(reference: object, runs: Runs) -> pd.DataFrame | None:
 
 
 def _is_own_reference(runs: Runs, reference: object) -> bool:
-    """Equal options and equal seeds give equal runs, even from two calls of `explain`."""
+    """Returns whether the reference is these same runs, even from another call of `explain`."""
     if not isinstance(reference, Runs) or runs.options is None:
         return reference is runs
     return reference.options == runs.options and np.array_equal(reference.values, runs.values)

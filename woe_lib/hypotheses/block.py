@@ -1,4 +1,4 @@
-"""Weigh one block of rows under one hypothesis. No row's result depends on the others."""
+"""Weighs one block of rows under one hypothesis. No row's result depends on the others."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -37,7 +37,7 @@ MOST_SWAPS = 10
 
 @dataclass(frozen=True, eq=False)
 class WeighedBlock:
-    """One block's results. Features are the hypothesis's, after grouping.
+    """Holds one block's results. Features are the hypothesis's, after grouping.
 
     selected: (row, run, feature), empty past a row's own count of runs.
     matched: (row, run), false there too, and throughout a row that is not applicable.
@@ -53,7 +53,7 @@ class WeighedBlock:
 
 @dataclass(frozen=True, eq=False)
 class Forecast:
-    """Results at each of some factors times the budget, as (row, factor).
+    """Holds the results that are forecast at some multiples of the budget, as (row, factor).
 
     `agreement` is NaN for a row that is not applicable. `verdicts` are positions in `VERDICTS`.
     """
@@ -65,7 +65,7 @@ class Forecast:
 def weigh_block(
     observed: RunArray, hypothesis: Hypothesis, given: Ints | None = None, *, tested: bool = True
 ) -> WeighedBlock:
-    """Select, match, weigh and diagnose each row on its own runs.
+    """Selects, matches, weighs and diagnoses each row on its own runs.
 
     given: ranks (row, feature) or (feature,), for a model, explainer or columns reference.
     tested: false where the comparison would show nothing, so that no row applies.
@@ -93,7 +93,7 @@ def forecast_block(
     given: Ints | None = None,
     factors: Sequence[float] = FACTORS,
 ) -> Forecast:
-    """Forecast each row at `factors` times the budget. At 1, these are the results as they are."""
+    """Forecasts each row at `factors` times the budget. Factor 1 gives the actual results."""
     agreement = np.empty((len(observed), len(factors)))
     verdicts = np.empty(agreement.shape, dtype=np.int64)
     for rows, _, judged in _trials(observed, hypothesis, given):
@@ -105,7 +105,7 @@ def forecast_block(
 
 
 def undecided_rows(observed: RunArray, hypothesis: Hypothesis, given: Ints | None = None) -> Bools:
-    """The rows that need the next look's runs: (row,)."""
+    """Returns a (row,) mask of the rows that need more runs under `runs: auto`."""
     wanting = np.empty(len(observed), dtype=np.bool_)
     for rows, _, judged in _trials(observed, hypothesis, given):
         early = ~judged.deterministic & (judged.values.shape[1] < judged.fewest_runs)

@@ -1,4 +1,4 @@
-"""Why a row is not supported."""
+"""Diagnoses why a row is not supported."""
 
 import numpy as np
 
@@ -27,9 +27,9 @@ def diagnose(
     outcome: RowVerdicts,
     fixed_background: RowVerdicts | None,
 ) -> tuple[Ints, Ints]:
-    """Each row's first cause, as a position in `CAUSES`, and the samples that would mend it.
+    """Returns each row's first cause, as a position in `CAUSES`, and the samples that it needs.
 
-    The second is 0 unless the cause is sampling noise and nothing but the seed varies.
+    The samples are 0 unless the cause is sampling noise and nothing but the seed varies.
     """
     hypothesis = judged.hypothesis
     causes = np.full(len(observed), NO_CAUSE)
@@ -70,7 +70,7 @@ def diagnose(
 
 
 def _holds(outcome: RowVerdicts) -> Bools:
-    """Supported, or short of it only because uncounted runs are few."""
+    """Returns the rows that are supported, or undecided though every one of their runs matched."""
     unanimous = (outcome.verdicts == UNDECIDED) & outcome.matched.all(axis=1)
     holds: Bools = (outcome.verdicts == SUPPORTED) | unanimous
     return holds

@@ -1,4 +1,4 @@
-"""Columns that count as one feature."""
+"""Groups columns that count as one feature."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from woe_lib.stats.selection import sum_groups
 
 @dataclass(frozen=True)
 class Grouping:
-    """The explained `columns`, the `features` they make, and each feature's column positions."""
+    """Maps the explained `columns` to `features`. `members` has each feature's column positions."""
 
     columns: tuple[str, ...]
     features: tuple[str, ...]
@@ -18,26 +18,27 @@ class Grouping:
 
     @property
     def has_groups(self) -> bool:
+        """Returns whether the features differ from the columns."""
         return self.features != self.columns
 
     def apply(self, values: Floats) -> Floats:
-        """Sum (..., column) to (..., feature)."""
+        """Sums values (..., column) to (..., feature)."""
         return sum_groups(values, self.members) if self.has_groups else values
 
     def groups(self) -> dict[str, list[str]]:
-        """The columns of each feature that is not a column as it stands."""
+        """Returns each group's columns by its name, leaving out the ungrouped columns."""
         named = zip(self.features, self.members, strict=True)
         every = {name: [self.columns[at] for at in group] for name, group in named}
         return {name: columns for name, columns in every.items() if columns != [name]}
 
     def positions(self) -> dict[str, int]:
-        """The feature that each name stands for. A grouped column stands for its group."""
+        """Returns the feature position for each name. A grouped column has that of its group."""
         by_column = {self.columns[c]: at for at, group in enumerate(self.members) for c in group}
         return by_column | {name: at for at, name in enumerate(self.features)}
 
 
 def group_features(columns: Sequence[str], groups: Mapping[str, Sequence[str]]) -> Grouping:
-    """Check `groups`, and put each at the place of its first column."""
+    """Returns the grouping, with each group at its first column's place, or raises InputError."""
     known = set(columns)
     owners: dict[str, str] = {}
     for name, members in groups.items():

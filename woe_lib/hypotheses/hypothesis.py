@@ -1,4 +1,4 @@
-"""A hypothesis checked against the features, with its defaults filled in."""
+"""Checks a hypothesis against the features, and fills in its defaults."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -21,7 +21,7 @@ _RELATIONS = {
 
 @dataclass(frozen=True, kw_only=True)
 class Hypothesis:
-    """Everything needed to weigh runs. Exactly one of `top_k` and `tau` is set.
+    """Holds everything needed to weigh runs. Exactly one of `top_k` and `tau` is set.
 
     `named` and `against` are positions in `features`, in the order given, and empty where they do
     not apply.
@@ -41,20 +41,21 @@ class Hypothesis:
 
     @property
     def features(self) -> list[str]:
-        """The features after grouping, in column order."""
+        """Returns the features after grouping, in column order."""
         return list(self.grouping.features)
 
     @property
     def at_least(self) -> int:
+        """Returns how many of the reference's features a run must select under `match: any`."""
         return self.options.at_least or 1
 
     @property
     def about_variation(self) -> bool:
-        """Whether it asks only that the runs agree with the explainer's own usual answer."""
+        """Returns whether it asks only that the runs agree with the explainer's usual answer."""
         return self.kind in ("mean", "unvaried")
 
     def describe(self) -> str:
-        """The hypothesis as a plain sentence."""
+        """Returns the hypothesis as a plain sentence."""
         options = self.options
         sign = "" if options.sign == "absolute" else f"{options.sign} "
         if self.top_k == 1:
@@ -89,7 +90,10 @@ class Hypothesis:
 def resolve(
     options: HypothesisOptions, features: Sequence[str], groups: Mapping[str, Sequence[str]]
 ) -> Hypothesis:
-    """Fill in the defaults, or refuse with a message that starts with the key at fault."""
+    """Returns the hypothesis with its defaults.
+
+    Raises InputError starting with the key at fault.
+    """
     grouping = group_features(features, groups)
     reference, kind = options.reference, options.kind
     if isinstance(reference, ColumnsReference) and not reference.columns:
@@ -131,7 +135,7 @@ def resolve(
 def check_explainer(
     hypothesis: Hypothesis, *, slopes: bool, fixed_output: bool, classifier: bool
 ) -> None:
-    """Refuse a hypothesis that would misread this explainer's values."""
+    """Raises InputError if the hypothesis would misread this explainer's values."""
     signed = hypothesis.options.sign != "absolute"
     if slopes and (signed or hypothesis.grouping.has_groups):
         key, use = ("sign", "read by sign") if signed else ("groups", "summed")
@@ -147,7 +151,10 @@ def check_explainer(
 
 
 def _prohibited(names: list[str], grouping: Grouping) -> tuple[list[str], Grouping]:
-    """A column can cancel out inside its group, so naming one undoes the groups."""
+    """Returns the prohibited names and the grouping to test them under.
+
+    A column can cancel out inside its group, so naming one undoes the groups.
+    """
     groups = grouping.groups()
     owners = {column: name for name, columns in groups.items() for column in columns}
     inside = [name for name in names if name in owners and name not in groups]

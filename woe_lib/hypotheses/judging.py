@@ -1,4 +1,4 @@
-"""One pass from attributions to verdicts, for the real runs and for each what-if."""
+"""Turns attributions into verdicts, for the real runs and for each forecast or variant of them."""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -19,8 +19,10 @@ from woe_lib.stats.verdicts import is_degenerate, row_verdicts, runs_needed
 
 @dataclass(frozen=True, eq=False)
 class RowVerdicts:
-    """shares, selected: (row, run, feature).
-    mean, own_set, reference: (row, feature). `mean` is of the shares, and `own_set` is its cut.
+    """Holds each row's verdict, with the shares and the sets that led to it.
+
+    shares, selected: (row, run, feature).
+    mean, own_set, reference: (row, feature). `own_set` is selected from `mean`, the mean shares.
     matched: (row, run).
     verdicts: (row,), positions in `VERDICTS`.
     Sets are ranks where the hypothesis is `ordered`, and else masks.
@@ -37,7 +39,7 @@ class RowVerdicts:
 
 @dataclass(frozen=True, eq=False)
 class RowsToJudge:
-    """Rows to judge, which have the same number of runs.
+    """Holds rows that have the same number of runs, with all that is needed to judge them.
 
     `values` and `fixed_background` are grouped. `reference` is None for each row's own mean set.
     `tested` is false where the comparison would show nothing, so that no row applies.
@@ -56,7 +58,7 @@ class RowsToJudge:
     def of(
         cls, observed: RunArray, hypothesis: Hypothesis, reference: Ints | None, tested: bool = True
     ) -> Self:
-        """`reference` is that of `reference_for`."""
+        """Groups the runs' values for a hypothesis. `reference` comes from `reference_for`."""
         grouped = hypothesis.grouping.apply(np.asarray(observed.values, dtype=np.float64))
         fixed = observed.fixed_background
         if fixed is not None:
@@ -74,12 +76,12 @@ class RowsToJudge:
 
     @property
     def confidence(self) -> float:
-        """The level of a row's interval."""
+        """Returns the confidence level of a row's interval, adjusted for sequential looks."""
         return level_per_look(self.hypothesis.confidence, len(RUN_LOOKS) if self.sequential else 1)
 
     @property
     def fewest_runs(self) -> int:
-        """Under this many, runs that can vary support nothing, whatever their interval."""
+        """Returns the fewest runs that can support a row that is not deterministic."""
         if self.sequential and self.hypothesis.min_agreement == 1:
             return RUNS_FOR_EVERY_RUN
         # One run is its own mean.
@@ -87,11 +89,12 @@ class RowsToJudge:
 
     @property
     def too_few_runs(self) -> bool:
-        """Whether even a row that always matches is undecided, unless it is deterministic."""
+        """Returns whether even a row that always matches is undecided, unless deterministic."""
         needed = runs_needed(self.hypothesis.min_agreement, self.confidence)
         return bool(self.values.shape[1] < max(needed, self.fewest_runs))
 
     def only(self, rows: Ints) -> Self:
+        """Returns only the rows at these positions."""
         return replace(
             self,
             values=self.values[rows],
@@ -102,17 +105,18 @@ class RowsToJudge:
         )
 
     def at_budget(self, factor: float) -> Self:
-        """These rows as forecast for `factor` times the samples."""
+        """Returns these rows as forecast for `factor` times the samples."""
         if factor == 1:
             return self
         return self.with_values(rescale_noise(self.values, factor, self.fixed_background))
 
     def with_values(self, values: Floats) -> Self:
-        """These rows had they been explained in another way, which would also choose their mean."""
+        """Returns these rows with other attributions, which also choose any `mean` reference."""
         own = self.hypothesis.kind == "mean"
         return replace(self, values=values, reference=None if own else self.reference)
 
     def judge(self) -> RowVerdicts:
+        """Selects each run's reasons, matches them with the reference, and returns the verdicts."""
         hypothesis, options = self.hypothesis, self.hypothesis.options
         shares = to_shares(self.values, options.sign, self.predictions)
         mean = mean_of(shares)
@@ -149,7 +153,7 @@ class RowsToJudge:
 
 
 def reference_for(observed: RunArray, hypothesis: Hypothesis, given: Ints | None) -> Ints | None:
-    """Each row's reference as ranks (row, feature), or None for its own runs' mean set.
+    """Returns each row's reference as ranks (row, feature), or None for its own runs' mean set.
 
     given: (row, feature) or (feature,), for a model, explainer or columns reference.
     """
@@ -167,7 +171,7 @@ def reference_for(observed: RunArray, hypothesis: Hypothesis, given: Ints | None
 
 
 def matching(selected: Sets, reference: Sets, hypothesis: Hypothesis) -> Bools:
-    """Whether each of the sets (row, run, feature) matches its row's reference: (row, run)."""
+    """Returns whether each set (row, run, feature) matches its row's reference, as (row, run)."""
     if hypothesis.options.ordered:
         same: Bools = (selected == reference[:, None]).all(axis=2)
         return same
@@ -175,8 +179,10 @@ def matching(selected: Sets, reference: Sets, hypothesis: Hypothesis) -> Bools:
 
 
 def as_sets(places: Ints, hypothesis: Hypothesis) -> Sets:
+    """Returns the ranks as they are for an `ordered` hypothesis, and else as a mask."""
     return places if hypothesis.options.ordered else mask(places)
 
 
 def mask(sets: Sets) -> Bools:
+    """Returns the sets as a boolean mask, whether they are ranks or a mask already."""
     return sets.astype(np.bool_, copy=False)

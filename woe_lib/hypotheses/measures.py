@@ -1,4 +1,4 @@
-"""Per-row measures of a block that depend on no hypothesis."""
+"""Computes the per-row measures of a block that depend on no hypothesis."""
 
 import numpy as np
 
@@ -12,7 +12,7 @@ MOST_PAIRS = 10
 
 
 def mean_attributions(observed: RunArray, grouping: Grouping) -> tuple[Floats, Floats]:
-    """Each row's mean absolute shares, and its mean signed attributions: (row, feature)."""
+    """Returns each row's mean absolute shares and mean signed attributions, as (row, feature)."""
     shares, signed = np.empty((2, len(observed), len(grouping.features)))
     for rows, part in observed.by_count():
         grouped = grouping.apply(part.values)
@@ -30,7 +30,7 @@ def disagreement_block(
     first_predictions: Floats | None = None,
     second_predictions: Floats | None = None,
 ) -> dict[str, Floats]:
-    """Each of `MEASURES` per row, between two explainers' attributions (row, run, column).
+    """Returns each of `MEASURES` per row, between two explainers' values (row, run, column).
 
     With `second` None, the explainer is compared with itself. Either way single runs are compared,
     each with the next, so that the two figures can stand side by side and no pair shares a seed.

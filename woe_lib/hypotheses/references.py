@@ -1,4 +1,4 @@
-"""Reference sets, as ranks: each feature's place in the set from 1, and 0 outside it."""
+"""Builds reference sets as ranks: each feature's place in the set from 1, and 0 outside it."""
 
 from collections.abc import Sequence
 
@@ -13,14 +13,14 @@ from woe_lib.stats.selection import mean_of, ranks, select, to_shares
 
 
 def listed_reference(positions: Sequence[int], hypothesis: Hypothesis) -> Ints:
-    """The features at `positions`, in that order: (feature,)."""
+    """Returns ranks (feature,) for the features at `positions`, in that order."""
     places = np.zeros(len(hypothesis.features), dtype=np.int64)
     places[list(positions)] = np.arange(1, len(positions) + 1)
     return places
 
 
 def model_reference(importances: Floats, hypothesis: Hypothesis) -> Ints:
-    """The selection applied to global importances, one per grouped feature: (feature,)."""
+    """Returns as ranks (feature,) the set selected from global importances, after grouping."""
     # A negative importance is noise around no effect, not a large effect.
     return cut(to_shares(np.asarray(importances, dtype=np.float64), "positive"), hypothesis)
 
@@ -28,18 +28,18 @@ def model_reference(importances: Floats, hypothesis: Hypothesis) -> Ints:
 def mean_reference(
     values: Floats, hypothesis: Hypothesis, predictions: Floats | None = None
 ) -> Ints:
-    """Each row's mean set, from attributions (row, run, column): (row, feature)."""
+    """Returns each row's mean set as ranks (row, feature), from attributions (row, run, column)."""
     shares = to_shares(hypothesis.grouping.apply(values), hypothesis.options.sign, predictions)
     return cut(mean_of(shares), hypothesis)
 
 
 def cut(shares: Floats, hypothesis: Hypothesis) -> Ints:
-    """The set that the hypothesis's cut takes from `shares` (..., feature)."""
+    """Returns as ranks the set that the hypothesis selects from `shares` (..., feature)."""
     return ranks(shares, select(shares, top_k=hypothesis.top_k, tau=hypothesis.tau).selected)
 
 
 def issued_reference(cells: pd.DataFrame, row_ids: Sequence[str], hypothesis: Hypothesis) -> Ints:
-    """The features named in each row's `cells`: (row, feature).
+    """Returns the features named in each row's `cells`, as ranks (row, feature).
 
     Blank cells name none, and a feature named twice keeps its first place.
     """

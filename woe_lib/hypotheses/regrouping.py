@@ -1,4 +1,4 @@
-"""A grouping of the features that trade places, tried on the runs before it is advised."""
+"""Proposes groups of the features that trade places, to be tried on the runs and then advised."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -24,7 +24,7 @@ Groups = dict[str, list[str]]
 
 @dataclass(frozen=True)
 class Figures:
-    """The mean agreement of some rows, and the share of them that is supported."""
+    """Holds the mean agreement of some rows, and the share of them that is supported."""
 
     agreement: float
     supported: float
@@ -32,8 +32,10 @@ class Figures:
 
 @dataclass(frozen=True, kw_only=True)
 class Regrouping:
-    """groups: those that are new, or have grown.
-    before, after: on `rows` of the stored rows. None where the reference cannot be regrouped.
+    """Holds proposed groups, and what they do to the result.
+
+    groups: the groups that are new, or have grown.
+    before, after: measured on `rows` stored rows. None where the reference cannot be regrouped.
     """
 
     groups: Groups
@@ -43,7 +45,7 @@ class Regrouping:
 
 
 def swapped_pairs(swaps: pa.ChunkedArray) -> list[Pair]:
-    """The pairs that trade places in an evidence table's `swaps`, either way, commonest first."""
+    """Returns the unordered pairs that trade places in a `swaps` column, commonest first."""
     flat = pc.list_flatten(swaps)
     sides = [pc.struct_field(flat, side) for side in ("dropped", "added")]
     table = pa.table(
@@ -61,7 +63,7 @@ def swapped_pairs(swaps: pa.ChunkedArray) -> list[Pair]:
 def correlated_pairs(
     pairs: Iterable[Pair], grouping: Grouping, training: pd.DataFrame
 ) -> list[Pair]:
-    """Those in which a number column of one has a rank correlation with one of the other."""
+    """Returns the pairs whose number columns reach a rank correlation of `CORRELATED` in size."""
     numbers, groups = training.select_dtypes(["number", "bool"]), grouping.groups()
 
     def strongest(pair: Pair) -> float:
@@ -75,7 +77,7 @@ def correlated_pairs(
 def joined(
     pairs: Iterable[Pair], grouping: Grouping, hypotheses: Sequence[HypothesisOptions]
 ) -> Groups:
-    """The spec's groups with each pair put together, unless a hypothesis would then be refused.
+    """Returns the spec's groups with each pair joined, unless that makes a hypothesis invalid.
 
     The spec's own groups keep their names, which issued reasons may use, so two are never merged.
     """
@@ -100,7 +102,7 @@ def joined(
 
 
 class _Folded:
-    """Names, of which case and spacing do not count."""
+    """Holds names, and looks them up regardless of case and spacing."""
 
     def __init__(self, names: Iterable[str]) -> None:
         self._names = set(map(fold, names))

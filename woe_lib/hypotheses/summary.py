@@ -1,4 +1,4 @@
-"""One explainer's result for one hypothesis, over an audit's rows or one segment's."""
+"""Sums up one explainer's result for one hypothesis, over an audit's rows or one segment's."""
 
 from dataclasses import dataclass
 
@@ -29,7 +29,7 @@ SUMMARY_COLUMNS = [
 
 @dataclass(frozen=True)
 class Sample:
-    """How the audited rows came from their table.
+    """Describes how the audited rows were drawn from their table.
 
     whole: they are all of it, so that a share of them has no sampling error.
     sequential: they were added look by look, as under `rows: auto`.
@@ -43,7 +43,7 @@ class Sample:
 
 @dataclass(frozen=True, kw_only=True)
 class Summary:
-    """Counts are of rows. `rows` and the agreement leave out those that are not applicable.
+    """Sums up a result. Counts are of rows, and `rows` and the agreement omit inapplicable ones.
 
     runs: the most that any row had.
     verdicts, causes: a count for every name, zeros included.
@@ -78,14 +78,14 @@ class Summary:
 
     @property
     def short(self) -> int:
-        """The rows that apply and are not supported."""
+        """Returns the number of rows that apply and are not supported."""
         return self.rows - self.verdicts["supported"]
 
 
 def summarise(
     evidence: pa.Table, matched: Bools, hypothesis: Hypothesis, sample: Sample
 ) -> Summary:
-    """Sum up the `SUMMARY_COLUMNS` of `evidence`, and `matched` (row, run) for the same rows."""
+    """Sums up the `SUMMARY_COLUMNS` of `evidence`, and `matched` (row, run) for the same rows."""
     verdicts = _counts(evidence["verdict"], VERDICTS)
     applies = pc.not_equal(evidence["verdict"], "not_applicable").to_numpy().astype(np.bool_)
     deterministic = evidence["deterministic"].to_numpy().astype(np.bool_)[applies]
@@ -140,7 +140,7 @@ def summarise(
 
 
 def main_cause(summary: Summary, hypothesis: Hypothesis) -> tuple[str, int]:
-    """What most stands in the way of a pass, and on how many rows.
+    """Returns the cause that most stands in the way of a pass, and its number of rows.
 
     It is one of `CAUSES`, "degenerate", or "no_budget" for the rows that have no cause.
     """

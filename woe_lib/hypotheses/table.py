@@ -1,4 +1,4 @@
-"""The evidence table: its schema, and arrays turned into its columns."""
+"""Defines the evidence table's schema, and turns arrays into its columns."""
 
 from collections.abc import Sequence
 
@@ -52,7 +52,7 @@ EVIDENCE_SCHEMA = pa.schema(
 
 
 def evidence_table(columns: dict[str, object], rows: int) -> pa.Table:
-    """Put `columns` in the schema. NaN becomes NULL, and so does a column that is not given."""
+    """Returns `columns` as an evidence table. NaN becomes NULL, as does a column not given."""
     arrays = [
         pa.array(columns[field.name], field.type, from_pandas=True)
         if field.name in columns
@@ -63,12 +63,12 @@ def evidence_table(columns: dict[str, object], rows: int) -> pa.Table:
 
 
 def labels(positions: Ints, names: Sequence[str]) -> pa.Array:
-    """The name at each position, and NULL for a negative one."""
+    """Returns the name at each position, and NULL for a negative one."""
     return pa.array(names, pa.string()).take(pa.array(positions, mask=positions < 0))
 
 
 def feature_sets(sets: Sets, features: Sequence[str], known: Bools | None = None) -> pa.Array:
-    """Each line of `sets` (line, feature) as a list of names, and NULL where not `known`.
+    """Returns each line of `sets` (line, feature) as a list of names, or NULL where not `known`.
 
     A mask is listed in column order, and ranks in theirs.
     """
@@ -79,11 +79,13 @@ def feature_sets(sets: Sets, features: Sequence[str], known: Bools | None = None
 
 
 def rival_lists(rivals: Rivals, features: Sequence[str], rows: int) -> pa.Array:
+    """Returns the `rivals` column, which lists each row's rival sets and their counts of runs."""
     fields = [feature_sets(rivals.sets, features), pa.array(rivals.runs)]
     return _lists(rivals.rows, pa.StructArray.from_arrays(fields, fields=list(RIVAL)), rows)
 
 
 def swap_lists(swaps: Swaps, features: Sequence[str], rows: int) -> pa.Array:
+    """Returns the `swaps` column, which lists each row's swapped pairs and their counts of runs."""
     fields = [labels(swaps.dropped, features), labels(swaps.added, features), pa.array(swaps.runs)]
     return _lists(swaps.rows, pa.StructArray.from_arrays(fields, fields=list(SWAP)), rows)
 

@@ -1,1 +1,1 @@
-"""The spec: its file, and all its options."""
+"""Defines the spec and all its options, and reads it from its file."""

@@ -1,4 +1,4 @@
-"""The spec: everything that describes one audit."""
+"""Defines the spec, which holds everything that describes one audit."""
 
 import json
 import unicodedata
@@ -106,12 +106,12 @@ _LIKE_ITS_REFITS = ("environment", "version", "timeout", "missing", "sparse")
 
 
 class Spec(Options):
-    """One audit of one model. Paths are relative to the spec's file."""
+    """Describes one audit of one model. Paths are relative to the spec's file."""
 
     name: Annotated[_Name, AfterValidator(partial(unicodedata.normalize, "NFC"))]
     """Audits that share a name form one history."""
     owner: _Name | None = None
-    """Who answers for the model."""
+    """Who is responsible for the model."""
     as_of: Annotated[date, BeforeValidator(_day)] | None = None
     """The day that the audit is about, which orders its history. Default: the day it runs."""
     data: DataOptions = DataOptions()
@@ -129,14 +129,14 @@ class Spec(Options):
         max_length=limits.EXPLAINERS,
         validate_default=True,
     )
-    """The key is the explainer's name in results."""
+    """The explainers, each under the name that it has in results."""
     hypotheses: dict[_Name, HypothesisOptions] = Field(
         {"stability": {"reference": "mean", "tau": 0.8}},
         validate_default=True,
         min_length=1,
         max_length=limits.HYPOTHESES,
     )
-    """Each applies to every explainer, or to those that it names."""
+    """The hypotheses by name. Each applies to every explainer, or to those that it names."""
     baseline: str = "last_steady"
     """The audit that drift is measured against: `last_steady`, `previous` or an audit id."""
     schedule: Annotated[str, AfterValidator(_cron)] | None = None
@@ -146,11 +146,12 @@ class Spec(Options):
 
     @property
     def imported(self) -> dict[str, ImportedOptions]:
+        """Returns the explainers whose runs are imported, by name."""
         return {k: v for k, v in self.explainers.items() if isinstance(v, ImportedOptions)}
 
     @property
     def models(self) -> dict[str, ModelOptions]:
-        """Every model that the spec names, by its key."""
+        """Returns every model that the spec names, by its key."""
         found = {"model": self.model} if self.model else {}
         for name, options in self.explainers.items():
             if options.model:
@@ -163,7 +164,7 @@ class Spec(Options):
 
     @property
     def row_count(self) -> int | Literal["all", "auto"]:
-        """How many rows are drawn, or `auto`."""
+        """Returns how many rows are drawn, or `auto`."""
         return self.rows or ("all" if self.imported else 50)
 
     @model_validator(mode="after")
@@ -193,8 +194,9 @@ class Spec(Options):
         return self
 
     def stored(self) -> dict[str, Any]:
-        """For the record. A spec that format 1 could hold comes out as it did there.
+        """Returns the spec as an audit records it.
 
+        One that format 1 could hold is written as there.
         `as_of` is recorded apart, so that a new month is not a change of spec.
         """
         return as_stored(self.model_copy(update={"as_of": None}))
@@ -216,5 +218,5 @@ class Spec(Options):
         return from_stored(cls, given).model_copy(update={"explainers": explainers})
 
     def changed(self, **changes: Any) -> "Spec":
-        """A validated copy with some top-level keys replaced."""
+        """Returns a validated copy with some top-level keys replaced."""
         return Spec.parse({**dict(self), **changes}, "the spec")

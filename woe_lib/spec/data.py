@@ -1,4 +1,4 @@
-"""The `data` section of a spec."""
+"""Defines the `data` section of a spec."""
 
 import re
 from typing import Annotated, Any
@@ -9,7 +9,10 @@ from woe_lib.spec.options import Names, Options
 
 
 def without_secret(address: str) -> str:
-    """A spec is stored and shown, so it may hold no password. Nor may the refusal."""
+    """Returns `address`, or raises ValueError if it may hold a password or a token.
+
+    A spec is stored and shown, so it may hold no secret. The error does not repeat the address.
+    """
     if re.match(r"[\w+]+://(?:[^/@]*:.*@|.*\?[^/]*=)", address.strip()):
         raise ValueError(
             "is an address that may hold a password or a token. Give a bucket's credentials in "
@@ -25,11 +28,15 @@ def _variable(name: str) -> str:
 
 
 class Query(Options):
+    """Reads a table with a DuckDB query."""
+
     query: str
     """One DuckDB SELECT. File names in it are relative to the spec."""
 
 
 class Database(Options):
+    """Reads a table from a database."""
+
     database_env: Annotated[str, AfterValidator(_variable)]
     """The environment variable that holds the database's SQLAlchemy URL."""
     query: str
@@ -51,6 +58,8 @@ Source = Annotated[
 
 
 class DataOptions(Options):
+    """Says where the data comes from, and what role each column has."""
+
     training: Source | None = None
     """The model's training data, or a sample of it: files, a bucket, a query or a database."""
     audit: Source | None = None

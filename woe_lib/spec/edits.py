@@ -1,4 +1,4 @@
-"""Changes to a spec, as advice words them and as they come out when pasted."""
+"""Describes the changes to a spec that advice suggests, and applies them as a user would."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -20,7 +20,7 @@ _EXACT_FORMS = {
 
 @dataclass(frozen=True)
 class Edit:
-    """One whole entry of a section, which is `new` or takes the place of that of the same key."""
+    """Adds one whole entry to a section if `new`, and else replaces the entry with that key."""
 
     section: Literal["explainers", "hypotheses", "data.groups"]
     key: str
@@ -29,11 +29,12 @@ class Edit:
 
     @property
     def line(self) -> str:
+        """Returns the entry as one line of YAML."""
         return spec_line(self.key, self.value)
 
     @property
     def action(self) -> str:
-        """The words before `line`."""
+        """Returns the instruction that comes before `line` in the advice."""
         verb = "add" if self.new else f'replace all of "{self.key}" with'
         return f"`{self.section}`, {verb}"
 
@@ -42,7 +43,10 @@ class Edit:
 
 
 def pasted(spec: Spec, edits: Iterable[Edit]) -> Spec:
-    """The spec with the edits' printed lines read into it, or the refusal that they would meet."""
+    """Returns the spec with the edits' printed lines applied.
+
+    Raises InputError if it is invalid.
+    """
     sections: dict[str, dict[str, Any]] = {
         "explainers": dict(spec.explainers),
         "hypotheses": dict(spec.hypotheses),
@@ -55,7 +59,7 @@ def pasted(spec: Spec, edits: Iterable[Edit]) -> Spec:
 
 
 def merged(edits: Iterable[Edit]) -> list[Edit]:
-    """One edit for each entry, with the effect of all of them in turn."""
+    """Returns one edit for each entry, with the effect of all of them in turn."""
     last: dict[tuple[str, str], Edit] = {}
     for edit in edits:
         place = (edit.section, edit.key)
@@ -64,7 +68,7 @@ def merged(edits: Iterable[Edit]) -> list[Edit]:
 
 
 def spelled_out(spec: Spec, edits: list[Edit]) -> list[Edit]:
-    """With the default entries of each edited section that the spec's file leaves out."""
+    """Returns the edits, plus the default entries of any edited section that the file omits."""
     defaults = (
         Edit(section, key, stated(options), new=True)
         for section in ("explainers", "hypotheses")
@@ -75,13 +79,13 @@ def spelled_out(spec: Spec, edits: list[Edit]) -> list[Edit]:
 
 
 def is_exact_form(method: str, options: MethodOptions) -> bool:
-    """Whether `method` computes without noise what `options` estimate."""
+    """Returns whether `method` computes without noise what `options` estimate."""
     slopes = getattr(options, "discretizer", None) == "none"
     return method in _EXACT_FORMS.get(options.method, ()) and not slopes
 
 
 def with_method(options: MethodOptions, method: str) -> dict[str, Any]:
-    """An explainer's entry for another method, with those of its options that still apply."""
+    """Returns an explainer's entry for another method, with the options that still apply."""
     own = stated(options)
     if not is_exact_form(method, options):
         own = {key: own[key] for key in ("vary", "model") if key in own}

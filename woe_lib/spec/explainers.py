@@ -1,4 +1,4 @@
-"""The `explainers` section of a spec: the options of each method."""
+"""Defines the `explainers` section of a spec, which has the options of each method."""
 
 import math
 import re
@@ -14,30 +14,40 @@ from woe_lib.spec.options import Real, Whole
 
 
 class CoalitionalOptions(BackgroundOptions):
+    """Holds the options that KernelSHAP and permutation SHAP share."""
+
     background: Whole = Field(50, ge=1, le=limits.BACKGROUND_ROWS)
     """The number of training rows that stand in for absent features."""
 
 
 class SurrogateOptions(MethodOptions):
+    """Holds the options that LIME and exact LIME share."""
+
     kernel_width_factor: Real = Field(1, gt=0)
     """Multiplies lime's kernel width of 0.75 * sqrt(d)."""
     num_features: Whole | None = Field(None, ge=1)
     """How many features get a value. Default: all."""
 
     def kernel_width(self, features: int) -> float:
+        """Returns LIME's kernel width for this many features."""
         return self.kernel_width_factor * 0.75 * math.sqrt(features)
 
     def kept(self, features: int) -> int:
+        """Returns how many of this many features get a value."""
         return min(self.num_features or features, features)
 
 
 class ExactLimeOptions(SurrogateOptions):
+    """Computes LIME's limit for infinitely many samples, for a tree ensemble or a linear model."""
+
     method: Literal["exact_lime"] = "exact_lime"
     discretizer: Literal["quartile", "decile"] = "quartile"
     """How numbers are binned."""
 
 
 class LimeOptions(SurrogateOptions):
+    """Runs LIME for tables, which fits a linear model to weighted random samples."""
+
     method: Literal["lime"] = "lime"
     samples: Whole = Field(5000, ge=2, le=limits.SAMPLES)
     """The size of the neighbourhood."""
@@ -73,6 +83,8 @@ def _l1_reg(given: object) -> _L1:
 
 
 class KernelShapOptions(CoalitionalOptions):
+    """Runs KernelSHAP, which estimates any model's SHAP values from sampled coalitions."""
+
     method: Literal["kernel_shap"] = "kernel_shap"
     samples: Whole | None = Field(None, ge=2, le=limits.SAMPLES)
     """Coalitions per run. Default: 2M + 2048 for M varying features."""
@@ -81,24 +93,32 @@ class KernelShapOptions(CoalitionalOptions):
 
 
 class PermutationShapOptions(CoalitionalOptions):
+    """Runs permutation SHAP, which estimates any model's SHAP values from random feature orders."""
+
     method: Literal["permutation_shap"] = "permutation_shap"
     samples: Whole | None = Field(None, ge=3, le=limits.SAMPLES)
     """Coalitions per run, at least 2d + 1. Default: 500, or 2d + 1 if that is more."""
 
 
 class TreeShapOptions(BackgroundOptions):
+    """Runs TreeSHAP, which computes exact SHAP values for a tree model."""
+
     method: Literal["tree_shap"] = "tree_shap"
     background: Whole | None = Field(None, ge=1, le=limits.BACKGROUND_ROWS)
     """The number of training rows that stand in for absent features. Default: the trees' counts."""
 
 
 class LinearShapOptions(BackgroundOptions):
+    """Computes exact SHAP values for a linear model."""
+
     method: Literal["linear_shap"] = "linear_shap"
     background: Whole = Field(limits.BACKGROUND_ROWS, ge=1, le=limits.BACKGROUND_ROWS)
     """The number of training rows whose mean is the baseline. Default: all, up to the limit."""
 
 
 class CustomOptions(MethodOptions):
+    """Runs your own explanation function."""
+
     method: Literal["python"] = "python"
     function: str | SkipJsonSchema[Callable[..., Any]]
     """`module:name` of `function(predict, training, row, seed)`, which returns d numbers."""
@@ -113,6 +133,8 @@ class CustomOptions(MethodOptions):
 
 
 class ImportedOptions(MethodOptions):
+    """Reads attributions that were computed elsewhere."""
+
     method: Literal["imported"] = "imported"
     path: str
     """A table with the columns `row_id`, `run` and one per feature."""

@@ -1,4 +1,4 @@
-"""Reading a spec from YAML."""
+"""Reads a spec from YAML."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,9 +16,9 @@ from woe_lib.text_files import read_text
 
 @dataclass(frozen=True)
 class SpecFile:
-    """A spec, and the absolute path that its own paths are relative to.
+    """Holds a spec and the absolute path of its file.
 
-    `text` is the file's own, for the record.
+    `text` is the file's contents, which the audit records.
     """
 
     spec: Spec
@@ -27,6 +27,7 @@ class SpecFile:
 
     @property
     def folder(self) -> Path:
+        """Returns the folder that the spec's paths are relative to."""
         return self.path.parent
 
 
@@ -38,6 +39,7 @@ _Constructor.add_constructor("tag:yaml.org,2002:timestamp", SafeConstructor.cons
 
 
 def read_spec(path: Path) -> SpecFile:
+    """Reads and validates a spec file. Raises InputError starting with the file's name."""
     with located(f"{path.name}: "):
         if not path.is_file():
             raise InputError(f"there is no such file in {path.absolute().parent}. Check the path.")
@@ -64,7 +66,7 @@ def _load(text: str) -> Any:
 
 
 def _check_expanded_size(loaded: Any) -> None:
-    """Aliases let a small file stand for a huge or endless one."""
+    """Raises InputError if YAML aliases expand a small file into a huge or endless one."""
     pending, seen = [loaded], 0
     while pending:
         node = pending.pop()

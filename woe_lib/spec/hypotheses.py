@@ -1,4 +1,4 @@
-"""A hypothesis, as a spec or a call of `weigh` states it."""
+"""Defines a hypothesis, as a spec or a call of `weigh` states it."""
 
 from typing import Annotated, Literal
 
@@ -11,13 +11,17 @@ Kind = Literal["mean", "unvaried", "list", "model", "explainer", "columns"]
 
 
 class ExplainerReference(Options):
+    """Compares each run with another explainer's reasons for the same row."""
+
     explainer: str
-    """That explainer's `mean` set for the row."""
+    """The explainer whose `mean` set for the row is the reference."""
 
 
 class ColumnsReference(Options):
+    """Compares each run with the reasons that were issued for the row."""
+
     columns: Names
-    """The feature names in those cells of the audited row."""
+    """The audit table's columns that hold the issued reasons, as feature names."""
 
 
 def _reference_kind(given: object) -> str:
@@ -46,6 +50,8 @@ Prior = Annotated[
 
 
 class HypothesisOptions(Options):
+    """States which reasons each run should select, and how often it must do so."""
+
     reference: Reference = "mean"
     """What each run is compared with: `mean`, `unvaried`, `model`, or a list of features."""
     explainers: Annotated[Names, Field(min_length=1)] | None = None
@@ -78,14 +84,16 @@ class HypothesisOptions(Options):
     """Whether the result counts toward the verdict. Default: true, except for `model`."""
 
     def applies_to(self, explainer: str) -> bool:
+        """Returns whether the hypothesis is tested on this explainer."""
         return self.explainers is None or explainer in self.explainers
 
     def refers_to(self, explainer: str) -> bool:
+        """Returns whether this explainer is the hypothesis's reference."""
         return self.reference == ExplainerReference(explainer=explainer)
 
     @property
     def kind(self) -> Kind:
-        """Where its reference comes from."""
+        """Returns where its reference comes from."""
         if isinstance(self.reference, str):
             return self.reference
         if isinstance(self.reference, list):

@@ -1,4 +1,4 @@
-"""Parts of a spec as lines that a user can paste."""
+"""Writes parts of a spec as lines that a user can paste."""
 
 import io
 import sys
@@ -14,17 +14,18 @@ _LONGEST_STEM = 100
 
 
 def spec_line(key: str, value: dict[str, Any] | list[str]) -> str:
-    """`key: value` on one line of YAML, quoted where it must be."""
+    """Returns `key: value` on one line of YAML, quoted where it must be."""
     return f"{_inline([key])[1:-1]}: {_inline(value)}"
 
 
 def stated(options: Options) -> dict[str, Any]:
-    """The keys that a spec must give for these options."""
+    """Returns what a spec must state for these options: the method, and any non-default values."""
     method = {"method": options.method} if hasattr(options, "method") else {}
     return method | options.model_dump(exclude_defaults=True)
 
 
 def unused_name(stem: str, suffix: str, taken: Container[str]) -> str:
+    """Returns `stem_suffix`, with a number added if that name is taken."""
     names = (f"{stem[:_LONGEST_STEM]}_{suffix}{n if n > 1 else ''}" for n in count(1))
     return next(name for name in names if name not in taken)
 

@@ -1,4 +1,4 @@
-"""The options that every explanation method has."""
+"""Defines the options that every explanation method has."""
 
 from typing import Annotated, Literal, Self
 
@@ -17,7 +17,7 @@ _Refits = Annotated[
 
 
 class Vary(Options):
-    """What differs between runs, besides the explainer's seed."""
+    """Says what differs between runs, besides the explainer's seed."""
 
     input: Real | None = Field(None, gt=0, le=0.5)
     """Move each number by up to this share of its rank among the training values."""
@@ -28,10 +28,12 @@ class Vary(Options):
 
     @property
     def kinds(self) -> tuple[Literal["input", "model"], ...]:
+        """Returns which of "input" and "model" vary."""
         return (*(("input",) if self.input else ()), *(("model",) if self.model else ()))
 
     @property
     def files(self) -> list[str]:
+        """Returns the model files that `model` lists, if it is a list."""
         return self.model if isinstance(self.model, list) else []
 
     @model_validator(mode="after")
@@ -51,6 +53,8 @@ class Vary(Options):
 
 
 class MethodOptions(Options):
+    """Holds the options that every explanation method has."""
+
     method: str
     engine: Literal["auto", "stock"] = "auto"
     """`stock` makes one plain library call per row and run."""
@@ -60,11 +64,13 @@ class MethodOptions(Options):
 
     @property
     def reusable(self) -> bool:
-        """Whether these options pin the results down, so that another audit may reuse them."""
+        """Returns whether these options determine the results, so that audits may share them."""
         return True
 
 
 class BackgroundOptions(MethodOptions):
+    """Holds the options of the methods that use a background sample of the training rows."""
+
     background: Whole | None = Field(50, ge=1, le=limits.BACKGROUND_ROWS)
     """The number of training rows that stand in for absent features."""
     resample_background: bool = False

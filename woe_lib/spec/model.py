@@ -1,4 +1,4 @@
-"""The `model` section of a spec."""
+"""Defines the `model` section of a spec."""
 
 import io
 import json
@@ -34,6 +34,8 @@ _APPLIES_WITH = {
 
 
 class ModelOptions(Options):
+    """Says where the model comes from: one of `train`, `path`, `python`, `mlflow` and `url`."""
+
     train: Kind | None = None
     """Train this kind of model on the training data."""
     params: dict[str, Any] = Field(default_factory=dict)
@@ -53,11 +55,11 @@ class ModelOptions(Options):
     timeout: Real = Field(3600.0, gt=0)
     """Seconds that one call of the model may take."""
     missing: Real | None = None
-    """The number that an XGBoost model was fitted to take for a gap."""
+    """The number that an XGBoost model was fitted to treat as a missing value."""
     sparse: bool | None = None
     """Whether the model was fitted on sparse data."""
     protocol: Literal["mlflow", "open_inference"] | None = None
-    """With `url`: what the endpoint speaks."""
+    """With `url`: the endpoint's request format."""
     token_env: str | None = None
     """With `url`: the environment variable that holds a bearer token."""
     batch_rows: Whole = Field(1000, ge=1)
@@ -124,7 +126,7 @@ class ModelOptions(Options):
 
     @field_serializer("params", when_used="json")
     def _without_loss(self, params: dict[str, Any]) -> dict[str, Any] | str:
-        """As YAML text if JSON would change them, as it does `{0: 1}` and `.inf`."""
+        """Returns `params` as YAML if JSON would change them, as it does `{0: 1}` and `.inf`."""
         with suppress(ValueError, TypeError):
             if json.loads(json.dumps(params, allow_nan=False)) == params:
                 return params

@@ -1,4 +1,4 @@
-"""The spec's `notify` section."""
+"""Defines the `notify` section of a spec."""
 
 from typing import Literal
 
@@ -8,6 +8,8 @@ from woe_lib.spec.options import Options
 
 
 class Notify(Options):
+    """Says which webhook receives notifications, and in what format."""
+
     webhook_env: str = Field(pattern=r"^[A-Za-z_]\w*$")
     """The name of the environment variable that holds the webhook's URL."""
     format: Literal["slack", "teams"] = "slack"

@@ -1,4 +1,4 @@
-"""The base of every group of options, and the wording of its refusals."""
+"""Defines the base class of every group of options, and words its validation errors."""
 
 from collections.abc import Mapping
 from typing import Annotated, Any, Self
@@ -24,7 +24,7 @@ Names = Annotated[list[str], BeforeValidator(_as_list)]
 
 
 class Options(BaseModel):
-    """Frozen options that refuse unknown keys. A key left empty takes its default."""
+    """Holds frozen options, and refuses unknown keys. A key left empty takes its default."""
 
     model_config = ConfigDict(
         extra="forbid",
@@ -48,7 +48,7 @@ class Options(BaseModel):
 
     @classmethod
     def parse(cls, given: Any, subject: str) -> Self:
-        """Validate `given`, or refuse it in a sentence. `subject` names the whole of it."""
+        """Returns the validated options, or raises InputError. `subject` names the whole input."""
         try:
             return cls.model_validate(given)
         except ValidationError as error:

@@ -1,4 +1,4 @@
-"""Options as an audit records them.
+"""Converts options to and from the form in which an audit records them.
 
 A key that format 1 lacks is left out while it has its default. So a spec that has not been edited
 keeps its text and its hash across releases, and no report says that it changed.
@@ -27,6 +27,7 @@ _FORMAT_1_KEYS = {
 
 
 def as_stored(options: BaseModel) -> dict[str, Any]:
+    """Returns the options as JSON values, omitting keys newer than format 1 at their default."""
     kinds = (kind.__name__ for kind in type(options).__mro__)
     old = next((_FORMAT_1_KEYS[kind] for kind in kinds if kind in _FORMAT_1_KEYS), "").split()
     fields, dumped = type(options).model_fields, options.model_dump(mode="json")
@@ -64,6 +65,7 @@ def _options_classes(annotation: Any) -> Iterator[type[BaseModel]]:
 
 
 def as_json(stored: dict[str, Any]) -> str:
+    """Returns stored options as JSON text."""
     return to_json(stored).decode()
 
 

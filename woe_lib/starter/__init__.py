@@ -1,1 +1,1 @@
-"""The spec that `woe init` writes, from what it finds in the data and the model."""
+"""Builds the spec that `woe init` writes, from what it finds in the data and the model."""

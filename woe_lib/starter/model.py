@@ -1,4 +1,4 @@
-"""What a first spec needs to know of the model."""
+"""Reads what a first spec needs to know of the model."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -19,14 +19,14 @@ from woe_lib.spec.model import ModelOptions
 
 @dataclass(frozen=True)
 class StarterModel:
-    """`model` is None where nothing can be read of it but its `inputs`."""
+    """Describes the model of a first spec. `model` is None where only `inputs` can be read."""
 
     options: ModelOptions
     inputs: ModelInputs = field(default_factory=ModelInputs)
     model: Model | None = None
 
     def exact_method(self, training: pd.DataFrame, spellings: Spellings) -> str | None:
-        """The SHAP method that reads the model's trees or weights, if there is one."""
+        """Returns the SHAP method that reads the model's trees or weights, if there is one."""
         if self.model is None:
             return "tree_shap" if self.options.train else None
         methods = exact_methods(prepare(self.model, training, spellings), training)
@@ -38,7 +38,7 @@ FOREST = StarterModel(ModelOptions.parse({"train": "random_forest"}, "model"))
 
 @contextmanager
 def opened(options: ModelOptions, folder: Path) -> Iterator[StarterModel]:
-    """Paths in `options` are relative to `folder`. An endpoint is sent no row."""
+    """Opens the model, with paths in `options` relative to `folder`. An endpoint is sent no row."""
     with TemporaryDirectory() as scratch:
         source = source_of(options, folder, fetch_model(options, folder, Path(scratch)), Caller())
         model = source.open().model

@@ -1,4 +1,4 @@
-"""Guessing the role of each column."""
+"""Guesses the role of each column."""
 
 import re
 from dataclasses import dataclass, field
@@ -22,7 +22,7 @@ _SCORE_NAME = re.compile(r"(?i)score|proba|pred|(^|[\W_])(prob|pd|p|y_?hat)($|[\
 
 @dataclass
 class Roles:
-    """The `data` section as it is worked out."""
+    """Holds the guesses for the spec's `data` section."""
 
     target: str | None = None
     id: str | None = None
@@ -33,6 +33,7 @@ class Roles:
 
 
 def guess_roles(table: Table, inputs: ModelInputs, target: str | None, trains: bool) -> Roles:
+    """Returns the columns' likely roles. `trains` says whether the audit trains its own model."""
     roles = Roles(missing=_markers(table, inputs, trains))
     if target is not None:
         kind = f"a column of {table.label}"
@@ -42,7 +43,7 @@ def guess_roles(table: Table, inputs: ModelInputs, target: str | None, trains: b
 
 
 def _markers(table: Table, inputs: ModelInputs, trains: bool) -> list[str]:
-    """Markers among numbers. Among words, the user's own model may know `?` as a category."""
+    """Returns the missing-value markers. In text, a user's own model may know `?` as a category."""
     cells, found = ColumnReader(table), set()
     for name in table.untyped.difference(Matcher(table.columns).present(inputs.text)):
         distinct = cells.text(name).dropna().drop_duplicates()
@@ -98,7 +99,7 @@ def _assign_roles(cells: ColumnReader, roles: Roles, inputs: ModelInputs, trains
 def _guess_score(
     others: dict[str, pd.Series], target: str | None, inputs: ModelInputs
 ) -> str | None:
-    """A column of numbers that is named like a model's output, and that the model can spare."""
+    """Returns a number column that is named like a model's output and that the model can spare."""
     scores = [
         name
         for name, values in others.items()
@@ -129,13 +130,13 @@ def _is_id(name: str, values: pd.Series, text: pd.Series) -> bool:
 
 
 def _is_sparse_text(values: pd.Series) -> bool:
-    """Text with so many values, such as surnames or ticket codes, that few rows share one."""
+    """Returns whether it is text in which few rows share a value, such as surnames or codes."""
     many = values.nunique() > max(100, 0.2 * values.count())
     return _is_words(values) and (many or kinds.is_free_text(values))
 
 
 def _is_words(values: pd.Series) -> bool:
-    """Numbers with a few stray words or a currency sign are for the user to mend, not to drop."""
+    """Returns whether it is text. Numbers with a few stray words or a currency sign are not."""
     if values.dtype != "str":
         return False
     bare = values.dropna().drop_duplicates().str.replace(r"[$€£¥%,]", "", regex=True)
@@ -143,7 +144,7 @@ def _is_words(values: pd.Series) -> bool:
 
 
 def _is_mixed(cells: ColumnReader, name: str) -> bool:
-    """Whether a column holds a few codes, like 0, 1, 2 and 3+, each of them more than once."""
+    """Returns whether a column holds a few codes, like 0, 1, 2 and 3+, each more than once."""
     try:
         cells.read(name)
     except InputError:

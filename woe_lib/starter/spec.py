@@ -1,4 +1,4 @@
-"""Writing a first spec, with its guesses marked in comments."""
+"""Writes a first spec, with its guesses marked in comments."""
 
 import json
 import os
@@ -43,7 +43,7 @@ hypotheses:
 def starter_spec(
     data: str | Database, folder: Path, model: StarterModel, target: str | None
 ) -> str:
-    """A commented spec for a file in `folder`. Data that it could not audit is refused."""
+    """Returns a commented spec to save in `folder`. Raises InputError for data it cannot audit."""
     trains, inputs = bool(model.options.train), model.inputs
     with TemporaryDirectory() as copies:
         table, columns = _read(data, inputs, target, Path(copies))
@@ -92,7 +92,7 @@ def starter_spec(
 def _questions(
     model: StarterModel, exact: str | None, selection: str, *, nudges: bool
 ) -> tuple[list[str], list[str]]:
-    """The lines of the SHAP explainers, and those of the hypotheses."""
+    """Returns the lines of the SHAP explainers, and those of the hypotheses."""
     if exact:
         shap = [f"shap: {{method: {exact}}}  # exact for this model"]
     elif model.options.url:
@@ -110,7 +110,7 @@ def _questions(
 
 
 def relative(path: Path, folder: Path) -> str:
-    """`path` as a spec in `folder` names it. A link, such as an environment's Python, is kept."""
+    """Returns `path` as a spec in `folder` names it. A link, such as a venv's Python, is kept."""
     try:
         return Path(os.path.relpath(path.parent.resolve() / path.name, folder.resolve())).as_posix()
     except ValueError:  # On another Windows drive.
@@ -131,7 +131,7 @@ def _name(data: str | Database) -> str:
 def _read(
     data: str | Database, inputs: ModelInputs, target: str | None, copies: Path
 ) -> tuple[Table, list[str] | None]:
-    """The table, and names for its columns if it has no header."""
+    """Returns the table, and names for its columns if it has no header."""
     known = [*(inputs.names or ()), *([target] if target else [])]
     try:
         return read_source(data, Path(), Hints(names=known), copies), None
@@ -147,7 +147,7 @@ def _read(
 
 
 def _quote(value: _Value) -> str:
-    """`value` as one line of YAML that reads back as the same text."""
+    """Returns `value` as one line of YAML that reads back as the same text."""
     if isinstance(value, list):
         return f"[{', '.join(map(_quote, value))}]"
     if not isinstance(value, str):

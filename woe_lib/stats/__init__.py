@@ -1,1 +1,1 @@
-"""The statistics: arrays in, arrays out."""
+"""Holds the statistics, which take arrays and return arrays."""

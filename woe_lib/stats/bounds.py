@@ -1,4 +1,4 @@
-"""The variance bound on how often a run repeats the mean set."""
+"""Computes the variance bound on how often a run repeats the mean set."""
 
 import math
 from numbers import Integral, Real
@@ -12,7 +12,7 @@ from woe_lib.stats.types import Bools, Floats
 
 
 def paper_bound(shares: Floats, reference: Bools, tau: float | None) -> Floats:
-    """A plug-in estimate of the least chance that a run selects exactly the mean set.
+    """Returns a plug-in estimate of the least chance that a run selects exactly the mean set.
 
     `shares` is (row, run, feature), `reference` is the mean set (row, feature), and `tau` is None
     under `top_k`. The result is (row,), and NaN where the set is empty. It is not a guarantee.
@@ -40,7 +40,7 @@ def paper_bound(shares: Floats, reference: Bools, tau: float | None) -> Floats:
 
 
 def agreement_tail(probability: float, runs: int, agreement: float) -> float:
-    """The chance that at least the share `agreement` of `runs` runs match.
+    """Returns the chance that at least the share `agreement` of `runs` runs match.
 
     Each run matches with `probability`, such as a row's `paper_bound`. This is
     P(Binomial(runs, probability) >= ceil(agreement * runs)).
@@ -56,7 +56,7 @@ def agreement_tail(probability: float, runs: int, agreement: float) -> float:
 
 
 def _chebyshev(variance: Floats, gap: Floats) -> Floats:
-    """variance / gap^2, and infinite where there is no gap."""
+    """Returns variance / gap^2, and infinite where there is no gap."""
     ratio: Floats = np.divide(
         variance, gap**2, out=np.full(gap.shape, np.inf), where=gap > ROUNDING
     )

@@ -1,4 +1,4 @@
-"""How far two explanations agree, by the measures of Krishna et al."""
+"""Measures how far two explanations agree, as Krishna et al. do."""
 
 import numpy as np
 
@@ -9,7 +9,7 @@ MEASURES = ("feature_agreement", "rank_agreement", "sign_agreement", "rank_corre
 
 
 def agreement_measures(first: Floats, second: Floats, top_k: int) -> dict[str, Floats]:
-    """Compare signed shares (..., feature). Each of `MEASURES` is (...), NaN where undefined.
+    """Returns each of `MEASURES` as (...) for signed shares (..., feature), or NaN if undefined.
 
     The first three are the shares of the top k that are in both, in both at the same rank, and in
     both with the same sign. A zero is never in the top k, so they are out of the longer of the two

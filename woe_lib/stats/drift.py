@@ -1,4 +1,4 @@
-"""Whether the rows' mean shares have moved since a baseline audit."""
+"""Tests whether the rows' mean shares have moved since a baseline audit."""
 
 import warnings
 from dataclasses import dataclass
@@ -17,17 +17,17 @@ ENOUGH_ROWS = 250
 
 
 class Shares(NamedTuple):
-    """Each row's mean shares, and the same with signs if they are known: (row, feature)."""
+    """Holds each row's mean shares, and its signed shares if known, as (row, feature)."""
 
     plain: Floats
     signed: Floats | None = None
 
     @classmethod
     def of(cls, plain: Floats, contributions: Floats, opposite: Bools | None = None) -> "Shares":
-        """From the mean attributions too. One that has no share is rounding error.
+        """Adds signed shares from the mean attributions. One with no share is rounding error.
 
         `opposite` (row,) marks the rows that explain the first of two classes, whose signs are
-        turned. Toward each row's own class, a risk and a comfort would look the same.
+        flipped. Otherwise a feature would look the same whichever class it pushed the row toward.
         """
         kept = np.where(plain > 0, contributions, 0.0)
         if opposite is not None:
@@ -37,7 +37,7 @@ class Shares(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Drift:
-    """The arrays are (feature,). `p_value` is Holm-adjusted, and NaN is for what is undefined.
+    """Holds the drift test's results, as (feature,). `p_value` is Holm-adjusted. NaN is undefined.
 
     `distance` and `p_value` are of the test that says most, which is on the signed shares where
     `by_sign`.
@@ -58,7 +58,7 @@ class Drift:
 
 
 def measure_drift(baseline: Shares, current: Shares, constant: Bools | bool = False) -> Drift:
-    """Compare two samples of shares, signed too if both have them. Rows are not paired.
+    """Compares two samples of shares, and their signed shares if both have them. Rows are unpaired.
 
     `constant` marks the features whose values have gone constant. One that is stuck at its usual
     value can keep much the same share, so it has drifted whatever the test says, if it mattered.
@@ -97,7 +97,10 @@ def measure_drift(baseline: Shares, current: Shares, constant: Bools | bool = Fa
 
 
 class Causes(NamedTuple):
-    """The arrays are (feature,): how far each moved the shares, and whether that counts."""
+    """Holds how far the model and the data each moved the shares, and whether that counts.
+
+    The arrays are (feature,).
+    """
 
     model_distance: Floats
     data_distance: Floats
@@ -107,11 +110,11 @@ class Causes(NamedTuple):
 
 
 def separate_causes(drift: Drift, baseline: Shares, old: Shares, new: Shares) -> Causes:
-    """From the shares that the `old` model and the `new` give the same rows of today's.
+    """Attributes each feature's drift to the model, the data or both.
 
-    Between those two only the model differs, so chance plays no part and the floor alone decides.
-    Between the baseline and `old` only the data does. If neither is enough alone, the larger is
-    named.
+    `old` and `new` are the shares that the two models give the same rows of today's data. Only the
+    model differs between them, so chance plays no part and `LEAST_DISTANCE` alone decides. Only the
+    data differs between the baseline and `old`. If neither is enough alone, the larger is named.
     """
     tests = (drift.by_sign.astype(int), np.arange(len(drift.share)))
     model, data = _distances(old, new)[tests], _distances(baseline, old)[tests]
@@ -122,7 +125,7 @@ def separate_causes(drift: Drift, baseline: Shares, old: Shares, new: Shares) ->
 
 
 def _pairs(first: Shares, second: Shares) -> list[tuple[Floats, Floats]]:
-    """The two samples of each feature's plain share, and then of each one's signed share."""
+    """Returns the two samples of each feature's plain share, and then of its signed share."""
     # The test sees only order, so it would take rounding error in a constant share for a shift.
     return [
         pair
@@ -133,7 +136,7 @@ def _pairs(first: Shares, second: Shares) -> list[tuple[Floats, Floats]]:
 
 
 def _distances(first: Shares, second: Shares) -> Floats:
-    """(plain or signed, feature)."""
+    """Returns the Wasserstein distances, as (plain or signed, feature)."""
     from scipy.stats import wasserstein_distance
 
     found = [wasserstein_distance(*pair) for pair in _pairs(first, second)]
@@ -141,9 +144,10 @@ def _distances(first: Shares, second: Shares) -> Floats:
 
 
 def gone_constant(baseline: Ints, baseline_rows: int, current: Ints, rows: int) -> Bools:
-    """(column,), from each column's count of rows that differ from its commonest value.
+    """Returns a (column,) mask of the columns that have become constant.
 
-    True where there is none now, and chance would hardly have put them all in the baseline.
+    `baseline` and `current` count each column's rows that differ from its commonest value. True
+    means that there is none now, and chance would hardly have put them all in the baseline.
     """
     from scipy.stats import hypergeom
 
@@ -152,7 +156,7 @@ def gone_constant(baseline: Ints, baseline_rows: int, current: Ints, rows: int) 
 
 
 def holm(p_values: Floats) -> Floats:
-    """Holm's step-down adjustment, which bounds the chance of any false alarm."""
+    """Returns the p-values after Holm's adjustment, which bounds the chance of any false alarm."""
     order = np.argsort(p_values, kind="stable")
     adjusted = np.empty_like(p_values)
     adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
@@ -160,7 +164,7 @@ def holm(p_values: Floats) -> Floats:
 
 
 def ndcg(baseline: Floats, current: Floats) -> float:
-    """The baseline's shares (feature,) in the current order, against their own order."""
+    """Returns the NDCG of the features' current order, with the baseline's shares as gains."""
     if not baseline.any() or not current.any():
         return np.nan
     discount = 1 / np.log2(np.arange(len(baseline)) + 2)

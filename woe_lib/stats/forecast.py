@@ -1,4 +1,4 @@
-"""What the runs would look like with another sampling budget, and where their noise is from."""
+"""Forecasts the runs at another sampling budget, and finds where their noise comes from."""
 
 import numpy as np
 
@@ -9,7 +9,7 @@ FACTORS = (0.25, 1, 2, 4, 8, 16)
 
 
 def rescale_noise(values: Floats, factor: float, fixed_background: Floats | None = None) -> Floats:
-    """The attributions (row, run, feature) forecast for `factor` times the samples.
+    """Returns the attributions (row, run, feature) forecast for `factor` times the samples.
 
     Samples do not remove a resampled background's noise. The same seeds on a `fixed_background`
     show the part that they do.
@@ -22,7 +22,7 @@ def rescale_noise(values: Floats, factor: float, fixed_background: Floats | None
 
 
 def sampling_share(agreement: Floats, fixed_agreement: Floats) -> Floats:
-    """The part of each row's mismatches that remains once the background is held fixed.
+    """Returns the part of each row's mismatches that remains once the background is held fixed.
 
     The rest is the background's. NaN for a row with no mismatch to divide.
     """

@@ -1,4 +1,4 @@
-"""Intervals on agreement, for one row and for the mean of many."""
+"""Computes confidence intervals on agreement, for one row and for the mean of many."""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,7 +13,7 @@ BATCHES = 500
 def clopper_pearson(
     successes: ArrayLike, trials: ArrayLike, confidence: float
 ) -> tuple[Floats, Floats]:
-    """The exact two-sided interval on a binomial proportion."""
+    """Returns the exact two-sided interval on a binomial proportion."""
     hits = np.asarray(successes, dtype=np.float64)
     misses = np.asarray(trials, dtype=np.float64) - hits
     tail = (1 - confidence) / 2
@@ -25,7 +25,7 @@ def clopper_pearson(
 def row_interval(
     successes: ArrayLike, trials: ArrayLike, deterministic: Bools, confidence: float
 ) -> tuple[Floats, Floats]:
-    """Each row's interval, which is the point itself for a deterministic explanation."""
+    """Returns each row's interval, which is the point itself for a deterministic explanation."""
     low, high = clopper_pearson(successes, trials, confidence)
     point = np.divide(successes, np.maximum(trials, 1))
     return np.where(deterministic, point, low), np.where(deterministic, point, high)
@@ -34,7 +34,7 @@ def row_interval(
 def audit_interval(
     matched: Bools, deterministic: Bools, confidence: float = 0.95
 ) -> tuple[float, float]:
-    """An interval on the mean of `matched` (row, run), over new rows and new seeds.
+    """Returns an interval on the mean of `matched` (row, run), over new rows and new seeds.
 
     Rows share each run's seed, so both rows and whole runs are resampled. The variance found
     says how many independent trials the audit is worth, and the interval is Clopper-Pearson's
@@ -65,7 +65,7 @@ def audit_interval(
 def mean_with_interval(
     matched: Bools, counts: Ints, deterministic: Bools, confidence: float, first: int | None = None
 ) -> tuple[float, float, float]:
-    """The mean of the rows' agreements, and its interval. `matched` is false past their `counts`.
+    """Returns the rows' mean agreement and its interval. `matched` is false past their `counts`.
 
     Where rows could stop after their `first` runs, that mean is slightly biased, and more rows do
     not shrink the bias. So the interval comes from those runs, and is widened to hold the mean.

@@ -1,4 +1,4 @@
-"""When `runs: auto` and `rows: auto` look at the evidence, and at what level."""
+"""Sets when `runs: auto` and `rows: auto` test the evidence, and at what confidence level."""
 
 RUN_LOOKS = (25, 50, 100, 200, 400, 800)
 ROW_LOOKS = (250, 500, 1_000, 2_000, 4_000)
@@ -9,5 +9,5 @@ RUNS_FOR_EVERY_RUN = 50
 
 
 def level_per_look(confidence: float, looks: int) -> float:
-    """The level at which the intervals of all the looks hold together with `confidence`."""
+    """Returns the level at which the intervals of all the looks hold together with `confidence`."""
     return confidence if looks == 1 else 1 - (1 - confidence) / looks

@@ -1,4 +1,4 @@
-"""Each run's set S against its row's reference set R.
+"""Compares each run's selected set S with its row's reference set R.
 
 `selected` is (row, run, feature) and `reference` is (row, feature).
 """
@@ -10,7 +10,7 @@ from woe_lib.stats.types import Bools, Floats, Ints, Match
 
 
 def matches(selected: Bools, reference: Bools, match: Match, at_least: int = 1) -> Bools:
-    """Whether each run matches: (row, run)."""
+    """Returns whether each run matches its row's reference, as (row, run)."""
     common = count(selected & reference[:, None])
     if match == "any":
         return common >= needed(count(reference), at_least)[:, None]
@@ -24,12 +24,12 @@ def matches(selected: Bools, reference: Bools, match: Match, at_least: int = 1) 
 
 
 def needed(sizes: Ints, at_least: int) -> Ints:
-    """How many features a run must hold under `any`, of references of these `sizes`."""
+    """Returns how many features a run must select under `any`, for references of these `sizes`."""
     return np.clip(sizes, 1, at_least)
 
 
 def overlap(selected: Bools, reference: Bools) -> Floats:
-    """The mean Jaccard index of S and R: (row,). Two empty sets are the same set, and score 1."""
+    """Returns the mean Jaccard index of S and R, as (row,). Two empty sets score 1."""
     common = count(selected & reference[:, None])
     either = count(selected | reference[:, None])
     mean: Floats = np.where(either > 0, common / np.maximum(either, 1), 1.0).mean(axis=1)

@@ -1,4 +1,4 @@
-"""Finding where rows fall short on one half of them, and testing it on the other."""
+"""Searches half of the rows for regions that fall short, and tests them on the other half."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ _DEPTH = 3
 _MOST_LEVELS = 3
 _MOST_SEARCHED = 10_000
 _LEAST_LEAF = 10
-# In a large audit a trifle is significant. A region must be worse by this factor, or this much.
+# In a large audit even a tiny gap is significant. A region must be worse by this factor or amount.
 _TIMES_WORSE, _POINTS_WORSE = 1.5, 0.1
 
 Box = dict[int, Bools]
@@ -29,7 +29,7 @@ Box = dict[int, Bools]
 
 @dataclass(frozen=True)
 class Contrast:
-    """Some rows and the rest, and how many of each fall short."""
+    """Counts the rows inside a region and outside it, and how many of each fall short."""
 
     rows: int
     short: int
@@ -38,15 +38,18 @@ class Contrast:
 
     @classmethod
     def of(cls, inside: Bools, short: Bools) -> "Contrast":
+        """Builds the counts from two (row,) masks."""
         counts = (inside, inside & short, ~inside, ~inside & short)
         return cls(*(int(each.sum()) for each in counts))
 
     @property
     def share(self) -> float:
+        """Returns the share of the region's rows that fall short."""
         return self.short / max(self.rows, 1)
 
     @property
     def rest_share(self) -> float:
+        """Returns the share of the other rows that fall short."""
         return self.rest_short / max(self.rest_rows, 1)
 
 
@@ -57,7 +60,7 @@ class _Split(NamedTuple):
 
 
 def cuts_of(values: Floats) -> Floats:
-    """Round numbers that part `values` into fewer than `GAP` bins of about equal size."""
+    """Returns round numbers that part `values` into fewer than `GAP` bins of about equal size."""
     distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
     below, cuts = counts.cumsum()[:-1], set()
     if not len(below):
@@ -72,7 +75,7 @@ def cuts_of(values: Floats) -> Floats:
 def candidate_regions(
     codes: Ints, ordered: Bools, short: Bools, seed: int
 ) -> list[tuple[Box, Contrast]]:
-    """The leaves that do badly on one half of the rows, each with its counts on the other half.
+    """Returns the tree leaves that do badly on half of the rows, with counts from the other half.
 
     `codes` is (row, column), and `ordered` (column,) marks those whose codes are bins of a number.
     """
@@ -91,6 +94,7 @@ def candidate_regions(
 
 
 def within(box: Box, codes: Ints) -> Bools:
+    """Returns a (row,) mask of the rows whose `codes` lie inside the box."""
     inside = np.ones(len(codes), dtype=np.bool_)
     for column, allowed in box.items():
         inside &= allowed[codes[:, column]]
@@ -98,7 +102,7 @@ def within(box: Box, codes: Ints) -> Bools:
 
 
 def confirmed(contrasts: Sequence[Contrast], level: float = SIGNIFICANCE) -> dict[int, float]:
-    """The positions of those that do worse than the rest, with their p-values, smallest first.
+    """Returns the adjusted p-values, by position and smallest first, of the clearly worse regions.
 
     The test is Fisher's, one-sided, and Holm's adjustment is over all of `contrasts`.
     """
@@ -129,7 +133,7 @@ def _matters(contrast: Contrast) -> bool:
 def _grow(
     codes: Ints, ordered: Bools, short: Bools, box: Box, depth: int
 ) -> tuple[float, list[Box]]:
-    """The leaves of a pruned tree, and what it gains beyond the price of its splits."""
+    """Returns a pruned tree's gain, less a penalty for each split, and its leaves."""
     if not depth or (split := _best_split(codes, ordered, short)) is None:
         return 0, [box]
     # About what the best split of pure noise gains.
@@ -144,7 +148,10 @@ def _grow(
 
 
 def _best_split(codes: Ints, ordered: Bools, short: Bools) -> _Split | None:
-    """By log-likelihood: at a number, with the gaps on either side, or a few categories apart."""
+    """Returns the split that gains most log-likelihood, or None.
+
+    It is at a threshold, with missing values on either side, or sets a few categories apart.
+    """
     total, fell, (width, bins) = len(short), int(short.sum()), (codes.shape[1], GAP + 1)
     if fell in (0, total) or not width:
         return None
@@ -174,7 +181,7 @@ def _fit(rows: Ints | int, short: Ints | int) -> Floats:
 
 
 def _roundest(above: float, up_to: float) -> float:
-    """The number with the fewest digits that is over `above` and at most `up_to`."""
+    """Returns the number with the fewest digits that is over `above` and at most `up_to`."""
     if above < 0 <= up_to:
         return 0.0
     if np.isinf(up_to):

@@ -1,4 +1,4 @@
-"""What the runs that did not match chose instead.
+"""Counts what the runs that did not match chose instead.
 
 `missed` is (row, run), true for those runs. Results are flat arrays, ordered by row and then from
 the commonest down.
@@ -14,13 +14,18 @@ from woe_lib.stats.types import Bools, Floats, Ints, Match, Sets
 
 
 class Rivals(NamedTuple):
+    """Lists the rival sets, each with its row and the number of runs that chose it."""
+
     rows: Ints
     sets: Sets
     runs: Ints
 
 
 class Swaps(NamedTuple):
-    """Features by position. `NO_FEATURE` stands on one side where a set only grew or shrank."""
+    """Lists swaps of features by position.
+
+    One side is `NO_FEATURE` if a set only grew or shrank.
+    """
 
     rows: Ints
     dropped: Ints
@@ -29,7 +34,7 @@ class Swaps(NamedTuple):
 
 
 def rival_sets(selected: Sets, missed: Bools, most: int) -> Rivals:
-    """Each row's commonest sets among the runs that missed. Given ranks, each order is a set."""
+    """Returns each row's commonest sets among the runs that missed. With ranks, order matters."""
     rows, sets = np.nonzero(missed)[0], selected[missed]
     # Big-endian, so that sorting the bytes sorts by row.
     row_bytes = rows.astype(">u4").view(np.uint8).reshape(-1, 4)
@@ -51,7 +56,7 @@ def swaps(
     most: int,
     at_least: int = 1,
 ) -> Swaps:
-    """Each row's commonest pairs of a reference feature left out and the one in its place.
+    """Returns each row's commonest pairs of a reference feature left out and its replacement.
 
     Within a run they are paired outward from the cut: the strongest feature left out with the
     weakest outsider selected, and so on. Under `excludes`, `added` is the prohibited feature.
@@ -96,7 +101,7 @@ def _out_of_place(ranks: Ints, wanted: Ints) -> tuple[Bools, Bools]:
 
 
 def _line_up(mask: Bools, order: Ints, places: int) -> Ints:
-    """Each line's true features in its `order`, padded to (line, places)."""
+    """Returns each line's true features in its `order`, padded to (line, places)."""
     ordered = np.take_along_axis(mask, order, axis=1)
     lined = np.full((len(mask), places), NO_FEATURE)
     lined[np.arange(places) < count(mask)[:, None]] = order[ordered]
@@ -104,7 +109,7 @@ def _line_up(mask: Bools, order: Ints, places: int) -> Ints:
 
 
 def _commonest(rows: Ints, runs: Ints, most: int) -> Ints:
-    """The positions of the `most` largest counts of each row. `rows` is sorted."""
+    """Returns the positions of the `most` largest counts of each row. `rows` is sorted."""
     order = np.lexsort((-runs, rows))
     kept: Ints = order[np.arange(len(rows)) - np.searchsorted(rows, rows) < most]
     return kept

@@ -1,4 +1,4 @@
-"""From attributions to a set of features. The last axis is always the feature."""
+"""Selects a set of features from attributions. The last axis is always the feature."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -12,20 +12,20 @@ NO_FEATURE = -1
 
 
 class Selection(NamedTuple):
-    """`selected` is (..., feature). `tied` is (...), true where the cut splits equal shares."""
+    """Holds `selected` (..., feature) and `tied` (...), true where the cut splits equal shares."""
 
     selected: Bools
     tied: Bools
 
 
 def sum_groups(values: Floats, members: Sequence[Sequence[int]]) -> Floats:
-    """Sum the columns of each group with their signs: (..., column) to (..., group)."""
+    """Sums the columns of each group with their signs, from (..., column) to (..., group)."""
     starts = np.cumsum([0, *map(len, members[:-1])])
     return np.add.reduceat(values[..., np.concatenate(members)], starts, axis=-1)
 
 
 def to_shares(values: Floats, sign: Sign = "absolute", predictions: Floats | None = None) -> Floats:
-    """Scale each run's attributions to sum 1, or to all zeros where none counts.
+    """Scales each run's attributions to sum 1, or to all zeros where none counts.
 
     With `predictions` (row,), `values` is (row, run, feature), and an attribution that is only
     rounding error beside the row's prediction is zero. A NaN prediction is one that is not known.
@@ -45,7 +45,7 @@ def to_shares(values: Floats, sign: Sign = "absolute", predictions: Floats | Non
 
 
 def select(shares: Floats, *, top_k: int | None = None, tau: float | None = None) -> Selection:
-    """The `top_k` largest shares, or the fewest whose sum reaches `tau`. Never a zero."""
+    """Selects the `top_k` largest shares, or the fewest whose sum reaches `tau`, never a zero."""
     width = shares.shape[-1]
     flat = shares.reshape(-1, width)
     falling = np.sort(flat, axis=1)[:, ::-1]
@@ -66,15 +66,15 @@ def select(shares: Floats, *, top_k: int | None = None, tau: float | None = None
 
 
 def mean_of(shares: Floats) -> Floats:
-    """The mean of the runs' shares, scaled to sum 1: (row, run, feature) to (row, feature)."""
+    """Returns the mean of shares (row, run, feature) as (row, feature), scaled to sum 1."""
     # Empty runs leave the mean short of 1, which could put tau out of reach.
     return to_shares(shares.mean(axis=1))
 
 
 def ranked(shares: Floats, selected: Bools) -> Ints:
-    """The positions of the selected features, strongest first: (..., feature) to (..., place).
+    """Returns the positions of the selected features, strongest first, as (..., place).
 
-    There are as many places as the longest set needs, and `NO_FEATURE` fills the rest. Level
+    There are as many places as the longest set needs, and `NO_FEATURE` fills the rest. Tied
     shares are taken in column order.
     """
     sizes, width = count(selected), shares.shape[-1]
@@ -87,7 +87,7 @@ def ranked(shares: Floats, selected: Bools) -> Ints:
 
 
 def ranks(shares: Floats, selected: Bools) -> Ints:
-    """Each selected feature's place from 1, and 0 for the others: (..., feature)."""
+    """Returns each selected feature's place from 1, and 0 for the others, as (..., feature)."""
     order, width = ranked(shares, selected), shares.shape[-1]
     # `NO_FEATURE` writes to the extra place at the end.
     places = np.zeros((*shares.shape[:-1], width + 1), dtype=np.int64)
@@ -96,13 +96,13 @@ def ranks(shares: Floats, selected: Bools) -> Ints:
 
 
 def tied_inside(shares: Floats, selected: Bools) -> Bools:
-    """Whether two selected features are level, so that column order ranks them: (...)."""
+    """Returns, as (...), whether two selected features tie, so that column order ranks them."""
     rising = np.sort(np.where(selected, shares, np.nan), axis=-1)
     return count(np.diff(rising, axis=-1) <= ROUNDING) > 0
 
 
 def margin(shares: Floats, selected: Bools) -> Floats:
-    """The last share inside the cut minus the first outside it: (..., feature) to (...).
+    """Returns the smallest selected share minus the largest other one, as (...).
 
     NaN where no feature is selected, or all are.
     """
@@ -112,7 +112,7 @@ def margin(shares: Floats, selected: Bools) -> Floats:
 
 
 def at_the_cut(shares: Floats, selected: Bools, *, ordered: bool = False) -> Bools:
-    """The weakest selected feature and the strongest other one, as a (row, feature) mask.
+    """Returns the weakest selected feature and the strongest other one, as a (row, feature) mask.
 
     Where all are selected these are the two weakest, and where none is, the two strongest.
     Where order counts, every place is a cut, and the closest of them is taken.
@@ -130,7 +130,7 @@ def at_the_cut(shares: Floats, selected: Bools, *, ordered: bool = False) -> Boo
 
 
 def count(mask: Bools) -> Ints:
-    """How many are true along the last axis."""
+    """Returns the number of true values along the last axis."""
     # Twice as quick as `sum` over a short axis.
     counts: Ints = np.einsum("...j->...", mask, dtype=np.int64)
     return counts

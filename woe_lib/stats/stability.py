@@ -1,4 +1,4 @@
-"""Measures of stability beside the weight of evidence. Each is NaN where it is undefined."""
+"""Computes stability measures other than the weight of evidence. Each is NaN where undefined."""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,7 +13,7 @@ TILE = 500
 
 
 def feature_stability(matrix: ArrayLike, strategy: str = "variance") -> float:
-    """Feature Stability of importances (row, feature), as holisticai 1.0.14 computes it.
+    """Returns the Feature Stability of importances (row, feature), as holisticai 1.0.14 does.
 
     `strategy` is "variance" or "entropy". Rows of zeros are left out, and with under 5 other rows
     the result is NaN.
@@ -24,7 +24,7 @@ def feature_stability(matrix: ArrayLike, strategy: str = "variance") -> float:
 
 
 def stability_scores(matrix: ArrayLike) -> dict[str, float]:
-    """Feature Stability by both strategies, for the cost of one."""
+    """Returns the Feature Stability by both strategies, for the cost of one."""
     from scipy.spatial.distance import jensenshannon
 
     rows = np.abs(_as_matrix(matrix))
@@ -43,20 +43,20 @@ def stability_scores(matrix: ArrayLike) -> dict[str, float]:
 
 
 def dispersion(shares: Floats) -> Floats:
-    """var / (mean (1 - mean)) of each feature's share across rows: (row, feature) to (feature,)."""
+    """Returns var / (mean (1 - mean)) of each feature's share across rows, as (feature,)."""
     mean = shares.mean(axis=0)
     return _ratio(shares.var(axis=0), mean * (1 - mean))
 
 
 def nogueira(frequency: Floats, runs: int) -> Floats:
-    """Nogueira's stability per row, from how often each feature is selected (row, feature)."""
+    """Returns Nogueira's stability per row, from selection frequencies (row, feature)."""
     filled = frequency.mean(axis=1)
     spread = (frequency * (1 - frequency)).mean(axis=1)
     return 1 - _ratio(runs * spread, (runs - 1) * filled * (1 - filled))
 
 
 def sensitivity(values: Floats, unvaried: Floats) -> Floats:
-    """The largest |a' - a| / |a| over each row's runs a', where a is the mean of `unvaried`.
+    """Returns the largest |a' - a| / |a| over each row's runs a', with a the mean of `unvaried`.
 
     Both are (row, run, feature).
     """
@@ -68,7 +68,7 @@ def sensitivity(values: Floats, unvaried: Floats) -> Floats:
 
 
 def _neighbour_distance(points: Floats, rows: Floats) -> Floats:
-    """The distance from each point to its fifth nearest row."""
+    """Returns the distance from each point to its fifth nearest row."""
     from scipy.spatial import KDTree
 
     # A tree prunes little in many dimensions. |p - r|^2 - |p|^2 = (p, 1) . (-2r, |r|^2), so one

@@ -1,4 +1,4 @@
-"""Names for the types used here. This package stands alone, so it has its own."""
+"""Names the types that `stats` uses. The package stands alone, so it has its own."""
 
 from typing import Any, Literal
 

@@ -1,4 +1,4 @@
-"""From counts of matches to verdicts."""
+"""Turns counts of matches into verdicts."""
 
 import math
 from bisect import bisect_left
@@ -17,7 +17,7 @@ NOT_APPLICABLE, DEGENERATE, SUPPORTED, CONTRADICTED, UNDECIDED = range(len(VERDI
 
 
 def is_degenerate(selection: Selection, reference: Bools, match: Match) -> Bools:
-    """The rows whose matches say nothing, since the sets are trivial or chosen by column order."""
+    """Returns the rows whose matches say nothing: their sets are trivial or set by column order."""
     half = selection.tied.shape[1] / 2
     trivial = ~reference.any(axis=1) | reference.all(axis=1)
     degenerate: Bools = trivial | (count(selection.tied) > half)
@@ -38,7 +38,7 @@ def row_verdicts(
     confidence: float,
     fewest_runs: int = 1,
 ) -> Ints:
-    """Each row's verdict, as a position in `VERDICTS`.
+    """Returns each row's verdict, as a position in `VERDICTS`.
 
     Under `fewest_runs`, only a deterministic row can be supported.
     """
@@ -58,7 +58,7 @@ def row_verdicts(
 
 
 def runs_needed(min_agreement: float, confidence: float) -> int:
-    """The fewest runs with which a row that always matches is supported."""
+    """Returns the fewest runs with which a row that always matches is supported."""
     if min_agreement == 1:
         return 1
     # N of N has the lower end tail^(1/N). The interval itself settles any rounding.
@@ -69,7 +69,7 @@ def runs_needed(min_agreement: float, confidence: float) -> int:
 def overall_status(
     *, rows: int, supported: int, failed: int, tolerance: float, confidence: float | None = None
 ) -> Status:
-    """The result over the `rows` that apply. `failed` counts contradicted and degenerate ones.
+    """Returns the status over the `rows` that apply. `failed` counts contradicted and degenerate.
 
     With `confidence`, the bounds on the two shares decide, and not the shares themselves. No bound
     reaches a tolerance of 0, so there the shares still do.
@@ -86,9 +86,9 @@ def overall_status(
 
 
 def rows_needed(share: float, tolerance: float, confidence: float) -> int | None:
-    """The fewest rows at which this `share` falling short has its upper bound within `tolerance`.
+    """Returns the fewest rows at which the upper bound on this `share` is within `tolerance`.
 
-    None where no sample would do.
+    `share` is the share of rows that fall short. The result is None where no sample would do.
     """
 
     def backed(rows: int, short: float) -> bool:

@@ -1,4 +1,4 @@
-"""The weight of evidence and its priors."""
+"""Computes the weight of evidence and its priors."""
 
 from typing import Literal, NamedTuple
 
@@ -12,7 +12,7 @@ LN2 = np.log(2.0)
 
 
 class Prior(NamedTuple):
-    """Each row's prior, with the logarithms of it and of its complement.
+    """Holds each row's prior, with the logarithms of it and of its complement.
 
     Only the logarithms are computed with: as a float, 1 - 2^-54 is 1 and 2^-1075 is 0.
     """
@@ -23,7 +23,7 @@ class Prior(NamedTuple):
 
     @property
     def log_odds_against(self) -> Floats:
-        """ln((1 - prior) / prior), or NaN where the prior is 0 or 1."""
+        """Returns ln((1 - prior) / prior), or NaN where the prior is 0 or 1."""
         return _finite_difference(self.log_complement, self.log)
 
 
@@ -37,7 +37,7 @@ def prior_of(
     at_least: int = 1,
     ordered: bool = False,
 ) -> Prior:
-    """The prior of a match, for references of size `k` (row,) and sets of `sizes` (row, run)."""
+    """Returns the prior of a match, for reference sizes `k` (row,) and set `sizes` (row, run)."""
     with np.errstate(divide="ignore"):
         if not isinstance(kind, str):
             given = np.full(len(k), float(kind))
@@ -49,13 +49,16 @@ def prior_of(
 
 
 def weight_of_evidence(agreement: Floats, prior: Prior) -> Floats:
-    """ln(m / (N - m)) + ln((1 - prior) / prior). Infinite at agreement 0 and 1."""
+    """Returns ln(m / (N - m)) + ln((1 - prior) / prior), where `agreement` is m matches / N runs.
+
+    It is infinite at agreement 0 and 1.
+    """
     woe: Floats = logit(agreement) + prior.log_odds_against
     return woe
 
 
 def weight_against(share: Floats, prior: Prior, rival: Prior) -> Floats:
-    """ln(m / m') + ln(prior' / prior), from `share` = m / (m + m')."""
+    """Returns ln(m / m') + ln(prior' / prior), from `share` = m / (m + m'). ' is the rival."""
     woe: Floats = logit(share) + _finite_difference(rival.log, prior.log)
     return woe
 
@@ -93,7 +96,7 @@ def _chance(match: Match, k: Ints, sizes: Ints, width: int) -> Prior:
 
 
 def _several(k: Ints, sizes: Ints | None, width: int, at_least: int) -> Prior:
-    """The tail of the number of features in common: hypergeometric, or binomial without `sizes`."""
+    """Returns the prior of `at_least` in common: hypergeometric, or binomial without `sizes`."""
     pairs = k[:, None] * (width + 1) + (0 if sizes is None else sizes)
     distinct, where = np.unique(pairs, return_inverse=True)
     own, size = np.divmod(distinct[:, None], width + 1)
@@ -115,7 +118,7 @@ def _in_one_order(prior: Prior, k: Ints) -> Prior:
 
 
 def _mean_over_runs(hit: Floats, miss: Floats) -> Prior:
-    """From the logarithms of each run's chance of a match and of none: (row, run)."""
+    """Returns the mean prior, from each run's log chance of a match and of none, as (row, run)."""
     log, log_complement = np.logaddexp.reduce([hit, miss], axis=2) - np.log(hit.shape[1])
     return Prior(np.exp(hit).mean(axis=1), log, log_complement)
 

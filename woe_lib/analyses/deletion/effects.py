@@ -1,4 +1,4 @@
-"""The deletion test: do a row's reasons move the output more than other features would?
+"""Measures whether a row's reasons move the output more than other features would.
 
 A set's effect is the prediction less the mean output with that set taken from the background.
 """
@@ -22,7 +22,7 @@ _DIRECTIONS = {"positive": (1,), "negative": (-1,), "absolute": (1, -1)}
 
 
 class Deletion(NamedTuple):
-    """Each field is (row,). Effects are on the scale of the model's own output.
+    """Holds the deletion test's results, each as (row,), on the scale of the model's own output.
 
     random_effect: the mean over all sets of the same size, or over a seeded sample of them.
     best_effect: the largest of any such set where `exhaustive`, and otherwise the largest found,
@@ -46,9 +46,10 @@ def deletion(
     seed: int,
     greedy_rows: int | None = None,
 ) -> Deletion:
-    """`members` has each group's feature positions, and `sets` (row, group) each row's reasons.
+    """Returns the effect of deleting each row's reasons, and that of other sets of the same size.
 
-    The greedy search costs far more than the rest. `greedy_rows` keeps it to the first rows.
+    `members` has each group's feature positions, and `sets` (row, group) each row's reasons. The
+    greedy search costs far more than the rest. `greedy_rows` keeps it to the first rows.
     """
     game, directions = _game(problem, background, rows), _DIRECTIONS[sign]
     holds = np.array([np.isin(np.arange(rows.shape[1]), own) for own in members])
@@ -69,13 +70,13 @@ def deletion(
 
 
 def rival_count(groups: int, size: int) -> int:
-    """How many sets a row's reasons are held to, before any greedy search."""
+    """Returns how many sets a row's reasons are compared with, before any greedy search."""
     every = comb(groups, size)
     return every if every <= _MOST_SETS else _RANDOM_SETS
 
 
 def _game(problem: Problem, background: Floats, rows: Floats) -> Game:
-    """With all rows preprocessed at once. One by one, that would be most of the test's work."""
+    """Returns a game with all rows preprocessed at once. One by one would be most of the work."""
     from woe_lib.explainers.engines.linear_game import LinearGame
     from woe_lib.explainers.engines.model_game import ModelGame
 
@@ -99,7 +100,7 @@ def _game(problem: Problem, background: Floats, rows: Floats) -> Game:
 
 
 def _rivals(groups: int, size: int, seed: int) -> Bools:
-    """(set, group): every set of that size, or a sample that is the same for all rows."""
+    """Returns every set of that size as (set, group), or a sample that is the same for all rows."""
     if comb(groups, size) <= _MOST_SETS:
         chosen = np.array(list(combinations(range(groups), size)))
     else:
@@ -111,14 +112,14 @@ def _rivals(groups: int, size: int, seed: int) -> Bools:
 
 
 def _falls(game: Game, row: Floats, output: int, kept: Bools) -> Floats:
-    """How far the output falls when only the features of each line of `kept` are the row's."""
+    """Returns how far the output falls when the row keeps only the features in each `kept` line."""
     coalitions, (whole, parts) = Coalitions.merge([np.ones((1, len(row)), dtype=bool), kept])
     values = game.values(row, output, np.arange(len(row)), coalitions)
     return values[whole] - values[parts]
 
 
 def _greedy(falls: Callable[[Bools], Floats], holds: Bools, size: int, direction: int) -> float:
-    """The effect of a set that is grown by whichever group adds most."""
+    """Returns the effect of a set that is grown by whichever group adds most."""
     kept, left = np.ones(holds.shape[1], dtype=bool), holds
     for _ in range(size):
         effects = direction * falls(kept & ~left)

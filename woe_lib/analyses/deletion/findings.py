@@ -1,4 +1,4 @@
-"""The finding on whether the reasons move the output more than other features would."""
+"""Words the finding on whether the reasons move the output more than other features would."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -31,8 +31,9 @@ _OBSTACLES: dict[Obstacle, tuple[str, str]] = {
 
 @dataclass(frozen=True)
 class ReasonsMatter(Check):
-    """Of `tested` rows, drawn from `rows`, `idle` have reasons that do no better than others.
+    """Reports whether deleting the reasons moves the output more than deleting random features.
 
+    Of `tested` rows, drawn from `rows`, `idle` have reasons that do no better than random ones.
     `effect` and `random_effect` are means over the tested rows, on `scale`.
     """
 
@@ -78,6 +79,8 @@ class ReasonsMatter(Check):
 
 @dataclass(frozen=True)
 class NoDeletion(Check):
+    """Reports why the deletion test was skipped for an explainer."""
+
     code = ReasonsMatter.code
     tag = "deletion_skipped"
     explainer: str

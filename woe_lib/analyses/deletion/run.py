@@ -26,7 +26,7 @@ from woe_lib.hypotheses.groups import Grouping
 from woe_lib.hypotheses.hypothesis import Hypothesis
 from woe_lib.store.schemas import Line, lines_of, matrix_of, read_table, write_lines
 
-# So many rows are tested, whatever else the spec asks for.
+# This many rows are tested, whatever else the spec asks for.
 SAMPLE_ROWS = 50
 # Where not every other set can be tried, a greedy search finds the best one for the first rows.
 # It calls the model for each feature and each place, so a very wide model does without it.
@@ -124,7 +124,7 @@ class DeleteReasons(CachedStage[AnalysisResult]):
         named = self._column("evidence", "mean_set", hypothesis=name)
         sizes = pc.list_value_length(named).fill_null(0).to_numpy()
         order = random.permutation(len(named))
-        # No other set has the size of none, or of all.
+        # An empty set and a full one have no other set of their size to be compared with.
         drawn = order[(sizes[order] > 0) & (sizes[order] < len(features))][:SAMPLE_ROWS]
         return drawn, np.array([np.isin(features, own) for own in named.take(drawn).to_pylist()])
 
@@ -169,7 +169,7 @@ def _obstacle(planned: PlannedExplainer) -> Obstacle | None:
 
 
 def _by_cut(hypotheses: dict[str, Hypothesis]) -> list[list[str]]:
-    """Hypotheses that choose a row's reasons alike share one test."""
+    """Groups the names of hypotheses that select reasons alike, and so can share one test."""
     found = defaultdict(list)
     for name, each in hypotheses.items():
         found[each.grouping, each.options.sign, each.top_k, each.tau].append(name)
@@ -177,7 +177,7 @@ def _by_cut(hypotheses: dict[str, Hypothesis]) -> list[list[str]]:
 
 
 def _background(planned: PlannedExplainer, problem: Problem) -> Floats:
-    """The explainer's own if it has one, since its reasons are relative to that."""
+    """Returns background rows, the explainer's own if any, as its reasons are relative to them."""
     own = planned.background_rows()
     pool = np.array(own[0]) if own else np.arange(len(problem.training))
     size = len(pool) if len(pool) <= _MOST_BACKGROUND_ROWS else _BACKGROUND_ROWS

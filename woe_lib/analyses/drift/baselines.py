@@ -1,4 +1,4 @@
-"""Choosing the earlier audit that each explainer is compared with."""
+"""Chooses the earlier audit that each explainer is compared with."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -25,7 +25,7 @@ _AUTOMATIC = ("last_steady", "previous")
 
 @dataclass(frozen=True)
 class AuditedExplainer:
-    """One explainer in one of the two audits that are compared.
+    """Reads one explainer's results in one of the two audits that are compared.
 
     `files` returns the files that make up one of that audit's tables.
     """
@@ -36,27 +36,34 @@ class AuditedExplainer:
 
     @property
     def name(self) -> str:
+        """Returns the explainer's name in the spec."""
         return self.explainer.explainer
 
     @property
     def spec(self) -> Spec:
+        """Returns the audit's spec."""
         return self.audit.spec
 
     @property
     def options(self) -> MethodOptions:
+        """Returns the explainer's options in that spec."""
         options: MethodOptions = self.spec.explainers[self.name]
         return options
 
     @property
     def model_hash(self) -> str | None:
-        """The hash of the model that it explains: its own, or else the audited one."""
+        """Returns the hash of the model that it explains: its own, or else the audited one."""
         return self.explainer.model_hash or self.audit.model_hash
 
     def table(self, name: str, columns: list[str], **wanted: str) -> pa.Table:
+        """Returns this explainer's lines of a table, filtered by the column values in `wanted`."""
         return lines_of(self.files(name), columns, explainer=self.name, **wanted)
 
     def shares(self, features: list[str], opposite: str | None) -> Shares:
-        """With signs turned in the rows that explain the class `opposite`. Format 1 has none."""
+        """Returns each row's mean shares, in the order of `features`.
+
+        Signs are flipped in rows that explain the class `opposite`. Format 1 audits have no signs.
+        """
         plain, signed = self.table("shares", ["shares", "contributions"]).columns
         order = pd.Index(self.explainer.features).get_indexer(features)
         labels = self.table("evidence", ["row_id", "class_label"]).to_pandas()
@@ -68,18 +75,22 @@ class AuditedExplainer:
         return Shares.of(matrix_of(plain)[:, order], matrix_of(signed)[:, order], turned)
 
     def by_column(self, values: list[Any]) -> dict[str, Any]:
-        """Names a list that has one value for each input column."""
+        """Returns `values`, which has one item for each input column, by column name."""
         return dict(zip(self.explainer.input_columns, values, strict=True))
 
 
 class Baseline(NamedTuple):
-    """`alarming` has the features that drifted in the audits passed over for that reason."""
+    """Holds the explainer as the baseline audit recorded it.
+
+    `alarming` has the features that drifted in later audits, which were therefore passed over.
+    """
 
     side: AuditedExplainer
     alarming: set[str]
 
 
 def check_baseline(spec: Spec, store: Store) -> None:
+    """Raises InputError if `baseline` names an audit that is unknown, unfinished or damaged."""
     if spec.baseline in _AUTOMATIC:
         return
     with located("baseline must be `last_steady`, `previous` or an audit id, and "):
@@ -90,7 +101,7 @@ def check_baseline(spec: Spec, store: Store) -> None:
 
 
 def baseline_candidates(spec: Spec, store: Store, audit: AuditRecord) -> list[AuditRecord]:
-    """The audits that may serve as the baseline of `audit`, the best first."""
+    """Returns the audits that may serve as the baseline of `audit`, the best first."""
     if spec.baseline not in _AUTOMATIC:
         return [StoredAudit(store, store.folder(spec.baseline)).record]
     found = earlier_audits(store, audit)[::-1]
@@ -104,7 +115,7 @@ def baseline_candidates(spec: Spec, store: Store, audit: AuditRecord) -> list[Au
 def baseline_of(
     now: AuditedExplainer, audits: list[AuditRecord], spec: Spec, store: Store
 ) -> Baseline | str:
-    """The first of `audits` that can be compared, or why the first of all cannot."""
+    """Returns the first of `audits` that is comparable, or else the reason why the best is not."""
     reasons, terms, alarming = [], _terms(now), set[str]()
     for audit in audits:
         folder = store.located(audit.audit_id)

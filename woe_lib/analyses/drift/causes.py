@@ -57,7 +57,7 @@ def find_causes(runner: Runner, audit: RunningAudit, comparison: BaselineCompari
 class ExplainSample(CachedStage[Shares]):
     """Returns the mean shares that some runs give a sample of the rows.
 
-    Signs are turned in the rows that explain the class `opposite`.
+    Signs are flipped in the rows that explain the class `opposite`.
     """
 
     name = "shares"

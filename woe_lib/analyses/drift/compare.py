@@ -1,4 +1,4 @@
-"""Comparing each explainer's shares with those of its baseline audit."""
+"""Compares each explainer's shares with those of its baseline audit."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -36,7 +36,10 @@ _NOT_TUNING = ("engine", "model", "vary", "path")
 
 @dataclass(frozen=True, eq=False)
 class BaselineComparison:
-    """One explainer against its baseline, whose `shares` these are. `lines` are of `drift`."""
+    """Holds one explainer's comparison with its baseline.
+
+    `shares` are the baseline's, and `lines` go into the `drift` table.
+    """
 
     context: DriftContext
     drift: Drift
@@ -45,12 +48,12 @@ class BaselineComparison:
 
     @property
     def needs_causes(self) -> bool:
-        """Whether to ask if it was the model. New options would leave that open in any case."""
+        """Returns whether to test if the new model caused the drift. New options would mask it."""
         context = self.context
         return bool(self.drift.drifted.any()) and "model" in context.changed and not context.retuned
 
     def result(self, causes: Causes | str | None = None) -> AnalysisResult:
-        """`causes` may be a clause that says why they are not known."""
+        """Returns the finding and table lines. `causes` may be the reason why they are unknown."""
         lines = self.lines
         if isinstance(causes, Causes):
             names = np.array([None, "model", "data", "both"])
@@ -144,7 +147,7 @@ def _compare(baseline: Baseline, now: AuditedExplainer, opposite: str | None) ->
 
 
 def _constant(before: AuditedExplainer, now: AuditedExplainer) -> Bools | bool:
-    """(feature,): whether any of its columns has gone constant."""
+    """Returns, as (feature,), whether any of a feature's columns has become constant."""
     current = now.explainer.unusual_rows
     if current is None or before.explainer.unusual_rows is None:
         return False
@@ -195,7 +198,7 @@ def _frequencies(side: AuditedExplainer, hypothesis: str, features: list[str]) -
 
 
 def _sets_changed(before: AuditedExplainer, now: AuditedExplainer, hypothesis: str) -> float | None:
-    """Among the ids in both audits, the share whose mean set is another. Positions are not ids."""
+    """Returns the share of the ids in both audits whose mean set changed. It needs `data.id`."""
     if not all(side.spec.data.id for side in (before, now)):
         return None
     with duckdb.connect() as connection:
@@ -207,6 +210,6 @@ def _sets_changed(before: AuditedExplainer, now: AuditedExplainer, hypothesis: s
 
 
 def opposite_class(spec: Spec, measured: Measurements) -> str | None:
-    """Where each row explains its own of two classes, the one whose signs drift turns."""
+    """Returns the class whose signs are flipped, if each row explains its own of two classes."""
     classes = measured.model and measured.model.summary.classes
     return min(classes) if spec.output == "predicted" and classes and len(classes) == 2 else None

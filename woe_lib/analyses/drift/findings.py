@@ -1,4 +1,4 @@
-"""The finding on whether one explainer's reasons have moved since the baseline audit."""
+"""Words the finding on whether one explainer's reasons have moved since the baseline audit."""
 
 import math
 from collections.abc import Sequence
@@ -27,14 +27,14 @@ _CHECKS = {
 
 @dataclass(frozen=True, kw_only=True)
 class DriftContext:
-    """What is known of two audits besides their shares.
+    """Holds what is known of two audits besides their shares.
 
     changed: which of "model", "data" and "settings" differ from the baseline's.
     retuned: the keys among those settings that move an explainer's shares by themselves.
     same_inputs: the files and the model are the baseline's.
     alarming: the features that had already drifted from this baseline in an audit since.
     agreement_change: mean agreement now, less the baseline's.
-    sets_changed: among the ids in both audits, the share whose mean set is another.
+    sets_changed: among the ids in both audits, the share whose mean set has changed.
     """
 
     explainer: str
@@ -51,7 +51,7 @@ class DriftContext:
 def drift_finding(
     drift: Drift, context: DriftContext, causes: Causes | str | None = None
 ) -> Finding:
-    """Word the result of `measure_drift`. `causes` may be a clause on why they are not known."""
+    """Returns the finding for a `Drift`. `causes` may be the reason why they are unknown."""
     since, details = f"since audit {context.baseline_id}", _details(drift, context, causes)
     if not drift.drifted.any():
         message = (
@@ -89,7 +89,7 @@ def drift_finding(
 
 
 def drift_skipped(reason: str, *, explainer: str) -> Finding:
-    """No comparison was made. `reason` is a clause, such as "this is the first audit of churn"."""
+    """Returns the finding that drift was not tested. `reason` is a clause that says why."""
     message = f"Drift was not tested: {reason.rstrip('.')}."
     next_step = "Audit again under this name and these settings, with this audit as the baseline."
     return Finding(CODE, "skipped", message, next_step, explainer=explainer)

@@ -1,4 +1,4 @@
-"""The findings on groups of rows whose reasons hold less often than the others'."""
+"""Words the findings on groups of rows whose reasons hold less often than the others'."""
 
 import json
 from dataclasses import dataclass, field
@@ -12,10 +12,11 @@ from woe_lib.text import percent
 
 @dataclass(frozen=True)
 class Condition:
-    """The values of one column that lie in a region. With none of them stated, it is its gaps.
+    """Describes the values of one column that lie in a region.
 
     low, high: a number is at least `low` and under `high`.
-    levels: it is one of these or, with `others`, any value but these.
+    levels: a value is one of these or, with `others`, any value but these. With no bounds and no
+        levels, only missing values lie in the region or, with `others`, all the rest.
     gaps: a missing value lies in the region too.
     """
 
@@ -27,6 +28,7 @@ class Condition:
     gaps: bool = False
 
     def words(self) -> str:
+        """Returns the condition as a phrase, such as "age under 30"."""
         low, high = (None if end is None else _figure(end) for end in (self.low, self.high))
         if low and high:
             values = f"from {low} to under {high}"
@@ -42,8 +44,10 @@ class Condition:
 
 @dataclass(frozen=True)
 class WeakRegion(Check):
-    """`rule` is `conditions` in SQL, and `p_value` is adjusted for all that were tested.
+    """Reports a group of rows whose reasons fail more often than the rest's.
 
+    rule: `conditions` in SQL.
+    p_value: adjusted for all the regions that were tested.
     segment: the column of `data.segments` that it is a value of, or None if the search found it.
     where: the `data.where` within which it lies.
     """
@@ -65,11 +69,13 @@ class WeakRegion(Check):
 
     @property
     def interval(self) -> tuple[float, float]:
+        """Returns the confidence interval on the share of the region's rows that fall short."""
         low, high = clopper_pearson(self.contrast.short, self.contrast.rows, self.confidence)
         return float(low), float(high)
 
     @property
     def sentence(self) -> str:
+        """Returns a sentence that compares the region's failure rate with the rest's."""
         *first, last = (each.words() for each in self.conditions)
         described = f"{', '.join(first)} and {last}" if first else last
         return (
@@ -98,8 +104,9 @@ class WeakRegion(Check):
 
 @dataclass(frozen=True)
 class RegionSearch(Check):
-    """Of an audit in which some rows fall short and others do not.
+    """Reports a search for weak regions that found none, or could not be made.
 
+    It is made only for an audit in which some rows fall short and others do not.
     rows: the most that one result applies to.
     columns: how many could be searched.
     segments: whether `data.segments` were tested.

@@ -1,4 +1,4 @@
-"""Columns as the search for regions sees them, and its regions as rules for `data.where`."""
+"""Encodes columns for the region search, and turns regions into rules for `data.where`."""
 
 import math
 import re
@@ -20,8 +20,10 @@ _CUT_FROM_ROWS = 20_000
 
 @dataclass(frozen=True, eq=False)
 class CodedColumns:
-    """One column. A number's code is the count of `cuts` at or below it. A category's is its
-    place in `levels`, and the next for all rarer ones.
+    """Holds one column as the small integer codes that the region search splits on.
+
+    A number's code is the count of `cuts` at or below it. A category's code is its position in
+    `levels`, and all rarer categories share the next code.
     """
 
     name: str
@@ -31,6 +33,7 @@ class CodedColumns:
 
     @classmethod
     def of(cls, name: str, values: pd.Series, *, categorical: bool) -> Self:
+        """Encodes a column, by bins for numbers and by frequency for categories."""
         cuts, levels = None, list[Any]()
         if categorical or values.dtype.kind not in "iuf" or _two_valued(values):
             codes, levels = _commonest(values)
@@ -44,7 +47,7 @@ class CodedColumns:
         return cls(name, np.where(values.isna(), GAP, codes).astype(np.uint8), cuts, levels)
 
     def condition(self, allowed: Bools) -> Condition:
-        """The values whose codes are `allowed`."""
+        """Returns the condition that describes the values whose codes are `allowed`."""
         gaps = bool(allowed[GAP])
         if self.cuts is None:
             others, own = bool(allowed[len(self.levels)]), allowed[: len(self.levels)]
@@ -61,7 +64,10 @@ class CodedColumns:
 
 
 def segment_condition(name: str, labels: pd.Series, cells: pd.Series, inside: Bools) -> Condition:
-    """For the rows `inside`, which have one of a segment's `labels`. `cells` has its values."""
+    """Returns the condition for the rows `inside`, which share one of a segment's `labels`.
+
+    `cells` has the segment column's own values.
+    """
     label = labels[inside].iloc[0]
     if pd.isna(label):
         return Condition(name, gaps=True)
@@ -77,6 +83,7 @@ def segment_condition(name: str, labels: pd.Series, cells: pd.Series, inside: Bo
 
 
 def rule_of(conditions: Iterable[Condition]) -> str:
+    """Returns the conditions as one SQL expression, which can be pasted as `data.where`."""
     rule = " and ".join(map(_sql, conditions))
     # YAML would take a leading quote for the start of a string.
     return f"({rule})" if rule.startswith('"') else rule

@@ -1,4 +1,4 @@
-"""Where the reasons fail: the regions that a search finds, and the segments that the spec names."""
+"""Finds where the reasons fail, among searched regions and the segments that the spec names."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -35,7 +35,7 @@ _PREDICTION = "prediction"
 
 
 class _Result(NamedTuple):
-    """One explainer under one hypothesis. Both arrays are (row,)."""
+    """Holds one explainer's result under one hypothesis. Both arrays are (row,)."""
 
     explainer: str
     hypothesis: str
@@ -100,7 +100,7 @@ class FindRegions(CachedStage[AnalysisResult]):
         return AnalysisResult(findings_of(checks), lines)
 
     def _confirm(self, tested: list[_Candidate], level: float) -> Iterator[WeakRegion]:
-        """The clearest few for each result, and for each segment column."""
+        """Yields the few most significant regions for each result and each segment column."""
         shown: Counter[tuple[str, str, str | None]] = Counter()
         for at, p_value in confirmed([each.contrast for each in tested], level).items():
             (explainer, hypothesis, *_), contrast, describe, segment = tested[at]
@@ -132,7 +132,7 @@ def _line(region: WeakRegion) -> dict[str, Any]:
 
 
 def _mixed_results(extracted: list[ExtractedSets]) -> Iterator[_Result]:
-    """Those with both supported rows and others."""
+    """Yields the results in which some rows are supported and some are not."""
     names = ["explainer", "hypothesis"]
     lines = lines_of(files_of(extracted, "evidence"), [*names, "verdict"]).to_pandas()
     for (explainer, hypothesis), evidence in lines.groupby(names, sort=False):
@@ -143,7 +143,7 @@ def _mixed_results(extracted: list[ExtractedSets]) -> Iterator[_Result]:
 
 
 def _columns(data: Data, model: CheckedModel | None) -> list[CodedColumns]:
-    """The features that a rule can name, and the prediction."""
+    """Returns the features that a rule can name, and the prediction."""
     about = data.summary()
     if about.unusual_rows is None:
         return []
@@ -178,7 +178,10 @@ def _searched(
 
 
 def _named(results: list[_Result], data: Data) -> Iterator[_Candidate]:
-    """Each value of each segment column. They were named in advance, so all rows test them."""
+    """Yields each value of each segment column.
+
+    They were named in advance, so all rows test them.
+    """
     segments = data.frame("segments")
 
     def conditions(name: str, inside: Any) -> list[Condition]:

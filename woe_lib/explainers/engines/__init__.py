@@ -1,1 +1,1 @@
-"""The arithmetic behind the fast engines. Imported on demand: it needs numba."""
+"""Holds the arithmetic of the fast engines. It needs numba, so it is imported on demand."""

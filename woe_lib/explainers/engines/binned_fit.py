@@ -1,4 +1,4 @@
-"""LIME's fit on bins, whose design is all zeros and ones.
+"""Fits LIME's regression on bins, where the design matrix is all zeros and ones.
 
 A sample's weight depends only on how many of its bins differ from the row's. With the samples
 sorted by that count and packed 64 to a word, an entry of the Gram matrix is a count of bits.
@@ -23,7 +23,10 @@ def fit_binned(
     weight_by_count: Floats,
     kept: int,
 ) -> Floats:
-    """(row, feature): lime's weights. `samples` (feature, sample) and `rows` hold bins."""
+    """Returns lime's weights as (row, feature).
+
+    `samples` (feature, sample) and `rows` hold bins.
+    """
     features, size = samples.shape
     groups, most_words = (features + 7) // 8, size // 64 + min(features + 1, size) + 1
     # Bit j of a group's byte is set where the sample differs in the group's feature j.
@@ -152,7 +155,7 @@ def _count_pairs(
 
 @compiled
 def _bit_count(word: Any) -> Any:
-    """The compiler knows this idiom, and makes one instruction of it."""
+    """Returns the number of set bits. The compiler turns this idiom into one instruction."""
     word -= (word >> np.uint64(1)) & np.uint64(0x5555555555555555)
     pairs = np.uint64(0x3333333333333333)
     word = (word & pairs) + ((word >> np.uint64(2)) & pairs)

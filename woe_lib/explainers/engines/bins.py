@@ -1,4 +1,4 @@
-"""lime's bins, with one more for missing numbers."""
+"""Reproduces lime's bins, with one more for missing numbers."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ _TAIL = 8.5
 
 
 class GapDiscretizer(BaseDiscretizer):  # type: ignore[misc]
-    """Bins each column as lime bins its present values. A gap goes in, and comes out of, the last.
+    """Bins each column as lime bins its present values, with a last bin for missing values.
 
     An infinity counts as the column's largest or smallest number. On finite data it draws
     the same numbers as lime's own discretizer.
@@ -37,6 +37,7 @@ class GapDiscretizer(BaseDiscretizer):  # type: ignore[misc]
         self.lambdas = {j: self._binner(j) for j in self.columns}
 
     def gap_bin(self, column: int) -> int:
+        """Returns the number of the column's bin for missing values."""
         return len(self.means[column])
 
     def _binner(self, column: int) -> Any:
@@ -51,13 +52,14 @@ class GapDiscretizer(BaseDiscretizer):  # type: ignore[misc]
         return binner
 
     def finite(self, training: Floats) -> Floats:
-        """`training` with each infinity as the number that it counts as. lime takes no others."""
+        """Returns `training` with infinities clipped to the finite range, as lime requires."""
         bounded = training.copy()
         for j, one in self.columns.items():
             bounded[:, j] = training[:, j].clip(one.mins[0][0], one.maxs[0][-1])
         return bounded
 
     def get_undiscretize_values(self, feature: int, values: Ints) -> Floats:
+        """Draws a number from each of the bins in `values`, or NaN for the missing bin."""
         numbers = np.full(values.shape, np.nan)
         present = values != self.gap_bin(feature)
         numbers[present] = self.columns[feature].get_undiscretize_values(0, values[present])
@@ -66,7 +68,7 @@ class GapDiscretizer(BaseDiscretizer):  # type: ignore[misc]
 
 @dataclass(frozen=True, eq=False)
 class Bins:
-    """How lime draws one feature: a bin by its share of the training rows, then a value in it.
+    """Describes how lime draws a feature: a bin by its share of the training rows, then a value.
 
     Arrays have a line per bin that holds a training row. A category is a bin.
 
@@ -90,32 +92,32 @@ class Bins:
         return len(self.codes)
 
     def of(self, values: Floats) -> Ints:
-        """Each value's line, or `len(self)` where no training row shares its bin."""
+        """Returns each value's bin position, or `len(self)` if its bin has no training row."""
         codes = self.binner(values)
         lines = self.codes.searchsorted(codes)
         return np.where(self.codes.take(lines, mode="clip") == codes, lines, len(self))
 
     def scores(self, lines: Ints) -> tuple[Floats, Floats]:
-        """The ends of spread bins, in standard deviations from their means."""
+        """Returns the ends of spread bins, in standard deviations from their means."""
         mean, std = self.mean[lines], self.std[lines]
         low, high = (self.low[lines] - mean) / std, (self.high[lines] - mean) / std
         return low.clip(-_TAIL, _TAIL), high.clip(-_TAIL, _TAIL)
 
     def value(self, lines: Ints, scores: Floats) -> Floats:
-        """What the model is sent for a draw at these scores."""
+        """Returns the values that the model is sent for draws at these z-scores."""
         drawn = (scores * self.std[lines] + self.mean[lines]).clip(
             self.low[lines], self.high[lines]
         )
         return np.where(self.spread[lines], drawn, self.fixed[lines])
 
     def below(self, lines: Ints, scores: Floats) -> Floats:
-        """The probability of a lower score, within spread bins."""
+        """Returns the probability of a lower z-score within each of these spread bins."""
         low, high, at = (erf(z / np.sqrt(2)) for z in (*self.scores(lines), scores))
         return np.asarray((at - low) / (high - low))
 
 
 def draw(features: list[Bins], size: int, generator: np.random.RandomState) -> tuple[Ints, Floats]:
-    """(feature, sample): the bins' lines and the values of lime's samples after the first.
+    """Returns the bins and the values of lime's samples after the first, as (feature, sample).
 
     It takes the same numbers from `generator` as lime does, and in the same order.
     """
@@ -134,11 +136,12 @@ def draw(features: list[Bins], size: int, generator: np.random.RandomState) -> t
 
 
 def bin_positions(features: list[Bins], rows: Floats) -> Ints:
-    """(row, feature): each value's line among its feature's bins."""
+    """Returns each value's position among its feature's bins, as (row, feature)."""
     return np.stack([bins.of(rows[:, j]) for j, bins in enumerate(features)], axis=1)
 
 
 def feature_bins(discretizer: GapDiscretizer, training: Floats) -> list[Bins]:
+    """Returns the bins of every feature of the training data."""
     return [_bins(discretizer, j, values) for j, values in enumerate(training.T)]
 
 
@@ -161,7 +164,7 @@ def _bins(discretizer: GapDiscretizer, column: int, values: Floats) -> Bins:
 
 
 def misplaced_values(features: list[Bins]) -> dict[int, Misplaced]:
-    """The columns in which lime replaces a training value by another."""
+    """Returns the columns in which lime replaces a training value by another."""
     return {
         column: Misplaced(float(bins.low[at]), float(bins.fixed[at]), float(bins.shares[at]))
         for column, bins in enumerate(features)

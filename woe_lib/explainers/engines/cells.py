@@ -1,4 +1,4 @@
-"""lime's bins, cut into cells within which no split of an ensemble changes its side.
+"""Cuts lime's bins into cells, within which no split of an ensemble changes its side.
 
 Splits are on preprocessed columns, and lime draws the features. The cuts are found by bisection
 through the preprocessing itself, so they take in its scaling, its steps and its rounding.
@@ -19,7 +19,7 @@ _HALVINGS = 34
 
 
 class SplitIntervals(NamedTuple):
-    """The cells of every feature, end to end, in stretches along which no split goes back.
+    """Holds every feature's cells end to end, in stretches along which no split changes back.
 
     values: for column c, the value in its feature's cell k is at `offsets[c] + k`.
     before, after: (cell,), the probability within its bin of the earlier cells, and with itself.
@@ -38,6 +38,7 @@ class SplitIntervals(NamedTuple):
 
 
 def cut_cells(nodes: Nodes, features: list[Bins], probe: Probe) -> SplitIntervals:
+    """Returns the cells into which the ensemble's splits cut each feature's bins."""
     splits = np.flatnonzero(nodes.left >= 0)
     splits = splits[np.argsort(nodes.column[splits], kind="stable")]
     ends = nodes.column[splits].searchsorted(np.arange(1, len(probe.owner)))
@@ -54,7 +55,7 @@ def cut_cells(nodes: Nodes, features: list[Bins], probe: Probe) -> SplitInterval
 
 
 class _Marks:
-    """The values at which some split on one column changes its side."""
+    """Holds the values at which some split on one column changes its side."""
 
     def __init__(self, nodes: Nodes, splits: Ints) -> None:
         counts = nodes.category_count[splits]
@@ -101,6 +102,7 @@ class _Grid:
         self.asked = (self._scores[at] + self._scores[at + 1]) / 2
 
     def cells(self) -> "_FeatureCells":
+        """Returns the feature's cells, from the points found so far."""
         self._keep(self._opens())
         lines, spread = self._lines, self._bins.spread[self._lines]
         before = np.zeros(len(lines))
@@ -117,7 +119,7 @@ class _Grid:
         return _FeatureCells(self._columns, before, after, lines, ends_stretch)
 
     def _opens(self) -> Bools:
-        """Whether each point is the first of its cell."""
+        """Returns whether each point is the first of its cell."""
         changed = (np.diff(self._lines) != 0) | np.diff(self._ranks, axis=0).any(axis=1)
         return np.append(True, changed)
 

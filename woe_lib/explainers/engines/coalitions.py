@@ -1,4 +1,4 @@
-"""The coalitions that a set of runs asks for, each listed once."""
+"""Lists the coalitions that a set of runs asks for, each one once."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,7 +12,7 @@ from woe_lib.models.trees.ensemble import Link
 
 @dataclass(frozen=True, eq=False)
 class Coalitions:
-    """Distinct subsets of a row's varying features, the players.
+    """Holds distinct subsets of a row's varying features, which are called the players.
 
     packed: (coalition, byte). Bit j of the line is set where player j takes the row's value.
     """
@@ -22,7 +22,7 @@ class Coalitions:
 
     @classmethod
     def merge(cls, masks: list[Bools]) -> tuple[Self, list[Ints]]:
-        """The distinct lines of all `masks`, and where each mask's lines are among them."""
+        """Returns the distinct lines of all `masks`, and where each mask's lines are among them."""
         packed = np.packbits(np.concatenate(masks), axis=1, bitorder="little")
         _, first, positions = np.unique(keys_of(packed), return_index=True, return_inverse=True)
         ends = np.cumsum([len(mask) for mask in masks])
@@ -33,22 +33,22 @@ class Coalitions:
 
     @cached_property
     def masks(self) -> Bools:
-        """(coalition, player)."""
+        """Returns the coalitions as a (coalition, player) mask."""
         return np.unpackbits(self.packed, axis=1, count=self.players, bitorder="little").view(bool)
 
     @cached_property
     def numbers(self) -> Ints:
-        """(coalition,): the first 64 bits as one integer."""
+        """Returns each coalition's first 64 bits as one integer, as (coalition,)."""
         return _as_integers(self.packed[:, :8])
 
     @cached_property
     def halves(self) -> Any:
-        """(2, coalition): the lower and the upper 32 of those bits."""
+        """Returns the lower and the upper 32 bits of `numbers`, as (2, coalition)."""
         return np.array([self.numbers, self.numbers >> 32]).astype(np.uint32)
 
 
 def keys_of(packed: Any) -> Any:
-    """One sortable item for each line of bytes."""
+    """Returns one sortable key for each line of bytes."""
     width = packed.shape[1]
     return _as_integers(packed) if width <= 8 else packed.view(f"V{width}").ravel()
 
@@ -58,16 +58,18 @@ def _as_integers(packed: Any) -> Ints:
 
 
 class Game(Protocol):
-    """A model and a background, which together give every coalition of a row its value."""
+    """Gives every coalition of a row its value, from a model and a background."""
 
     def values(self, row: Floats, output: int, players: Ints, coalitions: Coalitions) -> Floats:
-        """(coalition,): the mean output with those features from `row`, the rest from each
-        background row. `players` holds feature positions. Other features never leave the
-        background."""
+        """Returns the mean output over the background, as (coalition,).
+
+        A coalition's features come from `row`, and the rest from each background row. `players`
+        holds feature positions. Other features always come from the background.
+        """
 
 
 def linked(margins: list[Floats], link: Link, output: int) -> Floats:
-    """One output of a model, from all its margins."""
+    """Returns one output of a model, by applying its link function to all its margins."""
     with np.errstate(over="ignore"):
         if link == "identity":
             return margins[output]

@@ -1,4 +1,4 @@
-"""The decorator for hot loops."""
+"""Defines the decorator that compiles hot loops with numba."""
 
 from collections.abc import Callable
 from typing import TypeVar, cast
@@ -9,5 +9,5 @@ FunctionT = TypeVar("FunctionT", bound=Callable[..., object])
 
 
 def compiled(function: FunctionT) -> FunctionT:
-    """Compile on first call, and keep the machine code on disk for later processes."""
+    """Compiles `function` on its first call, and caches the machine code on disk."""
     return cast(FunctionT, numba.njit(cache=True, nogil=True, error_model="numpy")(function))

@@ -1,4 +1,4 @@
-"""Choosing the quickest way to value coalitions that a model allows."""
+"""Chooses the quickest way to value coalitions that a model allows."""
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from woe_lib.models.predictor import Predictor
 
 
 def game_for(predictor: Predictor, split: Columnwise | None, background: Floats) -> Game:
+    """Returns a game that reads the model's weights or trees if it can, and else calls it."""
     from woe_lib.explainers.engines.linear_game import LinearGame
     from woe_lib.explainers.engines.model_game import ModelGame
     from woe_lib.explainers.engines.tree_game import TreeGame

@@ -1,4 +1,4 @@
-"""KernelSHAP's coalitions, weights and regression for one seed.
+"""Builds KernelSHAP's coalitions, weights and regression for one seed.
 
 They depend only on the seed and the number of players, so one design serves every such row.
 """
@@ -15,7 +15,7 @@ from woe_lib.explainers.engines.coalitions import keys_of
 
 
 class KernelDesign:
-    """masks: (sample, player). weights: (sample,). `l1_reg` is as in shap."""
+    """Holds one run's `masks` (sample, player) and `weights` (sample,). `l1_reg` is as in shap."""
 
     def __init__(self, players: int, samples: int, seed: int, l1_reg: Any) -> None:
         self._l1_reg = l1_reg
@@ -40,12 +40,15 @@ class KernelDesign:
 
     @cached_property
     def usable(self) -> bool:
-        """False for a design so near singular that shap's own answer is rounding error."""
+        """Returns False for a design so near singular that shap's own answer is rounding error."""
         eigenvalues = np.linalg.eigvalsh(_constrained(self._gram))
         return bool(eigenvalues[0] > 1e-6 * eigenvalues[-1])
 
     def solve(self, gains: Floats, total: float) -> Floats:
-        """(player,). `gains` are the coalitions' values, and `total` the row's, less the base."""
+        """Returns the attributions, as (player,).
+
+        `gains` are the coalitions' values and `total` is the row's, each less the base value.
+        """
         moments, gram = self._weighted @ gains, self._gram
         shares = np.zeros(len(gram))
         # The values must sum to `total`, which fixes the last one.
@@ -65,7 +68,7 @@ class KernelDesign:
 
     @cached_property
     def _doubled(self) -> tuple[Floats, Floats]:
-        """The design that shap selects on, which lists each coalition from both ends."""
+        """Returns the design that shap selects on, which lists each coalition from both ends."""
         sizes = self.masks.sum(axis=1)
         roots = np.sqrt(np.tile(self.weights, 2) * np.r_[self.masks.shape[1] - sizes, sizes])
         return roots, np.concatenate([self.masks, self.masks - 1.0]) * roots[:, None]
@@ -92,13 +95,13 @@ class KernelDesign:
 
 
 def _constrained(gram: Floats) -> Floats:
-    """The Gram matrix of the columns less the last column."""
+    """Returns the Gram matrix of the columns less the last column."""
     return np.asarray(gram[:-1, :-1] - gram[:-1, -1:] - gram[-1:, :-1] + gram[-1, -1])
 
 
 @lru_cache(maxsize=4)
 def _enumerated(players: int, samples: int) -> tuple[Bools, Floats, Floats, int]:
-    """The coalitions of every size that the budget covers in full, smallest first.
+    """Returns the coalitions of every size that the budget covers in full, smallest first.
 
     A size stands for its complement too. Also returns each size's share of the Shapley kernel,
     and how many sizes were covered.
@@ -123,7 +126,7 @@ def _enumerated(players: int, samples: int) -> tuple[Bools, Floats, Floats, int]
 def _drawn(
     players: int, room: int, size_weights: Floats, done: int, seed: int
 ) -> tuple[Bools, Floats]:
-    """Up to `room` distinct random coalitions and their complements, and how often each came."""
+    """Returns up to `room` distinct random coalitions and complements, and their draw counts."""
     sizes = np.arange(done + 1, len(size_weights) + 1)
     chances = size_weights[done:] / np.where(2 * sizes < players, 2, 1)
     bits = np.random.MT19937()

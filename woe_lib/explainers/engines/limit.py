@@ -1,4 +1,4 @@
-"""What LIME's limit needs for any model: the distribution of its weighted samples."""
+"""Describes the distribution of LIME's weighted samples, which its limit needs for any model."""
 
 from collections.abc import Callable
 from typing import Protocol
@@ -14,7 +14,7 @@ _LEAST_DISCOUNT = 1e-100
 
 
 class Kernel:
-    """lime's bins under its kernel, which discounts a sample once for each bin that differs.
+    """Weights lime's bins by its kernel, which discounts a sample once for each bin that differs.
 
     Flat arrays have a slot for each bin of each feature, then one for a row in none of them.
     A feature's slots begin at `starts`.
@@ -32,12 +32,12 @@ class Kernel:
         self.outside = others / (self.shares + others)
 
     def masses(self, own: Ints) -> tuple[Floats, Floats]:
-        """(row, feature): `inside` and `outside`."""
+        """Returns `inside` and `outside` for the rows' `own` bins, each as (row, feature)."""
         slots = own + self.starts[:-1]
         return self.inside[slots], self.outside[slots]
 
     def distribution(self, own: Ints) -> list[Floats]:
-        """For one row, the weighted probability of each bin of each feature."""
+        """Returns, for one row, the weighted probability of each bin of each feature."""
         weights = [
             bins.shares * np.where(np.arange(len(bins)) == line, 1, self.discount)
             for bins, line in zip(self.features, own, strict=True)
@@ -46,14 +46,17 @@ class Kernel:
 
 
 class Limit(Protocol):
-    """A model whose mean over lime's samples is known."""
+    """Computes a model's exact mean margin over lime's samples."""
 
     def expectation(self, shares: list[Floats], margin: int) -> float:
-        """The mean margin when each feature's bin is drawn by its `shares`."""
+        """Returns the mean margin when each feature's bin is drawn by its `shares`."""
 
     def effects(self, own: Ints, margin: int) -> tuple[Floats, Floats]:
-        """Under the kernel, the mean margin inside the row's bin less that outside it, as
-        (row, feature), and the mean margin (row,). With no bin on either side it is 0."""
+        """Returns the effects (row, feature) and the mean margin (row,), under the kernel.
+
+        An effect is the mean margin inside the row's bin less that outside it. It is 0 if either
+        side has no bin.
+        """
 
 
 class Probe:
@@ -65,7 +68,7 @@ class Probe:
         self.owned = [np.flatnonzero(owner == j) for j in range(len(filler))]
 
     def __call__(self, values: dict[int, Floats]) -> dict[int, Floats]:
-        """For each feature given, (value, column): the columns that it owns."""
+        """Returns, for each feature given, the preprocessed columns it owns: (value, column)."""
         found = {j: np.empty((len(own), len(self.owned[j]))) for j, own in values.items()}
         longest = max(map(len, values.values()), default=0)
         step = max(1, _PROBE_CELLS // max(len(self.owner), len(self._filler)))

@@ -1,4 +1,4 @@
-"""Coalition values of a linear model, from its weights, with no call of the model."""
+"""Computes a linear model's coalition values from its weights, without calling the model."""
 
 from collections.abc import Callable
 
@@ -13,6 +13,8 @@ _BATCH_CELLS = 50_000
 
 
 class LinearGame:
+    """Implements `Game` for a linear model."""
+
     def __init__(
         self, background: Floats, transform: Callable[[Floats], Floats], owner: Ints, linear: Linear
     ) -> None:

@@ -1,4 +1,4 @@
-"""LIME's limit for a linear model, which needs only each column's mean in each bin."""
+"""Computes LIME's limit for a linear model, which needs only each column's mean in each bin."""
 
 import numpy as np
 
@@ -20,6 +20,8 @@ _COARSE = np.array([7, 0, 32, 0, 12, 0, 32, 0, 7]) / 90
 
 
 class LinearLimit:
+    """Implements `Limit` for a linear model."""
+
     def __init__(self, linear: Linear, kernel: Kernel, probe: Probe) -> None:
         self._base, self._kernel = linear.base, kernel
         # By feature, (margin, bin): what the feature adds to the margin, on average.
@@ -48,7 +50,10 @@ class LinearLimit:
 
 
 def _bin_means(features: list[Bins], probe: Probe) -> list[Floats]:
-    """By feature, (bin, column). Preprocessing may bend or step, so the integrals are adaptive."""
+    """Returns each feature's column means as (bin, column).
+
+    Preprocessing may bend or step, so the integrals are adaptive.
+    """
     middles = probe(
         {
             j: bins.value(np.arange(len(bins)), np.zeros(len(bins)))
@@ -64,7 +69,7 @@ def _bin_means(features: list[Bins], probe: Probe) -> list[Floats]:
 
 
 class _Integral:
-    """One feature's columns over its spread bins. Open panels have `lines`, starts and widths."""
+    """Integrates one feature's columns over its spread bins, by halving panels adaptively."""
 
     def __init__(self, bins: Bins, middles: Floats) -> None:
         self._bins, self._middles = bins, middles

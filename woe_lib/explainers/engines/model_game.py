@@ -1,4 +1,4 @@
-"""Coalition values for any model, by calling it."""
+"""Computes coalition values for any model, by calling it."""
 
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -14,7 +14,7 @@ _BATCH_CELLS = 4_000_000
 
 
 class ModelGame:
-    """Mixes rows in the space that `transform` maps to, whose columns belong to `owner`."""
+    """Implements `Game` by mixing rows after `transform`. `owner` has each column's feature."""
 
     def __init__(
         self,
@@ -43,7 +43,7 @@ class ModelGame:
     def _mixtures(
         self, row: Floats, players: Ints, coalitions: Coalitions
     ) -> Iterator[tuple[slice, Any, Floats]]:
-        """Some coalitions, which of the distinct mixed rows each one is, and those rows."""
+        """Yields a slice of the coalitions, each one's index in the mixed rows, and those rows."""
         own = self._transform(row[None])[0]
         equal = (row == self._background) | (np.isnan(row) & np.isnan(self._background))
         step = max(1, 4 * _BATCH_CELLS // max(len(own), len(row)))
@@ -65,7 +65,10 @@ class ModelGame:
 
 
 def _distinct(numbers: Ints, same: Bools) -> tuple[Any, Any]:
-    """Coalitions that differ only where the two rows are the same mix to the same row."""
+    """Returns the coalitions that give distinct mixed rows, and each one's index among them.
+
+    Two give the same row if they differ only where the row and the background row are the `same`.
+    """
     if len(same) > 63 or not same.any():
         return slice(None), slice(None)
     which, keys = pd.factorize(numbers & (1 << np.flatnonzero(~same)).sum())

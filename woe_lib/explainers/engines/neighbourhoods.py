@@ -1,4 +1,4 @@
-"""LIME with one neighbourhood per seed.
+"""Runs LIME with one neighbourhood per seed.
 
 lime's samples do not depend on the row, except the first, which is the row itself. So one seed's
 samples and predictions serve every row, and only the weighted ridge fit is done per row.
@@ -18,7 +18,7 @@ _KEPT_BYTES = 256 * 2**20
 
 
 class Neighbourhood(NamedTuple):
-    """Every sample but the first, a line per feature or output and a column per sample."""
+    """Holds every sample but the first, as (feature, sample) and (output, sample)."""
 
     samples: Any  # the bins' lines, or with no discretizer codes and numbers
     outputs: Floats
@@ -42,7 +42,10 @@ class Neighbourhoods:
         width: float,
         kept: int,
     ) -> Floats:
-        """(row, run, feature). `width` is the kernel's, and `kept` is lime's `num_features`."""
+        """Returns lime's weights, as (row, run, feature).
+
+        `width` is the kernel width, and `kept` is lime's `num_features`.
+        """
         values = np.empty((len(rows), len(seeds), rows.shape[1]))
         if self._bins is None:
             for run, seed in enumerate(seeds):
@@ -88,7 +91,7 @@ class Neighbourhoods:
         return np.ascontiguousarray(samples[1:].T)
 
     def _narrow(self, lines: Ints) -> Any:
-        """The same lines in the smallest type, of which the processor compares most at once."""
+        """Returns the bins in the smallest integer type, which is the quickest to compare."""
         return lines.astype(np.min_scalar_type(max(map(len, self._bins or ()))))
 
     def _fit_slopes(

@@ -1,4 +1,4 @@
-"""LIME's per-row fit, from weighted sums instead of samples.
+"""Computes LIME's per-row fit from weighted sums instead of samples.
 
 Inputs and outputs are measured from the explained row. That row is lime's first sample, with
 weight 1, and at the origin it adds to no sum but the total weight.
@@ -22,7 +22,7 @@ def select_and_fit(
     own: Floats,
     kept: int,
 ) -> Floats:
-    """(feature,): lime's "auto" selection of `kept` features, then its ridge fit with alpha 1.
+    """Returns weights (feature,) by lime's "auto" selection of `kept`, then a ridge with alpha 1.
 
     With weights w, inputs x and outputs y, the arguments are the sums of w x x', w x, w x y, w y
     and w over the samples. `own` is the explained row as lime scales it.

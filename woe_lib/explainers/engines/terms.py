@@ -1,4 +1,4 @@
-"""Two ways to sum, for each coalition, the terms that hold for it. See `tree_walk` for terms."""
+"""Sums, for each coalition, the terms that hold for it. `tree_walk` defines terms."""
 
 from typing import Any
 
@@ -16,7 +16,7 @@ _CHUNK = 1024
 
 
 def sum_terms(conditions: Ints, amounts: Floats, coalitions: Coalitions, start: float) -> Floats:
-    """(coalition,): `start` plus the terms that hold."""
+    """Returns `start` plus the terms that hold for each coalition, as (coalition,)."""
     values, players = np.full(len(coalitions), start), coalitions.players
     if players < 64:
         most = 16 if len(amounts) > _MANY_TERMS else 15  # A larger table falls out of the cache.
@@ -91,7 +91,7 @@ def _most_within(uses: Ints, terms: Ints, size: int) -> tuple[Ints, int]:
 
 @compiled
 def _runs(chosen: int) -> Ints:
-    """(run, 2): each run of adjacent bits in `chosen`, and the shift that closes the gaps below."""
+    """Returns (run, 2): each run of adjacent bits in `chosen`, and the shift that packs it down."""
     runs, count, placed = np.empty((33, 2), np.int64), 0, 0
     while chosen:
         run = chosen & ~(chosen + (chosen & -chosen))
@@ -105,7 +105,7 @@ def _runs(chosen: int) -> Ints:
 def _tabulate(
     conditions: Ints, amounts: Floats, terms: Ints, runs: Ints, players: int, table: Floats
 ) -> None:
-    """The sum of `terms` for every coalition of the players in `runs`, by subset sums."""
+    """Fills `table` with the sum of `terms` for every coalition of the players in `runs`."""
     width, upper = 1 << _LINE_PLAYERS, max(players - _LINE_PLAYERS, 0)
     lines = table[: width << upper].reshape((1 << upper, width))
     for i in range(width << upper):
@@ -162,7 +162,7 @@ def _add_from_table(table: Floats, runs: Ints, halves: Any, values: Floats) -> N
 
 @compiled
 def _members(words: Ints) -> Ints:
-    """The positions of the set bits."""
+    """Returns the positions of the set bits."""
     total = 0
     for bits in words:
         total += count_bits(bits)

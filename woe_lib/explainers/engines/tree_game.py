@@ -1,4 +1,4 @@
-"""Coalition values read from the trees, with no call of the model."""
+"""Reads coalition values from the trees, without calling the model."""
 
 from collections.abc import Callable
 
@@ -15,6 +15,8 @@ _TOGETHER = 64
 
 
 class TreeGame:
+    """Implements `Game` for a tree ensemble."""
+
     def __init__(
         self,
         background: Floats,

@@ -1,4 +1,4 @@
-"""Cutting trees into groups of leaves whose TreeSHAP values depend on a few bits of a row.
+"""Cuts trees into groups of leaves whose TreeSHAP values depend on a few bits of a row.
 
 A group is a subtree. Its *bits* are one for each column on the path above it, set where the row
 meets all of that path's conditions on the column, and one for each distinct split inside it, set
@@ -18,7 +18,7 @@ _MOST_CELLS = 12_000_000
 
 
 class Shape(NamedTuple):
-    """By node: its parent, its tree's root, and the first node of that tree with the same split."""
+    """Holds each node's parent, its root, and the first node of its tree with the same split."""
 
     parent: Ints
     root: Ints
@@ -27,7 +27,7 @@ class Shape(NamedTuple):
 
 
 class Layout(NamedTuple):
-    """Room for one group. A bit is set where the row takes all of that bit's edges."""
+    """Holds one group, as scratch space. A bit is set where the row takes all of its edges."""
 
     edge_split: Ints
     edge_left: Bools
@@ -39,9 +39,12 @@ class Layout(NamedTuple):
 
 
 class Groups(NamedTuple):
-    """tops: the groups' top nodes. starts: where each one's table begins, and the last one ends.
+    """Lists the groups that have a table, and the leaves that are left without one.
 
-    untabled: the leaves that need too many bits. beyond: by node, whether it leads to one.
+    tops: the groups' top nodes.
+    starts: where each group's table begins, and where the last one ends.
+    untabled: the leaves that need too many bits.
+    beyond: by node, whether it leads to an untabled leaf.
     """
 
     tops: Ints
@@ -51,12 +54,13 @@ class Groups(NamedTuple):
 
 
 def shape_of(nodes: Nodes) -> tuple[Shape, Ints]:
-    """Also the nodes that a root reaches, parents first."""
+    """Returns the trees' shape, and the nodes that a root reaches, parents first."""
     parent, root, same, depth, order = _trace(nodes)
     return Shape(parent, root, same, depth), order
 
 
 def layout_for(nodes: Nodes, shape: Shape) -> Layout:
+    """Returns an empty layout that is large enough for any group of these trees."""
     size = shape.depth + MOST_BITS + 1
     split, bit, line, column = np.zeros((4, size), dtype=np.int64)
     largest = np.diff(nodes.roots, append=len(nodes.left)).max()
@@ -65,7 +69,7 @@ def layout_for(nodes: Nodes, shape: Shape) -> Layout:
 
 
 def group(nodes: Nodes, shape: Shape, order: Ints, value: Floats) -> Groups:
-    """The largest groups whose tables fit in memory. Leaves whose `value` is 0 are left out."""
+    """Returns the largest groups whose tables fit in memory, without leaves whose `value` is 0."""
     bits, lines, live = _measure(nodes, shape, order, value, layout_for(nodes, shape))
     above = np.where(shape.parent < 0, MOST_BITS + 1, bits[shape.parent])
     for limit in range(MOST_BITS, -1, -1):
@@ -81,7 +85,7 @@ def group(nodes: Nodes, shape: Shape, order: Ints, value: Floats) -> Groups:
 
 @compiled
 def lay_out(nodes: Nodes, shape: Shape, top: int, into: Layout) -> tuple[int, int, int, int]:
-    """Fill `into`, and return how many edges, bits, lines and members the group has.
+    """Fills `into`, and returns how many edges, bits, lines and members the group has.
 
     It stops early at a split that would take it past `MOST_BITS`.
     """
@@ -123,12 +127,13 @@ def lay_out(nodes: Nodes, shape: Shape, top: int, into: Layout) -> tuple[int, in
 
 @compiled
 def cover_share(cover: Floats, node: int, parent: int) -> float:
+    """Returns the share of the parent's cover (its training weight) that reaches `node`."""
     return float(cover[node] / cover[parent]) if cover[parent] > 0 else 0.0
 
 
 @compiled
 def _position(items: Ints, start: int, stop: int, item: int) -> int:
-    """Where `item` is in `items[start:stop]`, or `stop`."""
+    """Returns where `item` is in `items[start:stop]`, or `stop`."""
     while start < stop and items[start] != item:
         start += 1
     return start
@@ -179,7 +184,7 @@ def _same_split(nodes: Nodes, a: int, b: int) -> bool:
 def _measure(
     nodes: Nodes, shape: Shape, order: Ints, value: Floats, layout: Layout
 ) -> tuple[Ints, Ints, Any]:
-    """By node: the bits and lines of the group under it, and whether it holds any value."""
+    """Returns, by node, the bits and lines of the group under it, and whether it has any value."""
     bits, lines = np.zeros(len(value), np.int64), np.zeros(len(value), np.int64)
     live = np.zeros(len(value), np.bool_)
     for node in order[::-1]:

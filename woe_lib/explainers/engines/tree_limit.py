@@ -1,4 +1,4 @@
-"""LIME's limit for a sum of trees.
+"""Computes LIME's limit for a sum of trees.
 
 Under the kernel the features are independent, so a split sends a sample left with a probability
 that depends only on the row's bin of that one feature. The mean margin is linear in the
@@ -22,7 +22,7 @@ _BLOCK = 32
 
 
 class Splits(NamedTuple):
-    """Nodes in an order that has each parent before its children, and each tree in one piece.
+    """Holds the nodes tree by tree, with each parent before its children.
 
     ends: (tree + 1,), where each tree's nodes begin.
     left: the place of the left child, which the right follows. -1 at a leaf.
@@ -37,6 +37,8 @@ class Splits(NamedTuple):
 
 
 class TreeLimit:
+    """Implements `Limit` for a tree ensemble."""
+
     def __init__(self, ensemble: Ensemble, kernel: Kernel, probe: Probe) -> None:
         nodes, self._ensemble, self._kernel = ensemble.nodes, ensemble, kernel
         order, left, ends, _ = top_down(nodes)
@@ -63,7 +65,7 @@ class TreeLimit:
 
 @compiled
 def _passing(nodes: Nodes, order: Ints, splits: Splits, cells: SplitIntervals, size: int) -> Floats:
-    """(line, side): given its bin, the chance that the split's feature leads to each child."""
+    """Returns (line, side): the chance that a split's feature, given its bin, takes each side."""
     passing = np.zeros((size, 2))
     # For each split and each stretch of its feature, the cells that lead to each child.
     counts = (cells.stretches[1:] - cells.stretches[:-1])[splits.feature] * (splits.left >= 0)
@@ -97,7 +99,7 @@ def _passing(nodes: Nodes, order: Ints, splits: Splits, cells: SplitIntervals, s
 
 @compiled
 def _cut(nodes: Nodes, node: int, cells: SplitIntervals, start: int, stop: int) -> tuple[int, int]:
-    """The side that the first of these cells takes, and the first cell that takes the other."""
+    """Returns the side that the first of these cells takes, and the first cell on the other."""
     if start == stop:
         return 0, stop
     offset = cells.offsets[nodes.column[node]]
@@ -115,8 +117,11 @@ def _cut(nodes: Nodes, node: int, cells: SplitIntervals, start: int, stop: int) 
 def _chances(
     splits: Splits, passing: Floats, starts: Ints, shares: Floats, inside: Floats, outside: Floats
 ) -> Floats:
-    """(line, 3): for a row in that bin, the weighted chances of going left and right from the
-    split, and the slope of the first in the probability of the row's bin."""
+    """Returns (line, 3), for a row in the line's bin.
+
+    The three are the weighted chances of going left and right from the split, and the slope of the
+    first in the probability of the row's bin.
+    """
     chances = np.zeros((len(passing), 3))
     elsewhere = np.zeros(((starts[1:] - starts[:-1]).max(), 2))
     for n in np.flatnonzero(splits.left >= 0):
@@ -147,7 +152,7 @@ def _chances(
 
 @compiled
 def _effects(splits: Splits, slots: Ints, chances: Floats, own: Ints) -> tuple[Floats, Floats]:
-    """`Limit.effects`, without the base. `slots` gives each tree's column of the values."""
+    """Returns `Limit.effects` without the base. `slots` gives each tree's column of the values."""
     effects, means = np.zeros(own.shape), np.zeros(len(own))
     largest, block = (splits.ends[1:] - splits.ends[:-1]).max(), min(_BLOCK, len(own))
     # On the way down, the chance of reaching each node. On the way up, the mean below it.
@@ -195,7 +200,7 @@ def _effects(splits: Splits, slots: Ints, chances: Floats, own: Ints) -> tuple[F
 def _expectation(
     splits: Splits, slots: Ints, passing: Floats, starts: Ints, shares: Floats
 ) -> float:
-    """The sum over the leaves of value times probability."""
+    """Returns the sum over the leaves of value times probability."""
     total, reach = 0.0, np.ones(len(splits.left))
     for tree in range(len(slots)):
         if not 0 <= slots[tree] < splits.value.shape[1]:

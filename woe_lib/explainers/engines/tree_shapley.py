@@ -1,4 +1,4 @@
-"""TreeSHAP for one margin of an ensemble. docs/engines.md has the method."""
+"""Computes TreeSHAP for one margin of an ensemble. docs/engines.md has the method."""
 
 from functools import cache
 from math import comb
@@ -17,7 +17,7 @@ _TOGETHER = 64
 
 
 class TreeShapley:
-    """Interventional with a `background` (row, column), and path-dependent with None."""
+    """Computes interventional TreeSHAP with a `background` (row, column), else path-dependent."""
 
     def __init__(self, ensemble: Ensemble, margin: int, background: Floats | None) -> None:
         self._nodes = nodes = ensemble.nodes
@@ -54,7 +54,7 @@ class TreeShapley:
             ]
 
     def values(self, rows: Floats) -> Floats:
-        """(row, column)"""
+        """Returns the rows' SHAP values, as (row, column)."""
         nodes, shape, groups = self._nodes, self._shape, self._groups
         values, layout = np.empty(rows.shape), layout_for(nodes, shape)
         for start in range(0, len(rows), _BLOCK_ROWS):

@@ -1,4 +1,4 @@
-"""An ensemble's margins for many rows, by a walk with no branch that depends on the row."""
+"""Computes an ensemble's margins for many rows, by a walk that does not branch on the row."""
 
 from typing import Any
 
@@ -17,6 +17,8 @@ _LARGEST = float(np.finfo(np.float64).max)
 
 
 class TreeSums:
+    """Predicts an ensemble's margins from its nodes, without calling its library."""
+
     def __init__(self, ensemble: Ensemble) -> None:
         self._ensemble, nodes = ensemble, ensemble.nodes
         self._order, left, self._ends, self._depths = top_down(nodes)
@@ -36,7 +38,7 @@ class TreeSums:
         self._plain = not nodes.category_count.any()
 
     def __call__(self, columns: Floats) -> Floats:
-        """(row, column) -> (row, margin)"""
+        """Returns the margins (row, margin) for preprocessed rows (row, column)."""
         ensemble, columns = self._ensemble, np.ascontiguousarray(columns)
         margins = np.tile(ensemble.base, (len(columns), 1))
         if self._plain:
@@ -50,7 +52,7 @@ class TreeSums:
 
 @compiled
 def top_down(nodes: Nodes) -> tuple[Ints, Ints, Ints, Ints]:
-    """The nodes level by level within each tree, so that a right child follows its sibling.
+    """Orders the nodes level by level within each tree, so that a right child follows its sibling.
 
     Returns that order, each one's left child in it or -1, where each tree begins, and its depth.
     """
@@ -72,6 +74,7 @@ def top_down(nodes: Nodes) -> tuple[Ints, Ints, Ints, Ints]:
 
 @compiled
 def goes_left(nodes: Nodes, node: int, value: float) -> Any:
+    """Returns whether a row with this value goes left at the split `node`."""
     if np.isnan(value) or (nodes.zero_is_missing[node] and value == 0):
         return nodes.missing_left[node]
     if nodes.category_count[node] == 0:

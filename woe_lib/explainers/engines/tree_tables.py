@@ -1,4 +1,4 @@
-"""TreeSHAP's inner loops. Rows come as (column, row), and so do their values.
+"""Holds TreeSHAP's inner loops. Rows come as (column, row), and so do their values.
 
 See `tree_groups` for groups, bits and lines. A group's table is (line, pattern of bits).
 """
@@ -22,8 +22,9 @@ from woe_lib.models.trees.ensemble import Nodes
 
 
 class Weights(NamedTuple):
-    """gain: [a, n] is (a - 1)! n! / (a + n)!, a player's share where a must be in and n out.
+    """Holds the precomputed Shapley weights and quadrature rules.
 
+    gain: [a, n] is (a - 1)! n! / (a + n)!, a player's share where a must be in and n out.
     points, masses: [q] is the Gauss-Legendre rule with q points, from 0 to 1.
     """
 
@@ -42,7 +43,7 @@ def tabulate(
     background: Floats,
     layout: Layout,
 ) -> Floats:
-    """Every group's table. With no background rows, the covers stand in for them."""
+    """Returns every group's table. With no background rows, the covers stand in for them."""
     tables, size = np.zeros(groups.starts[-1]), background.shape[1]
     left, known = _room_for_directions(layout, size)
     patterns = np.empty(size, np.uint8)
@@ -76,6 +77,7 @@ def add_tabled(
     layout: Layout,
     values: Floats,
 ) -> None:
+    """Adds to `values` each row's SHAP values from the groups' tables."""
     size = rows.shape[1]
     left, known = _room_for_directions(layout, size)
     patterns = np.empty(size, np.uint8)
@@ -99,7 +101,7 @@ def add_by_covers(
     layout: Layout,
     values: Floats,
 ) -> None:
-    """The path-dependent values of `leaves`, with no table."""
+    """Adds to `values` the path-dependent SHAP values of `leaves`, which have no table."""
     size = rows.shape[1]
     left, known = _room_for_directions(layout, size)
     met, product = np.empty((len(layout.column), size), np.uint8), np.empty(size)
@@ -121,7 +123,7 @@ def add_by_covers(
 
 @compiled
 def add_terms(conditions: Ints, amounts: Floats, gain: Floats, values: Floats) -> None:
-    """The Shapley values of the terms of `tree_walk.walk`, by player."""
+    """Adds to `values`, by player, the Shapley values of the terms from `tree_walk.walk`."""
     words = conditions.shape[1] // 2
     for term in range(len(amounts)):
         inside = outside = 0
@@ -138,13 +140,13 @@ def add_terms(conditions: Ints, amounts: Floats, gain: Floats, values: Floats) -
 
 @compiled
 def _room_for_directions(layout: Layout, size: int) -> tuple[Any, Ints]:
-    """For one tree at a time: by node, the rows that go left, and which split they are of."""
+    """Returns scratch space for one tree: by node, the rows that go left and the split cached."""
     return np.empty((len(layout.members), size), np.uint8), np.full(len(layout.members), -1)
 
 
 @compiled
 def _directions(nodes: Nodes, split: int, rows: Floats, left: Any) -> None:
-    """`Nodes` says which way a value goes."""
+    """Fills `left` with whether each row goes left at the split, by the rules in `Nodes`."""
     column, threshold = rows[nodes.column[split]], nodes.threshold[split]
     count, gaps_left = nodes.category_count[split], nodes.missing_left[split]
     if count:
@@ -178,7 +180,7 @@ def _patterns(
     known: Ints,
     patterns: Any,
 ) -> None:
-    """Each row's bits in the group of `layout`."""
+    """Fills `patterns` with each row's bits in the group of `layout`."""
     patterns[:] = (1 << bits) - 1
     for edge in range(edges):
         split = layout.edge_split[edge]
@@ -205,7 +207,7 @@ def _meets(
     met: Any,
     share: Floats,
 ) -> int:
-    """By line: the patterns that meet the leaf's conditions, and the share of the cover that does.
+    """Fills, by line, the patterns that meet the leaf's conditions and the cover share that does.
 
     Returns a bit for each line that has a condition.
     """
@@ -241,7 +243,7 @@ def _add_by_covers(
     product: Floats,
     values: Floats,
 ) -> None:
-    """One leaf's path-dependent values, added to `values[targets[line]]`.
+    """Adds one leaf's path-dependent values to `values[targets[line]]`.
 
     A line's factor is `met` where it is in the coalition and `share` where it is not. The Shapley
     value of a product is the integral of its derivative along the diagonal, here of a polynomial.
@@ -266,7 +268,7 @@ def _add_by_covers(
 def _add_against(
     met: Any, used: int, background: Any, amount: float, gain: Floats, table: Floats
 ) -> None:
-    """One leaf's values against the background's patterns, added to its group's table."""
+    """Adds one leaf's values against the background's patterns to its group's table."""
     lines, size = table.shape
     lines_met = np.zeros(size, np.uint8)
     for line in range(lines):

@@ -1,4 +1,4 @@
-"""Walking one row and its background down the trees together.
+"""Walks one row and its background down the trees together.
 
 Where the row and a background row part ways, the mixed row follows one or the other according to
 whether the split's feature is in the coalition. Each leaf that can be reached so gives a term:
@@ -16,7 +16,10 @@ from woe_lib.models.trees.ensemble import Nodes
 
 @compiled
 def background_directions(nodes: Nodes, background: Floats) -> Ints:
-    """(node,): bit b is set where background row b goes left. At most 64 rows."""
+    """Returns (node,) integers whose bit b is set where background row b goes left.
+
+    It takes at most 64 rows.
+    """
     directions = np.zeros(len(nodes.left), np.int64)
     for member in range(len(background)):
         left = row_directions(nodes, background[member])
@@ -27,7 +30,7 @@ def background_directions(nodes: Nodes, background: Floats) -> Ints:
 
 @compiled
 def row_directions(nodes: Nodes, row: Floats) -> Any:
-    """(node,): true where the row goes left."""
+    """Returns a (node,) mask that is true where the row goes left."""
     left = np.zeros(len(nodes.left), np.bool_)
     for node in range(len(left)):
         if nodes.left[node] < 0:
@@ -54,7 +57,7 @@ def walk(
     player_of: Ints,
     players: int,
 ) -> tuple[Ints, Floats]:
-    """The terms of one margin, summed over the background rows whose bits are in `members`.
+    """Returns one margin's terms, summed over the background rows whose bits are in `members`.
 
     `slots` gives each tree's column of `nodes.value`, and a tree with none there is skipped.
     Returns conditions (term, 2 * word), the bits of the players that must be in followed by those
@@ -145,6 +148,7 @@ def _merge(conditions: Ints, amounts: Floats, count: int) -> int:
 
 @compiled
 def count_bits(bits: Any) -> int:
+    """Returns the number of set bits."""
     count = 0
     while bits:
         bits &= bits - 1
