@@ -1,4 +1,4 @@
-"""The ways to start work. `audit` is the Prefect flow."""
+"""Holds the entry points: the flows, the command line and the servers. `audit` is the main flow."""
 
 import os
 from typing import TYPE_CHECKING, Any

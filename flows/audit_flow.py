@@ -1,4 +1,4 @@
-"""The audit as a Prefect flow. Its stages are in auditing.py."""
+"""Wraps an audit in a Prefect flow. The order of its stages is in auditing.py."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -21,7 +21,7 @@ from woe_lib.store.layout import Store
 
 
 def _notify_of_death(flow: Flow[..., Any], flow_run: FlowRun, state: State[Any]) -> None:
-    """A run that was killed cannot send its own alert. Whatever started it calls this."""
+    """Sends the crash alert for a deployed run that was killed, and so could not send its own."""
     if flow_run.deployment_id:
         with suppress(InputError):
             spec = read_spec(Path(flow_run.parameters["spec"])).spec

@@ -1,4 +1,4 @@
-"""One audit from start to finish. Prefect's flow and `--no-prefect` both run this."""
+"""Runs one audit from start to finish, for both the Prefect flow and `--no-prefect`."""
 
 import json
 
@@ -23,7 +23,10 @@ from woe_lib.tasks.execution.session import Session
 def run_audit(
     session: Session, source: SpecFile, store: Store, *, page: bool = True
 ) -> AuditOutcome:
-    """Without `page`, the HTML report is left for `woe report` to write."""
+    """Runs an audit, stores it, sends its alerts and returns its outcome.
+
+    If `page` is false, the HTML report is left for `woe report` to write.
+    """
     spec, warn = source.spec, session.progress.note
     with (
         errors_announced(spec, store, warn),
@@ -42,7 +45,7 @@ def run_audit(
 
 
 def _record(source: SpecFile) -> dict[str, object]:
-    """The columns of `audits` that are known from the start."""
+    """Returns the columns of `audits` that are known from the start."""
     spec = source.spec
     return {
         "name": spec.name,

@@ -1,4 +1,4 @@
-"""Progress on standard error: bars on a terminal, a line per stage in a log."""
+"""Shows progress on standard error."""
 
 from typing import Self
 
@@ -9,6 +9,8 @@ from woe_lib.progress import Progress
 
 
 class TerminalProgress(Progress):
+    """Shows progress as bars on a terminal, or as one line per stage in a log."""
+
     def __init__(self) -> None:
         self._console = Console(stderr=True, markup=False, highlight=False, emoji=False)
         self._bars = bars.Progress(

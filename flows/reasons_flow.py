@@ -1,4 +1,4 @@
-"""Writing the reasons for every row of a table."""
+"""Defines the flow that writes the reasons for every row of a table."""
 
 from pathlib import Path
 

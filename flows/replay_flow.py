@@ -1,4 +1,4 @@
-"""Recomputing an audit from the inputs that the store kept, with an empty cache."""
+"""Defines the flow that recomputes an audit from its stored inputs, with an empty cache."""
 
 from pathlib import Path
 

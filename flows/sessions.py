@@ -1,4 +1,4 @@
-"""Opening the session that a flow works in, with Prefect or without."""
+"""Opens the session that a flow works in, with Prefect or without."""
 
 import sys
 from collections.abc import Iterator
@@ -18,7 +18,7 @@ _MACHINES: ContextVar[tuple[Pool, Cluster | None] | None] = ContextVar("machines
 
 @contextmanager
 def working_on(workers: int | None, cluster: Cluster | None = None) -> Iterator[Pool]:
-    """Have the sessions that open in this block share one pool, and explain on `cluster`."""
+    """Yields a pool that all sessions opened in the block share. They explain on any `cluster`."""
     with Pool(workers) as pool:
         token = _MACHINES.set((pool, cluster))
         try:
@@ -29,7 +29,7 @@ def working_on(workers: int | None, cluster: Cluster | None = None) -> Iterator[
 
 @contextmanager
 def open_session() -> Iterator[Session]:
-    """Inside a flow run its tasks are task runs. Anywhere else they are plain calls."""
+    """Yields a session whose stages are Prefect tasks inside a flow run, and plain calls if not."""
     with ExitStack() as stack:
         pool, cluster = _MACHINES.get() or (stack.enter_context(Pool()), None)
         if not _in_a_flow_run():
@@ -51,5 +51,5 @@ def open_session() -> Iterator[Session]:
 
 
 def _in_a_flow_run() -> bool:
-    """Prefect takes seconds to import, and no flow can be running unless it has been."""
+    """Returns whether a flow is running, without importing Prefect, which takes seconds."""
     return "prefect" in sys.modules and bool(import_module("prefect.runtime.flow_run").id)

@@ -1,4 +1,4 @@
-"""Finding the change to a spec that makes its hypotheses pass."""
+"""Defines the flow that finds the change to a spec that makes its hypotheses pass."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""The views, the named reports and the pages' queries, one in each file."""
+"""Loads the SQL of the views, the named reports and the pages, one query to a file."""
 
 from importlib.resources import files
 

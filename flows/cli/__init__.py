@@ -1,1 +1,1 @@
-"""The commands of `woe`. Each imports what it needs as it runs, so that `--help` is quick."""
+"""Defines the `woe` commands. Each imports what it needs as it runs, so that `--help` is quick."""

@@ -1,4 +1,4 @@
-"""The `woe` command line."""
+"""Assembles the `woe` command line."""
 
 import os
 import sys
@@ -54,6 +54,7 @@ for command in (
 
 
 def main() -> None:
+    """Runs `woe`, and turns bad input or a system error into a message and an exit code."""
     os.environ.update(ONE_THREAD)
     try:
         app()

@@ -1,4 +1,4 @@
-"""`woe audit` and `woe demo`."""
+"""Defines `woe audit` and `woe demo`."""
 
 import json
 from dataclasses import asdict, replace

@@ -1,4 +1,4 @@
-"""Options and exit codes that several commands share."""
+"""Defines the options and exit codes that several commands share."""
 
 import sys
 from pathlib import Path
@@ -27,5 +27,5 @@ JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object.
 
 
 def say(text: str) -> None:
-    """Tell the user something that is not a result."""
+    """Prints a message to standard error, which keeps standard output for results."""
     print(printable(text), file=sys.stderr)

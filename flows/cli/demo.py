@@ -1,4 +1,4 @@
-"""The demo's files."""
+"""Writes the files that `woe demo` audits."""
 
 from importlib.resources import files
 from pathlib import Path
@@ -9,7 +9,7 @@ from woe_lib.store.files import replacing
 
 
 def write_demo(folder: Path) -> Path:
-    """Write the spec and the data that it names. Returns the spec's path."""
+    """Writes the demo's spec and data into `folder`, and returns the spec's path."""
     from sklearn.datasets import load_breast_cancer
 
     bundled = load_breast_cancer()

@@ -1,4 +1,4 @@
-"""`woe status`, `woe sign` and `woe verify`."""
+"""Defines `woe status`, `woe sign` and `woe verify`."""
 
 import json
 import sys

@@ -1,4 +1,4 @@
-"""`woe replay`, `woe forget` and `woe prune`."""
+"""Defines `woe replay`, `woe forget` and `woe prune`."""
 
 import getpass
 from typing import Annotated

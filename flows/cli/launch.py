@@ -1,4 +1,4 @@
-"""Starting work from the command line, with Prefect or without."""
+"""Starts flows from the command line, with Prefect or without."""
 
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -27,6 +27,7 @@ ResultT = TypeVar("ResultT")
 def launch_audit(
     source: SpecFile, store: Store, workers: int | None, dask: str | None, *, prefect: bool
 ) -> AuditOutcome:
+    """Runs an audit and returns its outcome. With `prefect`, it starts a server if none runs."""
     with ExitStack() as stack:
         with errors_announced(source.spec, store, say):
             cluster = stack.enter_context(connect_cluster(dask)) if dask else None
@@ -47,7 +48,10 @@ def launch_audit(
 def launch_flow(
     flow: "Flow[..., ResultT]", store: Store, workers: int | None, *arguments: Any
 ) -> ResultT:
-    """As a flow run if a server is already running. It is not worth the wait for a new one."""
+    """Calls a flow and returns its result.
+
+    Prefect records the run only if a server is already up, since a new one is slow to start.
+    """
     from woe_lib.flows.serving.server import prefect_api, running_api
 
     with working_on(workers):
@@ -60,6 +64,7 @@ def launch_flow(
 def _use_a_server(
     source: SpecFile, store: Store, stack: ExitStack, warm: Callable[[], None]
 ) -> bool:
+    """Connects to a Prefect server, or starts one. Returns False if the audit goes without."""
     from woe_lib.flows.serving.server import prefect_api, running_api
 
     # Such an audit is refused, recorded and announced without the wait for a server.

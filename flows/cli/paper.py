@@ -1,4 +1,4 @@
-"""`woe paper`."""
+"""Defines `woe paper`."""
 
 import sys
 from pathlib import Path

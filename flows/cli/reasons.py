@@ -1,4 +1,4 @@
-"""`woe reasons`."""
+"""Defines `woe reasons`."""
 
 from pathlib import Path
 from typing import Annotated

@@ -1,4 +1,4 @@
-"""`woe report`."""
+"""Defines `woe report`."""
 
 from pathlib import Path
 from typing import Annotated

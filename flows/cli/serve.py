@@ -1,4 +1,4 @@
-"""`woe serve`."""
+"""Defines `woe serve`."""
 
 import signal
 from contextlib import suppress

@@ -1,4 +1,4 @@
-"""`woe init` and `woe schema`."""
+"""Defines `woe init` and `woe schema`."""
 
 import json
 from contextlib import nullcontext

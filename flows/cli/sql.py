@@ -1,4 +1,4 @@
-"""`woe sql`."""
+"""Defines `woe sql`."""
 
 import sys
 from enum import StrEnum
@@ -13,6 +13,8 @@ from woe_lib.sql import queries
 
 
 class Format(StrEnum):
+    """The formats in which `woe sql` can print a result."""
+
     table = "table"
     csv = "csv"
     json = "json"

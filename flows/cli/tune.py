@@ -1,4 +1,4 @@
-"""`woe tune`."""
+"""Defines `woe tune`."""
 
 from typing import Annotated
 

@@ -1,4 +1,4 @@
-"""What `woe tune` prints."""
+"""Formats the output of `woe tune`."""
 
 from collections.abc import Iterator
 from textwrap import shorten, wrap
@@ -13,7 +13,7 @@ _WIDTH, _WIDEST_LABEL = 100, 60
 
 
 def describe(decisions: list[Decision], source: SpecFile) -> Iterator[str]:
-    """The spec's lines come last, and are never wrapped."""
+    """Yields the lines to print: each decision, and then the edits to the spec, never wrapped."""
     for decision in decisions:
         yield ", ".join(decision.explainers)
         yield from _table(decision)

@@ -1,4 +1,4 @@
-"""`woe ui` and `woe row`."""
+"""Defines `woe ui` and `woe row`."""
 
 import signal
 from contextlib import suppress

@@ -1,4 +1,4 @@
-"""A claim of the paper, and the one way in which all of them are graded.
+"""Defines a claim of the paper, and grades all claims in the same way.
 
 A rule sees the evidence of one split, as `results.read_evidence` gives it.
 """
@@ -21,7 +21,11 @@ GRADING = (
 
 
 class ClaimCheck(NamedTuple):
-    """`values` are the numbers to show beside the paper's, and `part` says what they are of."""
+    """One test of a claim on one split.
+
+    `values` are the numbers to show beside the paper's. `part` names the data set, model or
+    explainer that they describe.
+    """
 
     holds: bool
     values: tuple[float, ...]
@@ -30,7 +34,10 @@ class ClaimCheck(NamedTuple):
 
 @dataclass(frozen=True)
 class Claim:
-    """`rule` is `check` in words. A claim that gets no check lacks its data."""
+    """A statement of the paper, and the rule that tests it.
+
+    `rule` describes `check` in words. If `check` yields nothing, the claim's data is missing.
+    """
 
     statement: str
     paper: str
@@ -41,6 +48,8 @@ class Claim:
 
 @dataclass(frozen=True)
 class GradedClaim:
+    """A claim with its grade, our own figures, and how many of its checks held."""
+
     claim: Claim
     result: str
     ours: str
@@ -53,6 +62,7 @@ class GradedClaim:
 
 
 def grade(claim: Claim, evidence: pd.DataFrame) -> GradedClaim:
+    """Checks a claim on every split of the evidence, and returns its grade."""
     checks = [check for _, split in evidence.groupby("split") for check in claim.check(split)]
     held = sum(bool(check.holds) for check in checks)
     ranges = []
@@ -63,7 +73,7 @@ def grade(claim: Claim, evidence: pd.DataFrame) -> GradedClaim:
 
 
 def span(values: Sequence[float], digits: int = 0) -> str:
-    """The range of the values that are defined."""
+    """Returns the range of the values that are not NaN, as text such as "3 to 7"."""
     defined = [value for value in values if not math.isnan(value)]
     if not defined:
         return "undefined"

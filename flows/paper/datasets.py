@@ -1,4 +1,4 @@
-"""The public files that the paper uses, and the data that it generates."""
+"""Describes the public files that the paper uses, and generates its synthetic data."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,7 +16,11 @@ _GENERATED_ROWS = 1000
 
 @dataclass(frozen=True, eq=False)
 class PublicData:
-    """`rows` tells the file from others of its name. `options` go in a spec's `data` section."""
+    """A public data set, of which the user supplies a copy.
+
+    `rows` is its expected length, which tells it from other files of that name. `options` go in a
+    spec's `data` section.
+    """
 
     name: str
     origin: str
@@ -71,7 +75,7 @@ CHURN = PublicData(
 
 
 def known_truth(noise: float, seed: int) -> pd.DataFrame:
-    """Three informative columns X, seven more as (1 - noise) X W + noise E, and `label`.
+    """Returns three informative columns X, seven more as (1 - noise) X W + noise E, and `label`.
 
     X, W and E depend on the seed alone, so only `noise` changes along a sweep.
     """
@@ -87,7 +91,7 @@ def known_truth(noise: float, seed: int) -> pd.DataFrame:
 
 
 def noisy_runs(level: float, rows: int, runs: int, seed: int) -> pd.DataFrame:
-    """Logged runs: ten importances evenly spaced on [0, 1], with noise of sd 0.1 / level."""
+    """Returns logged runs: ten importances evenly spaced on [0, 1], noise sd 0.1 / level."""
     generator = np.random.default_rng([seed, round(level * 1000)])
     values = generator.normal(np.linspace(0, 1, 10), 0.1 / level, (rows * runs, 10))
     index = pd.MultiIndex.from_product([range(rows), range(runs)], names=["row_id", "run"])
@@ -95,7 +99,7 @@ def noisy_runs(level: float, rows: int, runs: int, seed: int) -> pd.DataFrame:
 
 
 def keep(table: pd.DataFrame, folder: Path, name: str) -> str:
-    """Write a table for a spec in `folder` to read. Equal tables give equal bytes."""
+    """Writes a table into `folder`, and returns the file's name. Equal tables give equal bytes."""
     file = f"{name}.parquet"
     with replacing(folder / file) as draft:
         table.to_parquet(draft, index=False)

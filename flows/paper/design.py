@@ -1,4 +1,4 @@
-"""What an experiment is made of, and the sizes that all of them share."""
+"""Defines the parts of an experiment, and the sizes that all experiments share."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -16,7 +16,7 @@ STABILITY = {"stability": {"reference": "mean", "tau": 0.8}}
 
 @dataclass(frozen=True)
 class Sizes:
-    """The paper's. It lists neither `noises` nor `widths`, so those two grids are ours."""
+    """The paper's sample sizes and grids. It omits `noises` and `widths`, so those are ours."""
 
     rows: int = 50
     runs: int = 50
@@ -29,7 +29,10 @@ class Sizes:
 
 @dataclass(frozen=True)
 class Setup:
-    """`data` holds the public files, if it was given. `folder` takes specs and generated data."""
+    """The settings of one `woe paper` command.
+
+    `data` is the folder of public files, if one was given. Specs and generated data go in `folder`.
+    """
 
     data: Path | None
     folder: Path
@@ -37,10 +40,11 @@ class Setup:
     sizes: Sizes = Sizes()
 
     def has(self, dataset: PublicData) -> bool:
+        """Returns whether the user supplied the data set's file."""
         return self.data is not None and (self.data / dataset.file).is_file()
 
     def section(self, dataset: PublicData) -> dict[str, Any]:
-        """The `data` section of a spec."""
+        """Returns the `data` section of a spec that reads the data set."""
         assert self.data is not None
         return {"training": str(self.data / dataset.file), **dataset.options}
 
@@ -59,7 +63,10 @@ class Case:
 
 @dataclass(frozen=True)
 class Experiment:
-    """`cases(setup, split)` leaves out those whose file is missing."""
+    """One experiment of the paper, with its audits and its claims.
+
+    `cases(setup, split)` yields the audits, except those whose data file is missing.
+    """
 
     name: str
     title: str

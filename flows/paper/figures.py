@@ -1,4 +1,4 @@
-"""The paper's Figures 1 to 7, drawn from our evidence. The captions are in sections.html."""
+"""Draws the paper's Figures 1 to 7 from our evidence. The captions are in sections.html."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -17,6 +17,7 @@ _REFERENCES = {"truth": (BLUE, "solid"), "model": (RED, "dashed")}
 
 
 def passenger_map(drawing: Figure, evidence: pd.DataFrame) -> None:
+    """Draws Figure 1: Titanic's passengers on a PCA map, marked by their WoE."""
     first = evidence[evidence.split == 0]
     panels = drawing.subplots(1, 2, sharex=True, sharey=True)
     for axes, (explainer, rows) in zip(panels, first.groupby("explainer"), strict=True):
@@ -40,6 +41,7 @@ def passenger_map(drawing: Figure, evidence: pd.DataFrame) -> None:
 
 
 def truth_and_model(drawing: Figure, evidence: pd.DataFrame) -> None:
+    """Draws Figure 2: WoE and agreement with both references, by noise and by kernel width."""
     panels = drawing.subplot_mosaic("abc;def", gridspec_kw={"hspace": 0.08})
     lime, shap = (evidence[evidence.explainer == name] for name in ("LIME", "SHAP"))
     widths = ground_truth.width_sweep(evidence)
@@ -68,6 +70,7 @@ def truth_and_model(drawing: Figure, evidence: pd.DataFrame) -> None:
 
 
 def stability_densities(drawing: Figure, evidence: pd.DataFrame) -> None:
+    """Draws Figure 3: the density of each explainer's finite WoE, on each data set."""
     datasets = evidence.groupby("subject", sort=False)
     panels = drawing.subplots(1, len(datasets), sharex=True, sharey=True, squeeze=False)[0]
     for axes, (dataset, rows) in zip(panels, datasets, strict=True):
@@ -80,6 +83,7 @@ def stability_densities(drawing: Figure, evidence: pd.DataFrame) -> None:
 
 
 def sample_sweep(drawing: Figure, evidence: pd.DataFrame) -> None:
+    """Draws Figure 4: each model's WoE as LIME's samples grow."""
     measures = {
         "Mean finite WoE": finite_mean,
         "Rows at +inf": plus_share,
@@ -96,6 +100,7 @@ def sample_sweep(drawing: Figure, evidence: pd.DataFrame) -> None:
 
 
 def synthetic_levels(drawing: Figure, evidence: pd.DataFrame) -> None:
+    """Draws Figure 5: a box plot of the synthetic explainer's finite WoE at each noise level."""
     levels = evidence[evidence.subject == variance.SYNTHETIC].groupby("level").woe
     axes = drawing.subplots()
     axes.boxplot(
@@ -110,6 +115,7 @@ def synthetic_levels(drawing: Figure, evidence: pd.DataFrame) -> None:
 
 
 def run_densities(drawing: Figure, evidence: pd.DataFrame) -> None:
+    """Draws Figure 6: the density of finite WoE for each number of runs."""
     counts = evidence.groupby("level").woe
     colours = colormaps["viridis"](np.linspace(0.9, 0, len(counts)))
     axes = drawing.subplots()
@@ -120,6 +126,7 @@ def run_densities(drawing: Figure, evidence: pd.DataFrame) -> None:
 
 
 def run_variation(drawing: Figure, evidence: pd.DataFrame) -> None:
+    """Draws Figure 7: the density of the rows' coefficients of variation across run counts."""
     variation, axes = runs.variation(evidence), drawing.subplots()
     density(axes, variation, least=0)
     axes.plot(variation.to_numpy(), np.zeros(len(variation)), "|", color=INK, alpha=0.4)
@@ -131,7 +138,7 @@ def run_variation(drawing: Figure, evidence: pd.DataFrame) -> None:
 
 
 class Chart(NamedTuple):
-    """`size` is in inches."""
+    """A figure's title, its size in inches, and the function that draws it."""
 
     title: str
     size: tuple[float, float]

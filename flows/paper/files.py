@@ -1,4 +1,4 @@
-"""Checking the user's copies of the public files, before any minutes are spent on the others."""
+"""Checks the user's copies of the public files before any experiment starts."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -12,7 +12,10 @@ from woe_lib.names import Matcher
 
 
 def check_files(experiments: Iterable[Experiment], setup: Setup) -> list[str]:
-    """A sentence for each file that is missing or of another length. Refuses unusable ones."""
+    """Returns a note for each file that is missing or has an unexpected number of rows.
+
+    Raises InputError if a file cannot be read or lacks a column.
+    """
     users: dict[PublicData, list[str]] = {}
     for experiment in experiments:
         for dataset in experiment.datasets:

@@ -1,4 +1,4 @@
-"""An experiment as a Prefect flow run: its audits' steps are tasks, and its claims a table."""
+"""Runs each experiment as a Prefect flow, with stages as tasks and claims as a table artifact."""
 
 from prefect import flow
 from prefect.artifacts import create_table_artifact
@@ -14,12 +14,13 @@ from woe_lib.store.layout import Store
 def run_as_flows(
     experiments: list[Experiment], setup: Setup, store: Store, workers: int | None
 ) -> list[Result]:
+    """Runs the experiments under Prefect, and returns their results."""
     with working_on(workers) as pool, prefect_api(store, meanwhile=pool.warm):
         return [_run_as_flow(experiment, setup, store) for experiment in experiments]
 
 
 def _run_as_flow(experiment: Experiment, setup: Setup, store: Store) -> Result:
-    # The store is the cache. A retry is a rerun of the command.
+    # The store caches the work, so Prefect keeps no results. To retry, rerun the command.
     @flow(
         name=f"paper-{experiment.name}",
         description=experiment.title,

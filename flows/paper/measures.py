@@ -1,4 +1,4 @@
-"""Summaries of a column of WoE values. None of them averages an infinity."""
+"""Summarises a column of WoE values, without ever averaging an infinity."""
 
 import numpy as np
 import pandas as pd
@@ -8,29 +8,32 @@ SIGNIFICANCE = 0.05
 
 
 def finite(woe: pd.Series) -> pd.Series:
+    """Returns the values that are finite."""
     return woe[np.isfinite(woe)]
 
 
 def finite_mean(woe: pd.Series) -> float:
-    """NaN when no value is finite."""
+    """Returns the mean of the finite values, or NaN if there are none."""
     return float(finite(woe).mean())
 
 
 def median(woe: pd.Series) -> float:
-    """The lower median, which may be infinite."""
+    """Returns the lower median, which may be infinite."""
     return float(woe.quantile(0.5, interpolation="lower"))
 
 
 def plus_infinite(woe: pd.Series) -> int:
+    """Returns how many values are +inf."""
     return int((woe == np.inf).sum())
 
 
 def minus_infinite(woe: pd.Series) -> int:
+    """Returns how many values are -inf."""
     return int((woe == -np.inf).sum())
 
 
 def fits(count: int, rows: int, paper: int) -> bool:
-    """Whether `count` of our rows and `paper` of its 50 could be samples of one population."""
+    """Returns whether `count` of our rows and `paper` of its 50 could come from one population."""
     from scipy.stats import fisher_exact
 
     table = [[count, rows - count], [paper, PAPER_ROWS - paper]]
@@ -38,7 +41,10 @@ def fits(count: int, rows: int, paper: int) -> bool:
 
 
 def compare_finite(first: pd.Series, second: pd.Series) -> tuple[float, float]:
-    """The Kolmogorov-Smirnov distance and p-value. NaN unless both have two finite values."""
+    """Returns the Kolmogorov-Smirnov distance and p-value between two sets of finite values.
+
+    Both are NaN if either set has fewer than two.
+    """
     from scipy.stats import ks_2samp
 
     first, second = finite(first), finite(second)

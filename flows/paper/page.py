@@ -1,4 +1,4 @@
-"""One offline page with the claims, Table 1 and the figures."""
+"""Renders one offline page with the claims, Table 1 and the figures."""
 
 import pandas as pd
 from markupsafe import Markup
@@ -16,7 +16,7 @@ from woe_lib.report.templating import render
 
 
 def render_page(results: list[Result], setup: Setup, notes: list[str]) -> str:
-    """`notes` are sentences about the public files."""
+    """Returns the page's HTML. `notes` are sentences about the public files."""
     return render(
         "paper.html",
         "woe_lib.flows.paper",
@@ -44,7 +44,7 @@ def _chart(number: int, evidence: pd.DataFrame) -> Markup:
 
 
 def _counts(evidence: pd.DataFrame, explainer: str, dataset: str) -> str:
-    """A cell of Table 1, as ranges over the splits."""
+    """Returns a cell of Table 1, as ranges over the splits."""
     rows = evidence[(evidence.explainer == explainer) & (evidence.subject == dataset)]
     if rows.empty:
         return "skipped"

@@ -1,4 +1,4 @@
-"""Reading an experiment's audits back from the store's views, and grading its claims."""
+"""Reads an experiment's audits back from the store's views, and grades its claims."""
 
 from dataclasses import asdict, dataclass
 
@@ -25,7 +25,7 @@ class Audited:
 
 @dataclass(frozen=True, eq=False)
 class Result:
-    """`evidence` is empty if the experiment was skipped."""
+    """An experiment's audits, evidence and graded claims. A skipped one has no evidence."""
 
     experiment: Experiment
     audited: list[Audited]
@@ -34,13 +34,14 @@ class Result:
 
 
 def read_result(experiment: Experiment, audited: list[Audited], store: Store) -> Result:
+    """Returns an experiment's evidence and graded claims, from its finished audits."""
     evidence = read_evidence(audited, store) if audited else pd.DataFrame({"split": []})
     claims = [grade(claim, evidence) for claim in experiment.claims]
     return Result(experiment, audited, evidence, claims)
 
 
 def read_evidence(audited: list[Audited], store: Store) -> pd.DataFrame:
-    """A line per audit, explainer, hypothesis and row. `width` is NaN except for LIME."""
+    """Returns a line per audit, explainer, hypothesis and row. `width` is NaN except for LIME."""
     wanted = {each.audit_id for each in audited}
     folders = [folder for folder in store.folders() if folder.audit_id in wanted]
     with connect_to(store, folders) as connection:

@@ -1,4 +1,4 @@
-"""Running an experiment's cases as ordinary audits."""
+"""Runs an experiment's cases as ordinary audits."""
 
 import json
 
@@ -16,12 +16,16 @@ from woe_lib.text import counted
 def run_locally(
     experiments: list[Experiment], setup: Setup, store: Store, workers: int | None
 ) -> list[Result]:
+    """Runs the experiments without Prefect, and returns their results."""
     with working_on(workers), open_session() as session:
         return [run_experiment(each, setup, store, session) for each in experiments]
 
 
 def run_experiment(experiment: Experiment, setup: Setup, store: Store, session: Session) -> Result:
-    """Split s is seed s: of the held-out rows, the model, the runs and any generated data."""
+    """Audits every case of an experiment on every split, and returns the graded result.
+
+    A split's number seeds the held-out rows, the model, the runs and any generated data.
+    """
 
     def audit(turn: tuple[int, Case]) -> Audited:
         split, case = turn
@@ -41,7 +45,7 @@ def run_experiment(experiment: Experiment, setup: Setup, store: Store, session: 
 
 
 def _write_spec(experiment: Experiment, case: Case, split: int, setup: Setup) -> SpecFile:
-    """Each has a name of its own, so none is another's baseline for drift."""
+    """Writes a case's spec under a unique name, so that no case is another's drift baseline."""
     label = case.subject.lower() if case.level is None else f"{case.subject.lower()}-{case.level:g}"
     parts = (experiment.name, label, f"seed-{split}")
     shared = {"seed": split, "rows": setup.sizes.rows, "runs": setup.sizes.runs}

@@ -1,1 +1,1 @@
-"""Prefect's server, schedules, artifacts and alerts."""
+"""Manages Prefect's server, schedules and artifacts, and sends alerts."""

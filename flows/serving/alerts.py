@@ -1,4 +1,4 @@
-"""Alerts to a webhook, when an audit crashes, is overdue, or its failing findings change.
+"""Sends an alert when an audit crashes or is overdue, or when its failing findings change.
 
 The store keeps, for each audit name, what was last announced and what is still to be delivered.
 It never keeps the URL.
@@ -26,7 +26,10 @@ _MOST_WAITING = 20
 
 
 class _Alerts(BaseModel):
-    """A finding is known by its check, not its figures, which move a little every week."""
+    """What was last announced for one audit name, and the alerts that await delivery.
+
+    A finding is identified by its check, not by its figures, which move a little every week.
+    """
 
     failing: set[tuple[str, str | None, str | None]] = set()
     crash: str | None = None
@@ -35,6 +38,7 @@ class _Alerts(BaseModel):
 
 
 def announce(outcome: AuditOutcome, spec: Spec, store: Store, warn: Callable[[str], None]) -> None:
+    """Sends an alert if the set of failing findings differs from the one last announced."""
     with _alerts(spec, store, warn) as alerts:
         now = {(found.code, found.explainer, found.hypothesis) for found in failing(outcome)}
         if now != alerts.failing:
@@ -44,6 +48,7 @@ def announce(outcome: AuditOutcome, spec: Spec, store: Store, warn: Callable[[st
 
 @contextmanager
 def errors_announced(spec: Spec, store: Store, warn: Callable[[str], None]) -> Iterator[None]:
+    """Sends a crash alert if the block raises, and then lets the error through."""
     try:
         yield
     except Exception as error:
@@ -52,6 +57,7 @@ def errors_announced(spec: Spec, store: Store, warn: Callable[[str], None]) -> I
 
 
 def notify_crash(spec: Spec, store: Store, reason: str, warn: Callable[[str], None]) -> None:
+    """Sends a crash alert, unless it would repeat the last one with no finished audit between."""
     with _alerts(spec, store, warn) as alerts:
         if reason != alerts.crash:
             title = f"CRASHED: the audit {_text(spec.name)} did not finish."
@@ -60,7 +66,7 @@ def notify_crash(spec: Spec, store: Store, reason: str, warn: Callable[[str], No
 
 
 def notify_overdue(specs: Iterable[Spec], store: Store, warn: Callable[[str], None]) -> None:
-    """Once for each audit name that has missed its schedule, until it has been audited again."""
+    """Sends one alert for each name that missed its schedule, until it is audited again."""
     from woe_lib.store.status import overdue
 
     late = {standing.name: standing for standing in overdue(store)}
@@ -76,6 +82,7 @@ def notify_overdue(specs: Iterable[Spec], store: Store, warn: Callable[[str], No
 
 
 def failing(outcome: AuditOutcome) -> list[Finding]:
+    """Returns the failed findings that count towards the verdict."""
     return [finding for finding in outcome.findings if finding.gate and finding.status == "fail"]
 
 
@@ -96,7 +103,7 @@ def _text(text: str) -> str:
 
 @contextmanager
 def _alerts(spec: Spec, store: Store, warn: Callable[[str], None]) -> Iterator[_Alerts]:
-    """Yield the record to change, then deliver what waits. No failure here fails the audit."""
+    """Yields the alert state to edit, then delivers what waits. No failure here fails an audit."""
     if spec.notify is None:
         yield _Alerts()
         return

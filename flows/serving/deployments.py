@@ -1,4 +1,4 @@
-"""Each served spec's deployment, and what an earlier `woe serve` left of it."""
+"""Deploys each served spec, and cleans up the runs that an earlier `woe serve` left."""
 
 from datetime import UTC, datetime
 from typing import Any
@@ -27,7 +27,7 @@ _FROM_SPEC = "from-the-spec"
 async def deploy(
     runner: Runner, name: str, source: SpecFile, store: Store, gate: bool
 ) -> list[DeploymentScheduleCreate]:
-    """Returns its schedules: the spec's, and any added in the UI."""
+    """Deploys a spec, and returns its schedules: the spec's own, and any added in the UI."""
     async with get_client() as client:
         try:
             earlier = await client.read_deployment_by_name(f"{audit.name}/{name}")
@@ -51,7 +51,7 @@ async def deploy(
 
 
 async def _late_runs(name: str) -> list[FlowRun]:
-    """The scheduled runs that are past their time, oldest first."""
+    """Returns the scheduled runs that are past their time, oldest first."""
     wanted: dict[str, Any] = {"state": {"type": {"any_": ["SCHEDULED"]}}}
     wanted |= {"expected_start_time": {"before_": datetime.now(UTC)}}
     runs = [run for run in await _runs_of(name, wanted) if run.auto_scheduled]
@@ -59,9 +59,10 @@ async def _late_runs(name: str) -> list[FlowRun]:
 
 
 async def clear_after_a_crash(name: str) -> bool:
-    """Call it on a server that has just started. Returns whether a run had been under way.
+    """Marks interrupted runs as crashed, and cancels all late runs but the latest.
 
-    Such a run has no process, yet blocks the next. Those that fell due would all fire at once.
+    Call it on a server that has just started. An interrupted run has no process, yet blocks the
+    next, and late runs would all fire at once. Returns whether a run had been interrupted.
     """
     states = ["PENDING", "RUNNING", "CANCELLING"]
     under_way = await _runs_of(name, {"state": {"type": {"any_": states}}})
@@ -74,7 +75,7 @@ async def clear_after_a_crash(name: str) -> bool:
 
 
 def when_it_runs(schedules: list[DeploymentScheduleCreate]) -> str:
-    """The end of the sentence "NAME runs"."""
+    """Describes the schedules, in words that complete the sentence "NAME runs ..."."""
     on = [_in_words(each.schedule) for each in schedules if each.active]
     off = "" if len(on) == len(schedules) else " A schedule is switched off in Prefect's UI."
     return f"{' and '.join(on) or 'on request'}.{off}"

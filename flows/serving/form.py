@@ -1,4 +1,4 @@
-"""The parameters of a run, as Prefect's form or the command line gives them."""
+"""Reads a run's parameters, as Prefect's form or the command line gives them."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -24,7 +24,7 @@ _PARSED: ContextVar[SpecFile | None] = ContextVar("parsed", default=None)
 
 @contextmanager
 def parsed(source: SpecFile) -> Iterator[None]:
-    """Have the flow take a spec that its caller has already read."""
+    """Makes `spec_at` return `source` inside the block, so the flow does not read it again."""
     token = _PARSED.set(source)
     try:
         yield
@@ -33,11 +33,12 @@ def parsed(source: SpecFile) -> Iterator[None]:
 
 
 def spec_at(path: Path) -> SpecFile:
+    """Returns the spec that `parsed` supplied, or else reads the one at `path`."""
     return _PARSED.get() or read_spec(path)
 
 
 def text_boxes(schema: dict[str, Any]) -> dict[str, Any]:
-    """Make each optional parameter one box to leave empty. The form gives a union two tabs."""
+    """Returns the schema with each optional parameter as one text box, not a union's two tabs."""
     for field in schema["properties"].values():
         if field.get("default", "") is None:
             field.pop("anyOf", None)
@@ -47,6 +48,7 @@ def text_boxes(schema: dict[str, Any]) -> dict[str, Any]:
 
 
 def with_overrides(source: SpecFile, data: str | None, **typed: int | str | None) -> SpecFile:
+    """Returns the spec with the run's parameters applied. Empty ones are ignored."""
     changes: dict[str, Any] = {
         key: value.strip().lower() if isinstance(value, str) else value
         for key, value in typed.items()
@@ -65,7 +67,7 @@ def with_overrides(source: SpecFile, data: str | None, **typed: int | str | None
 
 
 def check_store(store: Store, given: Path | None) -> None:
-    """A deployed run may start a history only in its deployment's own store."""
+    """Raises InputError if a deployed run would create a store other than its deployment's."""
     if store.exists or not deployment.id:
         return
     with get_client(sync_client=True) as client:

@@ -1,4 +1,4 @@
-"""What a flow run shows in Prefect: its name, log and results, and an event for automations."""
+"""Shows a flow run's name, log and results in Prefect, and emits events for automations."""
 
 import base64
 import re
@@ -48,7 +48,7 @@ class RunPage:
         _rename(self._title)
 
     def finish(self, outcome: AuditOutcome, gate: bool) -> State[Any]:
-        """Show the results. Returns the state in which the run is to end."""
+        """Shows the results, and returns the state in which the run is to end."""
         emit_verdict(outcome)
         _rename(f"{outcome.verdict.upper()} {self._title}")
         results, app = load_results(self._store, outcome.audit_id), app_url(self._store)
@@ -92,13 +92,13 @@ def _log_results(results: Results, report: str) -> None:
 
 
 def slug(name: str) -> str:
-    """The name in the characters that Prefect allows in a key. Different names stay different."""
+    """Returns a name in the characters that Prefect allows in a key. Distinct names stay so."""
     plain = re.sub(r"[^a-z0-9]+", "-", name.lower())[:60].strip("-")
     return name if plain == name else f"{plain}-{digest(name)[:6]}".lstrip("-")
 
 
 def _publish_artifacts(results: Results, url: str | None) -> None:
-    """Keyed by the audit's name, so that Prefect lists each one's history."""
+    """Publishes the results, keyed by the audit's name so that Prefect lists their history."""
     key = slug(results.record.name)
     chart = "data:image/png;base64," + base64.b64encode(main_chart_png(results)).decode()
     create_markdown_artifact(
@@ -112,12 +112,14 @@ def _publish_artifacts(results: Results, url: str | None) -> None:
 
 
 def emit_verdict(outcome: AuditOutcome) -> None:
+    """Emits the Prefect event `woe.audit.VERDICT`, with the failing findings."""
     failures = [asdict(finding) for finding in failing(outcome)[:_MOST_EVENT_FINDINGS]]
     payload = {"audit_id": outcome.audit_id, "verdict": outcome.verdict, "report": outcome.report}
     _emit(outcome.name, outcome.verdict, payload | {"failing": failures})
 
 
 def emit_error(name: str, error: Exception) -> None:
+    """Emits the Prefect event `woe.audit.error`, with the error's message."""
     _emit(name, "error", {"error": str(error) or type(error).__name__})
 
 

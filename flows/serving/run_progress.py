@@ -1,4 +1,4 @@
-"""A flow run's progress, in an artifact and in its log."""
+"""Reports a flow run's progress in a Prefect artifact and in the run's log."""
 
 import time
 from typing import cast

@@ -1,4 +1,4 @@
-"""Serving one deployment of the audit flow for each spec."""
+"""Serves one deployment of the audit flow for each spec."""
 
 import asyncio
 import os
@@ -21,7 +21,11 @@ _OVERDUE_SECONDS = 600
 
 
 class Serving(NamedTuple):
-    """`ui_port` is the web app's. With `gate`, a failing verdict is a failed run."""
+    """The settings of `woe serve`.
+
+    `address` is where Prefect listens, and `ui_port` is the web app's port. With `gate`, a failing
+    verdict is a failed run.
+    """
 
     address: Address
     ui_port: int
@@ -29,7 +33,7 @@ class Serving(NamedTuple):
 
 
 def serve_specs(sources: list[SpecFile], store: Store, how: Serving) -> None:
-    """Returns after Ctrl-C or SIGTERM, once the runs are cancelled and the server has stopped."""
+    """Serves the specs until Ctrl-C or SIGTERM, then cancels the runs and stops the servers."""
     named: dict[str, SpecFile] = {}
     for source in sources:
         # Prefect allows none of these in a deployment's name.

@@ -1,4 +1,4 @@
-"""Finding a Prefect API for a store, or starting one whose history is kept in the store."""
+"""Finds a Prefect API for a store, or starts one that keeps its history in the store."""
 
 import logging
 import os
@@ -36,9 +36,10 @@ class Address(NamedTuple):
 
 @contextmanager
 def prefect_api(store: Store, meanwhile: Callable[[], object] = lambda: None) -> Iterator[str]:
-    """Run flows quietly on the configured API, else this store's `woe serve`, else a temporary one.
+    """Points Prefect at an API for the length of the block, quietly, and yields the API's URL.
 
-    `meanwhile` is called while a temporary server starts. Yields the API's URL.
+    It prefers the configured API, then this store's `woe serve`, then a temporary server.
+    `meanwhile` is called while a temporary server starts.
     """
     with ExitStack() as stack:
         url = running_api(store) or stack.enter_context(_server(store, Address(), meanwhile))
@@ -66,12 +67,15 @@ def served_api(store: Store, address: Address, meanwhile: Callable[[], object]) 
 
 
 def running_api(store: Store) -> str | None:
-    """The configured API, else that of this store's `woe serve`."""
+    """Returns the URL of the configured API, else of this store's `woe serve`, else None."""
     return configured_api() or _served_api(store)
 
 
 def configured_api() -> str | None:
-    """The API that the environment or the user's Prefect profile names, once it has answered."""
+    """Returns the API URL that the environment or the user's Prefect profile sets, or None.
+
+    Raises InputError if that server does not answer properly.
+    """
     from prefect.settings import get_current_settings
 
     if not (url := get_current_settings().api.url):
@@ -93,7 +97,7 @@ def configured_api() -> str | None:
 
 @contextmanager
 def using_api(url: str, password: str | None = None) -> Iterator[None]:
-    """Point Prefect at `url`, and send it the last events and logs before leaving."""
+    """Points Prefect at `url` inside the block, and flushes its events and logs at the end."""
     from prefect.settings import PREFECT_API_AUTH_STRING, PREFECT_API_URL, temporary_settings
 
     from woe_lib.tasks.execution.prefect_session import drain
@@ -159,7 +163,7 @@ def _answers(url: str, seconds: float) -> bool:
 
 @contextmanager
 def _quiet() -> Iterator[None]:
-    """Keep Prefect's log off the terminal, unless the user asks for it. The API still gets it."""
+    """Keeps Prefect's log off the terminal, unless the user asks for it. The API still gets it."""
     logger, nowhere = logging.getLogger("prefect"), logging.NullHandler()
     logger.addHandler(nowhere)
     logger.propagate = "PREFECT_LOGGING_LEVEL" in os.environ

@@ -1,4 +1,4 @@
-"""The process of a store's Prefect server. Its arguments are HOST PORT FOLDER [UI_FOLDER]."""
+"""Runs a store's Prefect server as a process. Its arguments are HOST PORT FOLDER [UI_FOLDER]."""
 
 import asyncio
 import os
@@ -11,7 +11,7 @@ HOST = "127.0.0.1"
 
 
 def reachable(host: str) -> str:
-    """How this machine calls a server that listens on `host`."""
+    """Returns the URL host at which this machine reaches a server that listens on `host`."""
     return HOST if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
 
 
@@ -45,7 +45,7 @@ def _settings(folder: Path, url: str, ui_folder: str | None) -> dict[str, str]:
 
 
 def _migrate(folder: Path) -> None:
-    """Two audits may start on a new store at once, and either may be killed."""
+    """Creates or upgrades the database. Two audits may do so at once, and either may be killed."""
     from filelock import FileLock
     from prefect.server.database import provide_database_interface
 

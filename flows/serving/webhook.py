@@ -1,4 +1,4 @@
-"""Delivering alerts to a webhook. Its URL is a secret, which no message or log may hold."""
+"""Delivers alerts to a webhook. Its URL is a secret, which no message or log may hold."""
 
 import html
 import math
@@ -18,12 +18,12 @@ _LAST_CHARACTERS = 600
 _TIMEOUT_SECONDS = 10
 _ATTEMPTS = 3
 _LONGEST_WAIT_SECONDS = 30
-# These are about the message. Any other status is about the webhook, which may be mended.
+# These statuses reject the message itself. Any other is a fault of the webhook, which may pass.
 _NEVER_TAKEN = (400, 413, 415, 422)
 
 
 def deliver(text: str, notify: Notify, warn: Callable[[str], None]) -> bool:
-    """Post plain `text`. False if the alert should wait, with those behind it, for another try."""
+    """Posts plain text. Returns False if this alert and later ones should wait for a retry."""
     variable = notify.webhook_env
     if not (url := os.environ.get(variable, "").strip()):
         warn(f"notify: ${variable} is not set. Alerts wait in the store until it is.")
@@ -70,7 +70,10 @@ def _card(text: str) -> dict[str, Any]:
 
 
 def _shortened(characters: list[str]) -> str:
-    """Cut before the end, which names the audit and its report, and never inside an escape."""
+    """Joins the text, cut to the limit. It keeps the end, which names the audit and its report.
+
+    Each item is one character or one escape, so no escape is split.
+    """
     if sum(map(len, characters)) <= MOST_CHARACTERS:
         return "".join(characters)
     end = "..." + "".join(reversed(_fitting(characters[::-1], _LAST_CHARACTERS)))

@@ -1,4 +1,4 @@
-"""Where the app may listen, and the password that it then needs."""
+"""Decides where the app may listen, and whether it needs a password there."""
 
 import os
 from ipaddress import ip_address
@@ -9,7 +9,10 @@ PASSWORD_VARIABLE = "WOE_PASSWORD"
 
 
 def password_for(host: str) -> str | None:
-    """The password in the environment. Only loopback may go without one."""
+    """Returns $WOE_PASSWORD or None.
+
+    Raises InputError if it is unset and `host` is not loopback.
+    """
     password = os.environ.get(PASSWORD_VARIABLE) or None
     if password is None and not is_loopback(host):
         raise InputError(
@@ -20,7 +23,7 @@ def password_for(host: str) -> str | None:
 
 
 def is_loopback(host: str) -> bool:
-    """No name but localhost counts, since any other may lead elsewhere tomorrow."""
+    """Returns whether `host` is a loopback address or localhost. Other names could be repointed."""
     try:
         return ip_address(host).is_loopback
     except ValueError:

@@ -1,4 +1,4 @@
-"""Which page answers at which address, and what is shown when one cannot."""
+"""Routes each URL to its page, and shows an error page when one fails."""
 
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
@@ -39,7 +39,7 @@ _TITLES = {404: "Not found", 409: "This cannot be shown", 500: "Something went w
 
 
 class _AnyText(PathConvertor):
-    """`path` stops at a line break."""
+    """Matches any text in a URL. Starlette's own `path` stops at a line break."""
 
     regex = r"[\s\S]+"
 
@@ -50,6 +50,7 @@ register_url_convertor("any_text", _AnyText())
 def create_app(
     store: Store, password: str | None = None, prefect_url: str | None = None
 ) -> ASGIApp:
+    """Returns the web app for a store, behind the `Guard`."""
     site = Site(store, prefect_url, Reports(store))
 
     @asynccontextmanager

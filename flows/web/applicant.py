@@ -1,4 +1,4 @@
-"""One row of an audit: its inputs, its score, its reasons and how well they held."""
+"""Reads one row of an audit: its inputs, its score, its reasons and how well they held."""
 
 from dataclasses import dataclass, field
 from datetime import date, datetime
@@ -64,10 +64,11 @@ class Evidence:
 
 @dataclass(frozen=True, kw_only=True)
 class Explanation:
-    """`contributions` are the mean attributions on `scale`, the largest in size first.
+    """One explainer's account of one row.
 
-    slopes: they are the effects of raising each feature, not shares of the score.
-    own_model: it explains another model than the audited one.
+    contributions: the mean attributions on `scale`, the largest in size first.
+    slopes: whether they are the effects of raising each feature, not shares of the score.
+    own_model: whether it explains another model than the audited one.
     """
 
     explainer: str
@@ -82,7 +83,7 @@ class Explanation:
 
     @property
     def measure(self) -> str:
-        """What `prediction` is, in words."""
+        """What `prediction` measures, in words, such as "the predicted value"."""
         if self.scale is None or self.prediction is None:
             return "the score"
         scale = "predicted value" if self.scale == "value" else _SCALES.get(self.scale, self.scale)
@@ -91,7 +92,10 @@ class Explanation:
 
 @dataclass(frozen=True, kw_only=True)
 class Applicant:
-    """A row that was not `sampled` was explained on demand, at `explained_at`."""
+    """One row with its inputs and explanations.
+
+    A row that was not `sampled` was explained on demand, at `explained_at`.
+    """
 
     audit_id: str
     name: str
@@ -106,13 +110,13 @@ class Applicant:
 
     @property
     def scored(self) -> Explanation | None:
-        """One that has the audited model's own score, as a probability if any has."""
+        """An explanation with the audited model's score, as a probability if possible, or None."""
         own = [e for e in self.explanations if not e.own_model and e.prediction is not None]
         return min(own, key=lambda e: e.scale not in ("probability", "value"), default=None)
 
     @property
     def leading(self) -> tuple[Explanation, Evidence | None]:
-        """The check of the reasons that were issued, else of the usual ones."""
+        """The explanation and evidence to show first: on the issued reasons, else the usual."""
         pairs = [
             (e, each) for e in self.explanations for each in e.evidence if each.matches is not None
         ]
@@ -152,7 +156,7 @@ def read_applicant(store: Store, folder: AuditFolder, row_id: str) -> Applicant 
 def applicant_of(
     audit: StoredAudit, row_id: str, *, evidence: list[Line], means: list[Line], **known: Any
 ) -> Applicant:
-    """From the row's lines of the stored tables `evidence` and `shares`."""
+    """Returns an `Applicant` built from the row's lines of the tables `evidence` and `shares`."""
     signed = {line["explainer"]: line for line in means}
     verdicts = {each.key: each for each in audit.verdicts}
     explanations = []

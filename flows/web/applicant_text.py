@@ -1,4 +1,4 @@
-"""One row for the terminal, and as JSON."""
+"""Formats one row for the terminal, or as JSON."""
 
 import json
 import math
@@ -15,7 +15,7 @@ _MOST_CONTRIBUTIONS = 10
 
 
 def applicant_json(applicant: Applicant) -> str:
-    """JSON has no infinity, so those weights are "+inf" and "-inf", as in `woe sql`."""
+    """Returns the row as JSON. Infinite weights are "+inf" and "-inf", as in `woe sql`."""
 
     def plain(fields: list[tuple[str, Any]]) -> dict[str, Any]:
         return {k: f"{v:+}" if isinstance(v, float) and math.isinf(v) else v for k, v in fields}
@@ -25,6 +25,7 @@ def applicant_json(applicant: Applicant) -> str:
 
 
 def applicant_text(applicant: Applicant, exceptions: list[Signoff]) -> str:
+    """Returns the row as plain text, with the exceptions that are in force."""
     return "\n".join(map(words.one_line, _lines(applicant, exceptions)))
 
 

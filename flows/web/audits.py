@@ -1,4 +1,4 @@
-"""An audit's report, and the history that it belongs to."""
+"""Serves an audit's report, and the history that it belongs to."""
 
 from collections import defaultdict
 
@@ -15,6 +15,7 @@ from woe_lib.store.views import connect_to
 
 
 def report(site: Site, request: Request, audit_id: str) -> Response:
+    """Returns the page with an audit's report, or with its status if it has not completed."""
     if not (folder := site.folder(audit_id)).completed:
         with connect_to(site.store, [folder]) as views:
             line = AuditRecord.of(*lines(views, "from audits"))
@@ -29,6 +30,7 @@ def report(site: Site, request: Request, audit_id: str) -> Response:
 
 
 def history(site: Site, request: Request, audit_id: str) -> Response:
+    """Returns the page that lists every attempt with this audit's name."""
     audit, everything = site.audit(audit_id), attempts(site.store)[::-1]
     name, others = audit.record.name, defaultdict(list)
     for line in everything:

@@ -1,4 +1,4 @@
-"""Any two audits side by side."""
+"""Shows any two audits side by side."""
 
 import json
 
@@ -18,13 +18,14 @@ _MOST_MOVES = 10
 
 
 def chosen(site: Site, request: Request) -> Response:
-    """From the form, with the earlier one first."""
+    """Redirects the comparison form to the page for its two audits, with the earlier one first."""
     audits = (site.audit(request.query_params.get(key, "")) for key in ("a", "b"))
     before, now = sorted(audits, key=lambda audit: audit.record.order)
     return RedirectResponse(addresses.compare(before.id, now.id), 303)
 
 
 def compare(site: Site, request: Request, before: str, now: str) -> Response:
+    """Returns the page that compares the specs, results and reasons of two audits."""
     first, second = site.audit(before), site.audit(now)
     folders, pair = [*dict.fromkeys((first.folder, second.folder))], {"before": before, "now": now}
     for folder in folders:
@@ -54,7 +55,7 @@ def compare(site: Site, request: Request, before: str, now: str) -> Response:
 
 
 def _same_ids(first: StoredAudit, second: StoredAudit) -> bool:
-    """Without `data.id`, an id is a position, which is someone else's in another table."""
+    """Returns whether an id means the same row in both. Without `data.id` it is only a position."""
     named = all(audit.spec.data.id for audit in (first, second))
     hashed = first.record.audit_data_hash
     return named or (hashed is not None and hashed == second.record.audit_data_hash)

@@ -1,4 +1,4 @@
-"""An audit's tables as CSV files, and its report as one HTML file."""
+"""Serves an audit's tables as CSV files, and its report as one HTML file."""
 
 import io
 from collections.abc import Iterator
@@ -30,15 +30,18 @@ _CHUNK_BYTES = 1 << 20
 
 
 def listing(site: Site, request: Request, audit_id: str) -> Response:
+    """Returns the page that lists an audit's downloads."""
     return site.page("downloads", audit=site.audit(audit_id), tables=_TABLES)
 
 
 def report(site: Site, request: Request, audit_id: str) -> Response:
+    """Returns an audit's HTML report as a download."""
     audit = site.audit(audit_id)
     return HTMLResponse(page_html(site.store, audit.folder), headers=_saved(audit, "report.html"))
 
 
 def table(site: Site, request: Request, audit_id: str, view: str) -> Response:
+    """Returns an audit's lines of one view as a CSV download."""
     if view not in _TABLES:
         raise HTTPException(404, f'There is no download named "{view}".')
     query = f"from {view} where audit_id = $audit"
@@ -48,7 +51,10 @@ def table(site: Site, request: Request, audit_id: str, view: str) -> Response:
 def csv_response(
     site: Site, audit: StoredAudit, name: str, query: str, parameters: dict[str, str]
 ) -> Response:
-    """Written whole before it is sent, so that an error cannot pass for a shorter table."""
+    """Returns a query's result as a CSV download.
+
+    The file is written in full before it is sent, so an error cannot pass for a shorter table.
+    """
     with ExitStack() as stack:
         file = stack.enter_context(TemporaryFile())
         text = io.TextIOWrapper(file, "utf-8", newline="")

@@ -1,4 +1,4 @@
-"""Refusing other sites' requests, other host names and wrong passwords."""
+"""Refuses cross-site requests, foreign host names and wrong passwords."""
 
 import hmac
 from base64 import b64decode
@@ -23,6 +23,8 @@ _HEADERS = {
 
 @dataclass(frozen=True)
 class Guard:
+    """ASGI middleware that refuses unsafe requests, and adds security headers to all responses."""
+
     app: ASGIApp
     password: str | None
 
@@ -53,7 +55,10 @@ class Guard:
 
 
 def is_from_another_site(headers: Headers) -> bool:
-    """Browsers send Sec-Fetch-Site to loopback and over HTTPS, and Origin with any form."""
+    """Returns whether a request is cross-site.
+
+    Browsers send Sec-Fetch-Site to loopback and over HTTPS, and Origin with any form.
+    """
     if site := headers.get("sec-fetch-site"):
         return site not in ("same-origin", "none")
     origin = headers.get("origin")
@@ -61,7 +66,7 @@ def is_from_another_site(headers: Headers) -> bool:
 
 
 def _follows_a_link(method: str, headers: Headers) -> bool:
-    """As from Prefect's UI or an alert. The other site cannot read the page."""
+    """Returns whether a link was followed, as from an alert. Its site cannot read the page."""
     return method == "GET" and headers.get("sec-fetch-dest") == "document"
 
 

@@ -1,4 +1,4 @@
-"""Explaining a row that an audit did not sample, with the model that the store kept."""
+"""Explains a row that an audit did not sample, with the model that the store kept."""
 
 from datetime import UTC, datetime
 
@@ -29,7 +29,10 @@ _TABLE_CHANGED = (
 
 
 def explain_row(store: Store, folder: AuditFolder, row_id: str, pool: Pool) -> Applicant:
-    """Uses the audit's model, training data, options and seeds. The model runs only in `pool`."""
+    """Returns the row, explained with the audit's model, training data, options and seeds.
+
+    The model runs only in `pool`. Raises InputError if the audit cannot explain the row.
+    """
     audit = StoredAudit(store, folder)
     audit.require_inputs()
     if audit.spec.imported:

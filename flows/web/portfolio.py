@@ -1,4 +1,4 @@
-"""Every model on one page, with what needs attention first."""
+"""Serves the web app's front page."""
 
 import shlex
 from datetime import UTC, datetime
@@ -15,6 +15,7 @@ from woe_lib.store.status import AuditStatus, standings
 
 
 def portfolio(site: Site, request: Request) -> Response:
+    """Returns the page that lists every model, with those that need attention first."""
     models = standings(site.store)
     needs = {model.name: _needs(site, model) for model in models}
     page = site.page(
@@ -33,7 +34,7 @@ def portfolio(site: Site, request: Request) -> Response:
 
 
 def _needs(site: Site, model: AuditStatus) -> list[str]:
-    """Why it needs attention, in a few words each."""
+    """Returns the reasons why a model needs attention, in a few words each."""
     needs = []
     if model.verdict == "fail" and model.blocked:
         failures = uncovered(model.exceptions, site.audit(model.audit_id).findings)

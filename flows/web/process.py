@@ -1,4 +1,4 @@
-"""The web app's process. Its arguments are HOST PORT STORE PREFECT_URL."""
+"""Runs the web app as a process. Its arguments are HOST PORT STORE PREFECT_URL."""
 
 import os
 from typing import Any

@@ -1,4 +1,4 @@
-"""The reports that were drawn lately. Those of large audits are drawn before they are asked for."""
+"""Caches rendered reports, and renders those of large audits before they are asked for."""
 
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -21,18 +21,20 @@ _LARGE_ROWS = 10_000
 
 
 class Reports:
+    """The most recently used reports of one store, as HTML."""
+
     def __init__(self, store: Store) -> None:
         self._store, self._preparing = store, Lock()
         self._names: dict[str, str | None] = {}
         self._drawn = lru_cache(_KEPT)(self._draw)
 
     def of(self, audit: AuditRecord) -> Markup:
-        """It is drawn again whenever anything that it shows may have changed."""
+        """Returns an audit's report, rendered again if anything that it shows may have changed."""
         require_whole(self._store, self._store.located(audit.audit_id))
         return self._drawn(*self._key(audit))
 
     def prepare(self) -> None:
-        """In the background, draw each name's latest audit if it is large, or else the newest."""
+        """Renders each name's latest audit in the background if large, or else the newest audit."""
         if self._preparing.acquire(blocking=False):
             Thread(target=self._prepare, daemon=True).start()
 
@@ -55,7 +57,7 @@ class Reports:
         return audit.audit_id, (history, signed, bool(log.damage), datetime.now(UTC).date())
 
     def _history(self, name: str) -> tuple[str, ...]:
-        """The ids of a name's audits. An audit's name never changes, so it is read only once."""
+        """Returns the ids of a name's audits. A name never changes, so each is read only once."""
         ids = [folder.audit_id for folder in self._store.folders() if folder.completed]
         if not self._names.keys() >= set(ids):
             self._names |= {line.audit_id: line.name for line in attempts(self._store)}

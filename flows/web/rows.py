@@ -1,4 +1,4 @@
-"""All the rows of an audit, searchable and sortable, and the page of one."""
+"""Serves the searchable, sortable list of an audit's rows, and the page of one row."""
 
 import math
 from dataclasses import dataclass
@@ -37,7 +37,7 @@ _WAIT_SECONDS = 0.5
 
 @dataclass(frozen=True)
 class _Choice:
-    """What the address asks for. `result` is a position among the audit's `cells`."""
+    """The result, filters and order that a URL asks for. `result` is an index into `cells`."""
 
     cells: list[VerdictRecord]
     result: int
@@ -78,6 +78,7 @@ class _Choice:
 
 
 def listing(site: Site, request: Request, audit_id: str) -> Response:
+    """Returns one page of an audit's rows, filtered and sorted as the URL asks."""
     audit = site.audit(audit_id)
     choice = _Choice.of(audit, request)
     with connect_audit(site.store, audit.folder) as views:
@@ -104,18 +105,21 @@ def listing(site: Site, request: Request, audit_id: str) -> Response:
 
 
 def download(site: Site, request: Request, audit_id: str) -> Response:
+    """Returns all the rows that the URL's filters select, as a CSV download."""
     audit = site.audit(audit_id)
     choice = _Choice.of(audit, request)
     return csv_response(site, audit, "rows", choice.sorted_query, choice.parameters)
 
 
 def by_id(site: Site, request: Request, audit_id: str) -> Response:
+    """Returns the page of the row that the query parameter `id` names."""
     if not (row_id := request.query_params.get("id", "").strip()):
         raise HTTPException(404, "Give the id of a row.")
     return one(site, request, audit_id, row_id)
 
 
 def one(site: Site, request: Request, audit_id: str, row_id: str) -> Response:
+    """Returns the page of one row, or a waiting page while an unsampled row is being explained."""
     audit = site.audit(audit_id)
     applicant = read_applicant(site.store, audit.folder, row_id)
     # A link on another site may open a page, but may not run the model.

@@ -1,4 +1,4 @@
-"""The sign-off form, and the log of an audit name."""
+"""Serves the sign-off form, with the log of an audit name."""
 
 from datetime import UTC, date, datetime
 from urllib.parse import parse_qsl
@@ -18,10 +18,12 @@ _MOST_BYTES = 200_000
 
 
 def form(site: Site, request: Request, audit_id: str) -> Response:
+    """Returns the empty sign-off form of an audit."""
     return _page(site, site.audit(audit_id), {}, None)
 
 
 async def read_form(request: Request) -> dict[str, str]:
+    """Returns the fields of a posted form. Raises HTTPException 413 if it is too long."""
     body = b""
     async for chunk in request.stream():
         if len(body := body + chunk) > _MOST_BYTES:
@@ -30,6 +32,7 @@ async def read_form(request: Request) -> dict[str, str]:
 
 
 def submit(site: Site, fields: dict[str, str], audit_id: str) -> Response:
+    """Records a decision and redirects, or returns the form again with the reason for refusal."""
     audit, decision = site.audit(audit_id), fields.get("decision", "")
     by, note = fields.get("by", ""), fields.get("note", "").replace("\r\n", "\n")
     try:
@@ -72,7 +75,7 @@ def _page(site: Site, audit: StoredAudit, fields: dict[str, str], refusal: str |
 
 
 def _problems(audit: StoredAudit) -> dict[str, Finding]:
-    """Failures first. Each is known to the form by its position, which no text can upset."""
+    """Returns the failures and then the warnings, keyed by position, which is safe in a form."""
     found = [(str(at), finding) for at, finding in enumerate(audit.findings)]
     problems = [pair for pair in found if pair[1].status in ("fail", "warn")]
     return dict(sorted(problems, key=lambda pair: (not pair[1].gate, pair[1].status)))

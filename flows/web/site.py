@@ -1,4 +1,4 @@
-"""What every page has in common."""
+"""Holds what all the pages share."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -17,12 +17,15 @@ from woe_lib.store.stored_audit import StoredAudit
 
 @dataclass(frozen=True)
 class Site:
+    """The store, the report cache and the row queue of one running app."""
+
     store: Store
     prefect_url: str | None
     reports: Reports
     row_queue: RowQueue = field(default_factory=RowQueue)
 
     def folder(self, audit_id: str) -> AuditFolder:
+        """Returns an attempt's folder. Raises HTTPException 404 if there is none."""
         try:
             return self.store.folder(audit_id)
         except InputError:
@@ -30,11 +33,13 @@ class Site:
             raise HTTPException(404, message) from None
 
     def audit(self, audit_id: str) -> StoredAudit:
+        """Returns a completed audit. Raises HTTPException 404 if there is none."""
         if not (folder := self.folder(audit_id)).completed:
             raise HTTPException(404, f"Audit {audit_id} has not finished, so it has no results.")
         return StoredAudit(self.store, folder)
 
     def page(self, template: str, status: int = 200, /, **context: Any) -> HTMLResponse:
+        """Returns a response rendered from one of the web app's templates."""
         shared = {"site": self, "to": addresses}
         html = render(f"web/{template}.html", "woe_lib.flows.web", **shared, **context)
         return HTMLResponse(html, status)

@@ -1,1 +1,1 @@
-"""Who does the work of a task: a pool of processes, or a Dask cluster."""
+"""Executes the work of tasks, in a pool of processes or on a Dask cluster."""

@@ -29,7 +29,7 @@ class Cluster:
         self._lock = threading.Lock()
 
     def execute(self, stage: CachedStage[Any], output: Path) -> None:
-        """Make the folder `output`, or raise what the stage raised."""
+        """Computes a stage on a worker and writes the folder `output`, or raises its error."""
         packed, needs = shipping.pack(stage, cache=output.parent)
         parcels = {name: self._parcel(name, need) for name, need in needs.items()}
         files = self._result(shipping.perform, self.visit, packed, parcels)
@@ -37,7 +37,7 @@ class Cluster:
             shipping.write_files(folder, files)
 
     def _parcel(self, name: str, need: shipping.Need) -> Any:
-        """Sent once. As a task's result, Dask can give it again to a worker that joins later."""
+        """Sends files once, as a task's result, which Dask can also give to a later worker."""
         with self._lock, warnings.catch_warnings(action="ignore"):
             if name not in self._sent:
                 key = f"parcel-{name}-{self.visit}"
@@ -45,7 +45,7 @@ class Cluster:
             return self._sent[name]
 
     def _result(self, *call: Any) -> Any:
-        """Submit and wait. Dask itself moves a stage off a worker that dies."""
+        """Submits a call and waits for its result. Dask itself moves it off a worker that dies."""
         from distributed import KilledWorker
 
         try:
@@ -65,6 +65,11 @@ class Cluster:
 
 @contextmanager
 def connect_cluster(address: str) -> Iterator[Cluster]:
+    """Yields a connection to a Dask scheduler, and removes the audit's files from it afterwards.
+
+    Raises InputError if Dask, the scheduler or its workers are missing, or a worker lacks
+    woe-audit.
+    """
     if find_spec("distributed") is None:
         raise InputError("--dask needs Dask. Install it with: pip install distributed")
     from distributed import Client

@@ -1,4 +1,4 @@
-"""The conditions under which libraries are imported."""
+"""Sets the environment variables and garbage collection under which libraries are imported."""
 
 import gc
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ NO_TELEMETRY = {"DO_NOT_TRACK": "1", "PREFECT_SERVER_ANALYTICS_ENABLED": "false"
 
 @contextmanager
 def starting_up() -> Iterator[None]:
-    """For slow imports, which otherwise spend a quarter of their time looking for garbage."""
+    """Pauses garbage collection, which otherwise takes a quarter of the time of slow imports."""
     gc.disable()
     try:
         yield

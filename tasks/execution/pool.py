@@ -43,22 +43,22 @@ class Pool:
         self.close()
 
     def close(self) -> None:
-        """Stop the workers now, even in the middle of a stage."""
+        """Stops the workers now, even in the middle of a stage."""
         with self._lock:
             self._closed = True
             for worker in (*self._idle, *self._busy):
                 worker.stop()
 
     def warm(self) -> None:
-        """Start the workers on their slow imports, without waiting for them."""
+        """Starts the workers on their slow imports, without waiting for them."""
         with self._lock:
             while not self._closed and (count := len(self._idle) + len(self._busy)) < self.workers:
-                # The first is the one that validates.
+                # The first worker is the one that validates the data.
                 first = () if count else ("great_expectations",)
                 self._idle.insert(0, _Worker(*_SLOW_IMPORTS, *first))
 
     def execute(self, stage: CachedStage[Any], output: Path) -> None:
-        """Make the folder `output`, or raise what the stage raised."""
+        """Computes a stage in a worker and writes the folder `output`, or raises its error."""
         with self._places:
             worker = self._take()
             try:
@@ -108,7 +108,7 @@ class _Worker:
         return error
 
     def stop(self) -> int:
-        """Returns the exit code."""
+        """Kills the process, and returns its exit code."""
         self._process.kill()
         assert self._process.stdin is not None
         with suppress(OSError, ValueError):

@@ -51,7 +51,10 @@ class PrefectSession(Session):
         self._cached = True
 
     def wait_until_recorded(self) -> None:
-        """The server hears of task runs by events. One that stopped now would lose the last."""
+        """Waits until the server has recorded the end of every task run, or makes no progress.
+
+        It hears of task runs through events, so a server that stopped now would lose the last.
+        """
         final = TaskRunFilter(
             flow_run_id=TaskRunFilterFlowRunId(any_=[flow_run.id]),
             state=TaskRunFilterState(type=TaskRunFilterStateType(any_=list(TERMINAL_STATES))),
@@ -102,7 +105,7 @@ class PrefectSession(Session):
 
 
 def drain() -> None:
-    """Send this process's last events and logs. Later ones connect anew, to the API of the time."""
+    """Flushes this process's events and logs. Later ones connect anew, to the API then in use."""
     # Under a running event loop, as in a notebook, `drain_all` would return without waiting.
     with ThreadPoolExecutor(1) as thread:
         for worker in (EventsWorker, APILogWorker):

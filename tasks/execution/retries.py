@@ -1,4 +1,4 @@
-"""The one rule for trying a task again, which Prefect and `--no-prefect` both follow."""
+"""Decides when a task is retried, for both Prefect and `--no-prefect`."""
 
 import errno
 
@@ -8,7 +8,7 @@ _BAD_PATH = (PermissionError, FileNotFoundError, NotADirectoryError, IsADirector
 
 
 def is_transient(error: object) -> bool:
-    """Whether the same task may succeed later. An endpoint's client has already `retried`."""
+    """Returns whether a retry may succeed. It is False if an endpoint's client has `retried`."""
     return isinstance(error, OSError) and not (
         isinstance(error, _BAD_PATH) or error.errno in _NO_ROOM or getattr(error, "retried", False)
     )

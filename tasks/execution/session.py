@@ -112,7 +112,7 @@ class Session:
         return stage.read(output)
 
     def mark_cached(self) -> None:
-        """Only Prefect shows which tasks were cached."""
+        """Does nothing, since only Prefect shows which tasks were cached."""
 
     def was_computed(self, folder: Path) -> bool:
         return folder.name in self._computed
@@ -150,7 +150,7 @@ def in_threads(
     width: int,
     finished: Callable[[ItemT], None] = lambda _: None,
 ) -> list[ResultT]:
-    """Do `width` items at a time, on threads that wait for workers. Stop at the first error."""
+    """Returns `do(item)` for each item, in order, on `width` threads. Stops at the first error."""
     threads = ThreadPoolExecutor(width)
     try:
         futures = {threads.submit(copy_context().run, do, item): item for item in items}

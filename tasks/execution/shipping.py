@@ -1,4 +1,4 @@
-"""Carrying a stage to a machine that cannot see the store, and doing it there.
+"""Sends a stage to a machine that cannot see the store, and computes it there.
 
 Every path into the cache that a stage's arguments hold, and every folder of the user's code,
 travels as a parcel of files. The stage is unpickled with those paths pointing to the unpacked
@@ -27,7 +27,7 @@ Files = dict[str, bytes]
 
 
 def pack(stage: CachedStage[Any], cache: Path) -> tuple[bytes, dict[str, Need]]:
-    """The pickled stage, and what it needs by the names that stand for it there."""
+    """Returns the pickled stage, and the files that it needs, keyed by their placeholders."""
     needs: dict[str, Need] = {}
 
     class Packer(pickle.Pickler):
@@ -43,13 +43,17 @@ def pack(stage: CachedStage[Any], cache: Path) -> tuple[bytes, dict[str, Need]]:
 
 
 def parcel_of(need: Need) -> bytes:
+    """Returns a cache path's files, or a folder of the user's code, pickled for sending."""
     if isinstance(need, UserCode):
         return pickle.dumps((need, _read_code(need.folder)))
     return pickle.dumps((need.name, _read_files(need.parent, need)))
 
 
 def perform(visit: str, packed: bytes, parcels: dict[str, bytes]) -> Files:
-    """On a Dask worker: do the stage in a process of its own, and return the files that it made."""
+    """Computes a stage on a Dask worker, in a child process, and returns the files it made.
+
+    Raises InputError if the worker's library versions differ from the sender's.
+    """
     with _LOCK:
         if visit not in _VISITS:
             _VISITS[visit] = _Visit()
@@ -64,13 +68,13 @@ def perform(visit: str, packed: bytes, parcels: dict[str, bytes]) -> Files:
     # Two explainers can ask for the same tile at once.
     with TemporaryDirectory(dir=own.folder) as apart:
         own.pool.execute(stage, output := Path(apart, stage.folder_name))
-        # The store writes its own.
+        # The store writes its own manifest.
         (output / MANIFEST).unlink()
         return _read_files(output, output)
 
 
 def leave(visit: str) -> None:
-    """On a Dask worker: stop what an audit started, and remove its data and its model."""
+    """Stops an audit's processes on a Dask worker, and removes its data and its model."""
     with _LOCK:
         if own := _VISITS.pop(visit, None):
             own.pool.close()
@@ -78,6 +82,7 @@ def leave(visit: str) -> None:
 
 
 def write_files(folder: Path, files: Files) -> None:
+    """Writes each file's content at its relative path under `folder`."""
     for name, content in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(content)
@@ -131,7 +136,7 @@ def _read_code(root: Path) -> Files:
 
 
 def _modules(root: Path) -> Iterator[Path]:
-    """The Python files that `import` could reach from a folder, environments apart."""
+    """Yields the Python files that are importable from a folder, except environments and stores."""
     for folder, below, names in os.walk(root):
         marks = ("pyvenv.cfg", "conda-meta", "format.json")
         below[:] = [

@@ -1,4 +1,4 @@
-"""A worker process: it reads pickled calls from standard input, and answers each.
+"""Runs a worker process, which reads pickled calls from standard input and answers each.
 
 Users' models run only here, so nothing that they print, and no way in which they exit, can reach
 the command's own output or exit code.
@@ -19,6 +19,7 @@ from woe_lib.tasks.execution.environment import starting_up
 
 
 def main(parent: int, preload: list[str]) -> None:
+    """Imports the `preload` modules, then answers calls until input ends or `parent` exits."""
     calls, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
@@ -34,7 +35,10 @@ def main(parent: int, preload: list[str]) -> None:
 
 
 def _answer(folder: str, variables: dict[str, str], call: bytes) -> bytes:
-    """None, or the exception. A pool can serve several audits, so each call says where it runs."""
+    """Runs a call, and returns its exception or None, pickled.
+
+    A pool can serve several audits, so each call brings its working folder and environment.
+    """
     try:
         os.chdir(folder)
         os.environ.clear()

@@ -1,1 +1,1 @@
-"""What each stage of an audit does."""
+"""Implements the stages of an audit, and the order in which they run."""

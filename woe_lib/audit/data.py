@@ -1,4 +1,4 @@
-"""The validated data, as the cache keeps it for the later stages."""
+"""Reads and writes the validated data that the cache keeps for the later stages."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -16,7 +16,7 @@ from woe_lib.hashing import digest
 
 @dataclass(frozen=True, kw_only=True)
 class DataSummary:
-    """`training_key` and `rows_key` stand for the kept frames in cache names.
+    """Facts about the validated data. `training_key` and `rows_key` are its frames' cache keys.
 
     `unusual_rows` counts, by feature, the audited rows that differ from its commonest value. It is
     None where the features' values are not known. Format 1 lacks the fields that have a default.
@@ -66,14 +66,14 @@ class Data:
         return pd.read_feather(self.file(name))
 
     def column(self, name: str) -> pd.Series | None:
-        """A frame of one column, if it was kept."""
+        """Returns a frame of one column as a series, or None if it was not kept."""
         return self.frame(name).iloc[:, 0] if self.file(name).exists() else None
 
     def row_ids(self) -> pd.Series:
         return self.frame("ids")["row_id"]
 
     def imported(self, explainer: str) -> Floats:
-        """(row, run, feature), mapped from the disk."""
+        """Returns an explainer's imported attributions as (row, run, feature), memory-mapped."""
         values: Floats = np.load(self.imported_file(explainer), mmap_mode="r")
         return values
 
@@ -113,7 +113,7 @@ class TrainingData:
 
 
 def content_key(*parts: Any) -> str:
-    """Stands for the cells, the gaps and the types of some frames or columns."""
+    """Returns a hash of the values, missing cells and types of some frames or columns."""
     return digest(
         [
             (table_digest(frame), table_digest(frame.isna().astype(float)), _types(frame))
@@ -123,6 +123,7 @@ def content_key(*parts: Any) -> str:
 
 
 def unusual_rows(rows: pd.DataFrame) -> list[int]:
+    """Returns, for each column, how many rows differ from its commonest value."""
     return [len(rows) - int(values.value_counts(dropna=False).max()) for _, values in rows.items()]
 
 

@@ -1,4 +1,4 @@
-"""The files and queries that a spec reads its data from, and their checksums."""
+"""Lists the files and queries that a spec reads its data from, and takes their checksums."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -34,7 +34,7 @@ class DataSources:
         return {key: source for key, source in found.items() if source is not None}
 
     def fingerprint(self, key: str, copies: Path | None = None) -> str:
-        """A hash of one of `sources` as it is now. One from elsewhere is kept in `copies`."""
+        """Returns the current checksum of one of `sources`. A remote one is saved in `copies`."""
         source = self.sources[key]
         if key != "data.expectations":
             with located(f"{key}: "):

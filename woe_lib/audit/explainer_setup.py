@@ -1,4 +1,4 @@
-"""An explainer on a checked model, as a worker process builds it."""
+"""Describes an explainer on a checked model, so that a worker process can build it."""
 
 from dataclasses import dataclass, replace
 from functools import lru_cache

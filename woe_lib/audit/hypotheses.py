@@ -1,4 +1,4 @@
-"""Checking the hypotheses against the data and the explainers, before anything is explained."""
+"""Resolves the hypotheses against the data and the explainers, before anything is explained."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -20,11 +20,11 @@ _USUAL_REASONS = 4
 
 @dataclass(frozen=True, eq=False)
 class Hypotheses:
-    """An audit's.
+    """The audit's resolved hypotheses.
 
-    references: those fixed in advance, as ranks (feature,) or (row, feature).
-    grouping: the data's, which a hypothesis that excludes a grouped column does not share.
-    auto_rows: whether the rows are added look by look.
+    references: the references that are fixed in advance, as ranks (feature,) or (row, feature).
+    grouping: the data's feature groups. A hypothesis that excludes a grouped column has its own.
+    auto_rows: whether rows are added in steps, under `rows: auto`.
     """
 
     by_name: dict[str, Hypothesis]
@@ -33,7 +33,7 @@ class Hypotheses:
     auto_rows: bool
 
     def of(self, explainer: str) -> dict[str, Hypothesis]:
-        """Those that apply to an explainer."""
+        """Returns the hypotheses that apply to an explainer, by name."""
         return {k: each for k, each in self.by_name.items() if each.options.applies_to(explainer)}
 
     @property
@@ -44,13 +44,16 @@ class Hypotheses:
 
     @property
     def needing_importances(self) -> dict[str, Hypothesis]:
+        """The hypotheses whose reference is the model's global importances."""
         return {name: each for name, each in self.by_name.items() if each.kind == "model"}
 
     def with_importances(self, name: str, importances: Floats) -> Self:
+        """Returns a copy in which the hypothesis `name` has its reference from `importances`."""
         reference = model_reference(importances, self.by_name[name])
         return replace(self, references=self.references | {name: reference})
 
     def for_rows(self, part: slice) -> Self:
+        """Returns a copy whose per-row references are cut down to the rows in `part`."""
         own = {
             name: sets[part] if sets.ndim == 2 else sets for name, sets in self.references.items()
         }
@@ -58,6 +61,7 @@ class Hypotheses:
 
 
 def state_hypotheses(spec: Spec, data: Data) -> Hypotheses:
+    """Returns the spec's hypotheses, resolved on the data. Raises InputError if one is invalid."""
     summary, by_name, references = data.summary(), {}, {}
     known = Matcher(dict.fromkeys([*summary.features, *summary.groups]))
     for name, options in spec.hypotheses.items():
@@ -78,7 +82,7 @@ def state_hypotheses(spec: Spec, data: Data) -> Hypotheses:
 def check_explainers(
     hypotheses: Hypotheses, planned: Iterable[PlannedExplainer], output: object
 ) -> None:
-    """Refuse a hypothesis that would misread an explainer's values."""
+    """Raises InputError if a hypothesis would misread an explainer's values."""
     planned = list(planned)
     classifier = any(each.model and each.model.summary.classes for each in planned)
     for each in planned:
@@ -96,7 +100,7 @@ def check_explainers(
 
 
 def _respelled(options: HypothesisOptions, known: Matcher) -> HypothesisOptions:
-    """With its features spelled as the data spells them."""
+    """Returns the options with their features spelled as the data spells them."""
     lists = {key: getattr(options, key) for key in ("reference", "against")}
     return options.model_copy(
         update={

@@ -1,4 +1,4 @@
-"""The stages from a spec to its totals, in order. Audit, tune and replay all run these."""
+"""Runs the stages from a spec to its totals, in order. Audit, tune and replay all use it."""
 
 from collections.abc import Mapping
 from dataclasses import replace

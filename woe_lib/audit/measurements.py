@@ -1,4 +1,4 @@
-"""What an audit's stages have produced, gathered for those that come after them."""
+"""Gathers what an audit's stages have produced, for the stages that follow."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -21,9 +21,10 @@ from woe_lib.models.sources import ModelSource
 
 @dataclass(frozen=True)
 class AuditInputs:
-    """The user's files, now in the cache. `models` and `sources` go by their keys in the spec.
+    """The user's files, copied into the cache.
 
-    `sources` has a hash of each file as it was found. The user's own code is in `folder`.
+    `models` and `sources` are keyed as in the spec. `sources` has the checksum of each file as it
+    was found. The user's own code is in `folder`.
     """
 
     folder: Path
@@ -37,7 +38,7 @@ class Measurements:
     """An audit's totals, and all that they were made from.
 
     series: each explainer's counted runs, in the spec's order.
-    checks: by explainer, those that neither its plan nor the totals hold.
+    checks: by explainer, the checks that neither its plan nor the totals hold.
     """
 
     data: Data
@@ -55,7 +56,10 @@ class Measurements:
 
     @property
     def decided(self) -> bool:
-        """Whether more rows could settle no result that counts or, if none counts, no result."""
+        """Whether no result is still waiting for more rows.
+
+        Only results that count towards the verdict are considered, or all if none counts.
+        """
         counted = [name for name, each in self.hypotheses.by_name.items() if each.gate]
         return not any(
             not summary.sample.whole
@@ -87,7 +91,7 @@ class Measurements:
         return findings_of(read_checks(self.model.folder)) if self.model else []
 
     def versions(self) -> dict[str, str]:
-        """Ours, and those in each model's environment, as in "model.environment: pandas"."""
+        """Returns our library versions, and each model's own, as "model.environment: pandas"."""
         audited = self.model and self.model.folder
         models = {
             f"explainers.{name}.model": model
@@ -101,7 +105,9 @@ class Measurements:
         return found
 
     def counted_tiles(self, explainer: str | None = None) -> list[Tile]:
+        """Returns the tiles of counted runs, for one explainer or for all."""
         return [t for t in self.tiles if t.role == "counted" and explainer in (None, t.explainer)]
 
     def most_runs(self, explainer: str) -> int:
+        """Returns the most counted runs that any row has under an explainer."""
         return max(int(tile.cells.stop.max()) for tile in self.counted_tiles(explainer))

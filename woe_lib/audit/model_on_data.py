@@ -1,4 +1,4 @@
-"""A model together with the audit's data, which each worker process opens once."""
+"""Pairs a model with the audit's data, which each worker process then opens once."""
 
 from dataclasses import dataclass, field, replace
 from functools import lru_cache

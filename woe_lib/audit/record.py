@@ -1,4 +1,4 @@
-"""What an audit records of itself and of its explainers, which is also what drift compares."""
+"""Builds the records of an audit and of its explainers, which drift also compares."""
 
 import json
 from collections.abc import Iterator
@@ -11,7 +11,7 @@ from woe_lib.store.schemas import Line
 
 
 def audit_line(audit: RunningAudit) -> Line:
-    """Returns its line of `audits`, but for how it ended."""
+    """Returns the audit's line of `audits`, without the columns that say how it ended."""
     inputs, measured = audit.inputs, audit.measured
     data, model = measured.data.summary(), measured.model and measured.model.summary
     copied = ("training_hash", "audit_data_hash", "training_data", "audit_data", "sampling_rule")
@@ -31,6 +31,7 @@ def audit_line(audit: RunningAudit) -> Line:
 
 
 def explainer_lines(spec: Spec, measured: Measurements) -> Iterator[Line]:
+    """Yields the audit's lines of `explainers`, one for each explainer."""
     grouping, model = measured.hypotheses.grouping, measured.model
     feature_of = {
         column: feature

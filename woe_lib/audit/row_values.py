@@ -1,4 +1,4 @@
-"""The inputs of the audited rows, as the view `row_values` keeps them."""
+"""Formats the inputs of the audited rows for the view `row_values`."""
 
 from collections.abc import Iterator
 
@@ -20,7 +20,7 @@ class NoSuchRowError(InputError):
 
 
 def value_tables(audit_id: str, data: Data) -> Iterator[pa.Table]:
-    """A table for each feature. `value` is left out where the view can spell `number` itself."""
+    """Yields a table per feature. `value` is left out where the view derives it from `number`."""
     # Imported explanations may come with no data.
     if not data.summary().training_hash:
         return
@@ -35,7 +35,7 @@ def value_tables(audit_id: str, data: Data) -> Iterator[pa.Table]:
 
 
 def values_of_row(data: Data, row_id: str) -> dict[str, str | None]:
-    """By feature, from the cached data itself."""
+    """Returns one row's values as text, by feature, from the cached data."""
     if not data.summary().training_hash:
         return {}
     row = data.frame("rows")[(data.row_ids() == row_id).to_numpy()]

@@ -1,4 +1,4 @@
-"""Makes each explainer's runs: all at once, or look by look under `runs: auto`."""
+"""Makes each explainer's runs: all at once, or under `runs: auto` in steps called looks."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -27,11 +27,11 @@ from woe_lib.stats.looks import RUN_LOOKS
 
 @dataclass
 class RunMaker:
-    """The runs made so far, by explainer.
+    """Makes an audit's runs, and keeps by explainer those that it has made so far.
 
     counted: its counted runs, as far as any row has gone.
     counts: each row's own number of them, once rows have begun to stop.
-    refits: its refits, which are made only as far as they are needed.
+    refits: its refitted models, which are made only as they are needed.
     """
 
     runner: Runner
@@ -86,7 +86,7 @@ class RunMaker:
                 )
 
     def refit_checks(self) -> dict[str, list[Check]]:
-        """For each explainer with refits, how closely they follow the audited model."""
+        """Returns, for each explainer with refits, how closely they follow the audited model."""
         checks = {}
         for name, series in self.counted.items():
             model, vary = series.planned.model, series.planned.options.vary
@@ -140,7 +140,7 @@ class RunMaker:
         return map(self._with_refits, series_of(planned, self.inputs.data, plan))
 
     def _with_refits(self, series: Series) -> Series:
-        """With the model of each run that names one."""
+        """Returns the series with the model of each run that names one, refitted if need be."""
         planned, seeds = series.planned, {run.model: run.seed for run in series.runs if run.model}
         key = f"explainers.{planned.name}.vary.model: "
         if not (seeds and (vary := planned.options.vary)):

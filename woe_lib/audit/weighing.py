@@ -1,4 +1,4 @@
-"""How each explainer's runs are weighed, and reading them for that."""
+"""Decides how each explainer's runs are weighed, and reads the runs for weighing."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -24,8 +24,8 @@ from woe_lib.stats.looks import REFERENCE_RUNS
 class Weighing:
     """How one explainer's runs are weighed.
 
-    sequential: they are added look by look. Runs from the user's files are not.
-    needs_reference: its `mean` set is a reference, which uncounted runs must choose.
+    sequential: whether runs are added in steps. Runs from the user's files are not.
+    needs_reference: whether its `mean` set is a reference, which uncounted runs must choose.
     untested: by hypothesis, why a comparison would show nothing.
     """
 
@@ -37,7 +37,7 @@ class Weighing:
 
     @property
     def forecast(self) -> bool:
-        """Whether another budget's results can be forecast. Samples undo no nudge or refit."""
+        """Whether other budgets can be forecast. More samples cannot undo a nudge or a refit."""
         return bool(self.samples) and not self.varies
 
 
@@ -47,7 +47,10 @@ def weighings_of(
     hypotheses: Hypotheses,
     checks: Mapping[str, Iterable[Check]],
 ) -> dict[str, Weighing]:
-    """In the spec's order. `checks` are each explainer's, of which those on refits are read."""
+    """Returns each explainer's `Weighing`, in the spec's order.
+
+    `checks` has each explainer's checks, of which only those on refits are read.
+    """
     weighings = {}
     for each in planned:
         name, vary, own = each.name, each.options.vary, hypotheses.of(each.name)
@@ -88,19 +91,19 @@ def read_observed(tiles: list[Tile], explainer: str, weighing: Weighing, part: s
 def given_reference(
     name: str, hypotheses: Hypotheses, observed: Mapping[str, RunArray]
 ) -> Ints | None:
-    """The reference of the hypothesis `name`, where it does not come from the runs weighed."""
+    """Returns the reference of the hypothesis `name`, or None if it comes from its own runs."""
     hypothesis = hypotheses.by_name[name]
     if not isinstance(reference := hypothesis.options.reference, ExplainerReference):
         return hypotheses.references.get(name)
     other = observed[reference.explainer]
-    # It must not move from one look to the next.
+    # The reference must not change as more runs are added.
     values = other.values[:, :REFERENCE_RUNS] if other.sequential else other.values
     values = values if other.held_out is None else other.held_out
     return mean_reference(values, hypothesis, other.predictions)
 
 
 def _is_own_reference(spec: Spec, explainer: str, hypothesis: Hypothesis) -> bool:
-    """Equal options and equal seeds give equal runs, under whatever name."""
+    """Returns whether the reference explainer has the same options, and hence the same runs."""
     reference = hypothesis.options.reference
     if not isinstance(reference, ExplainerReference):
         return False

@@ -1,1 +1,1 @@
-"""The reasons for every row of a table, without holding the table in memory."""
+"""Gives reasons for every row of a table, without holding the table in memory."""

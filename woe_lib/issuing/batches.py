@@ -25,7 +25,11 @@ _FEWEST_ROWS = 200
 
 @dataclass(frozen=True)
 class Batch:
-    """`file` has the ids and then each feature. `kept` has the positions that are wanted."""
+    """A batch of rows on disk.
+
+    `file` has the pickled ids and then each feature. The file `kept`, if it exists, has the
+    positions of the rows that meet `data.where`.
+    """
 
     file: Path
     rows: int
@@ -39,6 +43,7 @@ class Batch:
         return self.file.parent.name, self.file.name
 
     def read(self) -> tuple[pd.Series, pd.DataFrame]:
+        """Returns the ids and the features of the rows that are kept."""
         ids, *columns = unpickled(self.file)
         frame = pd.DataFrame({column.name: column for column in columns}, copy=False)
         kept = np.load(self.kept) if self.kept.exists() else slice(None)
@@ -54,7 +59,7 @@ class _Summary:
 
 @dataclass(frozen=True)
 class Batches:
-    """`spellings` has those of the levels that only this table has, too."""
+    """A table's batches. `spellings` also covers the levels that the training data lacks."""
 
     each: list[Batch]
     spellings: Spellings
@@ -137,7 +142,7 @@ def _file(folder: Path, number: int) -> Path:
 
 
 def _mentions(condition: str | None, *names: str) -> bool:
-    """Whether the condition could read a column. DuckDB's `columns(...)` could read any."""
+    """Returns whether the condition could read a column. DuckDB's `columns(...)` can read any."""
     words = ("columns", *(name.replace('"', '""').lower() for name in names))
     return condition is not None and any(word in condition.lower() for word in words)
 

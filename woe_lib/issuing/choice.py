@@ -1,4 +1,4 @@
-"""The part of a spec that says how reasons are given."""
+"""Reduces a spec to the part that says how reasons are given."""
 
 from woe_lib.errors import InputError, suggest
 from woe_lib.spec.audit import Spec
@@ -8,7 +8,7 @@ _CHECKED_ROWS = 50
 
 
 def issuing_spec(spec: Spec, explainer: str | None, hypothesis: str | None) -> Spec:
-    """With one explainer, unvaried, and one hypothesis that has only the chosen one's cut.
+    """Returns the spec with one explainer, unvaried, and only the cut and sign of one hypothesis.
 
     The defaults are the first explainer, and the first hypothesis that applies to it.
     """

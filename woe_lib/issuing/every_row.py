@@ -1,4 +1,4 @@
-"""The stages of `woe reasons`, in order."""
+"""Runs the stages of `woe reasons`, in order."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,7 +20,9 @@ from woe_lib.spec.audit import Spec
 
 @dataclass(frozen=True)
 class IssuedReasons:
-    """files: Parquet files that have the rows' reasons, in the table's order.
+    """The reasons for a whole table.
+
+    files: Parquet files that have the rows' reasons, in the table's order.
     problems: the failures and warnings of the guards on the model and the explainer.
     """
 

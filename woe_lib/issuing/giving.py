@@ -24,7 +24,7 @@ _FILE = "reasons.parquet"
 
 @dataclass(frozen=True)
 class ReasonerConfig:
-    """What a worker builds a reasoner from, once. `on_data` tells one from another."""
+    """The arguments from which a worker builds a reasoner, once for each distinct `on_data`."""
 
     on_data: ModelOnData
     setup: ExplainerSetup = field(compare=False)

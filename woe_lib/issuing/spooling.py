@@ -1,4 +1,4 @@
-"""The stage that spools the table whose rows are to be given reasons."""
+"""Spools to disk, piece by piece, the table whose rows are to be given reasons."""
 
 from dataclasses import dataclass
 from pathlib import Path

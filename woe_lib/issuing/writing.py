@@ -1,4 +1,4 @@
-"""Joining the batches' reasons into the file that the user named."""
+"""Joins the batches' reasons into the file that the user named."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -18,7 +18,7 @@ _NUMBER = r"^-[0-9]+(?:\.[0-9]+)?$"
 
 
 def check_destination(out: Path, source: SpecFile) -> None:
-    """Refuse before the work what could only be refused after it."""
+    """Raises InputError, before any work, if `out` has a bad name or would overwrite the data."""
     if out.suffix.lower() not in _SUFFIXES or out.is_dir():
         raise InputError(f'--out is "{out}". Name a file that ends in .csv or .parquet.')
     if not out.parent.is_dir():
@@ -30,7 +30,7 @@ def check_destination(out: Path, source: SpecFile) -> None:
 
 
 def write_reasons(parts: list[Path], out: Path) -> None:
-    """`out` is whole or as it was, whenever this is stopped."""
+    """Joins the Parquet `parts` into `out`, atomically, as CSV or Parquet by its suffix."""
     tables: Iterator[pa.Table] = (pq.ParquetFile(part).read() for part in parts)
     kind = CSVWriter if out.suffix.lower() == ".csv" else pq.ParquetWriter
     if kind is CSVWriter:
@@ -48,6 +48,6 @@ def _without_formulas(table: pa.Table) -> pa.Table:
 
 
 def _as_text(cells: pa.ChunkedArray) -> pa.ChunkedArray:
-    """With an apostrophe before whatever a spreadsheet would run. An audit reads past it."""
+    """Puts an apostrophe before what a spreadsheet would run as a formula. Audits ignore it."""
     runs = pc.and_not(*(pc.match_substring_regex(cells, each) for each in (_FORMULA, _NUMBER)))
     return pc.if_else(runs, pc.binary_join_element_wise("'", cells, ""), cells)

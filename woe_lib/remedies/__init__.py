@@ -1,1 +1,1 @@
-"""The cures for a hypothesis that falls short. Findings print them, and `woe tune` tries them."""
+"""Defines the remedies for a result that falls short. Findings print them, and tune tries them."""

@@ -1,4 +1,4 @@
-"""The remedy of a larger budget: more `samples`, or a larger `background` where it is resampled."""
+"""Defines the remedy of more `samples`, or of a larger `background` where that is resampled."""
 
 from collections.abc import Iterable, Iterator
 from itertools import takewhile

@@ -1,4 +1,4 @@
-"""The one list of remedies. Those that change least of what the reasons mean come first."""
+"""Lists all the remedies. Those that least change what the reasons mean come first."""
 
 from woe_lib.remedies.budget import LargerBudget
 from woe_lib.remedies.cut import OtherCut

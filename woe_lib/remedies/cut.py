@@ -1,4 +1,4 @@
-"""The remedy of giving another number of reasons."""
+"""Defines the remedy of giving another number of reasons."""
 
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any

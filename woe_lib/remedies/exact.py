@@ -1,4 +1,4 @@
-"""The remedies that replace a sampled explainer with a method that has no sampling noise."""
+"""Defines the remedies that replace a sampled explainer with one that has no sampling noise."""
 
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, ClassVar
@@ -49,5 +49,5 @@ class OtherExactMethod(ExactForm):
 
 
 def _edits(family: Mapping[str, MethodOptions], method: str) -> list[Edit]:
-    """An explainer's twins change with it, or they would go on testing one that is not used."""
+    """Returns edits for an explainer and its varied twins, which must test the same method."""
     return [Edit("explainers", name, with_method(own, method)) for name, own in family.items()]

@@ -90,7 +90,7 @@ def _result(
 
 
 def _most_samples(explainer: PlannedExplainer, features: int) -> int:
-    """One call of lime or of KernelSHAP sends the model all its samples at once."""
+    """Returns the limit on `samples`. LIME and Kernel SHAP send them all in one model call."""
     options = explainer.options
     if isinstance(options, KernelShapOptions):
         return min(limits.SAMPLES, limits.CELLS_PER_CALL // (features * options.background))

@@ -1,4 +1,4 @@
-"""The remedy of giving features that trade places as one reason."""
+"""Defines the remedy of grouping features that trade places into one reason."""
 
 from collections.abc import Iterator
 from typing import TYPE_CHECKING

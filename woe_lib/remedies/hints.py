@@ -105,7 +105,7 @@ class FindHints(CachedStage[_Hints]):
         return Regrouping(groups=new, rows=tried.shape[1], before=before, after=after)
 
     def _tried(self, explainer: str, hypotheses: list[Hypothesis]) -> Iterator[Any]:
-        """For each leading range, (hypothesis, row, 2): its agreement, and 1 if it is supported."""
+        """Yields (hypothesis, row, 2) for the first rows: the agreement, and 1 if supported."""
         for each in self.extracted:
             if each.tiles:
                 part = slice(each.part.start, min(each.part.stop, TRIED_ROWS))

@@ -1,4 +1,4 @@
-"""The remedies for a result that the audit has too little evidence to decide."""
+"""Defines the remedies for a result that the audit has too little evidence to decide."""
 
 from woe_lib import limits
 from woe_lib.checks.result import HypothesisResult

@@ -1,4 +1,4 @@
-"""The base classes of remedies. A finding prints their advice, and `woe tune` tries them."""
+"""Defines the base classes of remedies. Findings print their advice, and `woe tune` tries them."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -36,4 +36,4 @@ class TunableRemedy(Remedy):
 
     @abstractmethod
     def trials(self, search: "Search", base: "Trial") -> Iterator["Trial"]:
-        """Tries it on top of `base`, from the least change to the greatest, as far as is asked."""
+        """Lazily yields trials of the remedy on top of `base`, from the least change upwards."""

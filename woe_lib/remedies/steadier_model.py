@@ -1,4 +1,4 @@
-"""The remedy for reasons that depend on how the model happened to be fitted."""
+"""Defines the remedy for reasons that depend on how the model happened to be fitted."""
 
 from woe_lib.checks.result import HypothesisResult
 from woe_lib.remedies.remedy import Remedy

@@ -1,1 +1,1 @@
-"""An audit's results, rendered for people."""
+"""Renders an audit's results as HTML, Markdown, charts and terminal text."""

@@ -1,4 +1,4 @@
-"""A result: one explainer against one hypothesis."""
+"""Defines a result cell, which is one explainer's result under one hypothesis."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -34,7 +34,7 @@ class ResultCell(VerdictRecord):
 
     @property
     def standing(self) -> float:
-        """Orders results of one status, lowest first. One prohibited reason outweighs the rest."""
+        """A sort key within one status, worst lowest. A prohibited reason is worst of all."""
         if self.match == "excludes" and self.contradicted:
             return -1
         return self.supported / (self.row_count or 1)
@@ -54,6 +54,6 @@ def variation_tested(spec: Spec, explainer: str, hypothesis: str) -> Source | No
 
 
 def severity(result: Finding | ResultCell) -> tuple[bool, bool, int]:
-    """A sort key that puts the worst first."""
+    """Returns a sort key that puts the worst findings or results first."""
     rank = ("fail", "warn", "skipped", "pass").index(result.status)
     return rank > 1, not result.gate, rank

@@ -1,4 +1,4 @@
-"""The keys in which two recorded specs differ."""
+"""Finds the keys in which two recorded specs differ."""
 
 import json
 from collections.abc import Iterator
@@ -9,7 +9,7 @@ _EASIER = {"tolerance": 1, "min_agreement": -1, "confidence": -1, "at_least": -1
 
 
 class SpecChange(NamedTuple):
-    """`loosened` is true where a hypothesis's limit was eased, or the hypothesis removed."""
+    """One changed key. `loosened` is true if a threshold was eased or a hypothesis removed."""
 
     key: str
     before: str
@@ -18,7 +18,7 @@ class SpecChange(NamedTuple):
 
 
 def spec_changes(before: dict[str, Any], now: dict[str, Any]) -> list[SpecChange]:
-    """Between two parsed values of `audits.spec`. What was loosened comes first."""
+    """Returns the changes between two parsed values of `audits.spec`, loosened ones first."""
     changes = [
         SpecChange(".".join(path), spec_value(old), spec_value(new), _loosened(path, before, now))
         for path, old, new in _differences((), before, now)
@@ -58,7 +58,7 @@ def _limit(stated: dict[str, Any], key: str) -> float:
 
 
 def spec_value(value: Any) -> str:
-    """As a spec would have it on one line, without the keys that are not set."""
+    """Returns a value as a spec would have it on one line, without the keys that are not set."""
     if isinstance(value, dict):
         stated = (f"{key}: {spec_value(item)}" for key, item in value.items() if item is not None)
         return "{" + ", ".join(stated) + "}"

@@ -1,4 +1,4 @@
-"""The plots. Bars, grids and tables are HTML, and live in the templates."""
+"""Draws the summary chart as a PNG. The report's bars, grids and tables are HTML templates."""
 
 from woe_lib.report import style, words
 from woe_lib.report.results import Results
@@ -7,7 +7,7 @@ MOST_BARS = 20
 
 
 def main_chart_png(results: Results) -> bytes:
-    """For each explainer and hypothesis: the rows by verdict, and the mean agreement."""
+    """Returns a PNG of the rows by verdict and the mean agreement, for the worst results."""
     cells = results.worst_cells(MOST_BARS)
     places = range(len(cells))
     with style.figure(9, 1.5 + 0.42 * len(cells)) as drawing:

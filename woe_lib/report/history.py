@@ -1,4 +1,4 @@
-"""An audit beside the earlier ones of its name, by `as_of`. Later audits never show."""
+"""Compares an audit with the earlier ones of its name, by `as_of`. Later audits never show."""
 
 import json
 from dataclasses import dataclass
@@ -26,8 +26,9 @@ _INPUTS = {
 
 @dataclass(frozen=True)
 class History:
-    """`audits` are the latest of `total`, oldest first: two or more, ending with this one.
+    """An audit's place in the history of its name.
 
+    audits: the latest of `total` audits, oldest first. There are two or more, ending with this one.
     eased: the results that fell short last time, and of which less is now asked.
     """
 
@@ -44,6 +45,7 @@ class History:
 
     @property
     def changed_inputs(self) -> list[str]:
+        """The names of the inputs that differ from the previous audit's."""
         return [
             name
             for key, name in _INPUTS.items()
@@ -52,6 +54,7 @@ class History:
 
     @property
     def changed_lines(self) -> list[SpecChange]:
+        """The changes to the spec since the previous audit."""
         return spec_changes(*(json.loads(audit.spec_json) for audit in self.audits[-2:]))
 
     @property
@@ -60,7 +63,7 @@ class History:
 
 
 def load_history(results: Results, cells: list[ResultCell]) -> History | None:
-    """None for a first audit."""
+    """Returns an audit's history with trends for `cells`, or None if it is its name's first."""
     store, audit = results.store, results.record
     if not (earlier := earlier_audits(store, audit)):
         return None

@@ -1,4 +1,4 @@
-"""The summary and the findings as Markdown, for Prefect's artifacts."""
+"""Renders the summary and the findings as Markdown, for Prefect's artifacts."""
 
 import re
 from urllib.parse import quote
@@ -20,7 +20,7 @@ _BLOCK_START = re.compile(r"^(\d*)([-+=.)])(?=[-+=\s]|$)")
 
 
 def summary_markdown(results: Results, url: str | None = None) -> str:
-    """`url` is the audit's page in the web app."""
+    """Returns the verdict, results and worst findings. `url` is the audit's page in the web app."""
     audit = results.record
     link = [f"**[Open the report]({quote(url, safe=':/%[]')})**", ""] if url else []
     cells, problems = results.worst_cells(MOST_CELLS), results.problems
@@ -61,7 +61,7 @@ def summary_markdown(results: Results, url: str | None = None) -> str:
 
 
 def findings_markdown(results: Results) -> str:
-    """Every check, worst first. It is a list, since Prefect's tables never wrap a cell."""
+    """Returns the checks, worst first. It is a list, since Prefect's tables never wrap a cell."""
     rest = (finding for finding in results.findings if finding.status in ("skipped", "pass"))
     checks = [*results.problems, *sorted(rest, key=severity)]
     lines = [_item(finding, finding.code, results) for finding in checks[:MOST_CHECKS]]

@@ -1,4 +1,4 @@
-"""The HTML report: one file, with no script and nothing to fetch."""
+"""Renders the HTML report, which is one file with no script and nothing to fetch."""
 
 from collections.abc import Callable
 from typing import Any
@@ -43,7 +43,7 @@ NEAR_TIE = 0.01
 
 
 def page_html(store: Store, folder: AuditFolder) -> str:
-    """The report of a completed audit."""
+    """Returns the report of a completed audit as a standalone HTML page."""
     return render("report.html", **_context(store, folder), row_url=None, audit_url=None)
 
 
@@ -54,7 +54,7 @@ def embedded_report(
     row_url: Callable[[str], str],
     audit_url: Callable[[str], str],
 ) -> Markup:
-    """The report as one element, for a page that includes `report.css`. Ids become links."""
+    """Returns the report as one element, with ids as links, for a page that has `report.css`."""
     context = _context(store, folder)
     return Markup(render("body.html", **context, row_url=row_url, audit_url=audit_url))
 
@@ -112,7 +112,7 @@ def _sections(queries: Queries) -> dict[str, Any]:
 
 
 def _fewest_rows(results: Results, history: History | None, drift: list[Line]) -> int:
-    """In this audit or a baseline. In format 1, only the baseline itself says how many it had."""
+    """Returns the fewest rows in this audit or a baseline. Format 1's `drift` lacks that count."""
     earlier = {each.audit_id: each.row_count for each in history.audits} if history else {}
     counts = (line["baseline_row_count"] or earlier.get(line["baseline_id"]) for line in drift)
     return int(min([results.record.row_count, *filter(None, counts)]))

@@ -1,4 +1,4 @@
-"""The results that a page pictures, which most of its queries keep to."""
+"""Restricts the report's queries to the results that the page shows in detail."""
 
 import duckdb
 
@@ -7,7 +7,7 @@ from woe_lib.report.queries import Queries
 
 
 def picturing(views: duckdb.DuckDBPyConnection, cells: list[ResultCell]) -> Queries:
-    """The queries, on a connection that now has `cells` as the table `pictured`."""
+    """Creates the table `pictured` from `cells`, and returns the queries on that connection."""
     queries = Queries(views)
     queries.run(
         "pictured",

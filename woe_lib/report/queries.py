@@ -1,4 +1,4 @@
-"""Running the queries of `sql/page/`."""
+"""Runs the queries in `sql/page/`."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -14,19 +14,23 @@ ByCell = dict[tuple[str, str], list[Line]]
 
 @dataclass(frozen=True)
 class Queries:
+    """Runs the queries in `sql/page/` by name, on one connection to the views."""
+
     views: duckdb.DuckDBPyConnection
 
     def lines(self, name: str, **values: Any) -> list[Line]:
+        """Returns the lines of a query. `values` fill its `$name` parameters."""
         return lines(self.views, query(f"page/{name}"), **values)
 
     def by_cell(self, name: str, **values: Any) -> ByCell:
-        """By `Cell.key`. A cell with no line has an empty list."""
+        """Returns a query's lines by `ResultCell.key`. A cell with no line has an empty list."""
         found: ByCell = defaultdict(list)
         for line in self.lines(name, **values):
             found[line["explainer"], line["hypothesis"]].append(line)
         return found
 
     def run(self, name: str, **values: Any) -> None:
+        """Executes a statement that has no result."""
         self.views.execute(query(f"page/{name}"), values)
 
 

@@ -1,4 +1,4 @@
-"""One audit's headline results, read from the store's views for every renderer."""
+"""Reads one audit's headline results from the store's views, for every renderer."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -21,7 +21,7 @@ from woe_lib.store.views import connect_audit
 
 @dataclass(frozen=True)
 class Results(StoredAudit):
-    """A stored audit with its `cells`, which go hypothesis by hypothesis, ranked for display."""
+    """A stored audit with its result `cells`, which are ordered hypothesis by hypothesis."""
 
     cells: list[ResultCell]
 
@@ -42,31 +42,35 @@ class Results(StoredAudit):
 
     @property
     def cells_worst_first(self) -> list[ResultCell]:
-        """Those that tested nothing come last."""
+        """The result cells, worst first. Those that tested no row come last."""
         return sorted(self.cells, key=lambda c: (not c.row_count, severity(c), c.standing))
 
     def cell_of(self, finding: Finding) -> ResultCell | None:
-        """The result that a finding states. Others, such as a weak region, are only about one."""
+        """Returns the result that a finding states, or None for others, such as a weak region."""
         if not is_result(finding):
             return None
         return self._by_key[finding.explainer, finding.hypothesis]
 
     def exception(self, finding: Finding) -> Signoff | None:
-        """The exception that covers a failure or a warning today."""
+        """Returns the exception that covers a failure or a warning today, or None."""
         return covering(self.exceptions, finding) if finding.is_problem else None
 
     def excepted(self, findings: list[Finding]) -> list[Finding]:
+        """Returns those of the findings that an exception covers today."""
         return [finding for finding in findings if self.exception(finding)]
 
     def worst_problems(self, most: int) -> list[Finding]:
-        """What does not count gives way to what does, and a fault's repeats to other faults."""
+        """Returns up to `most` problems, and only those that count if any does.
+
+        Within one severity, distinct faults come before repeats of a fault.
+        """
         problems = [finding for finding in self.problems if finding.gate] or self.problems
         firsts = {(f.code, f.hypothesis): f for f in reversed(problems)}
         ranked = sorted(problems, key=lambda f: (severity(f), firsts[f.code, f.hypothesis] != f))
         return ranked[:most]
 
     def worst_cells(self, most: int) -> list[ResultCell]:
-        """The `most` worst cells, in their usual order."""
+        """Returns the `most` worst cells, in their usual order."""
         kept = {cell.key for cell in self.cells_worst_first[:most]}
         return [cell for cell in self.cells if cell.key in kept]
 
@@ -82,13 +86,14 @@ class Results(StoredAudit):
 
 
 def load_results(store: Store, audit_id: str | None = None) -> Results:
-    """The results of a completed audit, by default the one that ran last."""
+    """Returns the results of a completed audit, by default the one that started last."""
     folder = completed_folder(store, audit_id)
     with connect_audit(store, folder) as views:
         return read_results(views, store, folder)
 
 
 def completed_folder(store: Store, audit_id: str | None) -> AuditFolder:
+    """Returns an audit's folder, by default the latest. Raises InputError unless it completed."""
     folder = store.folder(_latest(store) if audit_id is None else audit_id)
     if not folder.completed:
         raise InputError(

@@ -1,4 +1,4 @@
-"""Turning the queries' lines into what the templates draw."""
+"""Turns the lines of queries into the shapes that the templates draw."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -19,7 +19,7 @@ class HistogramBar(NamedTuple):
 
 
 def grid(results: Results, most_explainers: int, most_hypotheses: int) -> list[list[ResultCell]]:
-    """The worst hypotheses, worst first, each with its worst cells in the spec's order."""
+    """Returns a row per hypothesis, worst first, each with its worst cells in the spec's order."""
     rows: dict[str, list[ResultCell]] = defaultdict(list)
     for cell in results.cells_worst_first:
         rows[cell.hypothesis].append(cell)
@@ -28,13 +28,13 @@ def grid(results: Results, most_explainers: int, most_hypotheses: int) -> list[l
 
 
 def passing_budget(forecast: list[Line], cell: ResultCell) -> Line | None:
-    """The line with the fewest samples that is forecast to pass, for a result that has not."""
+    """Returns the first larger budget forecast to pass, or None. A passing result gets None."""
     enough = (line for line in forecast if line["supported_share"] >= 1 - cell.tolerance - ROUNDING)
     return next((line for line in enough if line["factor"] > 1 and cell.status != "pass"), None)
 
 
 def columns(lines: list[Line], bins: int) -> list[HistogramBar]:
-    """From lines with `bin`, `kind` and `n`."""
+    """Returns the bars of a histogram, from lines with `bin`, `kind` and `n`."""
     parts: list[dict[str, int]] = [{} for _ in range(bins)]
     for line in sorted(lines, key=lambda line: line["kind"]):
         parts[line["bin"]][line["kind"]] = line["n"]
@@ -42,12 +42,12 @@ def columns(lines: list[Line], bins: int) -> list[HistogramBar]:
 
 
 def shades(frequencies: list[float]) -> list[str]:
-    """Thirds, with never and always apart."""
+    """Returns a shade for each frequency: one for each third, and one each for 0 and 1."""
     return [("few", "half", "most", "all")[int(3 * f)] if f else "none" for f in frequencies]
 
 
 def strip(kinds: Iterable[str]) -> dict[str, str]:
-    """For each kind, an SVG path over its places in a line of unit squares."""
+    """Returns, for each kind, an SVG path over its places in a line of unit squares."""
     paths: dict[str, str] = defaultdict(str)
     start = 0
     for kind, run in groupby(kinds):

@@ -1,4 +1,4 @@
-"""The palette and the chart style. matplotlib is imported when the first figure is made.
+"""Sets the palette and the chart style. matplotlib is imported when the first figure is made.
 
 with figure(4, 3) as drawing:
     drawing.subplots().plot(x, y)
@@ -58,7 +58,7 @@ _TURN = threading.RLock()
 
 @contextmanager
 def figure(width: float, height: float) -> Iterator["Figure"]:
-    """A figure in inches. Draw and save it inside the block, which is where the style holds."""
+    """Yields a figure sized in inches. Draw and save it in the block, where the style applies."""
     from matplotlib import style
     from matplotlib.figure import Figure
     from matplotlib.rcsetup import cycler
@@ -71,7 +71,7 @@ def figure(width: float, height: float) -> Iterator["Figure"]:
 
 
 def inline_svg(drawing: "Figure", label: str) -> Markup:
-    """An `<svg>` element whose text is text. `label` is what a screen reader says."""
+    """Returns an `<svg>` element with selectable text. `label` is what a screen reader says."""
     buffer = io.StringIO()
     drawing.savefig(
         buffer, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type"))
@@ -81,13 +81,14 @@ def inline_svg(drawing: "Figure", label: str) -> Markup:
 
 
 def png(drawing: "Figure", dpi: int = 130) -> bytes:
+    """Returns a figure as PNG bytes."""
     buffer = io.BytesIO()
     drawing.savefig(buffer, format="png", dpi=dpi, metadata={"Software": None})
     return buffer.getvalue()
 
 
 def drawable(text: str) -> str:
-    """For a PNG: characters that the font lacks become escapes, not identical boxes."""
+    """Returns text for a PNG, with escapes for the characters that the font cannot draw."""
     from matplotlib.font_manager import findfont, get_font
 
     known = get_font(findfont(_FONT)).get_charmap()

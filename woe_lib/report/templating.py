@@ -1,4 +1,4 @@
-"""The Jinja environment. A page extends `base.html`, which holds the style sheet."""
+"""Sets up Jinja. A page extends `base.html`, which holds the style sheet."""
 
 import re
 from functools import cache
@@ -15,7 +15,7 @@ _AFTER_SEPARATOR = re.compile(r"(?<=[_./])(?=[^\W\d_])")
 
 
 def render(template: str, package: str = "woe_lib.report", /, **context: Any) -> str:
-    """Every value is escaped, and its control characters are spelled out.
+    """Returns a rendered template. Values are escaped, and control characters are spelled out.
 
     `package` holds the template, in its `templates` folder.
     """
@@ -59,7 +59,7 @@ def _shown(value: Any) -> Any:
 
 
 def _name(text: str, most: int = 40) -> Markup:
-    """A user's name for something, which may wrap between its words."""
+    """Returns a user's name for something as HTML that may wrap after `_`, `.` or `/`."""
     return Markup("<wbr>").join(_AFTER_SEPARATOR.split(words.one_line(text, most)))
 
 

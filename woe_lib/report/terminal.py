@@ -1,4 +1,4 @@
-"""The summary that an audit prints. Everything is `Text`, so nothing is read as Rich markup."""
+"""Prints an audit's summary. Everything is `Text`, so nothing is read as Rich markup."""
 
 from collections.abc import Iterator
 from textwrap import shorten
@@ -21,7 +21,7 @@ _STYLES = {"pass": "bold blue", "warn": "bold yellow", "fail": "bold red", "skip
 
 
 def print_summary(results: Results, console: Console | None = None) -> None:
-    """Print to `console`, by default stdout."""
+    """Prints an audit's verdict, results and worst findings to `console`, by default stdout."""
     console = console or Console()
     width = min(console.width, WIDEST)
     with console.capture() as captured:
@@ -124,5 +124,5 @@ def _text(text: str, most: int = 200) -> Text:
 
 
 def _prose(text: str, most: int) -> Text:
-    """Cut between words, so that no figure is changed. The report has the rest."""
+    """Shortens text between words, so that no number is cut. The report has the rest."""
     return Text(shorten(words.one_line(text), most, placeholder=" ..."))

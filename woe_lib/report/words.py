@@ -1,4 +1,4 @@
-"""The wording and number formats that the terminal, the artifacts and the page share."""
+"""Holds the wording and number formats that the terminal, the artifacts and the page share."""
 
 import math
 import re
@@ -28,7 +28,7 @@ _QUOTED_OR_CODE = re.compile(r'"[^"]*"|`([^`"]+)`')
 
 
 def headline(results: Results) -> str:
-    """The verdict's reason, in a sentence."""
+    """Returns the reason for the verdict, in a sentence."""
     statuses = [finding.status for finding in results.findings if finding.gate]
     failed, warned = statuses.count("fail"), statuses.count("warn")
     total = counted(len(statuses) - statuses.count("skipped"), "counted check")
@@ -43,6 +43,7 @@ def headline(results: Results) -> str:
 
 
 def model(results: Results) -> str:
+    """Returns a description of the audited model, with its score if it has one."""
     audit = results.record
     if audit.model is None:
         return "None: the explanations were imported"
@@ -55,7 +56,7 @@ def model(results: Results) -> str:
 
 
 def runs(results: Results) -> str:
-    """A row's number of runs, which under `runs: auto` is its own."""
+    """Returns the number of runs per row in words, as a range if it varies."""
     most: int = max(explainer.runs for explainer in results.explainers)
     fewest: int = min(
         *(explainer.runs for explainer in results.explainers),
@@ -66,6 +67,7 @@ def runs(results: Results) -> str:
 
 
 def size(results: Results) -> str:
+    """Returns the audit's size, as "50 rows x 20 runs x 2 explainers"."""
     return (
         f"{counted(results.record.row_count, 'row')} x {runs(results)} x "
         f"{counted(len(results.explainers), 'explainer')}"
@@ -73,20 +75,23 @@ def size(results: Results) -> str:
 
 
 def work(results: Results) -> str:
+    """Returns the audit's size, and how many explanations were computed and cached."""
     computed, cached = results.record.explanations_computed, results.record.explanations_cached
     return f"{size(results)}: {computed:,} computed, {cached:,} cached"
 
 
 def topic(finding: Finding) -> str:
+    """Returns the topic of a finding, in a few words."""
     return topic_of(finding.code)
 
 
 def topic_of(code: str) -> str:
+    """Returns the topic of the findings that have this code."""
     return finding_type(code).topic
 
 
 def fault(finding: Finding, results: Results) -> str:
-    """A failure or a warning, in a few plain words."""
+    """Returns the title of a failure or a warning, in a few plain words."""
     _, title, claim = finding_type(finding.code)
     if not (cell := results.cell_of(finding)):
         return title
@@ -98,7 +103,7 @@ def fault(finding: Finding, results: Results) -> str:
 
 
 def reach(cell: ResultCell) -> str:
-    """For how many rows a result falls short, without the method's terms."""
+    """Returns a sentence on how many rows fall short, without the method's own terms."""
     short = cell.row_count - cell.supported
     others = {
         "too close to tell": cell.undecided,
@@ -113,19 +118,23 @@ def reach(cell: ResultCell) -> str:
 
 
 def short_interval(cell: ResultCell) -> str:
-    """On the share of all such rows that fall short. Empty for a whole table, and in format 1."""
+    """Returns the confidence interval of the share of rows that fall short.
+
+    It is empty if the whole table was audited, and for audits of format 1.
+    """
     if cell.short_low == cell.short_high:
         return ""
     return f"{share(cell.short_low)} to {share(cell.short_high)}"
 
 
 def exception(granted: Signoff) -> str:
+    """Returns a line that says who granted an exception, until when and why."""
     by, note = one_line(granted.signed_by, 60), one_line(granted.note, 300)
     return f"Exception until {granted.until}, by {by}: {note}"
 
 
 def shared_fault(finding: Finding, results: Results) -> str:
-    """The fault as a sentence, with every explainer that has it."""
+    """Returns a finding's title as a sentence, with the explainers that share it."""
     said = fault(finding, results)
     explainers = [
         other.explainer
@@ -139,11 +148,12 @@ def shared_fault(finding: Finding, results: Results) -> str:
 
 
 def subject(result: Finding | ResultCell) -> str:
-    """The hypothesis and the explainer, where it has them."""
+    """Returns "hypothesis / explainer", or as much of that as the result has."""
     return " / ".join(name for name in (result.hypothesis, result.explainer) if name)
 
 
 def status(result: Finding | ResultCell) -> str:
+    """Returns a status in capitals, and notes if it is not counted or passes by construction."""
     notes = [] if result.gate or result.status == "skipped" else ["not counted"]
     if isinstance(result, ResultCell) and result.by_construction and result.status == "pass":
         notes.append("by construction")
@@ -151,6 +161,7 @@ def status(result: Finding | ResultCell) -> str:
 
 
 def agreement(cell: ResultCell) -> str:
+    """Returns the mean agreement with its interval, as "0.85 (0.80-0.90)"."""
     if cell.agreement is None:
         return NOTHING
     mean = figure(cell.agreement)
@@ -164,26 +175,30 @@ def agreement(cell: ResultCell) -> str:
 
 
 def names(features: Sequence[str], most: int = 6) -> str:
+    """Returns the first `most` names, joined by commas, and a count of the rest."""
     shown = ", ".join(one_line(name, 40) for name in features[:most]) or "no feature"
     return shown + (f" and {len(features) - most:,} more" if len(features) > most else "")
 
 
 def figure(value: float | None, digits: int = 2) -> str:
+    """Returns a rounded number, or "n/a" for None."""
     return NOTHING if value is None else rounded(value, digits)
 
 
 def share(value: float | None) -> str:
+    """Returns a share as a percentage, or "n/a" for None."""
     return NOTHING if value is None else percent(value)
 
 
 def weight(woe: float | None) -> str:
+    """Returns a weight of evidence to two decimals, or "+inf", "-inf" or "n/a"."""
     if woe is None:
         return NOTHING
     return f"{woe:+}" if math.isinf(woe) else f"{woe:z.2f}"
 
 
 def one_line(text: str, most: int | None = None) -> str:
-    """Users' text with no control character or line break, cut in the middle to `most`."""
+    """Returns text with control characters and line breaks escaped, cut in the middle to `most`."""
     text = printable(text).replace("\n", "\\n")
     if most is None or len(text) <= most:
         return text
@@ -192,9 +207,9 @@ def one_line(text: str, most: int | None = None) -> str:
 
 
 def pieces(text: str, audit_id: str | None = None) -> Iterator[tuple[str, bool]]:
-    """A finding's sentence in pieces, each with whether it is `code`.
+    """Yields the pieces of a finding's sentence, each with whether it is `code`.
 
-    With `audit_id`, a query that it suggests goes on showing that audit after there are newer ones.
+    With `audit_id`, a suggested `woe sql` command is pinned to that audit with `--audit`.
     """
     at = 0
     for found in _QUOTED_OR_CODE.finditer(text):

@@ -1,1 +1,1 @@
-"""The Parquet store and its DuckDB views."""
+"""Keeps audits in a Parquet store, and reads them through DuckDB views."""

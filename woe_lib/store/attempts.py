@@ -1,4 +1,4 @@
-"""An audit's life in the store: running, then completed or failed."""
+"""Records an attempt at an audit as running, and then as completed or failed."""
 
 import secrets
 import shutil
@@ -26,7 +26,7 @@ _CHECKSUM = b"woe_checksum"
 
 @dataclass(frozen=True)
 class Attempt:
-    """`line` holds the columns of `audits` that are known from the start."""
+    """An audit in progress. `line` holds the columns of `audits` that are known from the start."""
 
     store: Store
     folder: AuditFolder
@@ -34,7 +34,7 @@ class Attempt:
 
     @contextmanager
     def publishing(self) -> Iterator[Path]:
-        """Yield a folder for the result tables. One rename then completes the audit."""
+        """Yields a folder for the result tables. One rename then completes the audit."""
         draft = temporary_name(self.folder.results)
         draft.mkdir()
         try:
@@ -49,13 +49,14 @@ class Attempt:
             shutil.rmtree(draft, ignore_errors=True)
 
     def write_report(self, page: str) -> None:
+        """Saves the HTML report, and its checksum beside it."""
         with replacing(self.folder.report) as draft:
             draft.write_text(page, "utf-8")
             with replacing(self.folder.report_checksum) as checksum:
                 checksum.write_text(f"{file_digest(draft)}  {self.folder.report.name}\n")
 
     def _record(self, **changes: Any) -> None:
-        """The file is replaced in one rename, so it carries its own checksum."""
+        """Writes the attempt's record. Its checksum is inside, so one rename replaces both."""
         line = {key: [value] for key, value in (self.line | changes).items()}
         table = table_in_schema("audits", line, 1)
         table = table.replace_schema_metadata({_CHECKSUM: digest(table.to_pylist())})
@@ -65,7 +66,7 @@ class Attempt:
 
 @contextmanager
 def attempting(store: Store, **line: Any) -> Iterator[Attempt]:
-    """Record an attempt, and its failure if the block raises."""
+    """Yields a new attempt, recorded as running, and records its failure if the block raises."""
     started = datetime.now(UTC)
     folder = AuditFolder(store.create().audits / f"{started:%Y%m%d-%H%M%S}-{secrets.token_hex(3)}")
     known = {"audit_id": folder.audit_id, "started_at": started}
@@ -86,7 +87,7 @@ def attempting(store: Store, **line: Any) -> Iterator[Attempt]:
 
 @contextmanager
 def leasing(store: Store) -> Iterator[AuditFolder]:
-    """A folder for work that uses the cache but is not an audit. It is removed afterwards."""
+    """Yields a lease: a temporary folder for work that uses the cache but is not an audit."""
     folder = AuditFolder(store.create().root / "leases" / secrets.token_hex(8))
     try:
         with _holding(store, folder):
@@ -97,7 +98,7 @@ def leasing(store: Store) -> Iterator[AuditFolder]:
 
 @contextmanager
 def _holding(store: Store, folder: AuditFolder) -> Iterator[None]:
-    """The system releases the lock however the process ends, which is how readers see a kill."""
+    """Creates a folder and holds its lock. A kill releases the lock, which tells readers of it."""
     with ExitStack() as held:
         with pruning_lock(store):
             folder.path.mkdir(parents=True)
@@ -106,7 +107,7 @@ def _holding(store: Store, folder: AuditFolder) -> Iterator[None]:
 
 
 def record_faults(folder: AuditFolder) -> Iterator[Fault]:
-    """Of the file that says how an attempt began, or failed. In format 1 it has no checksum."""
+    """Yields any fault in the file that records an attempt. In format 1 it has no checksum."""
     try:
         with folder.attempt.open("rb") as file:
             table = pq.ParquetFile(file).read(use_threads=False)
@@ -119,7 +120,7 @@ def record_faults(folder: AuditFolder) -> Iterator[Fault]:
 
 
 def report_faults(folder: AuditFolder) -> Iterator[Fault]:
-    """A report may be absent, and in format 1 it has no checksum."""
+    """Yields any fault in the HTML report. It may be absent, and in format 1 has no checksum."""
     if folder.report.exists() and folder.report_checksum.exists():
         try:
             if folder.report_checksum.read_bytes()[:64] != file_digest(folder.report).encode():
@@ -129,12 +130,13 @@ def report_faults(folder: AuditFolder) -> Iterator[Fault]:
 
 
 def claim(store: Store, folder: AuditFolder, outputs: Iterable[Path]) -> None:
-    """Keep these cache folders from `prune`. Call it before looking for them."""
+    """Protects these cache folders from `prune`. Call it before checking whether they exist."""
     with pruning_lock(store), folder.uses.open("a") as uses:
         uses.writelines(f"{output.name}\n" for output in outputs)
 
 
 def is_running(folder: AuditFolder) -> bool:
+    """Returns whether a live process holds the lock of an attempt or a lease."""
     if not folder.lock.exists():
         return False
     try:
@@ -148,4 +150,5 @@ def is_running(folder: AuditFolder) -> bool:
 
 
 def pruning_lock(store: Store) -> FileLock:
+    """Returns the lock that keeps pruning apart from the creation of attempts and claims."""
     return FileLock(store.root / ".prune.lock")

@@ -1,4 +1,4 @@
-"""Stage outputs: immutable folders, each named by a hash of what determines it."""
+"""Keeps stage outputs as immutable folders, each named by its cache key."""
 
 import shutil
 from collections.abc import Iterator
@@ -12,15 +12,15 @@ from woe_lib.store.manifests import faults, write_manifest
 
 
 def checksums_match(output: Path) -> bool:
-    """Whether `output` exists, was made under that name, and every file in it is unchanged."""
+    """Returns whether `output` exists, was made under that name, and has no changed file."""
     return next(faults(output, output.name), None) is None
 
 
 @contextmanager
 def creating(output: Path) -> Iterator[Path]:
-    """Yield an empty folder that becomes `output` if the block succeeds.
+    """Yields an empty folder that becomes `output` if the block succeeds.
 
-    A damaged `output` is replaced. A whole one, which another audit has just written, is kept.
+    A damaged `output` is replaced. An intact one, which another audit has just written, is kept.
     """
     draft, damaged = temporary_name(output), temporary_name(output)
     draft.mkdir(parents=True)

@@ -1,4 +1,4 @@
-"""The two ways in which anything leaves a store."""
+"""Removes things from a store: `forget` removes an audit, and `prune` unused cache folders."""
 
 import json
 import re
@@ -21,14 +21,17 @@ _OWN = re.compile(rf"[a-z]+-[0-9a-f]{{32}}|[0-9a-f]{{16}}|{AUDIT_ID}|\..+\.[0-9a
 
 
 def forgettable(store: Store, audit_id: str) -> AuditFolder:
-    """An attempt, or a signed audit whose folder was lost, so that the log can say so."""
+    """Returns the folder of an audit to forget. Raises InputError if the id is unknown.
+
+    A signed audit whose folder was lost is accepted, so that the log can record its removal.
+    """
     last = {entry.audit_id: entry.decision for entry in read_log(store).entries}
     signed = last.get(audit_id, "forgotten") != "forgotten"
     return store.located(audit_id) if signed else store.folder(audit_id)
 
 
 def forget(store: Store, folder: AuditFolder, *, by: str, note: str | None = None) -> None:
-    """Remove one attempt, and log that. What it used stays in the cache until the next `prune`."""
+    """Removes one attempt, and logs that. Its cache folders stay until the next `prune`."""
     audit_id, by = folder.audit_id, checked_text("by", by)
     note = "" if note is None else checked_text("note", note)
     if is_running(folder):
@@ -57,7 +60,7 @@ def forget(store: Store, folder: AuditFolder, *, by: str, note: str | None = Non
 
 
 def prune(store: Store, *, dry_run: bool) -> dict[Path, int]:
-    """Remove what no finished or running audit uses. Returns the bytes in each path."""
+    """Removes what no completed or running audit uses. Returns the bytes in each such path."""
     if not store.exists:
         return {}
     with pruning_lock(store):
@@ -69,7 +72,7 @@ def prune(store: Store, *, dry_run: bool) -> dict[Path, int]:
 
 
 def _recorded(folder: AuditFolder, column: str) -> str | None:
-    """What an attempt said of itself when it began."""
+    """Returns a column of an attempt's own record, or None if the record is damaged."""
     if next(record_faults(folder), None):
         return None
     return str(read_table(folder.attempt, [column])[0][0])
@@ -124,7 +127,7 @@ def _unused(store: Store) -> list[Path]:
 
 
 def _remove(path: Path) -> None:
-    """Rename first, so that a reader finds all of it or none, even after a power cut."""
+    """Renames a folder and then deletes it, so no reader finds half, even after a power cut."""
     hidden = path if path.name.startswith(".") else path.rename(temporary_name(path))
     sync_folder(path.parent)
     shutil.rmtree(hidden)

@@ -1,4 +1,4 @@
-"""A file of the store that is not as it was written, and what to do about it."""
+"""Describes a file of the store that is not as it was written, and what to do about it."""
 
 import errno
 from dataclasses import dataclass
@@ -6,17 +6,17 @@ from pathlib import Path
 
 from woe_lib.errors import InputError
 
-# Arrow's own errors have no number. Any other is the system's trouble, and may pass.
+# The errno values that blame the file. Arrow's errors have none. Others may be transient.
 _OF_THE_FILE = (None, errno.ENOENT, errno.EIO, errno.EACCES, errno.EISDIR, errno.ENOTDIR)
 
 
 class DamagedError(InputError):
-    """What was asked for needs a damaged file."""
+    """A file that is needed is missing, unreadable or changed."""
 
 
 @dataclass(frozen=True)
 class Fault:
-    """`problem` completes a sentence that starts with the path."""
+    """What is wrong with one file. `problem` completes a sentence that starts with the path."""
 
     path: Path
     problem: str = "has changed since it was written"
@@ -27,7 +27,7 @@ class Fault:
 
 @dataclass(frozen=True)
 class Damage:
-    """`audit_id` is the audit that needs the file, or None for the sign-off log."""
+    """A fault and its remedy. `audit_id` is the audit affected, or None for the sign-off log."""
 
     audit_id: str | None
     fault: Fault
@@ -40,7 +40,7 @@ class Damage:
 
 
 def unreadable(path: Path, error: Exception) -> Fault:
-    """The fault that `error` shows in a file. Raises it again if the file is not to blame."""
+    """Returns the fault that `error` shows in a file. Re-raises it if the file is not to blame."""
     number = getattr(error, "errno", None)
     if isinstance(error, MemoryError) or number not in _OF_THE_FILE:
         raise error
@@ -51,12 +51,13 @@ def unreadable(path: Path, error: Exception) -> Fault:
 
 
 def of_own_file(audit_id: str, fault: Fault) -> Damage:
-    """Nothing can rebuild an audit's own tables."""
+    """Returns the damage from a fault in an audit's own files, which nothing can rebuild."""
     remedy = f"Restore it from a backup, or give up that audit with `woe forget {audit_id}`."
     return Damage(audit_id, fault, remedy)
 
 
 def of_cached_file(audit_id: str, fault: Fault) -> Damage:
+    """Returns the damage from a fault in a cached file, which a rerun can rebuild."""
     remedy = (
         "Its verdicts and evidence do not depend on it. Restore it from a backup, run that audit "
         f"again on the same inputs, or give the audit up with `woe forget {audit_id}`."

@@ -1,4 +1,4 @@
-"""The result of a connection's last query as a terminal table, CSV or JSON."""
+"""Writes the result of a connection's last query as a terminal table, CSV or JSON."""
 
 import csv
 import json
@@ -23,6 +23,7 @@ _FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 def write_table(result: DuckDBPyConnection, out: TextIO) -> None:
+    """Writes the first lines of a result as a table, and says so if there are more."""
     lines = result.fetchmany(_MOST_TABLE_LINES + 1)
     print_table(_names(result), lines[:_MOST_TABLE_LINES], out)
     if len(lines) > _MOST_TABLE_LINES:
@@ -30,6 +31,7 @@ def write_table(result: DuckDBPyConnection, out: TextIO) -> None:
 
 
 def print_table(names: Sequence[str], lines: Sequence[tuple[Any, ...]], out: TextIO) -> None:
+    """Prints lines under their column names, with numbers aligned to the right."""
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for at, name in enumerate(names):
         numeric = any(type(line[at]) in (int, float, Decimal) for line in lines)
@@ -43,13 +45,14 @@ def print_table(names: Sequence[str], lines: Sequence[tuple[Any, ...]], out: Tex
 
 
 def write_csv(result: DuckDBPyConnection, out: TextIO) -> None:
+    """Writes a result as CSV, escaping text that a spreadsheet would run as a formula."""
     writer = csv.writer(out)
     writer.writerow(map(_cell, _names(result)))
     writer.writerows(map(_cell, line) for line in _lines(result))
 
 
 def write_json(result: DuckDBPyConnection, out: TextIO) -> None:
-    """An array of objects. JSON has no infinity, so those are the strings "+inf" and "-inf"."""
+    """Writes a result as an array of objects. Infinities become the strings "+inf" and "-inf"."""
     names = _names(result)
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise InputError(f"the result repeats the column {listed(repeated)}. Rename it with AS.")
@@ -77,7 +80,7 @@ def _lines(result: DuckDBPyConnection) -> Iterator[tuple[Any, ...]]:
 
 
 def _plain(value: Any) -> Any:
-    """`value` in the types that strict JSON has."""
+    """Returns `value` in the types that strict JSON has."""
     if isinstance(value, dict):
         return {str(key): _plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):

@@ -8,12 +8,12 @@ from pathlib import Path
 
 
 def temporary_name(path: Path) -> Path:
-    """A sibling that no reader's pattern matches."""
+    """Returns a unique hidden path beside `path`, which no reader's pattern matches."""
     return path.with_name(f".{path.name}.{uuid.uuid4().hex[:12]}.tmp")
 
 
 def flush(path: Path) -> None:
-    """Put a file, or all that is below a folder, on the disk, so that a rename cannot outrun it."""
+    """Syncs a file, or all that is in a folder, to disk. Call it before renaming into place."""
     for each in [path, *path.rglob("*")]:
         if each.is_file():
             with each.open("rb+") as file:
@@ -23,7 +23,7 @@ def flush(path: Path) -> None:
 
 
 def sync_folder(folder: Path) -> None:
-    """Put a folder's names on the disk. Until then, a power cut can undo a rename in it."""
+    """Syncs a folder's entries to disk. Until then, a power cut can undo a rename in it."""
     if os.name == "posix":
         descriptor = os.open(folder, os.O_RDONLY)
         try:
@@ -34,7 +34,7 @@ def sync_folder(folder: Path) -> None:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Yield a temporary path that takes the place of `path` if the block succeeds."""
+    """Yields a temporary path that atomically replaces `path` if the block succeeds."""
     temporary = temporary_name(path)
     try:
         yield temporary

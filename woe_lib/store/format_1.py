@@ -1,4 +1,4 @@
-"""How audits that were stored in format 1 differ from today's. They are read where they lie.
+"""Describes how audits stored in format 1 differ from today's. They are read in place.
 
 Such an audit has no checksums and fewer tables. It has one model, which its `parts` do not name.
 Its attributions are in blocks that each hold all the runs of some rows, and not in tiles.

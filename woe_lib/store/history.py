@@ -1,4 +1,4 @@
-"""The attempts in a store, in the order of a history: by `as_of`, then by when they ran."""
+"""Lists the attempts in a store in history order: by `as_of`, then by when they ran."""
 
 from dataclasses import replace
 from datetime import timedelta

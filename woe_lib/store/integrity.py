@@ -1,4 +1,4 @@
-"""Whether an audit's own files are as they were written."""
+"""Checks whether an audit's own files are as they were written."""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -19,8 +19,10 @@ from woe_lib.store.verified import Verified, distrust
 
 @dataclass
 class Survey:
-    """whole: the completed audits that can be served, with the names of their files.
-    recorded: the others, if the record of their attempt is whole.
+    """A store's attempts, sorted by state.
+
+    whole: the completed audits that are intact, with the names of their files.
+    recorded: the others, if the record of their attempt is intact.
     stopped: those that did not complete and are not running.
     """
 
@@ -31,7 +33,7 @@ class Survey:
 
 
 def survey(folders: Iterable[AuditFolder], verified: Verified) -> Survey:
-    """Sort audits by their state. Files that were whole before, and look it, are not read again."""
+    """Returns the attempts sorted by state. Files verified before are read only if they changed."""
     found = Survey()
     for folder in folders:
         # In this order, an audit that finishes meanwhile is never taken for a dead one.
@@ -58,14 +60,17 @@ def survey(folders: Iterable[AuditFolder], verified: Verified) -> Survey:
 
 
 def require_whole(store: Store, folder: AuditFolder) -> None:
-    """Read every table of a completed audit, and refuse it if one is damaged."""
+    """Reads every table of a completed audit, and raises DamagedError if one is damaged."""
     for fault in result_faults(folder):
         distrust(store.root)
         raise DamagedError(of_own_file(folder.audit_id, fault).message)
 
 
 def result_faults(folder: AuditFolder, *, quick: bool = False) -> Iterator[Fault]:
-    """Format 1 has no checksums, so its tables are decoded, or with `quick` only opened."""
+    """Yields the faults in a completed audit's tables.
+
+    Format 1 has no checksums, so its tables are decoded, or with `quick` mostly just opened.
+    """
     if folder.format == 1:
         for name in format_1.RESULT_TABLES:
             yield from _decoding_faults(folder.table(name), quick and name not in _READ_FOR_ALL)
@@ -79,7 +84,7 @@ def result_faults(folder: AuditFolder, *, quick: bool = False) -> Iterator[Fault
 
 
 def lost_results(folder: AuditFolder) -> Fault | None:
-    """Only a completed audit is given a report."""
+    """Returns a fault if an audit has a report, which proves it completed, but no results."""
     lost = folder.report.exists() and not folder.completed
     return Fault(folder.results / MANIFEST, "is missing") if lost else None
 

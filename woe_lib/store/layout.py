@@ -1,4 +1,4 @@
-"""Where things are in a store. docs/store.md describes each file."""
+"""Defines where things are in a store. docs/store.md describes each file."""
 
 import json
 import os
@@ -19,11 +19,13 @@ AUDIT_ID = r"\d{8}-\d{6}-[0-9a-f]{6}"
 
 @dataclass(frozen=True)
 class Store:
+    """The folder that keeps the audits, the cache and the sign-off log."""
+
     root: Path
 
     @classmethod
     def open(cls, folder: str | os.PathLike[str] | None = None) -> Self:
-        """The store at `folder`, else $WOE_STORE, else ./woe-store. Writes nothing."""
+        """Returns the store at `folder`, else $WOE_STORE, else ./woe-store. Writes nothing."""
         root = Path(folder or os.environ.get("WOE_STORE") or "woe-store").expanduser().absolute()
         if root.exists() and not root.is_dir():
             raise InputError(f"the store {root} is a file. Give a folder.")
@@ -37,7 +39,7 @@ class Store:
         return self._format_file.exists()
 
     def create(self) -> Self:
-        """Make the store if it is not there yet."""
+        """Creates the store if it is not there yet, and returns it."""
         try:
             self.audits.mkdir(parents=True, exist_ok=True)
             self.cache.mkdir(exist_ok=True)
@@ -51,7 +53,7 @@ class Store:
         return self
 
     def mark_format(self) -> None:
-        """Before an audit is written, so that an earlier release refuses what it cannot read."""
+        """Records the current format, so that an earlier release refuses what it cannot read."""
         if not self.exists or self._check_format() < FORMAT:
             with replacing(self._format_file) as draft:
                 draft.write_text(json.dumps({"format": FORMAT}) + "\n")
@@ -69,16 +71,17 @@ class Store:
         return self.root / "signoffs"
 
     def folders(self) -> list["AuditFolder"]:
-        """Every attempt, in order of id."""
+        """Returns the folder of every attempt, in order of id."""
         names = sorted(path.name for path in self.audits.glob("*"))
         found = (self.located(name) for name in names if re.fullmatch(AUDIT_ID, name))
         return [folder for folder in found if folder.exists]
 
     def leases(self) -> list["AuditFolder"]:
+        """Returns the temporary folders of work that uses the cache but is not an audit."""
         return [AuditFolder(path) for path in sorted(self.root.glob("leases/*"))]
 
     def folder(self, audit_id: str) -> "AuditFolder":
-        """The attempt with an id that a user gave."""
+        """Returns the attempt with an id that a user gave. Raises InputError if there is none."""
         if re.fullmatch(AUDIT_ID, audit_id) and (folder := self.located(audit_id)).exists:
             return folder
         raise InputError(
@@ -87,7 +90,7 @@ class Store:
         )
 
     def located(self, audit_id: str) -> "AuditFolder":
-        """Where the attempt belongs, for an id that the store itself gave."""
+        """Returns an attempt's folder without any check, for an id that the store itself gave."""
         return AuditFolder(self.audits / audit_id)
 
     @property
@@ -111,6 +114,8 @@ class Store:
 
 @dataclass(frozen=True)
 class AuditFolder:
+    """The paths inside the folder of one attempt at an audit, or of one lease."""
+
     path: Path
 
     @property
@@ -119,7 +124,7 @@ class AuditFolder:
 
     @property
     def started_at(self) -> datetime:
-        """To the second, from the id."""
+        """When the attempt started, to the second, as its id records it."""
         return datetime.strptime(self.audit_id[:15], "%Y%m%d-%H%M%S").replace(tzinfo=UTC)
 
     @property
@@ -136,6 +141,7 @@ class AuditFolder:
 
     @property
     def uses(self) -> Path:
+        """The file that lists the cache folders that it has claimed."""
         return self.path / "uses.txt"
 
     @cached_property
@@ -156,7 +162,7 @@ class AuditFolder:
 
     @property
     def format(self) -> int:
-        """Of a completed audit. Earlier formats are read where they lie."""
+        """The store format in which a completed audit was written."""
         # Two signs, so that an audit that lost its manifest does not pass for one that had none.
         signs = (self.results / MANIFEST, self.table("tile_rows"))
         return FORMAT if any(sign.exists() for sign in signs) else 1

@@ -1,4 +1,4 @@
-"""The sign-off log: lines that are only ever added, each sealed with a hash of all before it.
+"""Keeps the sign-off log, an append-only file in which each line's hash covers all before it.
 
 A chain alone cannot show that its last lines were removed. So `head.json` says how far it reached,
 and each audit's manifest keeps the hash that was last when the audit completed.
@@ -24,7 +24,7 @@ DECISIONS = ("approve", "reject", "exception")
 
 @dataclass(frozen=True, kw_only=True)
 class Signoff:
-    """`results` is a hash of the tables that were signed. `hash` seals the line."""
+    """One log line. `results` is the signed tables' checksum, and `hash` chains it to the last."""
 
     audit_id: str
     name: str | None
@@ -45,13 +45,14 @@ _LINE = TypeAdapter(Signoff)
 
 @dataclass(frozen=True)
 class Log:
-    """`entries` are oldest first, and end where the `damage` begins."""
+    """The sign-off log. `entries` are oldest first, and end where any `damage` begins."""
 
     entries: list[Signoff]
     damage: Damage | None = None
 
     @property
     def head(self) -> str | None:
+        """The hash of the last entry, or None if the log is empty."""
         return self.entries[-1].hash if self.entries else None
 
     def last_decision(self, audit_id: str) -> Signoff | None:
@@ -60,7 +61,7 @@ class Log:
         return next((entry for entry in own if entry.decision in DECISIONS), None)
 
     def exceptions(self, name: str, today: date | None = None) -> list[Signoff]:
-        """Those in force. A damaged log grants none, since it may have lost a withdrawal."""
+        """Returns a name's exceptions in force. A damaged log has none, as it may lack a reject."""
         granted: dict[object, Signoff] = {}
         for entry in () if self.damage else self.entries:
             if entry.name == name and entry.decision == "exception":
@@ -72,10 +73,11 @@ class Log:
 
 
 def read_log(store: Store) -> Log:
+    """Returns the sign-off log with its hash chain verified. Damage is returned, not raised."""
     entries: list[Signoff] = []
     path = head = _head(store)
     try:
-        # The head first: it is written last, so the log is never behind it.
+        # Read head.json first: it is written last, so the log is never behind it.
         count, last = 0, None
         if head.exists():
             reached = json.loads(head.read_bytes())
@@ -101,7 +103,7 @@ def read_log(store: Store) -> Log:
 
 @contextmanager
 def appending(store: Store) -> Iterator[Log]:
-    """The log as it stands, while nobody else can add to it."""
+    """Locks the log and yields it. Raises DamagedError if it is damaged."""
     store.signoffs.mkdir(exist_ok=True)
     sync_folder(store.root)
     with FileLock(store.signoffs / ".lock"):
@@ -111,7 +113,7 @@ def appending(store: Store) -> Iterator[Log]:
 
 
 def append(store: Store, log: Log, entry: Signoff) -> Signoff:
-    """Inside `appending`. One rename adds the whole line, so that a kill cannot tear it."""
+    """Adds an entry atomically, and returns it with its hash. Call it inside `appending`."""
     path = log_file(store)
     if not _head(store).exists():
         _write_head(store, log)
@@ -126,10 +128,12 @@ def append(store: Store, log: Log, entry: Signoff) -> Signoff:
 
 
 def log_file(store: Store) -> Path:
+    """Returns the path of the sign-off log."""
     return store.signoffs / "log.jsonl"
 
 
 def log_damage(store: Store, fault: Fault) -> Damage:
+    """Returns the damage from a fault in the sign-off log, with its remedy."""
     remedy = (
         f"Restore {store.signoffs} from a backup, or rename it to {store.signoffs.name}-damaged "
         "to begin a new log."

@@ -1,4 +1,4 @@
-"""A folder's list of checksums, which also names the audit or cache key that they belong to."""
+"""Writes and checks a folder's manifest: its files' checksums, and its audit id or cache key."""
 
 import json
 from collections.abc import Iterable, Iterator
@@ -12,12 +12,13 @@ MANIFEST = "manifest.json"
 
 
 def write_manifest(draft: Path, key: str, **facts: Any) -> None:
-    """List the files in `draft`, which will be known as `key`."""
+    """Writes the checksums of the files in `draft`, a folder that will be known as `key`."""
     content = {"key": key, **facts, "files": file_digests(draft)}
     (draft / MANIFEST).write_text(json.dumps(content | {"checksum": digest(content)}))
 
 
 def read_manifest(folder: Path, key: str) -> dict[str, Any] | Fault:
+    """Returns a folder's manifest, or a `Fault` if it is damaged or belongs to another key."""
     path = folder / MANIFEST
     try:
         content = dict(json.loads(path.read_bytes()))
@@ -32,7 +33,7 @@ def read_manifest(folder: Path, key: str) -> dict[str, Any] | Fault:
 
 
 def faults(folder: Path, key: str, names: Iterable[str] | None = None) -> Iterator[Fault]:
-    """Read the files with these `names`, by default all that the manifest lists."""
+    """Yields a fault for each named file that fails its checksum. By default all are checked."""
     manifest = read_manifest(folder, key)
     if isinstance(manifest, Fault):
         yield manifest

@@ -1,4 +1,4 @@
-"""Reading while another process removes audits. Readers take no lock, so they try again."""
+"""Lets a reader, which takes no lock, try again when another process removes an audit."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -11,7 +11,7 @@ ResultT = TypeVar("ResultT")
 
 
 def retry_if_audit_deleted(store: Store, read: Callable[[], ResultT]) -> ResultT:
-    """Repeat `read` if it failed while an audit was forgotten.
+    """Returns `read()`, and repeats the call if it failed while an audit was being forgotten.
 
     It is also repeated once if it was the first to find some damage, since the history then
     leaves that audit out.

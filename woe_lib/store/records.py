@@ -1,4 +1,4 @@
-"""Typed lines of the tables that describe an audit. docs/sql.md says what each column holds.
+"""Gives types to the lines that describe an audit. docs/sql.md says what each column holds.
 
 A column that an earlier release did not write is None, unless `of` says otherwise.
 """

@@ -1,4 +1,4 @@
-"""The columns of every stored table. A new table or column is NULL in audits that lack it."""
+"""Defines, writes and reads the stored tables. A new column is NULL in audits that lack it."""
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -55,7 +55,7 @@ _RESULTS = {
         ("own_model", FLAG),
     ],
     "parts": columns_of(TEXT, "kind explainer series folder"),
-    # Which cells of which tile are a row's runs: see `Cells` in tiles.py.
+    # Which cells of which tile are a row's runs: see `TileSlice` in tiles.py.
     "tile_rows": [
         *columns_of(TEXT, "explainer row_id tile"),
         *columns_of(WHOLE, "place first_run stop_run run_offset"),
@@ -141,7 +141,7 @@ SCHEMAS = RESULTS | SHARED
 
 
 def table_in_schema(name: str, columns: Mapping[str, Any], length: int) -> pa.Table:
-    """Columns in the schema of `name`. A scalar is repeated. NaN and absent columns are NULL."""
+    """Returns a table in the schema `name`. Scalars repeat. NaN and absent columns are NULL."""
     schema = SCHEMAS[name]
     _check_names(name, columns)
     arrays = []
@@ -155,7 +155,7 @@ def table_in_schema(name: str, columns: Mapping[str, Any], length: int) -> pa.Ta
 
 
 def write_lines(path: Path, name: str, lines: Iterable[Mapping[str, Any]]) -> None:
-    """Write a small table from one mapping per line."""
+    """Writes a small table from one mapping per line."""
     lines = list(lines)
     names = {key for line in lines for key in line}
     columns = {key: [line.get(key) for line in lines] for key in names}
@@ -163,7 +163,7 @@ def write_lines(path: Path, name: str, lines: Iterable[Mapping[str, Any]]) -> No
 
 
 def write_tables(path: Path, name: str, tables: Iterable[pa.Table]) -> None:
-    """Write tables one after another, holding one at a time."""
+    """Writes tables one after another into one Parquet file, holding one in memory at a time."""
     schema = SCHEMAS[name]
     # A dictionary only slows the writing of floats, which seldom repeat.
     repeating = [f.name for f in schema if f.type not in (REAL, REALS)]
@@ -177,9 +177,10 @@ def write_tables(path: Path, name: str, tables: Iterable[pa.Table]) -> None:
 
 
 def read_table(path: Path, columns: list[str] | None = None) -> pa.Table:
-    """One file. Of the `columns` asked for, those that it was written without are NULL.
+    """Returns the table in one Parquet file. Requested `columns` that it lacks are NULL.
 
-    An audit's own table is first held to its checksum. One in the cache was when it was claimed.
+    An audit's own table is first checked against its checksum, and raises DamagedError if it fails.
+    A table in the cache was checked when it was claimed.
     """
     audit = AuditFolder(path.parent.parent)
     if path.parent != audit.results:
@@ -208,12 +209,12 @@ def _read(path: Path, columns: list[str] | None) -> pa.Table:
 
 
 def lists_of(matrix: Any) -> pa.Array:
-    """Each line of a float matrix as a list."""
+    """Returns an Arrow array with each line of a float matrix as a list."""
     return pa.FixedSizeListArray.from_arrays(matrix.ravel(), matrix.shape[1]).cast(REALS)
 
 
 def matrix_of(lists: pa.ChunkedArray) -> Any:
-    """The reverse of `lists_of`."""
+    """Returns an Arrow column of equally long lists as a matrix. It reverses `lists_of`."""
     return lists.combine_chunks().flatten().to_numpy().reshape(len(lists), -1)
 
 
@@ -223,7 +224,7 @@ def _check_names(name: str, columns: Mapping[str, Any]) -> None:
 
 
 def lines_of(files: list[Path], columns: list[str], **wanted: str) -> pa.Table:
-    """The lines of `files` that have the `wanted` values."""
+    """Returns some columns of the lines in `files` that have the `wanted` values."""
     chosen = pc.scalar(True)
     for column, value in wanted.items():
         chosen &= pc.field(column) == value

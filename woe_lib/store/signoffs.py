@@ -1,4 +1,4 @@
-"""Decisions on audits, and the failures that an exception lets through the gate."""
+"""Records decisions on audits, and finds the failures that an exception lets through the gate."""
 
 import unicodedata
 from collections.abc import Iterable
@@ -27,7 +27,7 @@ def sign(
     explainer: str | None = None,
     hypothesis: str | None = None,
 ) -> Signoff:
-    """Add a decision to the log. An exception lasts through the day `until`, in UTC."""
+    """Adds a decision to the log and returns it. An exception lasts through `until`, in UTC."""
     if decision not in DECISIONS:
         raise InputError(f'the decision "{decision}" is unknown. {suggest(decision, DECISIONS)}')
     folder, now = store.folder(audit_id), datetime.now(UTC)
@@ -61,7 +61,7 @@ def sign(
 
 
 def covering(exceptions: Iterable[Signoff], finding: Finding) -> Signoff | None:
-    """The exception that covers a finding, if any."""
+    """Returns the exception that covers a finding, or None."""
     own = (
         each
         for each in exceptions
@@ -73,19 +73,22 @@ def covering(exceptions: Iterable[Signoff], finding: Finding) -> Signoff | None:
 
 
 def uncovered(exceptions: list[Signoff], findings: Iterable[Finding]) -> list[Finding]:
+    """Returns the failures that count towards the verdict and that no exception covers."""
     return [f for f in findings if f.gate and f.status == "fail" and not covering(exceptions, f)]
 
 
 def blocking(store: Store, name: str, findings: Iterable[Finding]) -> list[Finding]:
-    """The failures that close the gate today: those that count, and have no exception."""
+    """Returns the failures that close the gate today: those that count and have no exception."""
     return uncovered(read_log(store).exceptions(name), findings)
 
 
 def results_digest(folder: AuditFolder) -> str:
+    """Returns one checksum over all of an audit's result tables."""
     return digest({file.name: file_digest(file) for file in folder.results.glob("[!.]*.parquet")})
 
 
 def checked_text(field: str, text: str) -> str:
+    """Returns a `by` or `note` stripped. Raises InputError if it is empty, too long or invalid."""
     if not (text := text.strip()):
         wanted = "who decided" if field == "by" else "why"
         raise InputError(f"`{field}` is empty. Say {wanted}: the log keeps it for good.")

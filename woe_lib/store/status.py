@@ -1,4 +1,4 @@
-"""Where each audit name stands: its latest verdict, its sign-off, and when it is next due."""
+"""Reports each audit name's latest verdict, its sign-off, and when it is next due."""
 
 from collections import defaultdict
 from contextlib import suppress
@@ -22,7 +22,7 @@ _TREND = 12
 
 @dataclass(frozen=True, kw_only=True)
 class AuditStatus:
-    """The first fields are of the name's latest audit, or of its latest attempt if none completed.
+    """The status of a name, from its latest audit, or its latest attempt if none completed.
 
     verdict: None if none completed, and "damaged" if the latest is.
     age_days: since the day that it is about.
@@ -53,7 +53,7 @@ class AuditStatus:
 
 
 def standings(store: Store, now: datetime | None = None) -> list[AuditStatus]:
-    """A line for each name, with what needs attention first."""
+    """Returns the status of each audit name, with those that need attention first."""
     moment = (now or datetime.now(UTC)).astimezone(UTC)
 
     def read() -> list[AuditStatus]:
@@ -67,6 +67,7 @@ def standings(store: Store, now: datetime | None = None) -> list[AuditStatus]:
 
 
 def overdue(store: Store, now: datetime | None = None) -> list[AuditStatus]:
+    """Returns the status of each audit name that has missed its schedule."""
     return [standing for standing in standings(store, now) if standing.overdue]
 
 

@@ -1,4 +1,4 @@
-"""One completed audit, as pages, replay, drift and sign-offs read it from the store."""
+"""Reads one completed audit from the store, for pages, replay, drift and sign-offs."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
@@ -23,7 +23,7 @@ from woe_lib.store.tiles import TILE_VALUES, TileSlice, read_cells
 
 @dataclass(frozen=True)
 class StoredAudit:
-    """Reads each of the audit's tables when it is first needed, and holds it to its checksum."""
+    """A completed audit. Each table is read, and its checksum verified, when first needed."""
 
     store: Store
     folder: AuditFolder

@@ -1,4 +1,4 @@
-"""Tiles of rows by runs as files, and the runs of some rows as one block."""
+"""Writes tiles of rows by runs as files, and reads the runs of some rows back as one block."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -19,11 +19,11 @@ _BY_ROW = ["class_label", "prediction", "deterministic"]
 
 @dataclass(frozen=True, eq=False)
 class TileSlice:
-    """What an audit takes from the tile in `folder`. The arrays have a line per row taken.
+    """The part of the tile in `folder` that an audit uses. Arrays have one item per row used.
 
-    rows: positions among the audit's rows, rising.
+    rows: the rows' positions in the audit, ascending.
     places: their positions in the tile.
-    first, stop: the audit's runs that they get from it. In the tile these lie `offset` further on.
+    first, stop: the range of runs that each row gets. Run n is at n + `offset` in the tile.
     """
 
     folder: Path
@@ -34,10 +34,12 @@ class TileSlice:
     offset: int
 
     def overlaps(self, part: slice) -> bool:
+        """Returns whether any of its rows is in `part`."""
         return bool(np.ptp(np.searchsorted(self.rows, (part.start, part.stop))))
 
 
 def write_tile(folder: Path, name: str, block: RunArray, seeds: list[int] | None) -> None:
+    """Writes a block of runs into `folder` as the tile `name`, with a line per row and run."""
     rows, runs, width = block.values.shape
     row, changed = np.repeat(np.arange(rows), runs), block.decision_changed
     labels = [None if label is None else str(label) for label in block.class_labels]
@@ -56,7 +58,7 @@ def write_tile(folder: Path, name: str, block: RunArray, seeds: list[int] | None
 
 
 def read_cells(tiles: Sequence[TileSlice], part: slice) -> RunArray:
-    """The audit's rows in `part`, from tiles that cover them. One tile is in memory at a time."""
+    """Returns the runs of the rows in `part`, from tiles that cover them, read one at a time."""
     height, block = part.stop - part.start, None
     taken = [slice(*np.searchsorted(cells.rows, (part.start, part.stop))) for cells in tiles]
     most = max(int(cells.stop[some].max()) for cells, some in zip(tiles, taken, strict=True))

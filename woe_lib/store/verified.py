@@ -1,7 +1,7 @@
-"""Remembering which files were found whole, so that connecting need not read the whole store.
+"""Remembers which files passed their checksums, so that connecting need not read them all.
 
-A file is known by its path, size, inode and change time, which no program can write without
-moving. Decay on the disk moves none of them: whatever finds that calls `distrust`.
+A file is identified by its path, size, inode and change time, and any write changes that time. Disk
+corruption changes none of them, so code that finds corruption calls `distrust`.
 """
 
 import hashlib
@@ -22,13 +22,15 @@ _unsaved: defaultdict[Path, set[str]] = defaultdict(set)
 
 
 class Verified:
+    """The stamps of files that have passed their checksums: those `known`, and `new` ones."""
+
     def __init__(self, known: set[str]) -> None:
         self.known, self.new = known, set[str]()
 
     def fault(
         self, files: Iterable[str | Path], faults: Callable[[], Iterator[Fault]]
     ) -> Fault | None:
-        """The first of `faults`, which is not called if `files` are as they were when whole."""
+        """Returns the first of `faults()`, or None. Skips the call for files verified already."""
         stamp = _stamp(files)
         if stamp in self.known:
             return None
@@ -40,6 +42,7 @@ class Verified:
 
 @contextmanager
 def remembering(root: Path) -> Iterator[Verified]:
+    """Yields a store's record of verified files, and saves any additions when the block ends."""
     known = set(_unsaved[root])
     with suppress(OSError):
         known.update((root / _FILE).read_text("ascii", "replace").split())
@@ -55,6 +58,7 @@ def remembering(root: Path) -> Iterator[Verified]:
 
 
 def distrust(root: Path) -> None:
+    """Discards a store's record of verified files, so that all are checked again."""
     _unsaved.pop(root, None)
     with suppress(OSError):
         (root / _FILE).unlink()

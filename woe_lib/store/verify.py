@@ -1,4 +1,4 @@
-"""Reading every file that an audit needs, and the sign-off log."""
+"""Verifies every file that an audit needs, and the sign-off log."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -18,7 +18,9 @@ from woe_lib.store.verified import distrust
 
 @dataclass(frozen=True)
 class Verification:
-    """unproven: the audits of format 1, whose tables can be decoded but have no checksums.
+    """What verifying a store found.
+
+    unproven: the audits of format 1, whose tables can be decoded but have no checksums.
     set_aside: earlier logs, which are not checked.
     """
 
@@ -30,6 +32,7 @@ class Verification:
 
 
 def verify(store: Store) -> Verification:
+    """Checks every audit's files and the sign-off log, and returns what it found."""
     return retry_if_audit_deleted(store, lambda: _verify(store))
 
 
@@ -72,7 +75,7 @@ def _own_faults(folder: AuditFolder) -> Iterator[Fault]:
 
 
 def _spare_damage(folder: AuditFolder) -> Iterator[Damage]:
-    """In the files that a completed audit can do without."""
+    """Yields the damage in files that a completed audit can do without."""
     for fault in record_faults(folder) if folder.attempt.exists() else ():
         yield Damage(
             folder.audit_id, fault, "Remove it: the audit completed, and needs it no more."
@@ -85,7 +88,7 @@ def _spare_damage(folder: AuditFolder) -> Iterator[Damage]:
 def _lost_lines(
     store: Store, log: Log, completed: list[AuditFolder], begun_again: bool
 ) -> Iterator[Damage]:
-    """Each audit is a witness to the line that was last when it completed."""
+    """Yields damage if the log lacks the line that was its last when some audit completed."""
     known = {None, *(entry.hash for entry in log.entries)}
     for folder in completed:
         manifest = read_manifest(folder.results, folder.audit_id)

@@ -1,4 +1,4 @@
-"""The DuckDB views of a store."""
+"""Builds the DuckDB views of a store."""
 
 import glob
 import json
@@ -35,7 +35,7 @@ _OFFLINE = {"autoinstall_known_extensions": False, "autoload_known_extensions": 
 
 
 def connect(store: str | os.PathLike[str] | None = None) -> duckdb.DuckDBPyConnection:
-    """An in-memory DuckDB connection with the views of a store.
+    """Returns an in-memory DuckDB connection with the views of a store.
 
     `store` defaults to $WOE_STORE, else ./woe-store. The views show the audits that were there
     at the time of the call. A damaged one is left out and logged, and `audits` says why.
@@ -45,7 +45,7 @@ def connect(store: str | os.PathLike[str] | None = None) -> duckdb.DuckDBPyConne
 
 
 def connect_to(store: Store, folders: list[AuditFolder]) -> duckdb.DuckDBPyConnection:
-    """The views over some of a store's audits. Damage is logged."""
+    """Returns a connection with views over some of a store's audits. Damage is logged."""
     statements, damage = view_statements(store, folders)
     for each in damage:
         _log.warning("%s", each.message)
@@ -53,18 +53,18 @@ def connect_to(store: Store, folders: list[AuditFolder]) -> duckdb.DuckDBPyConne
 
 
 def connect_audit(store: Store, folder: AuditFolder) -> duckdb.DuckDBPyConnection:
-    """The views over one completed audit, whose tables are all checked afresh."""
+    """Returns a connection with views over one completed audit, after verifying its tables."""
     require_whole(store, folder)
     return connect_to(store, [folder])
 
 
 def connect_to_audits(found: Survey) -> duckdb.DuckDBPyConnection:
-    """The view `audits` alone, which opens one small file of each attempt."""
+    """Returns a connection with only the view `audits`, which opens one small file per attempt."""
     return database(_statements(_attempts(found) | {"audits": queries("views")["audits"]}))
 
 
 def view_statements(store: Store, folders: list[AuditFolder]) -> tuple[list[str], list[Damage]]:
-    """The SQL that makes the views in any DuckDB, and the damage that they go around."""
+    """Returns the SQL that makes the views in any DuckDB, and the damage that they leave out."""
     with remembering(store.root) as verified:
         found = survey(folders, verified)
         shared, lost = _shared(store, found, verified)
@@ -77,6 +77,7 @@ def view_statements(store: Store, folders: list[AuditFolder]) -> tuple[list[str]
 
 
 def database(statements: Iterable[str] = ()) -> duckdb.DuckDBPyConnection:
+    """Returns an in-memory, offline DuckDB connection in UTC, after running `statements` on it."""
     connection = duckdb.connect(config=dict(_OFFLINE))
     connection.execute("set timezone = 'UTC'; set enable_progress_bar = false")
     for statement in statements:
@@ -91,7 +92,7 @@ def _statements(views: dict[str, str]) -> list[str]:
 
 
 def _attempts(found: Survey) -> dict[str, str]:
-    """What the view `audits` is made of."""
+    """Returns the queries, by view name, that the view `audits` is built on."""
     records = [str(folder.attempt) for folder in found.recorded]
     recorded = set(found.recorded)
     nameless = _literal(
@@ -115,7 +116,7 @@ def _attempts(found: Survey) -> dict[str, str]:
 
 
 def _tables(found: Survey, name: str, but: Iterable[str] = ()) -> list[list[str]]:
-    """The files of one table, a list for each format."""
+    """Returns the files of one table, as one list for each store format."""
     file, left_out = f"{name}.parquet", set(but)
     by_format: dict[bool, list[str]] = {}
     for folder, names in found.whole.items():
@@ -126,7 +127,7 @@ def _tables(found: Survey, name: str, but: Iterable[str] = ()) -> list[list[str]
 
 
 def _shared(store: Store, found: Survey, verified: Verified) -> tuple[dict[str, str], list[Damage]]:
-    """The tables in the cache, and those that point to them.
+    """Returns queries for the tables in the cache and those that point to them, and any damage.
 
     An audit that has lost one file of a kind is given none of that kind, since sums over the rest
     would be wrong.
@@ -159,7 +160,7 @@ def _shared(store: Store, found: Survey, verified: Verified) -> tuple[dict[str, 
 
 
 def _scan(name: str, groups: list[list[str]]) -> str:
-    """The files of a group have the same columns. Those that a group lacks are NULL."""
+    """Returns a query over groups of files with equal columns. Columns a group lacks are NULL."""
     nulls = ", ".join(f'null::{_sql_types()[f.type]} as "{f.name}"' for f in SCHEMAS[name])
     scans = (_read(paths) for paths in groups if paths)
     return "\nunion all by name\n".join([f"select {nulls} where false", *scans])
@@ -171,7 +172,7 @@ def _read(paths: list[str], mixed: bool = False) -> str:
 
 
 def _literal(columns: Mapping[str, str], lines: Iterable[Mapping[str, Any]]) -> str:
-    """A few lines inside the statement itself. As JSON, any text stays text."""
+    """Returns a query that holds a few lines inline. They go as JSON, so any text is safe."""
     text = json.dumps([{key: line[key] for key in columns} for line in lines], default=str)
     shape = json.dumps([columns])
     return f"select unnest(from_json_strict({_quoted(text)}, {_quoted(shape)}), recursive := true)"

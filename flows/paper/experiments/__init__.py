@@ -1,4 +1,4 @@
-"""The experiments, in the paper's order. Each module has its audits and its claims."""
+"""Lists the experiments in the paper's order. Each module has its audits and its claims."""
 
 from woe_lib.flows.paper.experiments import ground_truth, runs, stability, titanic, variance
 

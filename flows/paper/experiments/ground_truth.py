@@ -1,4 +1,4 @@
-"""Section 5.2: the explainer against the data's true features, and against the model's.
+"""Reproduces section 5.2, which compares reasons with the true features and with the model's.
 
 Both references have three features and so one prior, which makes agreement order them as WoE
 does. The rules use agreement because it can be averaged over all rows.
@@ -19,6 +19,7 @@ _MARGIN = 0.05
 
 
 def cases(setup: Setup, split: int) -> Iterator[Case]:
+    """Yields an audit for each noise level. The one at `SWEPT_NOISE` also sweeps kernel widths."""
     for noise in setup.sizes.noises:
         table = keep(known_truth(noise, split), setup.folder, f"truth-{noise:g}-seed-{split}")
         widths = setup.sizes.widths if noise == SWEPT_NOISE else ()
@@ -36,11 +37,12 @@ def cases(setup: Setup, split: int) -> Iterator[Case]:
 
 
 def width_sweep(evidence: pd.DataFrame) -> pd.DataFrame:
+    """Returns the evidence from the sweep over LIME's kernel width."""
     return evidence[(evidence.level == SWEPT_NOISE) & evidence.width.notna()]
 
 
 def _lead(evidence: pd.DataFrame, along: str) -> pd.Series:
-    """Mean agreement with the truth, less that with the model."""
+    """Returns the mean agreement with the truth minus that with the model, by `along`."""
     means = evidence.pivot_table("agreement", along, "hypothesis")
     return means["truth"] - means["model"]
 
@@ -50,22 +52,26 @@ def _lead_by_noise(evidence: pd.DataFrame, explainer: str) -> pd.Series:
 
 
 def model_ahead(explainer: str, evidence: pd.DataFrame) -> Iterator[ClaimCheck]:
+    """Checks that at low noise the explainer agrees more with the model than with the truth."""
     lead = _lead_by_noise(evidence, explainer).loc[:_LOW].mean()
     yield ClaimCheck(lead < -_MARGIN, (lead,))
 
 
 def truth_ahead(evidence: pd.DataFrame) -> Iterator[ClaimCheck]:
+    """Checks that at medium noise LIME agrees more with the truth than with the model."""
     leads = _lead_by_noise(evidence, "LIME")
     lead = leads[(leads.index > _LOW) & (leads.index < _HIGH)].mean()
     yield ClaimCheck(lead > _MARGIN, (lead,))
 
 
 def converged(explainer: str, evidence: pd.DataFrame) -> Iterator[ClaimCheck]:
+    """Checks that at high noise the explainer agrees about equally with both references."""
     gap = _lead_by_noise(evidence, explainer).loc[_HIGH:].abs().max()
     yield ClaimCheck(gap <= _MARGIN, (gap,))
 
 
 def narrow_kernel_closes(evidence: pd.DataFrame) -> Iterator[ClaimCheck]:
+    """Checks that LIME's narrowest kernel more than halves the gap between the two references."""
     leads = _lead(width_sweep(evidence), "width")
     usual, narrowest = leads.loc[1.0], leads.iloc[0]
     yield ClaimCheck(usual > _MARGIN and abs(narrowest) < usual / 2, (usual, narrowest))

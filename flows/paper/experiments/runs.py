@@ -1,4 +1,4 @@
-"""The end of section 5.4: how WoE depends on the number of runs."""
+"""Reproduces the end of section 5.4, on how WoE depends on the number of runs, N."""
 
 from collections.abc import Iterator
 
@@ -15,6 +15,7 @@ _LARGEST_DISTANCE = 0.3
 
 
 def cases(setup: Setup, split: int) -> Iterator[Case]:
+    """Yields an audit of Diabetes for each number of runs."""
     for runs in setup.sizes.run_counts if setup.has(DIABETES) else ():
         spec = {
             "data": setup.section(DIABETES),
@@ -27,18 +28,20 @@ def cases(setup: Setup, split: int) -> Iterator[Case]:
 
 
 def variation(evidence: pd.DataFrame) -> pd.Series:
-    """The coefficient of variation across N of each row that has two or more finite values."""
+    """Returns the coefficient of variation across N of each row with two or more finite WoE."""
     by_row = evidence[np.isfinite(evidence.woe)].groupby(["split", "row_id"]).woe
     return (by_row.std(ddof=0) / by_row.mean().abs())[by_row.size() > 1]
 
 
 def densities_overlap(evidence: pd.DataFrame) -> Iterator[ClaimCheck]:
+    """Checks that the distribution of finite WoE at every N is close to that at the largest."""
     *others, most = (woe for _, woe in evidence.groupby("level").woe)
     distance = np.max([compare_finite(woe, most)[0] for woe in others])
     yield ClaimCheck(distance <= _LARGEST_DISTANCE, (distance,))
 
 
 def little_variation(evidence: pd.DataFrame) -> Iterator[ClaimCheck]:
+    """Checks that most rows' WoE has a small coefficient of variation across N."""
     small = variation(evidence) <= SMALL_VARIATION
     holds = len(small) > 0 and (small.mean() >= 0.8 or fits(small.sum(), len(small), 40))
     yield ClaimCheck(holds, (small.mean(),))

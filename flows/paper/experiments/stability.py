@@ -1,4 +1,4 @@
-"""Section 5.3: each explainer against its own mean, on four data sets."""
+"""Reproduces section 5.3, which compares each explainer with its own mean on four data sets."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -28,6 +28,7 @@ TABLE_1 = {"LIME": _PAPER_LIME, KERNEL: _PAPER_SHAP, PERMUTATION: _PAPER_SHAP}
 
 
 def cases(setup: Setup, split: int) -> Iterator[Case]:
+    """Yields an audit for each data set that the user supplied."""
     explainers = {"LIME": LIME, KERNEL: KERNEL_SHAP, PERMUTATION: {"method": "permutation_shap"}}
     for dataset in filter(setup.has, DATASETS):
         spec = {
@@ -40,12 +41,12 @@ def cases(setup: Setup, split: int) -> Iterator[Case]:
 
 
 def _woe(evidence: pd.DataFrame, explainer: str) -> dict[str, pd.Series]:
-    """By data set."""
+    """Returns the explainer's WoE values, by data set."""
     return dict(list(evidence[evidence.explainer == explainer].groupby("subject", sort=False).woe))
 
 
 def distances_from_table(evidence: pd.DataFrame) -> dict[str, float]:
-    """For each SHAP, the rows of 50 by which it misses a cell of Table 1, on average."""
+    """Returns each SHAP method's mean distance from a cell of Table 1, in rows out of 50."""
 
     def misses(explainer: str) -> Iterator[float]:
         for _, split in evidence.groupby("split"):
@@ -59,6 +60,7 @@ def distances_from_table(evidence: pd.DataFrame) -> dict[str, float]:
 
 
 def fits_table(explainer: str, evidence: pd.DataFrame) -> Iterator[ClaimCheck]:
+    """Checks, for each data set, that the counts of rows at +inf and -inf fit Table 1."""
     for dataset, woe in _woe(evidence, explainer).items():
         counts = plus_infinite(woe), minus_infinite(woe)
         pairs = zip(counts, TABLE_1[explainer][dataset], strict=True)
@@ -66,6 +68,7 @@ def fits_table(explainer: str, evidence: pd.DataFrame) -> Iterator[ClaimCheck]:
 
 
 def shap_steadier(evidence: pd.DataFrame) -> Iterator[ClaimCheck]:
+    """Checks, for each data set, that Kernel SHAP has more rows at +inf than LIME."""
     lime = _woe(evidence, "LIME")
     for dataset, shap in _woe(evidence, KERNEL).items():
         counts = plus_infinite(shap), plus_infinite(lime[dataset])
@@ -73,6 +76,7 @@ def shap_steadier(evidence: pd.DataFrame) -> Iterator[ClaimCheck]:
 
 
 def mostly_positive(evidence: pd.DataFrame) -> Iterator[ClaimCheck]:
+    """Checks, for each data set, that LIME and Kernel SHAP have positive WoE on 80% of rows."""
     shap = _woe(evidence, KERNEL)
     for dataset, lime in _woe(evidence, "LIME").items():
         counts = (lime > 0).sum(), (shap[dataset] > 0).sum()
@@ -80,6 +84,7 @@ def mostly_positive(evidence: pd.DataFrame) -> Iterator[ClaimCheck]:
 
 
 def alike_when_finite(evidence: pd.DataFrame) -> Iterator[ClaimCheck]:
+    """Checks that LIME's and Kernel SHAP's finite WoE do not differ, on Heart and on Mobile."""
     shap = _woe(evidence, KERNEL)
     for dataset, lime in _woe(evidence, "LIME").items():
         if dataset in (HEART.name, MOBILE.name):
@@ -88,6 +93,7 @@ def alike_when_finite(evidence: pd.DataFrame) -> Iterator[ClaimCheck]:
 
 
 def mobile_lowest(evidence: pd.DataFrame) -> Iterator[ClaimCheck]:
+    """Checks that LIME's median WoE is lowest on Mobile, if all four data sets are there."""
     medians = {dataset: median(woe) for dataset, woe in _woe(evidence, "LIME").items()}
     if len(medians) == len(DATASETS):
         mobile = medians.pop(MOBILE.name)

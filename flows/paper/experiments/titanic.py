@@ -1,4 +1,4 @@
-"""Section 5.1: are sex and class the two reasons for a passenger's fate?"""
+"""Reproduces section 5.1, which asks whether sex and class explain a passenger's fate."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -13,6 +13,7 @@ from woe_lib.flows.paper.measures import finite, fits, plus_infinite
 
 
 def cases(setup: Setup, split: int) -> Iterator[Case]:
+    """Yields the one audit of Titanic, if the user supplied its file."""
     if setup.has(TITANIC):
         spec = {
             "data": setup.section(TITANIC),
@@ -24,21 +25,25 @@ def cases(setup: Setup, split: int) -> Iterator[Case]:
 
 
 def always_matching(explainer: str, paper: int, evidence: pd.DataFrame) -> Iterator[ClaimCheck]:
+    """Checks that the explainer's count of rows at +inf fits the count in the `paper`."""
     woe = evidence.woe[evidence.explainer == explainer]
     yield ClaimCheck(fits(plus_infinite(woe), len(woe), paper), (plus_infinite(woe),))
 
 
 def lime_positive(evidence: pd.DataFrame) -> Iterator[ClaimCheck]:
+    """Checks that LIME's WoE is positive on every row."""
     positive = evidence.woe[evidence.explainer == "LIME"] > 0
     yield ClaimCheck(positive.all(), (positive.sum(),))
 
 
 def shap_deterministic(evidence: pd.DataFrame) -> Iterator[ClaimCheck]:
+    """Checks that no row has a finite WoE under SHAP."""
     count = len(finite(evidence.woe[evidence.explainer == "SHAP"]))
     yield ClaimCheck(count == 0, (count,))
 
 
 def separate_regions(evidence: pd.DataFrame) -> Iterator[ClaimCheck]:
+    """Checks, for each explainer, that the rows at +inf cluster on the PCA map."""
     for explainer, rows in evidence.groupby("explainer"):
         points, always = rows[["pca_1", "pca_2"]].to_numpy(), (rows.woe == np.inf).to_numpy()
         distances = np.linalg.norm(points[:, None] - points, axis=-1)

@@ -1,4 +1,4 @@
-"""Section 5.4: less variable attributions give a higher WoE."""
+"""Reproduces section 5.4, which claims that less variable attributions give a higher WoE."""
 
 from collections.abc import Iterator
 
@@ -15,6 +15,7 @@ _LEAST_CORRELATION = 0.8
 
 
 def cases(setup: Setup, split: int) -> Iterator[Case]:
+    """Yields an audit of LIME's sample sizes for each model, and one for each synthetic level."""
     sizes = setup.sizes
     for subject, kind in MODELS.items() if setup.has(DIABETES) else ():
         spec = {
@@ -32,10 +33,12 @@ def cases(setup: Setup, split: int) -> Iterator[Case]:
 
 
 def by_model(evidence: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
+    """Yields each model's name and its evidence, leaving out the synthetic explainer."""
     yield from evidence[evidence.subject != SYNTHETIC].groupby("subject", sort=False)
 
 
 def woe_rises(evidence: pd.DataFrame) -> Iterator[ClaimCheck]:
+    """Checks, for each model, that the mean finite WoE rises with LIME's samples."""
     for model, rows in by_model(evidence):
         means = rows.groupby("samples").woe.agg(finite_mean).reset_index()
         correlation = means.corr("spearman").iloc[0, 1]
@@ -43,18 +46,21 @@ def woe_rises(evidence: pd.DataFrame) -> Iterator[ClaimCheck]:
 
 
 def minus_falls(evidence: pd.DataFrame) -> Iterator[ClaimCheck]:
+    """Checks, for each model, that the most samples leave fewer rows at -inf than the fewest."""
     for model, rows in by_model(evidence):
         fewest, *_, most = rows.groupby("samples").woe.agg(minus_infinite)
         yield ClaimCheck(most < fewest, (fewest, most), model)
 
 
 def plus_rises(evidence: pd.DataFrame) -> Iterator[ClaimCheck]:
+    """Checks, for each model, that the most samples put more rows at +inf than the fewest."""
     for model, rows in by_model(evidence):
         fewest, *_, most = rows.groupby("samples").woe.agg(plus_infinite)
         yield ClaimCheck(most > fewest, (fewest, most), model)
 
 
 def synthetic_rises(evidence: pd.DataFrame) -> Iterator[ClaimCheck]:
+    """Checks that the synthetic explainer's mean finite WoE rises as its noise falls."""
     means = evidence[evidence.subject == SYNTHETIC].groupby("level").woe.agg(finite_mean)
     yield ClaimCheck((means.diff().iloc[1:] > 0).all(), tuple(means))
 

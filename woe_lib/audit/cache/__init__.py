@@ -1,1 +1,1 @@
-"""How stages are cached: their keys, and the tiles that hold an explainer's runs."""
+"""Caches stages under keys, and an explainer's runs in tiles of rows by runs."""

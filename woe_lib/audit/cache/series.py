@@ -1,4 +1,4 @@
-"""A series is one set of an explainer's runs, which tiles in the cache cover."""
+"""Defines a series: one set of an explainer's runs, which the cache holds in tiles."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -22,10 +22,10 @@ _VERSION = 3
 
 @dataclass(frozen=True, eq=False)
 class Series:
-    """One set of runs, which tiles cover. `models` has the model of each run that names one.
+    """One set of an explainer's runs. `models` has the model of each run that names one.
 
-    `key` stands for all that determines a value but its row and its run. Imported runs have no
-    `setup`, and come from `data`.
+    `key` is a hash of all that determines an attribution, except its row and its run. Imported runs
+    have no `setup`, and come from `data`.
     """
 
     planned: PlannedExplainer
@@ -37,18 +37,20 @@ class Series:
     models: Mapping[str, ModelSource] = field(default_factory=dict)
 
     def row_keys(self) -> Keys:
+        """Returns each row's cache key: a content hash, or for imported runs its position."""
         if self.planned.model:
             return self.planned.model.row_keys()
         return np.arange(self.data.summary().rows, dtype="<u8").repeat(2).view(KEY)
 
     def made_from(self, cells: TileSlice) -> list[object]:
-        """The results of earlier stages that a tile depends on."""
+        """Returns the results of earlier stages that a tile depends on."""
         runs = self.runs[cells.first.min() : cells.stop.max()]
         refits = [self.models[run.model] for run in runs if run.model]
         return [self.planned if self.setup else self.data, *refits]
 
     @cached_property
     def run_keys(self) -> list[str]:
+        """Each run's cache key, in which a refit counts by its identity and not by its name."""
         return [
             digest(replace(run, model=run.model and self.models[run.model].identity))[:16]
             for run in self.runs

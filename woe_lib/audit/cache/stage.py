@@ -48,7 +48,7 @@ class Stage(ABC, Generic[ResultT]):
 
     @property
     def upstream(self) -> list[object]:
-        """The values that it was made from. Those that are results draw Prefect's edges."""
+        """The stage's inputs. Those that earlier tasks returned become edges in Prefect's graph."""
         return [getattr(self, each.name) for each in fields(self)]
 
     @abstractmethod
@@ -90,12 +90,12 @@ class CachedStage(Stage[ResultT]):
 
     @property
     def timeout(self) -> float | None:
-        """The seconds that one call may take, for the first model among the arguments."""
+        """The time-out in seconds for one call of the first model among the arguments, if any."""
         return next((options.timeout for options in _model_options(self)), None)
 
     @property
     def shared_libraries(self) -> tuple[str, ...]:
-        """The distributions whose versions must be ours if another machine computes it."""
+        """The distributions whose versions must match ours on a machine that computes it."""
         return self.libraries
 
 

@@ -1,4 +1,4 @@
-"""Covering a series with tiles of rows by runs: those that the cache has, and new ones."""
+"""Covers a series with tiles of rows by runs, and reuses the tiles that the cache has."""
 
 import json
 import math
@@ -29,7 +29,7 @@ _REFITS_TOGETHER = 5
 
 @dataclass(frozen=True, eq=False)
 class Tile:
-    """What one of an audit's series takes from a cache folder. `stored` if it was found there."""
+    """The part of one cache folder that a series uses. `stored` is true if it was cached before."""
 
     explainer: str
     role: Role
@@ -44,6 +44,7 @@ class Tile:
 
     @property
     def size(self) -> int:
+        """The number of explanations that it gives, each one run of one row."""
         return int((self.cells.stop - self.cells.first).sum())
 
     @property
@@ -56,9 +57,9 @@ class Tile:
 def cover(
     series: Series, wanted: Ints, cache: Path, claim: Callable[[Iterable[Path]], None]
 ) -> list[Tile]:
-    """Tiles that give each row its first `wanted` (row,) runs, once each.
+    """Returns tiles that hold each row's first `wanted` runs exactly once. `wanted` is (row,).
 
-    `claim` is told of a folder before it is trusted, so that nothing prunes it meanwhile.
+    `claim` is called on a cached folder before it is checked, so that nothing prunes it meanwhile.
     """
     keys, run_keys = series.row_keys(), series.run_keys
     distinct, of_row = np.unique(keys.view("S16"), return_inverse=True)
@@ -92,7 +93,7 @@ def cover(
 
 
 def read_block(tiles: Iterable[Tile], explainer: str, role: Role, part: slice) -> RunArray | None:
-    """The runs of some consecutive rows, or None if the explainer has none in that role."""
+    """Returns the runs of some consecutive rows, or None if the explainer has none in that role."""
     own = [
         t.cells
         for t in tiles
@@ -102,13 +103,13 @@ def read_block(tiles: Iterable[Tile], explainer: str, role: Role, part: slice) -
 
 
 def write_index(folder: Path, keys: Keys, run_keys: list[str]) -> None:
-    """Say what a tile holds, for later audits to find."""
+    """Writes the keys of a tile's rows and runs, so that later audits can find and reuse it."""
     np.save(folder / "rows.npy", keys)
     (folder / "runs.json").write_text(json.dumps(run_keys))
 
 
 class _Stored(NamedTuple):
-    """A tile that holds the series' runs from `first` up to `stop`, at `offset` further on."""
+    """A cached tile with runs `first` up to `stop` of a series. Run n is at n + `offset` in it."""
 
     folder: Path
     keys: Keys
@@ -140,7 +141,10 @@ def _stored(series: Series, run_keys: list[str], cache: Path) -> Iterator[_Store
 
 
 def _missing(series: Series, have: Ints, wanted: Ints) -> Iterator[tuple[Ints, int, int]]:
-    """Sized from the shape alone, so that neither timing nor workers can change a result."""
+    """Yields the rows, first run and stop of each tile that must be computed.
+
+    Sizes follow from the shape alone, so neither timing nor workers can change a result.
+    """
     features = len(series.data.summary().features)
     for first, stop in np.unique(np.c_[have, wanted][have < wanted], axis=0).tolist():
         rows = np.flatnonzero((have == first) & (wanted == stop))
@@ -151,7 +155,7 @@ def _missing(series: Series, have: Ints, wanted: Ints) -> Iterator[tuple[Ints, i
 
 
 def _shape(series: Series, rows: int, runs: int, features: int) -> tuple[int, int]:
-    """The rows and the runs of one tile."""
+    """Returns how many rows and how many runs go in one tile."""
     height, width = series.planned.plan.tile_rows, runs
     if series.models:
         # Each tile opens its runs' models anew, so it takes few of them and many rows.

@@ -1,1 +1,1 @@
-"""The stages of an audit, from loading the model to publishing the results."""
+"""Defines the stages of an audit, from loading the model to publishing the results."""

@@ -1,4 +1,4 @@
-"""Adding the rows up: verdicts with intervals, segments, and the measures beside WoE."""
+"""Aggregates the rows into verdicts with intervals, segments, and the measures beside WoE."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -66,7 +66,10 @@ class Totals:
 
 @dataclass(frozen=True)
 class Aggregate(CachedStage[Totals]):
-    """Adds the ranges up. `unused_features` has, by explainer, those that its model never uses."""
+    """Sums the ranges of rows into totals.
+
+    `unused_features` has, by explainer, the features that its model never uses.
+    """
 
     name = "aggregate"
     title = "Aggregating"
@@ -148,17 +151,17 @@ class Aggregate(CachedStage[Totals]):
 
 
 def explainer_shares(files: list[Path], explainer: str) -> Floats:
-    """(row, feature), from `shares` files."""
+    """Returns an explainer's attribution shares as (row, feature), from `shares` files."""
     return np.asarray(matrix_of(lines_of(files, ["shares"], explainer=explainer)["shares"]))
 
 
 def _joined(extracted: list[ExtractedSets], *name: str | int) -> Any:
-    """One array over all rows."""
+    """Returns one named array, concatenated over all the ranges of rows."""
     return np.concatenate([each.array(*name) for each in extracted])
 
 
 def _matched(extracted: list[ExtractedSets], explainer: int, hypothesis: int) -> Bools:
-    """(row, run), and false past a row's own count."""
+    """Returns which runs matched, as (row, run). It is false past a row's own number of runs."""
     parts = [each.array("matched", explainer, hypothesis) for each in extracted]
     most = max(part.shape[1] for part in parts)
     return np.concatenate([np.pad(part, [(0, 0), (0, most - part.shape[1])]) for part in parts])
@@ -167,7 +170,7 @@ def _matched(extracted: list[ExtractedSets], explainer: int, hypothesis: int) ->
 def _rows_selecting(
     unused: list[str] | None, grouping: Grouping, selected: Bools
 ) -> dict[str, int] | None:
-    """For each feature made only of unused columns, the number of rows that selected it."""
+    """Returns how many rows selected each feature that is made only of unused columns."""
     if unused is None:
         return None
     idle = set(unused)

@@ -29,9 +29,9 @@ from woe_lib.models.swap import fixed_rows, refuse_swap
 class ModelSummary:
     """What checking a model found.
 
-    values_key: stands for the model and its training data in the names of tiles.
+    values_key: the cache key of the model and its training data, which goes into tiles' names.
     predictions_hash: a hash of what it predicts for some training rows.
-    canary: those predictions themselves, for a model that can change unseen.
+    canary: those predictions themselves, for a model that can change without notice.
     exact_methods: the methods without sampling noise that can explain it.
     can_vary: the cheapest kind of `vary` that would be accepted for it.
     """
@@ -63,7 +63,7 @@ class CheckedModel:
 
     @property
     def source(self) -> ModelSource:
-        """The model's source. One that can change unseen is now known by what it predicts."""
+        """The model's source. One that can change without notice is keyed by its predictions."""
         source = self.on_data.model
         if source.can_change_unseen:
             return replace(source, fingerprint=self.summary.predictions_hash)
@@ -165,7 +165,7 @@ class CheckModel(CachedStage[CheckedModel]):
 def _can_vary(
     predictor: Predictor, source: ModelSource, data: Data
 ) -> Literal["input", "model"] | None:
-    """The cheapest kind of `vary` that would be accepted."""
+    """Returns the cheapest kind of `vary` that would be accepted, or None."""
     from woe_lib.models.refit import check_refittable
 
     if any(column.levels is None for column in predictor.encoding.columns):

@@ -1,4 +1,4 @@
-"""Extracting each run's set of features and weighing the runs, a range of rows at a time."""
+"""Extracts each run's set of features and weighs the runs, a range of rows at a time."""
 
 import math
 from collections.abc import Iterator
@@ -35,10 +35,10 @@ TRIED_ROWS = 1000
 
 @dataclass(frozen=True, eq=False)
 class RowRange:
-    """Some consecutive rows, and all but the runs that weighing them needs.
+    """Some consecutive rows, and everything needed to weigh them except their runs.
 
-    series: the same for every range of one audit.
-    weighings: each explainer's, in the spec's order.
+    series: a cache key that all the ranges of one audit share.
+    weighings: how each explainer is weighed, in the spec's order.
     stride: one row in this many gets a forecast.
     """
 
@@ -56,10 +56,11 @@ class RowRange:
 
 @dataclass(frozen=True)
 class ExtractedSets:
-    """One range's output: its `selections`, `evidence` and `shares`, and in arrays.npz what
-    `aggregate` adds up, by the positions of explainers and of each one's hypotheses.
+    """The cache folder with the output for one range of rows.
 
-    `tiles` are those that it read, and are left out past the first `TRIED_ROWS`.
+    It has the tables `selections`, `evidence` and `shares`. Its arrays.npz has what `Aggregate`
+    sums, named by the positions of explainers and of each one's hypotheses. `tiles` are the tiles
+    that were read, and are left out past the first `TRIED_ROWS` rows.
     """
 
     series: str
@@ -80,7 +81,7 @@ class ExtractedSets:
 def row_ranges(
     tiles: list[Tile], hypotheses: Hypotheses, weighings: dict[str, Weighing], data: Data
 ) -> Iterator[tuple[RowRange, list[Tile]]]:
-    """Each range with the tiles that it reads."""
+    """Yields each range of rows with the tiles that hold its runs."""
     ids = data.row_ids().tolist()
     series = cache_key(ExtractSets.version, tiles, data.summary().rows_key, hypotheses, weighings)[
         :32
@@ -218,14 +219,14 @@ def _shares(explainer: str, row_ids: list[str], observed: RunArray, grouping: Gr
 
 
 def _forecast(observed: RunArray, hypothesis: Hypothesis, given: Ints | None, some: slice) -> Any:
-    """(row, 2, factor): the forecast agreement, and the forecast verdict's position."""
+    """Returns (row, 2, factor): the forecast agreement, and the forecast verdict's index."""
     own = given[some] if given is not None and given.ndim == 2 else given
     forecast = forecast_block(observed.take(some), hypothesis, own)
     return np.stack([forecast.agreement, forecast.verdicts], axis=1)
 
 
 def _disagreement(blocks: list[RunArray], hypotheses: Hypotheses) -> dict[str, Any]:
-    """For each pair of explainers, (row, measure)."""
+    """Returns the disagreement of each pair of explainers, as (row, measure)."""
     arrays, values = {}, [block.values[:, : block.run_counts.min()] for block in blocks]
     for a, b in combinations_with_replacement(range(len(blocks)), 2):
         measures = disagreement_block(

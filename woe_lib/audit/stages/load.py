@@ -43,7 +43,7 @@ class LoadModel(Stage[ModelSource]):
 
 @dataclass(frozen=True)
 class _Survey:
-    """What a model turned out to be made of."""
+    """The libraries that a loaded model uses, and whether it runs code from outside its file."""
 
     libraries: tuple[str, ...]
     runs_outside_code: bool
@@ -59,7 +59,7 @@ class _CopyModel(CachedStage[ModelSource]):
     checksum: str
     file_name: str
     in_environment: bool
-    # The fields above are all of it that decides the copy and the survey.
+    # The fields above cover every part of the source that affects the copy and the survey.
     source: ModelSource = field(metadata=NOT_IN_KEY)
 
     @property

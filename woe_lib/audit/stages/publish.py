@@ -1,4 +1,4 @@
-"""Reaching the verdict, and publishing the audit in the store."""
+"""Reaches the verdict, and publishes the audit in the store."""
 
 import logging
 from collections.abc import Iterable, Iterator
@@ -138,7 +138,7 @@ def _stamped(files: list[Path], audit_id: str) -> Iterator[pa.Table]:
 
 
 def _parts(inputs: AuditInputs, measured: Measurements) -> Iterator[Line]:
-    """The cache folders that the views and `woe replay` read."""
+    """Yields a line of `parts` for each cache folder that the views and `woe replay` read."""
     yield {"kind": "data", "folder": measured.data.folder.name}
     for key, model in inputs.models.items():
         if model.file:

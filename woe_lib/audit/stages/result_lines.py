@@ -1,4 +1,4 @@
-"""The lines of the result tables, from what has been added up."""
+"""Builds the lines of the result tables from the aggregated rows."""
 
 from collections.abc import Iterator, Sequence
 
@@ -17,6 +17,7 @@ from woe_lib.store.schemas import Line, table_in_schema
 
 
 def terms(hypothesis: Hypothesis) -> Line:
+    """Returns the columns of `verdicts` that state a hypothesis and its thresholds."""
     return {
         "statement": hypothesis.describe(),
         "match": hypothesis.options.match,
@@ -28,6 +29,7 @@ def terms(hypothesis: Hypothesis) -> Line:
 
 
 def counts(summary: Summary) -> Line:
+    """Returns the columns of `verdicts` and `segments` that summarise a result."""
     copied = [
         "status",
         "plus_infinite",
@@ -52,6 +54,7 @@ def by_segment(
     hypothesis: Hypothesis,
     sample: Sample,
 ) -> Iterator[Line]:
+    """Yields a line of `segments` for each value of each segment column."""
     for segment, labels in segments.items():
         for value, group in labels.groupby(labels, dropna=False):
             rows = group.index.to_numpy()
@@ -60,6 +63,7 @@ def by_segment(
 
 
 def by_feature(features: Sequence[str], **measures: Floats) -> Iterator[Line]:
+    """Yields a line for each feature, with its value of each measure."""
     for at, feature in enumerate(features):
         yield {"feature": feature} | {name: values[at] for name, values in measures.items()}
 
@@ -67,6 +71,10 @@ def by_feature(features: Sequence[str], **measures: Floats) -> Iterator[Line]:
 def forecast(
     by_row: Floats, samples: int, summary: Summary, hypothesis: Hypothesis
 ) -> Iterator[Line]:
+    """Yields a line of `forecast` for each multiple of the samples that can be forecast.
+
+    `by_row` is (row, 2, factor): the forecast agreement, and the forecast verdict's index.
+    """
     applies = by_row[~np.isnan(by_row[:, 0, 0])]
     for at, factor in enumerate(FACTORS if len(applies) else ()):
         # Runs that cannot vary show nothing of the noise that fewer samples would bring, and
@@ -84,6 +92,7 @@ def forecast(
 
 
 def audited_rows(data: Data, segments: pd.DataFrame) -> pa.Table:
+    """Returns the table `audited_rows`: each row's id, segments and two principal components."""
     row_ids, plane = data.row_ids(), principal_plane(data.frame("rows"))
     rows, names = len(row_ids), list(segments.columns)
     labels = pa.MapArray.from_arrays(

@@ -116,6 +116,7 @@ class CompareRefits(CachedStage[list[Check]]):
 def fit(
     options: ModelOptions, training: pd.DataFrame, target: Any, categorical: list[str], seed: int
 ) -> Any:
+    """Returns a model of the kind that `options.train` names, fitted on the training data."""
     from woe_lib.models.training import train
 
     assert options.train is not None

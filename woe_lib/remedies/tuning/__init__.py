@@ -1,1 +1,1 @@
-"""The search for the change to a spec that makes its hypotheses pass."""
+"""Searches for the change to a spec that makes its hypotheses pass."""

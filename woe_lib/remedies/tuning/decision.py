@@ -1,4 +1,4 @@
-"""A finished search as a table of options and a decision in words."""
+"""Presents a finished search as a table of options and a decision in words."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -20,7 +20,11 @@ from woe_lib.spec.edits import Edit
 
 @dataclass(frozen=True)
 class OptionLine:
-    """One option. `supported` has a cell for each result, and `same` is None where not known."""
+    """One option in the table that `woe tune` prints.
+
+    `supported` has a cell for each result. `same` is how often a run gives today's usual reasons,
+    or None if that is not known.
+    """
 
     label: str
     supported: list[str]
@@ -31,7 +35,11 @@ class OptionLine:
 
 @dataclass(frozen=True)
 class Decision:
-    """`results` heads each line's `supported`. `passes` if all do once `edits` are made."""
+    """The outcome of tuning one family of explainers.
+
+    `results` has the headings for each line's `supported`. `passes` is true if all the results pass
+    once `edits` are made.
+    """
 
     explainers: list[str]
     results: list[str]
@@ -42,6 +50,7 @@ class Decision:
 
 
 def decision_of(search: Search) -> Decision:
+    """Returns the table, the sentences and the edits that a finished search comes to."""
     keys, chosen = search.keys, search.chosen
     lines = [_line(search, trial) for trial in search.trials.values()]
     if search.forecast:

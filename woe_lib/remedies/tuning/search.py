@@ -1,4 +1,4 @@
-"""Trying the options in order of preference, until one passes on fresh seeds too."""
+"""Tries the options in order of preference, until one also passes on fresh seeds."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -32,7 +32,7 @@ class UnrunBudget:
 
 @dataclass
 class Search:
-    """For one family of explainers.
+    """The search for one family of explainers, which differ only in `vary`.
 
     limit: the most seconds that a decision may take.
     trials, refused: by the option's label, in the order tried.
@@ -54,12 +54,13 @@ class Search:
 
     @property
     def keys(self) -> list[Key]:
-        """The family's results that count and were tested."""
+        """The keys of the family's results that count towards the verdict and were tested."""
         results = self.today.results
         own = (key for name in self.family for key in results if key[0] == name)
         return [key for key in own if results[key].summary.status != "skipped"]
 
     def decide(self) -> None:
+        """Runs the search, and sets `chosen` to the first option that is confirmed, if any is."""
         self.trials[self.today.option.label] = self.today
         for aim in self._aims():
             self.wanted = aim
@@ -82,7 +83,7 @@ class Search:
         return self.trials.get(label)
 
     def seconds(self, trial: Trial, factor: float = 1) -> float:
-        """For one decision at `factor` times the trial's budget, which need not have been run."""
+        """Returns the time to explain one decision at `factor` times the trial's budget."""
         planned = trial.measured.series[self.family[0]].planned
         sizes = budget_of(trial, self.family, self.wanted) if factor != 1 else {}
         own = planned.options.model_copy(update={k: round(v * factor) for k, v in sizes.items()})
@@ -91,10 +92,11 @@ class Search:
         return self._seconds[key]
 
     def too_slow(self, trial: Trial, factor: float = 1) -> bool:
+        """Returns whether `factor` times the trial's budget would exceed the time limit."""
         return self.limit is not None and self.seconds(trial, factor) > self.limit
 
     def _aims(self) -> Iterator[list[Key]]:
-        """All that can be mended, and failing that, what does not depend on a nudge or a refit."""
+        """Yields the sets of results to aim for: all that are curable, then the unvaried ones."""
         results = self.today.results
         # To shop for a method or a cut that hides a prohibited or a wrong reason is no cure.
         aim = [
@@ -141,7 +143,7 @@ class Search:
         return trial.passes(self.wanted)
 
     def _confirmed(self, trial: Trial) -> Trial | None:
-        """The trial as an audit would run it, if nothing speaks against it."""
+        """Returns the trial as an audit would run it, or None if it fails or is rejected."""
         label = trial.option.label
         if not self._passes(trial):
             return None

@@ -1,4 +1,4 @@
-"""How long one decision takes to explain, and how long a pass over the rows will."""
+"""Times the explanation of one decision, and estimates the time of a pass over the rows."""
 
 import time
 from dataclasses import dataclass
@@ -63,6 +63,7 @@ def pass_seconds(spec: Spec, planned: PlannedExplainer, rows: int) -> float:
 
 
 def duration(seconds: float) -> str:
+    """Returns a time as text with two significant digits, such as "40 ms" or "2.5 min"."""
     for unit, size in (("h", 3600), ("min", 60), ("s", 1)):
         if seconds >= size * (1 if unit == "s" else 2):
             return f"{float(f'{seconds / size:.2g}'):g} {unit}"

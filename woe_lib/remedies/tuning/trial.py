@@ -1,4 +1,4 @@
-"""A spec with some lines changed, and what the audit makes of it."""
+"""Defines an option, which is a set of edits to a spec, and a trial, which is its results."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -47,22 +47,23 @@ class Trial:
     reweighed: bool
 
     def short(self, keys: Iterable[Key]) -> list[HypothesisResult]:
+        """Returns the results among `keys` that fall short."""
         return [self.results[key] for key in keys if self.results[key].short]
 
     def passes(self, keys: Iterable[Key]) -> bool:
-        """None falls short, and one at least was tested."""
+        """Returns whether at least one of these results was tested, and all that were pass."""
         statuses = {self.results[key].summary.status for key in keys}
         return statuses - {"skipped"} == {"pass"}
 
     def supported(self, keys: Iterable[Key]) -> float:
-        """The least share of rows that is supported in any of these results."""
+        """Returns the lowest share of supported rows among these results."""
         summaries = (self.results[key].summary for key in keys)
         return min((1 - each.short / each.rows for each in summaries if each.rows), default=0)
 
     def same_reasons(self, today: "Trial", key: Key) -> float | None:
-        """How often a run gives a row the reasons that it usually gets today, in the first rows.
+        """Returns how often a run gives a row today's usual reasons, or None if not known.
 
-        A new group stands for its members.
+        Only the first range of rows is read. A new group counts as equal to any of its members.
         """
         if key[1] not in self.measured.hypotheses.by_name:
             return None

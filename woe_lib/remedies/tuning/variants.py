@@ -1,4 +1,4 @@
-"""A spec cut down to what one trial needs."""
+"""Cuts a spec down to what one trial needs."""
 
 from dataclasses import dataclass, replace
 
@@ -9,7 +9,7 @@ from woe_lib.spec.audit import Spec
 
 
 def narrowed(spec: Spec, family: list[str]) -> Spec:
-    """With only these explainers, their hypotheses, and the explainers that those refer to."""
+    """Returns the spec with only these explainers, their hypotheses, and what those refer to."""
     hypotheses = {
         key: each.model_copy(update={"explainers": own})
         for key, each in spec.hypotheses.items()
@@ -24,9 +24,9 @@ def narrowed(spec: Spec, family: list[str]) -> Spec:
 
 
 def restated(spec: Spec, data: Data) -> Hypotheses:
-    """The spec's hypotheses and groups, on data that was read under other groups.
+    """Returns the spec's hypotheses and groups, resolved on data that was read with other groups.
 
-    Those about the model's importances are left out, since a new group would need the model.
+    Hypotheses on the model's importances are left out, since a new group would need the model.
     """
     groups = read_groups(spec.data, data.summary().features)
     stated = state_hypotheses(spec, _Regrouped(data.folder, groups))
@@ -43,7 +43,10 @@ class _Regrouped(Data):
 
 
 def families(spec: Spec) -> list[list[str]]:
-    """Those that can be tuned, each with its unvaried member first. References come first."""
+    """Returns the tunable explainers, grouped into families that differ only in `vary`.
+
+    Each family has its unvaried member first. Families that a hypothesis refers to come first.
+    """
     found: dict[str, list[str]] = {}
     for name, options in spec.explainers.items():
         if name not in spec.imported:
