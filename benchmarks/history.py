@@ -15,7 +15,7 @@ from woe_lib.progress import Progress
 from woe_lib.spec.file import read_spec
 from woe_lib.sql import queries
 from woe_lib.store.layout import Store
-from woe_lib.store.status import standings
+from woe_lib.store.status import statuses
 from woe_lib.store.verify import verify
 from woe_lib.tasks.execution.pool import Pool
 from woe_lib.tasks.execution.session import Session
@@ -30,7 +30,7 @@ def line(spec: Path, store: Store) -> None:
     connected = time.perf_counter()
     connection.sql(queries("reports")["history"]).fetchall()
     times = [connected - began, time.perf_counter() - connected, cached]
-    for read in (standings, verify):
+    for read in (statuses, verify):
         began = time.perf_counter()
         read(store)
         times.append(time.perf_counter() - began)

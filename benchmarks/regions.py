@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 
 import woe_lib
-from woe_lib.analyses.regions.rules import CodedColumns
+from woe_lib.analyses.regions.rules import CodedColumn
 from woe_lib.arrays import Bools, Floats
-from woe_lib.stats.regions import MOST_REGIONS, candidate_regions, confirmed, within
+from woe_lib.stats.regions import MOST_REGIONS, adjusted_p_values, candidate_regions, within
 
 AUDITS, WEIGHED_AUDITS = 400, 100
 RUNS, SHARE = 50, 0.15
@@ -51,11 +51,11 @@ def rates(
         rng = np.random.default_rng([size, seed])
         rows = table.iloc[rng.choice(len(table), size, replace=False)]
         truth = planted(rows, rng)
-        columns = [CodedColumns.of(name, rows[name], categorical=False) for name in rows]
+        columns = [CodedColumn.of(name, rows[name], categorical=False) for name in rows]
         codes = np.column_stack([column.codes for column in columns])
         ordered = np.array([column.cuts is not None for column in columns])
         found = candidate_regions(codes, ordered, fall(np.where(truth, *chances), rng), seed)
-        kept = [*confirmed([contrast for _, contrast in found])][:MOST_REGIONS]
+        kept = [*adjusted_p_values([contrast for _, contrast in found])][:MOST_REGIONS]
         regions = [within(found[at][0], codes) for at in kept]
         close = any((each & truth).sum() >= (each | truth).sum() / 2 for each in regions)
         counts += [bool(regions), close]

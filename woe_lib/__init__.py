@@ -8,7 +8,7 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    pass
+    from woe_lib.api import *  # noqa: F403
 
 
 def __getattr__(name: str) -> Any:

@@ -6,12 +6,9 @@ class Progress:
 
     def start(self, title: str, total: int) -> None:
         """Begins a step that has `total` units of work."""
-        pass
 
     def advance(self, amount: int) -> None:
         """Records that `amount` more units of work are done."""
-        pass
 
     def note(self, text: str) -> None:
         """Shows a message to the user."""
-        pass

@@ -31,10 +31,10 @@ def status(
     from woe_lib.store.export import print_table
     from woe_lib.store.layout import Store
     from woe_lib.store.log import read_log
-    from woe_lib.store.status import standings
+    from woe_lib.store.status import statuses
 
     opened = Store.open(store)
-    if not (found := standings(opened)):
+    if not (found := statuses(opened)):
         empty = f"store {opened.root} has no audit. Run `woe audit SPEC`, or give another --store."
         if gate:
             raise InputError(f"the {empty}")

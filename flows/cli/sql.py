@@ -66,11 +66,10 @@ def sql(
     except duckdb.Error as error:
         advice = "\nIf that is a file of the store, try again, then `woe verify`."
         unread = isinstance(error, duckdb.IOException)
-        raise InputError(f"the query failed. {error}{advice * unread}") from error
+        raise InputError(f"the query failed. {error}{advice if unread else ''}") from error
 
 
 def _text_of(query: str) -> str:
-    pass
     from woe_lib.text_files import read_text
 
     reports, name = queries("reports"), query.replace("-", "_")
@@ -87,8 +86,6 @@ def _text_of(query: str) -> str:
 
 
 def _listing() -> str:
-    pass
-
     lines = []
     for kind, usage in (("reports", "woe sql NAME"), ("views", 'woe sql "from NAME"')):
         lines.append(f"{kind.capitalize()} ({usage})")

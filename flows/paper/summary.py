@@ -11,7 +11,7 @@ from woe_lib.text import counted
 def headline(results: list[Result]) -> str:
     """Returns a sentence that counts the claims by grade."""
     found = Counter(graded.result for result in results for graded in result.claims)
-    kinds = [REPRODUCED, PARTLY, NOT_REPRODUCED] + [SKIPPED] * (SKIPPED in found)
+    kinds = [REPRODUCED, PARTLY, NOT_REPRODUCED] + ([SKIPPED] if SKIPPED in found else [])
     return f"{counted(found.total(), 'claim')}: {', '.join(f'{found[k]} {k}' for k in kinds)}."
 
 

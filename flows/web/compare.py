@@ -10,7 +10,7 @@ from woe_lib.flows.web.site import Site
 from woe_lib.report.changes import spec_changes
 from woe_lib.report.queries import lines
 from woe_lib.sql import query
-from woe_lib.store.integrity import require_whole
+from woe_lib.store.integrity import require_undamaged
 from woe_lib.store.stored_audit import StoredAudit
 from woe_lib.store.views import connect_to
 
@@ -29,7 +29,7 @@ def compare(site: Site, request: Request, before: str, now: str) -> Response:
     first, second = site.audit(before), site.audit(now)
     folders, pair = [*dict.fromkeys((first.folder, second.folder))], {"before": before, "now": now}
     for folder in folders:
-        require_whole(site.store, folder)
+        require_undamaged(site.store, folder)
     with connect_to(site.store, folders) as views:
         checks = lines(views, query("page/changed_checks"), **pair)
         moves = lines(views, query("web/reason_moves"), most=_MOST_MOVES, **pair)

@@ -11,12 +11,12 @@ from woe_lib.flows.web.site import Site
 from woe_lib.report import words
 from woe_lib.store.log import read_log
 from woe_lib.store.signoffs import uncovered
-from woe_lib.store.status import AuditStatus, standings
+from woe_lib.store.status import AuditStatus, statuses
 
 
 def portfolio(site: Site, request: Request) -> Response:
     """Returns the page that lists every model, with those that need attention first."""
-    models = standings(site.store)
+    models = statuses(site.store)
     needs = {model.name: _needs(site, model) for model in models}
     page = site.page(
         "portfolio",

@@ -11,7 +11,7 @@ from woe_lib.errors import InputError
 from woe_lib.flows.web import addresses
 from woe_lib.report.page import embedded_report
 from woe_lib.store.history import attempts, completed_audits
-from woe_lib.store.integrity import require_whole
+from woe_lib.store.integrity import require_undamaged
 from woe_lib.store.layout import Store
 from woe_lib.store.log import read_log
 from woe_lib.store.records import AuditRecord
@@ -30,7 +30,7 @@ class Reports:
 
     def of(self, audit: AuditRecord) -> Markup:
         """Returns an audit's report, rendered again if anything that it shows may have changed."""
-        require_whole(self._store, self._store.located(audit.audit_id))
+        require_undamaged(self._store, self._store.located(audit.audit_id))
         return self._drawn(*self._key(audit))
 
     def prepare(self) -> None:

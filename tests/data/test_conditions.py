@@ -7,7 +7,7 @@ import pytest
 from support.tables import customers, load
 from woe_lib.checks.check import findings_of
 from woe_lib.data.columns.inputs import ModelInputs
-from woe_lib.data.imports import with_logged_runs
+from woe_lib.data.imported_runs import with_logged_runs
 from woe_lib.errors import InputError
 from woe_lib.spec.data import DataOptions
 

@@ -156,16 +156,16 @@ def test_what_is_no_environment_is_refused(tmp_path, given, said):
 
 
 def test_a_requirements_file_is_built_once_and_again_when_it_changes(tmp_path, monkeypatch):
-    from woe_lib.models.environment.build import built
+    from woe_lib.models.environment.build import build_environment
 
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     monkeypatch.setenv("UV_OFFLINE", "1")
     (tmp_path / "requirements.txt").write_text("-r base.txt\n")
     (tmp_path / "base.txt").write_text("")
-    python = built(tmp_path / "requirements.txt")
+    python = build_environment(tmp_path / "requirements.txt")
     (python.parent / "mark").touch()
-    assert built(tmp_path / "requirements.txt") == python
+    assert build_environment(tmp_path / "requirements.txt") == python
     assert (python.parent / "mark").exists()
     (tmp_path / "base.txt").write_text("scikit-learn==1.0.2\n")
     with pytest.raises(InputError, match=r"(?s)cannot be built from requirements.txt.*uv said"):
-        built(tmp_path / "requirements.txt")
+        build_environment(tmp_path / "requirements.txt")

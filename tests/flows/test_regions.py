@@ -7,11 +7,11 @@ import pytest
 from scipy.stats import fisher_exact
 
 from support.project import finding, loans
-from woe_lib.analyses.regions.rules import CodedColumns, rule_of, segment_condition
+from woe_lib.analyses.regions.rules import CodedColumn, rule_of, segment_condition
 from woe_lib.data.columns.segments import segment_labels
 from woe_lib.data.conditions import rows_meeting
 from woe_lib.data.text import as_text
-from woe_lib.stats.regions import GAP, Contrast, candidate_regions, confirmed
+from woe_lib.stats.regions import GAP, Contrast, adjusted_p_values, candidate_regions
 
 EXPLAINER = """
 import numpy as np, pandas as pd
@@ -106,7 +106,7 @@ def awkward(rows=300):
 @pytest.mark.parametrize("name", awkward())
 def test_a_rule_picks_exactly_the_rows_of_its_region(name):
     table = awkward()
-    column = CodedColumns.of(name, table[name], categorical=False)
+    column = CodedColumn.of(name, table[name], categorical=False)
     codes, used = np.arange(GAP + 1), np.unique(column.codes)
     middle = used[len(used) // 2]
     for side in (codes < middle, codes <= used[0], codes == middle, codes == GAP):
@@ -135,9 +135,11 @@ def test_noise_is_seldom_confirmed():
         found = candidate_regions(
             rng.integers(GAP, size=(200, 8)), ordered, rng.random(200) < 0.3, seed
         )
-        reports += bool(confirmed([contrast for _, contrast in found]))
+        reports += bool(adjusted_p_values([contrast for _, contrast in found]))
     assert reports <= 10
 
 
 def test_a_significant_trifle_is_not_a_region():
-    assert list(confirmed([Contrast(10**6, 41_000, 10**6, 40_000), Contrast(50, 30, 50, 5)])) == [1]
+    assert list(
+        adjusted_p_values([Contrast(10**6, 41_000, 10**6, 40_000), Contrast(50, 30, 50, 5)])
+    ) == [1]

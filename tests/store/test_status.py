@@ -74,7 +74,7 @@ def test_an_empty_store_passes_no_gate(logged):
 def test_an_audit_is_overdue_an_hour_after_its_time_unless_it_is_running(logged):
     logged.audit(schedule="0 6 * * *", timezone="Asia/Tokyo")
     store = Store(logged.store)
-    (standing,) = status.standings(store)
+    (standing,) = status.statuses(store)
     due, hour = standing.next_due, timedelta(hours=1)
     assert (due.hour, due.minute) == (21, 0) and 0 * hour < due - standing.started_at <= 24 * hour
     assert [len(status.overdue(store, due + n * hour)) for n in (1, 1.1)] == [0, 1]

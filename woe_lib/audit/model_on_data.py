@@ -13,10 +13,10 @@ from woe_lib.audit.cache.keys import cache_key
 from woe_lib.audit.data import Data
 from woe_lib.checks.check import Check
 from woe_lib.data.columns.encoding import Encoding
+from woe_lib.data.columns.spellings import Spellings
 from woe_lib.explainers.base import Problem
 from woe_lib.models.model import Model
 from woe_lib.models.predictor import Predictor
-from woe_lib.models.preparation import Spellings
 from woe_lib.models.selecting import prepare_on
 from woe_lib.models.sources import ModelSource
 

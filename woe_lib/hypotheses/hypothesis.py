@@ -5,7 +5,12 @@ from dataclasses import dataclass
 
 from woe_lib.errors import InputError, listed, suggest
 from woe_lib.hypotheses.groups import Grouping, group_features
-from woe_lib.spec.hypotheses import ColumnsReference, ExplainerReference, HypothesisOptions, Kind
+from woe_lib.spec.hypotheses import (
+    ColumnsReference,
+    ExplainerReference,
+    HypothesisOptions,
+    ReferenceKind,
+)
 from woe_lib.text import counted
 
 DEFAULT_TAU = 0.8
@@ -29,7 +34,7 @@ class Hypothesis:
 
     options: HypothesisOptions
     grouping: Grouping
-    kind: Kind
+    kind: ReferenceKind
     top_k: int | None
     tau: float | None
     named: tuple[int, ...]
@@ -201,7 +206,7 @@ def _rival(
 
 
 def _cut(
-    options: HypothesisOptions, kind: Kind, named: tuple[int, ...]
+    options: HypothesisOptions, kind: ReferenceKind, named: tuple[int, ...]
 ) -> tuple[int | None, float | None]:
     top_k, tau, reference = options.top_k, options.tau, options.reference
     if top_k is not None and tau is not None:
@@ -219,7 +224,11 @@ def _cut(
 
 
 def _check_match(
-    options: HypothesisOptions, kind: Kind, top_k: int | None, named: int, grouping: Grouping
+    options: HypothesisOptions,
+    kind: ReferenceKind,
+    top_k: int | None,
+    named: int,
+    grouping: Grouping,
 ) -> None:
     for key, match in (("ordered", "exact"), ("at_least", "any")):
         if getattr(options, key) and options.match != match:

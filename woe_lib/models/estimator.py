@@ -96,7 +96,7 @@ def as_floats(data: Any) -> Floats:
     return np.asarray(data, dtype=np.float64)
 
 
-def single(matrix: Floats) -> Floats:
+def to_single_precision(matrix: Floats) -> Floats:
     """Returns `matrix` rounded to single precision, but still as float64."""
     return matrix.astype(np.float32).astype(np.float64)
 

@@ -11,7 +11,7 @@ from woe_lib.data.columns.inputs import ModelInputs
 from woe_lib.errors import InputError
 from woe_lib.models.calls import as_outputs, class_labels, predicting
 from woe_lib.models.model import Model
-from woe_lib.models.outputs import probabilities
+from woe_lib.models.outputs import require_probabilities
 
 
 class FunctionModel(Model):
@@ -51,7 +51,7 @@ class FunctionModel(Model):
                 "It must return a column for every class each time."
             )
         if self.scale == "probability":
-            probabilities(outputs, columns=getattr(returned, "columns", ()))
+            require_probabilities(outputs, columns=getattr(returned, "columns", ()))
         return outputs
 
     def by_position(self) -> bool:

@@ -36,7 +36,7 @@ def probability_fault(outputs: Floats, *, one_vs_all: bool = False) -> str | Non
     return f"sum to {worst:.4g} in one row" if abs(worst - 1) > _SUM_SLACK else None
 
 
-def probabilities(
+def require_probabilities(
     outputs: Floats, *, one_vs_all: bool = False, columns: Sequence[object] = ()
 ) -> Floats:
     """Returns `outputs`. Raises ModelError unless they are in [0, 1] and each row sums to 1.

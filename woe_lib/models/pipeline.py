@@ -21,7 +21,7 @@ from woe_lib.models.levels import Levels, as_words
 from woe_lib.models.libraries import is_booster, library_of, wrap
 from woe_lib.models.lineage import ColumnOrigin, Columns, Lineage, branches
 from woe_lib.models.model import Columnwise, Linear, Model, Trees
-from woe_lib.models.outputs import probabilities
+from woe_lib.models.outputs import require_probabilities
 from woe_lib.models.wrappers import members, single_threaded, unwrap
 
 _PROBE_ROWS = 64
@@ -239,7 +239,7 @@ class PipelineModel(Model):
         with _calling():
             outputs = self._final.on_numbers(matrix)
         if self.scale == "probability":
-            probabilities(outputs, one_vs_all=self.one_vs_all)
+            require_probabilities(outputs, one_vs_all=self.one_vs_all)
         return outputs
 
 

@@ -9,7 +9,7 @@ from woe_lib.arrays import Floats, Ints
 from woe_lib.data.columns.encoding import Encoding
 from woe_lib.errors import InputError, suggest
 from woe_lib.models.model import Model
-from woe_lib.models.outputs import probabilities, require_finite
+from woe_lib.models.outputs import require_finite, require_probabilities
 from woe_lib.models.saved_versions import blaming_versions
 
 
@@ -30,7 +30,7 @@ class Predictor:
         with blaming_versions(model.saved_versions):
             outputs = require_finite(model.predict(frame))
             if model.scale == "probability":
-                probabilities(outputs, one_vs_all=model.one_vs_all)
+                require_probabilities(outputs, one_vs_all=model.one_vs_all)
         return outputs
 
     def labels(self, outputs: Ints) -> list[object]:

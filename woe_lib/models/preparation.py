@@ -14,11 +14,11 @@ import numpy as np
 import pandas as pd
 
 from woe_lib.arrays import Floats
+from woe_lib.data.columns.spellings import Spellings
 from woe_lib.errors import InputError
 from woe_lib.models.model import Columnwise, Linear, Model, Trees
 from woe_lib.models.saved_versions import blaming_versions
 
-Spellings = Mapping[str, Mapping[str, str]]
 Conversions = Mapping[str, Callable[[pd.Series], pd.Series]]
 
 _PROBE_ROWS = 100

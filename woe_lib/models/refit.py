@@ -11,6 +11,7 @@ import pandas as pd
 from scipy.optimize import linear_sum_assignment
 
 from woe_lib.arrays import Ints
+from woe_lib.data.columns.spellings import Spellings
 from woe_lib.errors import InputError, listed
 from woe_lib.models.calls import quoted
 from woe_lib.models.environment.model import InEnvironment, RemotePipeline
@@ -18,7 +19,7 @@ from woe_lib.models.environment.worker.recipe import NoRecipe, chosen, fit_argum
 from woe_lib.models.levels import Levels
 from woe_lib.models.model import Model
 from woe_lib.models.pipeline import PipelineModel, one_thread
-from woe_lib.models.preparation import Converting, Spellings, prepare
+from woe_lib.models.preparation import Converting, prepare
 from woe_lib.time_limit import time_limit
 
 _ALTERNATIVE = "Refit it yourself, and list the files: `vary: {model: [a.joblib, b.joblib]}`."

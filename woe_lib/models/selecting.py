@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 
 from woe_lib.arrays import Floats
+from woe_lib.data.columns.spellings import Spellings
 from woe_lib.errors import InputError, listed
 from woe_lib.models.model import Columnwise, Model
-from woe_lib.models.preparation import Converting, Spellings, prepare
+from woe_lib.models.preparation import Converting, prepare
 from woe_lib.names import Matcher
 
 

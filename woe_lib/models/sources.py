@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 
 from woe_lib.arrays import Floats
+from woe_lib.data.columns.spellings import Spellings
 from woe_lib.data.read.buckets import fetch, is_address
 from woe_lib.errors import InputError
 from woe_lib.hashing import digest, file_digest, file_digests
@@ -22,7 +23,6 @@ from woe_lib.models.file_formats import self_contained
 from woe_lib.models.installed import versions_of
 from woe_lib.models.outside_code import distributions_of, modules_here, runs_outside_code
 from woe_lib.models.predictor import Predictor
-from woe_lib.models.preparation import Spellings
 from woe_lib.models.swap import answers_key, fixed_rows
 from woe_lib.spec.model import ModelOptions
 

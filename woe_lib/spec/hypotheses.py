@@ -6,7 +6,7 @@ from pydantic import Discriminator, Field, Tag
 
 from woe_lib.spec.options import Names, Options, Real, Whole
 
-Kind = Literal["mean", "unvaried", "list", "model", "explainer", "columns"]
+ReferenceKind = Literal["mean", "unvaried", "list", "model", "explainer", "columns"]
 """Where a hypothesis takes its reference from."""
 
 
@@ -42,7 +42,7 @@ Reference = Annotated[
     | Annotated[ColumnsReference, Tag("<columns>")],
     Discriminator(_reference_kind),
 ]
-Prior = Annotated[
+PriorOption = Annotated[
     Annotated[Literal["paper", "chance"], Tag("<word>")]
     | Annotated[Real, Field(ge=0, le=1), Tag("<number>")],
     Discriminator(lambda given: "<word>" if isinstance(given, str) else "<number>"),
@@ -68,7 +68,7 @@ class HypothesisOptions(Options):
     """With `match: exact`, a run must also rank the reference in its order."""
     sign: Literal["absolute", "positive", "negative"] = "absolute"
     """Which attributions can be reasons."""
-    prior: Prior = "paper"
+    prior: PriorOption = "paper"
     """The prior probability of a match."""
     against: Names | None = None
     """A rival set to weigh the reference against."""
@@ -92,7 +92,7 @@ class HypothesisOptions(Options):
         return self.reference == ExplainerReference(explainer=explainer)
 
     @property
-    def kind(self) -> Kind:
+    def kind(self) -> ReferenceKind:
         """Returns where its reference comes from."""
         if isinstance(self.reference, str):
             return self.reference

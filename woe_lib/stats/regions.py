@@ -101,7 +101,9 @@ def within(box: Box, codes: Ints) -> Bools:
     return inside
 
 
-def confirmed(contrasts: Sequence[Contrast], level: float = SIGNIFICANCE) -> dict[int, float]:
+def adjusted_p_values(
+    contrasts: Sequence[Contrast], level: float = SIGNIFICANCE
+) -> dict[int, float]:
     """Returns the adjusted p-values, by position and smallest first, of the clearly worse regions.
 
     The test is Fisher's, one-sided, and Holm's adjustment is over all of `contrasts`.

@@ -59,7 +59,7 @@ def survey(folders: Iterable[AuditFolder], verified: Verified) -> Survey:
     return found
 
 
-def require_whole(store: Store, folder: AuditFolder) -> None:
+def require_undamaged(store: Store, folder: AuditFolder) -> None:
     """Reads every table of a completed audit, and raises DamagedError if one is damaged."""
     for fault in result_faults(folder):
         distrust(store.root)

@@ -7,7 +7,7 @@ from datetime import UTC, date, datetime
 from woe_lib.checks.finding import Finding
 from woe_lib.errors import InputError, suggest
 from woe_lib.hashing import digest, file_digest
-from woe_lib.store.integrity import require_whole
+from woe_lib.store.integrity import require_undamaged
 from woe_lib.store.layout import AuditFolder, Store
 from woe_lib.store.log import DECISIONS, Signoff, append, appending, read_log
 from woe_lib.store.stored_audit import StoredAudit
@@ -34,7 +34,7 @@ def sign(
     if not folder.completed:
         raise InputError(f"audit {audit_id} has not finished, so it has nothing to sign.")
     by, note = checked_text("by", by), checked_text("note", note)
-    require_whole(store, folder)
+    require_undamaged(store, folder)
     audit = StoredAudit(store, folder)
     if decision == "exception":
         _check_exception(audit, now.date(), until, code, explainer, hypothesis)

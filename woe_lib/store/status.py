@@ -52,7 +52,7 @@ class AuditStatus:
     overdue: bool
 
 
-def standings(store: Store, now: datetime | None = None) -> list[AuditStatus]:
+def statuses(store: Store, now: datetime | None = None) -> list[AuditStatus]:
     """Returns the status of each audit name, with those that need attention first."""
     moment = (now or datetime.now(UTC)).astimezone(UTC)
 
@@ -68,7 +68,7 @@ def standings(store: Store, now: datetime | None = None) -> list[AuditStatus]:
 
 def overdue(store: Store, now: datetime | None = None) -> list[AuditStatus]:
     """Returns the status of each audit name that has missed its schedule."""
-    return [standing for standing in standings(store, now) if standing.overdue]
+    return [standing for standing in statuses(store, now) if standing.overdue]
 
 
 def _standing(

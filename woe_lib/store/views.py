@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from woe_lib.sql import queries
 from woe_lib.store.damage import Damage, Fault, of_cached_file
-from woe_lib.store.integrity import Survey, require_whole, survey
+from woe_lib.store.integrity import Survey, require_undamaged, survey
 from woe_lib.store.layout import AuditFolder, Store
 from woe_lib.store.log import read_log
 from woe_lib.store.manifests import MANIFEST, faults
@@ -54,7 +54,7 @@ def connect_to(store: Store, folders: list[AuditFolder]) -> duckdb.DuckDBPyConne
 
 def connect_audit(store: Store, folder: AuditFolder) -> duckdb.DuckDBPyConnection:
     """Returns a connection with views over one completed audit, after verifying its tables."""
-    require_whole(store, folder)
+    require_undamaged(store, folder)
     return connect_to(store, [folder])
 
 

@@ -14,7 +14,7 @@ from woe_lib.spec.audit import Spec
 from woe_lib.spec.method import MethodOptions
 from woe_lib.stats.drift import ENOUGH_ROWS, Shares
 from woe_lib.store.history import earlier_audits
-from woe_lib.store.integrity import require_whole
+from woe_lib.store.integrity import require_undamaged
 from woe_lib.store.layout import AuditFolder, Store
 from woe_lib.store.records import AuditRecord, ExplainerRecord
 from woe_lib.store.schemas import lines_of, matrix_of
@@ -97,7 +97,7 @@ def check_baseline(spec: Spec, store: Store) -> None:
         folder = store.folder(spec.baseline)
     if not folder.completed:
         raise InputError(f"baseline names {spec.baseline}, which did not finish. Choose another.")
-    require_whole(store, folder)
+    require_undamaged(store, folder)
 
 
 def baseline_candidates(spec: Spec, store: Store, audit: AuditRecord) -> list[AuditRecord]:

@@ -19,7 +19,7 @@ _CUT_FROM_ROWS = 20_000
 
 
 @dataclass(frozen=True, eq=False)
-class CodedColumns:
+class CodedColumn:
     """Holds one column as the small integer codes that the region search splits on.
 
     A number's code is the count of `cuts` at or below it. A category's code is its position in

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from woe_lib.analyses.regions.findings import Condition, RegionSearch, WeakRegion
-from woe_lib.analyses.regions.rules import CodedColumns, rule_of, segment_condition
+from woe_lib.analyses.regions.rules import CodedColumn, rule_of, segment_condition
 from woe_lib.arrays import Bools
 from woe_lib.audit.analysis import AnalysisResult, RunningAudit
 from woe_lib.audit.cache.stage import CachedStage, Runner
@@ -26,8 +26,8 @@ from woe_lib.stats.regions import (
     SIGNIFICANCE,
     Box,
     Contrast,
+    adjusted_p_values,
     candidate_regions,
-    confirmed,
 )
 from woe_lib.store.schemas import lines_of
 
@@ -102,7 +102,7 @@ class FindRegions(CachedStage[AnalysisResult]):
     def _confirm(self, tested: list[_Candidate], level: float) -> Iterator[WeakRegion]:
         """Yields the few most significant regions for each result and each segment column."""
         shown: Counter[tuple[str, str, str | None]] = Counter()
-        for at, p_value in confirmed([each.contrast for each in tested], level).items():
+        for at, p_value in adjusted_p_values([each.contrast for each in tested], level).items():
             (explainer, hypothesis, *_), contrast, describe, segment = tested[at]
             shown[explainer, hypothesis, segment] += 1
             if shown[explainer, hypothesis, segment] <= MOST_REGIONS:
@@ -142,7 +142,7 @@ def _mixed_results(extracted: list[ExtractedSets]) -> Iterator[_Result]:
             yield _Result(explainer, hypothesis, applies, short)
 
 
-def _columns(data: Data, model: CheckedModel | None) -> list[CodedColumns]:
+def _columns(data: Data, model: CheckedModel | None) -> list[CodedColumn]:
     """Returns the features that a rule can name, and the prediction."""
     about = data.summary()
     if about.unusual_rows is None:
@@ -150,19 +150,19 @@ def _columns(data: Data, model: CheckedModel | None) -> list[CodedColumns]:
     # DuckDB ignores the case of a name, and `prediction` hides a column that is called so.
     uses = Counter(name.lower() for name in [*about.features, *[_PREDICTION] * bool(model)])
     columns = [
-        CodedColumns.of(str(name), values, categorical=name in about.categorical)
+        CodedColumn.of(str(name), values, categorical=name in about.categorical)
         for name, values in data.frame("rows").items()
         if uses[str(name).lower()] == 1
     ]
     if model:
         columns.append(
-            CodedColumns.of(_PREDICTION, pd.Series(model.predictions()), categorical=False)
+            CodedColumn.of(_PREDICTION, pd.Series(model.predictions()), categorical=False)
         )
     return columns
 
 
 def _searched(
-    results: list[_Result], columns: list[CodedColumns], seed: int
+    results: list[_Result], columns: list[CodedColumn], seed: int
 ) -> Iterator[_Candidate]:
     def conditions(box: Box) -> list[Condition]:
         return [columns[at].condition(allowed) for at, allowed in box.items()]

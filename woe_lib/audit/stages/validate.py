@@ -113,7 +113,7 @@ class _ReadData(CachedStage[ValidatedData]):
 
     def compute(self, folder: Path) -> None:
         from woe_lib.data.dataset import load_dataset
-        from woe_lib.data.imports import with_logged_runs
+        from woe_lib.data.imported_runs import with_logged_runs
 
         sources, home = self.sources, self.sources.folder
         inputs = (

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from woe_lib.models.endpoint.client import Client, EndpointDown
-from woe_lib.models.endpoint.protocol import Answer, Protocol
+from woe_lib.models.endpoint.protocol import Answer, ScoringProtocol
 from woe_lib.models.endpoint.signature import ANY, DATE, TEXT, Field, RequestColumn, Signature
 
 _TYPES: dict[str, np.dtype[Any]] = {
@@ -34,7 +34,7 @@ _ADVICE = (
 )
 
 
-class Mlflow(Protocol):
+class Mlflow(ScoringProtocol):
     """Scores rows on an MLflow scoring server."""
 
     title = "MLflow"

@@ -12,7 +12,7 @@ from woe_lib.models.calls import as_outputs
 from woe_lib.models.endpoint.client import Client
 from woe_lib.models.endpoint.mlflow import Mlflow
 from woe_lib.models.endpoint.open_inference import OpenInference
-from woe_lib.models.endpoint.protocol import Answer, Protocol
+from woe_lib.models.endpoint.protocol import Answer, ScoringProtocol
 from woe_lib.models.endpoint.signature import typed
 from woe_lib.models.loading import LoadedModel
 from woe_lib.models.model import Model
@@ -48,7 +48,7 @@ class EndpointModel(Model):
     # Its precision is unknown, and replicas may differ in their last digits.
     float32 = True
 
-    def __init__(self, protocol: Protocol, options: ModelOptions) -> None:
+    def __init__(self, protocol: ScoringProtocol, options: ModelOptions) -> None:
         self.inputs = protocol.signature.inputs
         self.classes = tuple(options.classes) if options.classes else None
         self.scale = "probability" if self.classes else "value"

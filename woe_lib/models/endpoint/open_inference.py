@@ -7,7 +7,7 @@ from pydantic import BaseModel, ValidationError
 
 from woe_lib.errors import listed
 from woe_lib.models.endpoint.client import Client
-from woe_lib.models.endpoint.protocol import Answer, Protocol
+from woe_lib.models.endpoint.protocol import Answer, ScoringProtocol
 from woe_lib.models.endpoint.signature import DATE, TEXT, Field, RequestColumn, Signature
 
 _TYPES: dict[str, np.dtype[Any]] = {
@@ -42,7 +42,7 @@ class _Tensors(BaseModel):
     outputs: list[_Tensor] | None = None
 
 
-class OpenInference(Protocol):
+class OpenInference(ScoringProtocol):
     """Sends a tensor for each column, or one matrix if the model's metadata declares that."""
 
     title = "Open Inference"

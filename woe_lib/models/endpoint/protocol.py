@@ -14,7 +14,7 @@ class Answer(NamedTuple):
     names: tuple[str, ...] | None = None
 
 
-class Protocol(ABC):
+class ScoringProtocol(ABC):
     """Scores rows in one server protocol. The constructor asks the endpoint for its `signature`.
 
     for_probabilities: advice on making this kind of server give probabilities instead of labels.

@@ -24,7 +24,7 @@ _WHOLE = "woe-built"
 _log = logging.getLogger(__name__)
 
 
-def built(requirements: Path, python: str | None = None) -> Path:
+def build_environment(requirements: Path, python: str | None = None) -> Path:
     """Returns the Python of an environment with those requirements, building it if need be.
 
     Its version is the one that the file asks for, or else `python`, or else ours.

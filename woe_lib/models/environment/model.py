@@ -54,13 +54,9 @@ class RemoteFunction(InEnvironment, FunctionModel):
 class RemoteMethod(RemoteFunction, MethodModel):
     """Calls an estimator's method, other than its usual one, in a worker."""
 
-    pass
-
 
 class RemotePyfunc(RemoteFunction, PyfuncModel):
     """Calls an MLflow pyfunc model in a worker."""
-
-    pass
 
 
 class RemotePipeline(PipelineModel, InEnvironment):

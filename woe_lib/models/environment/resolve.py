@@ -10,7 +10,7 @@ from pathlib import Path
 from ruamel.yaml import YAML
 
 from woe_lib.errors import InputError
-from woe_lib.models.environment.build import built, last_lines
+from woe_lib.models.environment.build import build_environment, last_lines
 from woe_lib.spec.model import RECORDED, ModelOptions
 
 _OLDEST = (3, 8)
@@ -78,7 +78,7 @@ def _named(given: str, folder: Path) -> Path:
             f"Run `conda env create --prefix scoring --file {path.name}`, and name that folder."
         )
     runs = os.access(path, os.X_OK) and path.suffix not in (".txt", ".in", ".lock")
-    return path if runs or _PYTHON.fullmatch(path.name) else built(path)
+    return path if runs or _PYTHON.fullmatch(path.name) else build_environment(path)
 
 
 def _recorded(model: Path | None) -> Path:
@@ -88,7 +88,7 @@ def _recorded(model: Path | None) -> Path:
             "requirements.txt. Give an environment's folder, a Python or a requirements file."
         )
     flavors = YAML(typ="safe").load(model / "MLmodel")["flavors"]
-    return built(
+    return build_environment(
         model / "requirements.txt", flavors.get("python_function", {}).get("python_version")
     )
 

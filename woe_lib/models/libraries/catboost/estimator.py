@@ -12,7 +12,7 @@ from scipy import sparse
 
 from woe_lib.arrays import Bools, Floats
 from woe_lib.models.calls import as_outputs, class_labels, several_targets
-from woe_lib.models.estimator import Estimator, as_floats, both_classes, single
+from woe_lib.models.estimator import Estimator, as_floats, both_classes, to_single_precision
 from woe_lib.models.levels import GAP_WORDS
 from woe_lib.models.libraries.catboost import trees as reader
 from woe_lib.models.model import Trees
@@ -107,7 +107,7 @@ class CatBoost(Estimator):
 
     def numbers(self, data: Any) -> Floats:
         if not self.categorical:
-            return single(super().numbers(data))
+            return to_single_precision(super().numbers(data))
         frame = pd.DataFrame(data.toarray() if sparse.issparse(data) else data)
         matrix = np.empty(frame.shape)
         for j, (_, column) in enumerate(frame.items()):
@@ -116,7 +116,7 @@ class CatBoost(Estimator):
                 words = [self._word(j, value) for value in distinct.tolist()]
                 matrix[:, j] = self._coded(j, [*words, self._gap[j]])[positions]
             else:
-                matrix[:, j] = single(as_floats(column))
+                matrix[:, j] = to_single_precision(as_floats(column))
         return matrix
 
     def spelled(self, matrix: Floats) -> pd.DataFrame:

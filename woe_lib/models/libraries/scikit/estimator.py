@@ -16,7 +16,13 @@ from sklearn.ensemble import (
 from woe_lib.arrays import Bools, Floats
 from woe_lib.errors import InputError
 from woe_lib.models.calls import as_outputs, class_labels, several_targets
-from woe_lib.models.estimator import Estimator, as_floats, both_classes, margin_scale, single
+from woe_lib.models.estimator import (
+    Estimator,
+    as_floats,
+    both_classes,
+    margin_scale,
+    to_single_precision,
+)
 from woe_lib.models.levels import Levels
 from woe_lib.models.libraries.scikit import trees as scikit
 from woe_lib.models.model import Linear, Trees
@@ -145,7 +151,7 @@ class TreeEstimator(Scikit):
             self.categorical, self._obj.is_categorical_ = frozenset(self.levels), None
 
     def numbers(self, data: Any) -> Floats:
-        matrix = single(super().numbers(data))
+        matrix = to_single_precision(super().numbers(data))
         for j, code in self._gap_codes.items():
             matrix[pd.DataFrame(data).iloc[:, j].isna(), j] = code
         return matrix
@@ -188,7 +194,7 @@ class Isolation(Scikit):
         self.numeric = True
 
     def numbers(self, data: Any) -> Floats:
-        return single(super().numbers(data))
+        return to_single_precision(super().numbers(data))
 
     def trees(self) -> Trees | None:
         rows = self._obj.max_samples_

@@ -14,7 +14,7 @@ from scipy.special import softmax
 from woe_lib.arrays import Bools, Floats
 from woe_lib.errors import InputError
 from woe_lib.models.calls import as_outputs, class_labels, several_targets
-from woe_lib.models.estimator import Estimator, both_classes, margin_scale, single
+from woe_lib.models.estimator import Estimator, both_classes, margin_scale, to_single_precision
 from woe_lib.models.levels import Levels
 from woe_lib.models.libraries.xgboost import trees as reader
 from woe_lib.models.model import Trees
@@ -110,7 +110,7 @@ class XGBoost(Estimator):
             entries = data.tocoo()
             data = np.full(data.shape, np.nan)
             data[entries.row, entries.col] = entries.data
-        matrix = single(super().numbers(data))
+        matrix = to_single_precision(super().numbers(data))
         if not np.isnan(self._missing):
             matrix[matrix == self._missing] = np.nan
         if self._sparse:
