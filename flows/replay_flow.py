@@ -1,4 +1,4 @@
-"""Defines the flow that recomputes an audit from its stored inputs, with an empty cache."""
+"""Runs a stored audit again without the cache, and compares the result with the original."""
 
 from pathlib import Path
 

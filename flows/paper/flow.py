@@ -1,4 +1,4 @@
-"""Runs each experiment as a Prefect flow, with stages as tasks and claims as a table artifact."""
+"""Runs the published paper's experiments as a Prefect flow, and shows how its claims fare."""
 
 from prefect import flow
 from prefect.artifacts import create_table_artifact

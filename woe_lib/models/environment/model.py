@@ -64,10 +64,10 @@ class RemotePipeline(PipelineModel, InEnvironment):
 
     Its structure is read from a likeness, and used only if it reproduces the worker's predictions.
 
-    gaps_declared: whether `model.missing` or `model.sparse` makes further values count as missing.
+    has_extra_missing_values: whether `model.missing` or `model.sparse` makes further values count as missing.
     """
 
-    gaps_declared = False
+    has_extra_missing_values = False
 
     def __init__(self, likeness: Any, worker: Worker) -> None:
         super().__init__(likeness)
@@ -87,7 +87,7 @@ class RemotePipeline(PipelineModel, InEnvironment):
         vars(self).pop("_checked", None)
 
     def predict(self, frame: pd.DataFrame) -> Floats:
-        if self.gaps_declared:
+        if self.has_extra_missing_values:
             return self._scores(self._last["handle"], self._numbers(frame))
         if spelled := self.final.categorical and getattr(self.final, "spelled", None):
             return self._scores(self._last["handle"], spelled(self._numbers(frame)))

@@ -58,7 +58,7 @@ def open_in_environment(
     if file is not None:
         name_from_signature(model, file)
     if isinstance(model, RemotePipeline):
-        model.gaps_declared = options.missing is not None or bool(options.sparse)
+        model.has_extra_missing_values = options.missing is not None or bool(options.sparse)
     return as_declared(LoadedModel(model, _mismatches(worker, file), model), options)
 
 
