@@ -33,7 +33,9 @@ def modules_here(obj: Any) -> dict[str, bool] | None:
 def distributions_of(modules: Mapping[str, bool] | None) -> tuple[str, ...]:
     """Returns the distributions that a model's predictions depend on. In doubt, that is all."""
     if modules is None or not all(modules.values()):
-        modules = {"pyarrow": True} | {each.modules[0]: True for each in libraries().values()}
+        modules = {"pyarrow": True} | {
+            name: True for each in libraries().values() for name in each.modules[:1]
+        }
     used = (own for name in modules for own in _distributions(name) or ())
     return tuple(sorted({*_ALWAYS_USED, *used}))
 

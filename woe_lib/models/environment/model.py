@@ -64,7 +64,7 @@ class RemotePipeline(PipelineModel, InEnvironment):
 
     Its structure is read from a likeness, and used only if it reproduces the worker's predictions.
 
-    has_extra_missing_values: whether `model.missing` or `model.sparse` makes further values count as missing.
+    has_extra_missing_values: whether `model.missing` or `model.sparse` declares any.
     """
 
     has_extra_missing_values = False
