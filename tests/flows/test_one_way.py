@@ -105,4 +105,6 @@ def test_every_path_gives_the_same_reasons_causes_and_guards(project, case):
     )
     assert (stored["sampled"], asked["sampled"]) == (True, False)
     assert asked["explanations"] == stored["explanations"]
-    assert [code for code in guards if said[code].split(":")[0] not in str(asked["notes"])] == []
+    row = rows[table["id"].head(ROWS) == other]
+    _, alone = warned(lambda: woe_lib.explain(model, training, row, runs=1, **options))
+    assert [message for message in alone.values() if message not in asked["notes"]] == []

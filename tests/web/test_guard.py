@@ -52,7 +52,7 @@ def test_a_port_in_use_is_refused(project):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         ran = project.woe("ui", "--port", taken.getsockname()[1])
     assert ran.code == 2
-    assert "Give another port" in ran.err
+    assert "Give another --port" in ran.err
 
 
 def test_only_a_running_app_is_found(tmp_path):
