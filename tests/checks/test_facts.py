@@ -19,7 +19,7 @@ UNMET = Unmet("expect_it", {"column": "'age'"}, False, None, 3, ["x"], None)
         (SpotCheck("fast", 3, 1e-12, 1e-9), "pass", "1.0e-12"),
         (SpotCheck("fast", 3, np.inf, 1e-9), "warn", "stock engine ran"),
         (SpotCheck("closed_form", 3, 1e-12, 1e-9), "pass", "of its definition"),
-        (ImpossibleValues({"rank": Misplaced(5, 0.1, 0.7)}), "warn", "0.1 in place of 5 (70%"),
+        (ImpossibleValues({"rank": Misplaced(5, 0.1, 0.7)}, 3), "warn", "0.1 in place of 5 (70%"),
         (UnusedReasons(None, 9), "skipped", "does not show"),
         (UnusedReasons({"idle": 2, "other": 0}, 9), "warn", '"idle" in 2 of 9 rows.'),
         (DataComparison("out_of_range", [BREACH], 100), "warn", "such as 250 against 18 to 80"),

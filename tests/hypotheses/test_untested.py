@@ -18,8 +18,8 @@ from woe_lib.checks.verdict import verdict_of
     ],
 )
 def test_a_pass_needs_a_counted_hypothesis_that_was_tested(results, verdict):
-    findings = [Finding("stability", status, "", "", "e", "h", gate) for status, gate in results]
-    findings.append(Finding("reasons_matter", "pass", "", "", "e", "h"))
+    findings = [Finding("stability", status, "", "", "e", "h", gate, 9) for status, gate in results]
+    findings.append(Finding("reasons_matter", "pass", "", "", "e", "h", checked=9))
     assert verdict_of(findings) == verdict
     assert len(nothing_tested(findings)) == (verdict == "warn")
 

@@ -91,10 +91,10 @@ def test_categories_that_the_model_never_saw_are_a_finding():
     member = zoo.member("xgboost")
     model = member.model()
     changed = member.training.replace({"home town": {"Ely": "Leeds"}})
-    (finding,) = ModelCategories(model.unseen_levels(changed)).findings()
+    (finding,) = ModelCategories(model.unseen_levels(changed), 240).findings()
     assert finding.status == "warn"
     assert '"home town" has "Leeds"' in finding.message
-    assert ModelCategories(model.unseen_levels(member.training)).findings()[0].status == "pass"
+    assert ModelCategories(model.unseen_levels(member.training), 240).findings()[0].status == "pass"
 
 
 def test_xgboost_without_recorded_levels_gets_the_sorted_training_levels():

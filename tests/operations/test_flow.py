@@ -12,7 +12,7 @@ from operations.harness import audit, eventually, loans_spec, logged_spec, recei
 
 pytestmark = pytest.mark.slow
 
-NEVER_CACHED = ("test drift", "report")
+NEVER_CACHED = ("compare with the baseline", "report")
 DYING_EXPLAINER = """
 import os
 from pathlib import Path

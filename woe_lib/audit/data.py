@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
+import pyarrow.dataset as ds
 
 from woe_lib.arrays import Floats
 from woe_lib.audit.cache.stage import read_summary
@@ -45,9 +46,9 @@ class DataSummary:
 class Data:
     """A cache folder of validated data.
 
-    Frames: training, rows, ids, cells (every column of the rows, as text), segments and draw.
-    Where they are known, also target, audit_target and scores, and when the audit trains, holdout
-    and holdout_target.
+    Frames: training, rows, ids, cells (the other columns that the spec names, as text), segments
+    and draw. Where they are known, also target, audit_target and scores, and when the audit trains,
+    holdout and holdout_target.
     """
 
     folder: Path
@@ -82,6 +83,45 @@ class Data:
 
     def write(self, name: str, frame: pd.DataFrame | pd.Series) -> None:
         pd.DataFrame(frame).to_feather(self.file(name), compression="zstd")
+
+
+@dataclass(frozen=True)
+class WholeTable:
+    """Holds every row of the audited table, in the folder of the validated data.
+
+    Its frames have a line for each row: `ids` (`row_id`, and `meets` for `data.where`), `rows` (the
+    features), `cells` (the other columns that the spec names, as text) and, if logged, `scores`.
+    """
+
+    folder: Path
+
+    PREFIX: ClassVar[str] = "table_"
+
+    @classmethod
+    def kept_in(cls, folder: Path) -> Self | None:
+        """Returns the table in a folder of validated data, or None if it has none."""
+        return cls(folder) if cls(folder).has("ids") else None
+
+    @property
+    def cache_key(self) -> str:
+        return self.folder.name
+
+    def has(self, name: str) -> bool:
+        """Returns whether it has the frame with this name."""
+        return Data(self.folder).file(self.PREFIX + name).exists()
+
+    def __len__(self) -> int:
+        return int(self._open("ids").count_rows())
+
+    def frame(self, name: str, rows: slice = slice(None)) -> pd.DataFrame:
+        """Returns some consecutive rows of a frame, and reads no others."""
+        opened = self._open(name)
+        wanted = np.arange(*rows.indices(opened.count_rows()))
+        found: pd.DataFrame = opened.take(wanted).to_pandas()
+        return found
+
+    def _open(self, name: str) -> Any:
+        return ds.dataset(Data(self.folder).file(self.PREFIX + name), format="feather")
 
 
 @dataclass(frozen=True)

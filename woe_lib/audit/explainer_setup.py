@@ -47,7 +47,9 @@ class ExplainerSetup:
         background = self.model.on_data.backgrounds.get(stated.get("background_where") or "")
         method = (stated, EXPLAINERS[type(self.options)].version, self.code, self.cache_nonce)
         model = self.model.summary.values_key
-        return cache_key(model, method, background, versions_of(self.libraries))
+        # A varied run records whether the decision changed.
+        cutoff = self.model.on_data.cutoff if self.options.vary else None
+        return cache_key(model, method, background, cutoff, versions_of(self.libraries))
 
     @property
     def cache_key(self) -> object:

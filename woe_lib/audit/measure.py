@@ -7,7 +7,7 @@ from pathlib import Path
 from woe_lib.arrays import Ints
 from woe_lib.audit.cache.stage import Runner
 from woe_lib.audit.cache.tiling import Tile
-from woe_lib.audit.data import Data, TrainingData
+from woe_lib.audit.data import Data, TrainingData, WholeTable
 from woe_lib.audit.explainer_setup import ExplainerSetup
 from woe_lib.audit.hypotheses import Hypotheses, check_explainers, state_hypotheses
 from woe_lib.audit.measurements import AuditInputs, Measurements
@@ -37,7 +37,7 @@ def read_inputs(runner: Runner, spec: Spec, folder: Path) -> AuditInputs:
                 models[key] = runner.run(LoadModel(key, options, folder))
     data = runner.run(ValidateData(spec, folder, models.get("model")))
     files = {f"{key}.path": each.checksum for key, each in models.items() if each.options.path}
-    return AuditInputs(folder, data, models, data.sources | files)
+    return AuditInputs(folder, data, models, data.sources | files, WholeTable.kept_in(data.folder))
 
 
 def measure(runner: Runner, spec: Spec, inputs: AuditInputs, first_run: int = 0) -> Measurements:
@@ -107,7 +107,9 @@ def checked_model(
         return None
     data, seed = inputs.data, spec.seed
     model = inputs.models.get(key) or runner.run(TrainModel(options, TrainingData(data), seed))
-    return runner.run(CheckModel(model, data, spec.output, seed, audited))
+    return runner.run(
+        CheckModel(model, data, spec.output, seed, audited, spec.cutoff, spec.data.score_as)
+    )
 
 
 def plan_explainers(

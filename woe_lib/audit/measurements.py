@@ -6,7 +6,7 @@ from pathlib import Path
 
 from woe_lib.audit.cache.series import Series
 from woe_lib.audit.cache.tiling import Tile
-from woe_lib.audit.data import Data
+from woe_lib.audit.data import Data, WholeTable
 from woe_lib.audit.hypotheses import Hypotheses
 from woe_lib.audit.stages.aggregate import TABLES, Totals
 from woe_lib.audit.stages.check_model import CheckedModel
@@ -31,6 +31,7 @@ class AuditInputs:
     data: Data
     models: dict[str, ModelSource]
     sources: dict[str, str]
+    table: WholeTable | None = None
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from woe_lib.data.columns.encoding import Encoding
 from woe_lib.data.columns.spellings import Spellings
 from woe_lib.explainers.base import Problem
 from woe_lib.models.model import Model
-from woe_lib.models.predictor import Predictor
+from woe_lib.models.predictor import Cutoff, Predictor
 from woe_lib.models.selecting import prepare_on
 from woe_lib.models.sources import ModelSource
 
@@ -44,12 +44,13 @@ class ModelOnData:
     categorical: list[str] = field(compare=False)
     spellings: dict[str, dict[str, str]] = field(compare=False)
     backgrounds: dict[str, list[int]] = field(compare=False)
+    cutoff: Cutoff | None = field(compare=False)
 
     @classmethod
-    def of(cls, model: ModelSource, data: Data, seed: int) -> Self:
+    def of(cls, model: ModelSource, data: Data, seed: int, cutoff: Cutoff | None = None) -> Self:
         summary = data.summary()
         return cls(
-            cache_key=cache_key(model, data, seed),
+            cache_key=cache_key(model, data, seed, cutoff),
             training=data.file("training"),
             model=model,
             rows=data.file("rows"),
@@ -57,6 +58,7 @@ class ModelOnData:
             categorical=summary.categorical,
             spellings=summary.spellings,
             backgrounds=summary.backgrounds,
+            cutoff=cutoff,
         )
 
     def with_spellings(self, spellings: dict[str, dict[str, str]]) -> Self:
@@ -79,7 +81,13 @@ def _open(on_data: ModelOnData) -> OpenedModel:
     predictor = predictor_for(loaded.model, training, rows, on_data.categorical, on_data.spellings)
     encoding = predictor.encoding
     backgrounds = {where: np.array(kept) for where, kept in on_data.backgrounds.items()}
-    problem = Problem(predictor, encoding.encode(training), on_data.seed, backgrounds=backgrounds)
+    problem = Problem(
+        predictor,
+        encoding.encode(training),
+        on_data.seed,
+        backgrounds=backgrounds,
+        cutoff=on_data.cutoff,
+    )
     # A plain function shows its classes only by being called.
     predictor(problem.training[:1])
     return OpenedModel(problem, encoding.encode(rows), loaded.checks)

@@ -16,7 +16,7 @@ from woe_lib.arrays import Bools
 from woe_lib.audit.cache.stage import Runner
 from woe_lib.audit.cache.tiling import read_block
 from woe_lib.audit.changed_inputs import changed_code, changed_files
-from woe_lib.audit.data import Data
+from woe_lib.audit.data import Data, WholeTable
 from woe_lib.audit.measure import measure_rows
 from woe_lib.audit.measurements import AuditInputs, Measurements
 from woe_lib.audit.stages.load import load_stored_models
@@ -51,7 +51,14 @@ class Replayed:
 def measure_again(runner: Runner, audit: StoredAudit) -> Measurements:
     """Explains the stored rows with the stored models. Each row gets the runs that it had."""
     models = load_stored_models(runner, audit)
-    inputs = AuditInputs(audit.spec_folder, Data(audit.data_folder), models, {})
+    table = WholeTable(audit.table_folder) if audit.table_folder else None
+    inputs = AuditInputs(
+        audit.spec_folder,
+        Data(audit.data_folder),
+        models,
+        {},
+        table,
+    )
     counts = {each.explainer: audit.run_counts(each) for each in audit.explainers}
     return measure_rows(runner, audit.spec, inputs, run_counts=counts)
 

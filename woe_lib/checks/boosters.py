@@ -13,6 +13,7 @@ class SparseFitting(Check):
 
     code = finding_code(
         "sparse_fitting",
+        question="model",
         topic="Zeros or gaps in fitting",
         title="The model seems to read zeros as missing values",
     )

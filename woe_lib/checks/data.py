@@ -34,6 +34,8 @@ class _Wording(NamedTuple):
 COMPARISONS = {
     finding_code(
         "unseen_categories",
+        question="data",
+        settles=True,
         topic="Unseen categories",
         title="Inputs hold categories that training did not",
     ): _Wording(
@@ -44,6 +46,8 @@ COMPARISONS = {
     ),
     finding_code(
         "missing_values_jump",
+        question="data",
+        settles=True,
         topic="Missing values",
         title="More inputs are missing than in training",
     ): _Wording(
@@ -53,7 +57,11 @@ COMPARISONS = {
         "Check the step that produces these columns.",
     ),
     finding_code(
-        "out_of_range", topic="Values out of range", title="Inputs are outside their training range"
+        "out_of_range",
+        question="data",
+        settles=True,
+        topic="Values out of range",
+        title="Inputs are outside their training range",
     ): _Wording(
         "No feature leaves its training range more than chance explains.",
         "Values are outside the training range",
@@ -61,7 +69,11 @@ COMPARISONS = {
         "Check their units, and list codes for a missing value in data.missing.",
     ),
     finding_code(
-        "constant_column", topic="Constant column", title="An input has gone constant"
+        "constant_column",
+        question="data",
+        settles=True,
+        topic="Constant column",
+        title="An input has gone constant",
     ): _Wording(
         "No feature that varies in the training data has gone constant.",
         "Columns have gone constant",
@@ -132,7 +144,7 @@ class DataComparison(Check):
         if (breaches := self.breaches) is None:
             return [Finding(self.code, "skipped", f"Not checked: {skipped}.", gate=False)]
         if not breaches:
-            return [Finding(self.code, "pass", passed)]
+            return [Finding(self.code, "pass", passed, checked=self.rows)]
         details = [self._detail(breach) for breach in breaches[:5]]
         if len(breaches) > 5:
             details.append(f"also {listed((breach.column for breach in breaches[5:]), 20)}")
@@ -184,6 +196,8 @@ class UserExpectations(Check):
 
     code = finding_code(
         "user_expectations",
+        question="data",
+        settles=True,
         topic="Your expectations",
         title="The data breaks one of your expectations",
     )
@@ -193,7 +207,9 @@ class UserExpectations(Check):
 
     def findings(self) -> list[Finding]:
         met = f"The audit data meets every expectation in {self.suite} ({self.count:,})."
-        return [*map(self._finding, self.unmet)] or [Finding(self.code, "pass", met)]
+        return [*map(self._finding, self.unmet)] or [
+            Finding(self.code, "pass", met, checked=self.count)
+        ]
 
     def _finding(self, unmet: Unmet) -> Finding:
         arguments = ", ".join(f"{key}={value}" for key, value in unmet.arguments.items())

@@ -13,6 +13,7 @@ class EndpointInputs(Check):
 
     code = finding_code(
         "endpoint_inputs",
+        question="model",
         topic="Endpoint inputs",
         title="The endpoint's inputs could not be checked",
     )
@@ -28,4 +29,4 @@ class EndpointInputs(Check):
             )
         elif self.whole:
             message += f" LIME's fractions are rounded for {listed(self.whole)}."
-        return [Finding(self.code, "pass", message)]
+        return [Finding(self.code, "pass", message, gate=False)]

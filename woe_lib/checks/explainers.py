@@ -28,15 +28,17 @@ class ImpossibleValues(Check):
 
     code = finding_code(
         "lime_impossible_values",
+        question="expected",
         topic="Values that LIME samples",
         title="LIME samples impossible values",
     )
     faults: dict[str, Misplaced]
+    columns: int
 
     def findings(self) -> list[Finding]:
         if not (faults := self.faults):
             message = "LIME sends the model only values inside their own bins."
-            return [Finding(self.code, "pass", message)]
+            return [Finding(self.code, "pass", message, checked=self.columns)]
         worst = sorted(faults.items(), key=lambda item: -item[1].share)
         cases = "; ".join(
             f'"{name}" gets {sent:.3g} in place of {value:g} ({percent(share)} of samples)'
@@ -60,6 +62,7 @@ class SpotCheck(Check):
 
     code = finding_code(
         "engine_check",
+        question=None,
         topic="Engine check",
         title="The fast engine was not used, since it differs from its reference",
     )
@@ -81,7 +84,7 @@ class SpotCheck(Check):
             f"by at most {self.difference:.1e} (allowed: {self.tolerance:.1e})."
         )
         if self.passed:
-            return [Finding(self.code, "pass", compared)]
+            return [Finding(self.code, "pass", compared, checked=self.pairs)]
         whose = "the definition's" if ours else "the library's"
         return [
             Finding(
@@ -100,6 +103,7 @@ class TreeShapSum(RowCheck):
 
     code = finding_code(
         "tree_shap_sum",
+        question="expected",
         topic="Sum of TreeSHAP's values",
         title="TreeSHAP's values do not add up to the model's output",
     )
@@ -143,6 +147,7 @@ class TakenForConstant(RowCheck):
 
     code = finding_code(
         "shap_close_values",
+        question="expected",
         topic="Values that shap takes for equal",
         title="shap takes different values for equal",
     )
@@ -181,6 +186,7 @@ class UnusedReasons(Check):
 
     code = finding_code(
         "unused_feature_selected",
+        question="repeat",
         topic="Unused features as reasons",
         title="A feature that the model ignores was given as a reason",
     )
@@ -194,7 +200,7 @@ class UnusedReasons(Check):
         chosen = sorted((item for item in self.selecting.items() if item[1]), key=lambda i: -i[1])
         if not chosen:
             message = "No run selected a feature that the model never uses."
-            return [Finding(self.code, "pass", message)]
+            return [Finding(self.code, "pass", message, checked=self.rows if self.selecting else 0)]
         cases = ", ".join(f'"{name}" in {n:,} of {self.rows:,} rows' for name, n in chosen[:5])
         more = f", and {len(chosen) - 5} more" if len(chosen) > 5 else ""
         return [

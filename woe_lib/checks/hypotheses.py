@@ -14,36 +14,42 @@ from woe_lib.text import counted, percent, rounded
 CODES = {
     "mean": finding_code(
         "stability",
+        question="repeat",
         topic="Stability of the reasons",
         title="The reasons change from run to run",
         claim="the reasons repeat from run to run",
     ),
     "unvaried": finding_code(
         "robustness",
+        question="robust",
         topic="Reasons under variation",
         title="The reasons change when something is varied",
         claim="the reasons survive what was varied",
     ),
     "list": finding_code(
         "alignment",
+        question="expected",
         topic="Expected reasons",
         title="The reasons are not the expected ones",
         claim="the reasons are the expected ones",
     ),
     "model": finding_code(
         "faithfulness",
+        question="expected",
         topic="Match with global importance",
         title="The reasons differ from the model's global importances",
         claim="the reasons follow the model's global importances",
     ),
     "explainer": finding_code(
         "explainer_agreement",
+        question="expected",
         topic="Agreement between explainers",
         title="The explainers give different reasons",
         claim="the explainers agree",
     ),
     "columns": finding_code(
         "issued_reasons",
+        question="issued",
         topic="Issued reasons",
         title="The issued reasons do not reproduce",
         claim="the issued reasons reproduce",
@@ -51,16 +57,25 @@ CODES = {
 }
 PROHIBITED = finding_code(
     "prohibited_reasons",
+    question="permitted",
     topic="Prohibited reasons",
     title="Prohibited reasons were given",
     claim="no prohibited reason is given",
 )
-NO_REASONS = finding_code("no_reasons", topic="No reasons", title="There were no reasons to check")
+NO_REASONS = finding_code(
+    "no_reasons", question="permitted", topic="No reasons", title="There were no reasons to check"
+)
 NOTHING_VARIED = finding_code(
-    "nothing_varied", topic="Variation between runs", title="Nothing varied between the runs"
+    "nothing_varied",
+    question="repeat",
+    topic="Variation between runs",
+    title="Nothing varied between the runs",
 )
 NOTHING_TESTED = finding_code(
-    "nothing_tested", topic="Nothing tested", title="No hypothesis that counts was tested"
+    "nothing_tested",
+    question=None,
+    topic="Nothing tested",
+    title="No hypothesis that counts was tested",
 )
 
 # Where runs differ in more than their seed, that says more than the kind of reference does.
@@ -95,7 +110,9 @@ def hypothesis_findings(
     excludes = hypothesis.options.match == "excludes"
     code = PROHIBITED if excludes else CODES[hypothesis.kind]
     names = (result.explainer, result.name)
-    finding = Finding(code, summary.status, message, next_step, *names, hypothesis.gate)
+    finding = Finding(
+        code, summary.status, message, next_step, *names, hypothesis.gate, summary.rows
+    )
     if excludes and not result.untested and (lacking := _no_reasons(summary, hypothesis)):
         return [finding, Finding(NO_REASONS, "warn", *lacking, *names, hypothesis.gate)]
     if result.by_construction:

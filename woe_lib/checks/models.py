@@ -1,7 +1,7 @@
 """Checks the model itself."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from woe_lib.checks.check import Check
 from woe_lib.checks.finding import Finding, finding_code
@@ -14,6 +14,7 @@ class SavedVersion(Check):
 
     code = finding_code(
         "model_version",
+        question="model",
         topic="Model version",
         title="The model was saved with another version of its library",
     )
@@ -48,15 +49,17 @@ class ModelCategories(Check):
 
     code = finding_code(
         "model_categories",
+        question="model",
         topic="Model categories",
         title="The training data has categories that the model does not know",
     )
     unseen: dict[str, list[str]]
+    rows: int
 
     def findings(self) -> list[Finding]:
         if not (unseen := list(self.unseen.items())):
             message = "The model knows every category in the training data."
-            return [Finding(self.code, "pass", message)]
+            return [Finding(self.code, "pass", message, checked=self.rows)]
         shown = [f'"{name}" has {listed(values, most=3)}' for name, values in unseen[:5]]
         more = f"; and {len(unseen) - len(shown)} more columns" if len(unseen) > len(shown) else ""
         return [
@@ -77,6 +80,7 @@ class OutputIgnored(Check):
 
     code = finding_code(
         "output_ignored",
+        question="model",
         topic="Explained output",
         title="The model has no classes, so output was ignored",
     )
@@ -101,6 +105,7 @@ class ColumnsByPosition(Check):
 
     code = finding_code(
         "columns_by_position",
+        question="model",
         topic="Order of the columns",
         title="The columns' order could not be checked",
     )
@@ -125,6 +130,7 @@ class ColumnsConverted(Check):
 
     code = finding_code(
         "columns_converted",
+        question="model",
         topic="Converted columns",
         title="Some columns were converted for the model",
     )
@@ -135,7 +141,7 @@ class ColumnsConverted(Check):
         needs = {"spelled as in the file, spaces included": self.respelled, "as dates": self.dates}
         found = " and ".join(f"{listed(names)} {how}" for how, names in needs.items() if names)
         message = f"Trial predictions showed that the model needs {found}. That is what it gets."
-        return [Finding(self.code, "pass", message)]
+        return [Finding(self.code, "pass", message, gate=False)]
 
 
 @dataclass(frozen=True)
@@ -149,6 +155,7 @@ class ColumnEffects(Check):
 
     code = finding_code(
         "column_has_no_effect",
+        question="model",
         topic="Effect of each column",
         title="A column never changes the model's output",
     )
@@ -164,7 +171,7 @@ class ColumnEffects(Check):
             return [Finding(self.code, "skipped", message, "Have the model score any such row.")]
         if not self.idle:
             message = "Each column that we cannot follow into the model changes its output."
-            return [Finding(self.code, "pass", message)] if self.tried else []
+            return [Finding(self.code, "pass", message, checked=self.tried)] if self.tried else []
         return [
             Finding(
                 self.code,
@@ -177,76 +184,3 @@ class ColumnEffects(Check):
                 gate=self.counts,
             )
         ]
-
-
-@dataclass(frozen=True)
-class ScoreMiss:
-    """Describes a row whose logged score differs from the model's output."""
-
-    row_id: str
-    logged: str
-    computed: float
-
-
-@dataclass(frozen=True)
-class ProductionScore(Check):
-    """Compares the model's outputs with production's logged scores. `rows` is 0 with no log.
-
-    reading: which output the log was taken to hold.
-    fits_instead: another output, which matches the log on every row.
-    """
-
-    code = finding_code(
-        "production_score",
-        topic="Production's scores",
-        title="The model is not shown to give production's scores",
-    )
-    rows: int = 0
-    unlogged: int = 0
-    reading: str = ""
-    missed: int = 0
-    worst: list[ScoreMiss] = field(default_factory=list)
-    fits_instead: str | None = None
-
-    @property
-    def reproduced(self) -> bool:
-        """Returns whether every audited row has a logged score that the model reproduces."""
-        return bool(self.rows) and not self.unlogged and not self.missed
-
-    def findings(self) -> list[Finding]:
-        if not self.rows:
-            message = "The model's outputs were not compared with production's."
-            advice = "Name the column with the score that production logged under `data.score`."
-            return [Finding(self.code, "skipped", message, advice)]
-        compared = self.rows - self.unlogged
-        if self.missed:
-            return [self._failure(compared)]
-        matched = (
-            f"The model's {self.reading} matches the logged score on all {compared:,} audited rows"
-            f"{' that have one' if self.unlogged else ''}, to the digits logged."
-        )
-        if not self.unlogged:
-            return [Finding(self.code, "pass", matched)]
-        message = f"{self.unlogged:,} of {self.rows:,} audited rows have no number in `data.score`."
-        advice = "Audit the rows that production scored, or check the column."
-        return [Finding(self.code, "warn", message + (f" {matched}" if compared else ""), advice)]
-
-    def _failure(self, compared: int) -> Finding:
-        worst = "; ".join(
-            f'row "{miss.row_id}" logged {miss.logged}, model {miss.computed:.9g}'
-            for miss in self.worst
-        )
-        advice = (
-            "The explanations are not of what production ran. Check the model's version, the "
-            "columns' order and types, and any step before or after the model."
-        )
-        if self.fits_instead:
-            advice = (
-                f"The log matches its {self.fits_instead} on every row. Check which class "
-                "`output` should name, and that the model's labels are production's."
-            )
-        message = (
-            f"The model's {self.reading} differs from the logged score on {self.missed:,} of "
-            f"{compared:,} audited rows, beyond the digits logged. The worst: {worst}."
-        )
-        return Finding(self.code, "fail", message, advice)

@@ -12,7 +12,10 @@ class DateColumns(Check):
     """Warns of date columns, which were left out or are explained as categories."""
 
     code = finding_code(
-        "date_column", topic="Date columns", title="A column holds dates, or seems to"
+        "date_column",
+        question="data",
+        topic="Date columns",
+        title="A column holds dates, or seems to",
     )
     columns: list[str]
     left_out: bool
@@ -56,6 +59,7 @@ class TrainedOn(Check):
 
     code = finding_code(
         "trained_features",
+        question="data",
         topic="Trained features",
         title="The model was trained on every column with no other role",
     )
@@ -66,7 +70,7 @@ class TrainedOn(Check):
             f"The model was trained on every column with no other role ({len(self.columns):,}): "
             f"{listed(self.columns, 100)}. Any that is not meant as a feature belongs in data.drop."
         )
-        return [Finding(self.code, "pass", message)]
+        return [Finding(self.code, "pass", message, gate=False)]
 
 
 @dataclass(frozen=True)
@@ -75,6 +79,7 @@ class SimilarLevels(Check):
 
     code = finding_code(
         "similar_categories",
+        question="data",
         topic="Similar categories",
         title="Some categories differ only in their spaces",
     )
@@ -98,7 +103,10 @@ class InfinitiesAsGaps(Check):
     """Warns of columns whose infinities `data.missing` turns into missing values."""
 
     code = finding_code(
-        "infinity_as_missing", topic="Infinite values", title="Infinite values were read as missing"
+        "infinity_as_missing",
+        question="data",
+        topic="Infinite values",
+        title="Infinite values were read as missing",
     )
     columns: list[str]
 
@@ -116,7 +124,10 @@ class IdColumns(Check):
     """Warns of columns that look like ids, whether they were left out or kept as features."""
 
     code = finding_code(
-        "id_like_column", topic="Columns that look like ids", title="A column looks like an id"
+        "id_like_column",
+        question="data",
+        topic="Columns that look like ids",
+        title="A column looks like an id",
     )
     left_out: list[str]
     kept: list[str]
@@ -149,7 +160,10 @@ class Unlabelled(Check):
     """Warns that `count` of the training table's `rows` have no value in the target `column`."""
 
     code = finding_code(
-        "unlabelled_rows", topic="Unlabelled rows", title="Some training rows have no target"
+        "unlabelled_rows",
+        question="data",
+        topic="Unlabelled rows",
+        title="Some training rows have no target",
     )
     column: str
     count: int
@@ -174,11 +188,14 @@ class PassedOver(Check):
     """Reports text that was not read, such as titles and other sheets. It is never a problem."""
 
     code = finding_code(
-        "text_passed_over", topic="Text that was not read", title="Some text in a file was not read"
+        "text_passed_over",
+        question="data",
+        topic="Text that was not read",
+        title="Some text in a file was not read",
     )
     notes: list[str]
 
     def findings(self) -> list[Finding]:
         notes = self.notes
         more = f" There are {len(notes) - 5:,} more like these." if len(notes) > 5 else ""
-        return [Finding(self.code, "pass", " ".join(notes[:5]) + more)] if notes else []
+        return [Finding(self.code, "pass", " ".join(notes[:5]) + more, gate=False)] if notes else []

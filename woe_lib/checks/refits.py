@@ -20,7 +20,9 @@ class Refits(Check):
     `to_audited` and `between`, of one refit and the next, are mean absolute differences.
     """
 
-    code = finding_code("refits", topic="Refits", title="The refits do not test this model")
+    code = finding_code(
+        "refits", question="robust", topic="Refits", title="The refits do not test this model"
+    )
     how: str
     count: int
     to_audited: float
@@ -62,4 +64,11 @@ class Refits(Check):
                     "it yourself and list the files under `vary.model`.",
                 )
             ]
-        return [Finding(self.code, "pass", f"{self.count:,} refits were explained. {figures}")]
+        return [
+            Finding(
+                self.code,
+                "pass",
+                f"{self.count:,} refits were explained. {figures}",
+                checked=self.count,
+            )
+        ]

@@ -52,9 +52,9 @@ def rows_meeting(
             rows = rows.append_column(_PREDICTION, pa.array(predictions(), from_pandas=True))
         positions = _select(condition, rows)
     except duckdb.Error as error:
-        reason = " ".join(str(error).split("\n\n")[0].split()).rstrip(".")
         raise InputError(
-            f"{said} cannot be evaluated: {reason}. Write one DuckDB condition, with text in "
+            f"{said} cannot be evaluated: {_reason(error)}. Write one DuckDB condition, with text "
+            "in "
             "single quotes and unusual column names in double quotes."
         ) from error
     if not len(positions):
@@ -70,3 +70,29 @@ def _select(condition: str, rows: pa.Table) -> Ints:
             raise duckdb.InvalidInputException(f"it gives {kinds[0]}, not true or false")
         kept = table.filter(expression).select(_POSITION).to_arrow_table()
         return np.sort(kept[_POSITION].to_numpy())
+
+
+def mentions(condition: str | None, *names: str) -> bool:
+    """Returns whether a condition may read a column that has one of these names."""
+    words = ("columns", *(name.replace('"', '""').lower() for name in names))
+    return condition is not None and any(word in condition.lower() for word in words)
+
+
+def of_prediction(expression: str, key: str, predictions: Floats) -> Floats:
+    """Returns the value of a DuckDB expression for each `prediction`, and NaN where it has none."""
+    with duckdb.connect(config=_CLOSED) as connection:
+        try:
+            table = connection.from_arrow(pa.table({_PREDICTION: predictions}))
+            # A probability of exactly 0 or 1 has no logarithm, which is an error outside `try`.
+            value = duckdb.SQLExpression(f"try({duckdb.SQLExpression(expression)})::double")
+            return np.asarray(table.select(value).to_arrow_table()[0].to_numpy(), dtype=np.float64)
+        except duckdb.Error as error:
+            raise InputError(
+                f'{key} is "{" ".join(expression.split())}", which cannot be evaluated: '
+                f"{_reason(error)}. Write one DuckDB expression of `prediction` that gives a "
+                "number."
+            ) from error
+
+
+def _reason(error: duckdb.Error) -> str:
+    return " ".join(str(error).split("\n\n")[0].split()).rstrip(".")

@@ -9,7 +9,7 @@ from typing import Any, Literal, Self
 import numpy as np
 import pandas as pd
 
-from woe_lib.arrays import Floats, Ints
+from woe_lib.arrays import Bools, Floats, Ints
 from woe_lib.checks import reading as report
 from woe_lib.checks.check import Check
 from woe_lib.data.columns import roles
@@ -33,6 +33,20 @@ from woe_lib.data.validate.suites import check_against_training, check_user_suit
 from woe_lib.errors import InputError
 from woe_lib.names import Matcher, fold
 from woe_lib.spec.data import DataOptions
+
+
+@dataclass(frozen=True)
+class AllRows:
+    """Every row of the audited table, before `data.where` and the sampling.
+
+    `rows`, `carried` and `scores` are as in `Dataset`. `meets` marks the rows that `where` keeps.
+    """
+
+    rows: pd.DataFrame
+    carried: pd.DataFrame
+    row_ids: list[str]
+    scores: pd.Series | None
+    meets: Bools
 
 
 @dataclass(frozen=True)
@@ -70,6 +84,8 @@ class Dataset:
     """The audit table's own name for each feature."""
     backgrounds: dict[str, Ints] = field(default_factory=dict)
     """For each `background_where`, the positions in `training` that meet it."""
+    all_rows: AllRows | None = None
+    """None where the values of the features are not known."""
 
     @property
     def available(self) -> int:
@@ -191,7 +207,9 @@ def load_dataset(
 
     sampling = Sampling(len(kept), pool, seed, options.where)
     chosen, draw = sampling.draw(rows)
-    dataset = replace(dataset, backgrounds=backgrounds, checks=checks)
+    meets = np.isin(np.arange(len(audit)), kept)
+    all_rows = AllRows(dataset.rows, audit, dataset.row_ids, dataset.scores, meets)
+    dataset = replace(dataset, backgrounds=backgrounds, checks=checks, all_rows=all_rows)
     return dataset.narrowed(kept[chosen], draw, sampling)
 
 

@@ -95,6 +95,9 @@ def with_logged_runs(
         for _, names, values in logged.values()
     ]
     whole = table_digest(pd.DataFrame({"hash": [dataset.audit_data_hash, *hashes]}))
+    if every := dataset.all_rows:
+        meets = pd.Index(every.row_ids).isin(ids)
+        dataset = replace(dataset, all_rows=replace(every, meets=meets))
     dataset = dataset.narrowed(np.array(positions), draw, sampling)
     return replace(dataset, audit_data_hash=whole), lined_up
 

@@ -15,7 +15,7 @@ from woe_lib.arrays import Bools, Floats, Ints
 from woe_lib.checks.check import Check, RowCheck
 from woe_lib.errors import InputError
 from woe_lib.explainers.run import Run
-from woe_lib.models.predictor import Predictor
+from woe_lib.models.predictor import Cutoff, Predictor
 from woe_lib.spec.method import MethodOptions
 
 OptionsT = TypeVar("OptionsT", bound=MethodOptions)
@@ -33,6 +33,7 @@ class Problem:
     seed: int
     folder: Path = Path()
     backgrounds: Mapping[str, Ints] = field(default_factory=dict)
+    cutoff: Cutoff | None = None
 
     @cached_property
     def training_frame(self) -> pd.DataFrame:

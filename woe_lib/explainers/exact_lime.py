@@ -96,7 +96,11 @@ class ExactLime(Explainer[ExactLimeOptions]):
         from woe_lib.explainers.engines.bins import misplaced_values
 
         features, faults = self.problem.predictor.encoding.features, misplaced_values(self._bins)
-        return [ImpossibleValues({features[column]: fault for column, fault in faults.items()})]
+        return [
+            ImpossibleValues(
+                {features[column]: fault for column, fault in faults.items()}, len(features)
+            )
+        ]
 
     def _fit(
         self, rows: Floats, outputs: Ints, own: Ints, effects: Floats, means: Floats

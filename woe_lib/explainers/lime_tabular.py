@@ -88,7 +88,11 @@ class Lime(Explainer[LimeOptions]):
             return []
         features = self.problem.predictor.encoding.features
         faults = misplaced_values(self._bins)
-        return [ImpossibleValues({features[column]: fault for column, fault in faults.items()})]
+        return [
+            ImpossibleValues(
+                {features[column]: fault for column, fault in faults.items()}, len(features)
+            )
+        ]
 
     def _predict(self, matrix: Floats) -> Floats:
         outputs = self.problem.predictor(matrix)

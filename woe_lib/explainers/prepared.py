@@ -23,6 +23,7 @@ from woe_lib.models.model import Model
 from woe_lib.run_array import RunArray
 
 _PROBE_ROWS = 20
+_SHARED_CELLS = 500_000
 
 Refit = Callable[[Run], Model]
 """Returns the prepared model of a run that names one."""
@@ -128,22 +129,60 @@ class PreparedExplainer:
     def _varied(
         self, rows: Floats, outputs: Ints, runs: list[Run], refit: Refit | None
     ) -> tuple[Floats, Bools | None]:
-        """Returns the attributions and, for a classifier, where the predicted class changed."""
-        problem = self.explainer.problem
+        """Returns the attributions and, where decisions are made, which of them changed."""
+        problem, count = self.explainer.problem, len(rows)
         nudger = Nudger(problem.predictor.encoding, problem.training, rows)
-        classifier = problem.predictor.model.classes is not None
-        decisions = problem.predictor(rows).argmax(axis=1)
-        values = np.empty((len(rows), len(runs), rows.shape[1]))
-        changed = np.zeros((len(rows), len(runs)), dtype=bool)
-        for at, run in enumerate(runs):
-            seen, own = nudger(run.nudge) if run.nudge else rows, self
-            if run.model:
+        usual = problem.predictor.decisions(problem.predictor(rows), problem.cutoff)
+        values = np.empty((count, len(runs), rows.shape[1]))
+        changed = np.zeros((count, len(runs)), dtype=bool)
+        # Where only the nudge tells runs apart, many share each call of the model's steps.
+        shared = not runs[0].model and self.explainer.deterministic(rows).all()
+        step = max(1, _SHARED_CELLS // rows.size) if shared else 1
+        for start in range(0, len(runs), step):
+            some, own = runs[start : start + step], self
+            seen = np.concatenate([nudger(run.nudge) if run.nudge else rows for run in some])
+            if some[0].model:
                 assert refit is not None
-                own = self._for_refit(refit(run), seen, outputs, run)
-            values[:, at] = repeat(own.explainer, own.engine, seen, outputs, [run])[0][:, 0]
-            if classifier:
-                changed[:, at] = own.explainer.problem.predictor(seen).argmax(axis=1) != decisions
-        return values, changed if classifier else None
+                own = self._for_refit(refit(some[0]), seen, outputs, some[0])
+            found = own._each_run_once(seen, np.tile(outputs, len(some)), some)
+            values[:, start : start + step] = found.reshape(len(some), count, -1).swapaxes(0, 1)
+            if usual is not None:
+                predictor = own.explainer.problem.predictor
+                now = np.asarray(predictor.decisions(predictor(seen), problem.cutoff))
+                changed[:, start : start + step] = (now.reshape(len(some), count) != usual).T
+        return values, None if usual is None else changed
+
+    def _each_run_once(self, seen: Floats, outputs: Ints, runs: list[Run]) -> Floats:
+        """Returns (row, feature) for rows that are stacked run after run."""
+        together = len(runs) == 1 or self.explainer.deterministic(seen).all()
+        parts = 1 if together else len(runs)
+        blocks = zip(np.split(seen, parts), np.split(outputs, parts), runs, strict=False)
+        return np.concatenate(
+            [
+                repeat(self.explainer, self.engine, rows, own, [run])[0][:, 0]
+                for rows, own, run in blocks
+            ]
+        )
+
+    def first_varied(self, rows: Floats, runs: list[Run]) -> Ints:
+        """Returns each row's first run that changes something the model uses, or else `len(runs)`."""
+        problem, first = self.explainer.problem, np.zeros(len(rows), dtype=np.int64)
+        if runs[0].model or not runs[0].nudge:
+            return first
+        encoding, left = problem.predictor.encoding, np.arange(len(rows))
+        unused = problem.predictor.model.unused_features(problem.training_frame) or []
+        used = ~np.isin(encoding.features, unused)
+        nudger = Nudger(encoding, problem.training, rows)
+        for run in runs:
+            assert run.nudge is not None
+            moved = (nudger(run.nudge) != rows[left]) & ~np.isnan(rows[left]) & used
+            if moved.any():
+                left = left[~moved.any(axis=1)]
+                if not len(left):
+                    break
+                nudger = Nudger(encoding, problem.training, rows[left])
+            first[left] += 1
+        return first
 
     def _for_refit(self, model: Model, rows: Floats, outputs: Ints, run: Run) -> Self:
         """Returns the same explainer for another model, which must pass the same guards."""

@@ -1,8 +1,9 @@
 """Implements `woe_lib.reasoner`, which gives reasons from an explainer that is prepared once."""
 
 import threading
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from itertools import starmap
 from typing import Any, cast
 
 import numpy as np
@@ -23,6 +24,7 @@ from woe_lib.explainers.setup import parse_method, prepare_problem
 from woe_lib.hypotheses.hypothesis import Hypothesis, check_explainer, resolve
 from woe_lib.models.checks import check_round_trip
 from woe_lib.models.predictor import Predictor
+from woe_lib.run_array import RunArray
 from woe_lib.spec.hypotheses import HypothesisOptions
 from woe_lib.spec.method import MethodOptions
 from woe_lib.spec.options import Names, Options, Whole
@@ -94,17 +96,19 @@ class Reasoner:
     def reasons_and_checks(self, rows: Any) -> tuple[pd.DataFrame, list[RowCheck]]:
         """Returns the same reasons as a call, with the checks on these rows instead of warnings."""
         frame = self._frame(pd.DataFrame([rows]) if isinstance(rows, Mapping) else rows)
-        step = max(1, _BLOCK_CELLS // frame.shape[1])
         with self._turn:
-            matrix, unfamiliar = self._encode(frame)
-            blocks = (matrix[at : at + step] for at in range(0, len(matrix), step))
-            orders, margins, checks = zip(
-                *(self._reasons(b, unfamiliar) for b in blocks), strict=True
-            )
+            orders, margins, checks = zip(*starmap(self._reasons, self._blocks(frame)), strict=True)
         names = [self._names.take(place) for place in np.concatenate(orders).T]
         cells = dict(zip(self.columns, [*names, np.concatenate(margins)], strict=True))
         index = rows.index if isinstance(rows, pd.DataFrame) else None
         return pd.DataFrame(cells, index=index, copy=False), add_up(checks)
+
+    def attributions(self, frame: pd.DataFrame) -> tuple[Floats, Floats]:
+        """Returns the attributions behind the reasons, as (row, column), and the predictions."""
+        with self._turn:
+            blocks = [runs for _, _, runs in self._blocks(self._frame(frame))]
+        values = np.concatenate([each.values[:, 0] for each in blocks])
+        return values, np.concatenate([each.predictions for each in blocks])
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _warned, self._given
@@ -128,11 +132,24 @@ class Reasoner:
             self._prepared.explainer.validate(matrix)
         return matrix, bool(unfamiliar)
 
-    def _reasons(self, rows: Floats, unfamiliar: bool) -> tuple[Ints, Floats, list[RowCheck]]:
+    def _blocks(self, frame: pd.DataFrame) -> Iterator[tuple[Floats, Ints, RunArray]]:
+        """Yields each block of the encoded rows, with their explained outputs and their run."""
+        matrix, unfamiliar = self._encode(frame)
+        step = max(1, _BLOCK_CELLS // frame.shape[1])
+        for rows in (matrix[at : at + step] for at in range(0, len(matrix), step)):
+            outputs, predictions = self._explained(rows)
+            known = None if unfamiliar else predictions
+            yield (
+                rows,
+                outputs,
+                self._prepared.explain(rows, outputs, self._runs, predictions=known),
+            )
+
+    def _reasons(
+        self, rows: Floats, outputs: Ints, runs: RunArray
+    ) -> tuple[Ints, Floats, list[RowCheck]]:
         """Returns the features as (row, place) with the strongest first, the margins and checks."""
-        hypothesis, (outputs, predictions) = self._hypothesis, self._explained(rows)
-        known = None if unfamiliar else predictions
-        runs = self._prepared.explain(rows, outputs, self._runs, predictions=known)
+        hypothesis = self._hypothesis
         grouped = hypothesis.grouping.apply(runs.values)
         shares = to_shares(grouped, hypothesis.options.sign, runs.predictions)[:, 0]
         selected = select(shares, top_k=hypothesis.top_k, tau=hypothesis.tau).selected
@@ -144,8 +161,10 @@ class Reasoner:
         """Returns each row's explained output, and its value if the model need not be called."""
         outputs = np.full(len(rows), self._fixed_output)
         predicted = self._output == "predicted" and self._predictor.model.classes is not None
-        if self._margins is None or self._margins.scale != self._prepared.explainer.scale:
-            outputs = self._predictor(rows).argmax(axis=1) if predicted else outputs
+        read = self._margins is not None and self._margins.scale == self._prepared.explainer.scale
+        if self._margins is None or not read or (predicted and self._predictor.model.threshold):
+            if predicted:
+                outputs = self._predictor.explained_outputs(self._predictor(rows), "predicted")
             return outputs, None
         # For one row, a call of the model can cost more than the whole explanation.
         margins = self._margins.by_output(rows)

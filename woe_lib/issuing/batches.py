@@ -14,7 +14,7 @@ from woe_lib.audit.model_on_data import ModelOnData, predictor_for
 from woe_lib.data.columns.features import locate, on_infinity
 from woe_lib.data.columns.kinds import is_unnamed
 from woe_lib.data.columns.spellings import Spellings, changed_levels
-from woe_lib.data.conditions import rows_meeting
+from woe_lib.data.conditions import mentions, rows_meeting
 from woe_lib.data.spool import PIECE_CELLS, Spool, SpooledColumnReader, append_pickle, unpickled
 from woe_lib.spec.data import DataOptions
 
@@ -108,11 +108,11 @@ class CutIntoBatches(CachedStage[Batches]):
                 seen = set(training[name].dropna().unique())
                 unseen = {level: spelled for level, spelled in levels.items() if level not in seen}
                 spellings[name] = unseen | spellings.get(name, {})
-            if _mentions(options.where, name, own):
+            if mentions(options.where, name, own):
                 named[name] = column
         for name in header.columns:
             taken = name in (*headers, *headers.values(), *header.ambiguous) or is_unnamed(name)
-            if not taken and _mentions(options.where, name):
+            if not taken and mentions(options.where, name):
                 named[name] = SpooledColumnReader(spool, name, options.missing, advice).carry(name)
 
         batches = [Batch(_file(folder, at), len(span)) for at, span in enumerate(spans)]
@@ -139,12 +139,6 @@ class CutIntoBatches(CachedStage[Batches]):
 
 def _file(folder: Path, number: int) -> Path:
     return folder / f"{number}.pickle"
-
-
-def _mentions(condition: str | None, *names: str) -> bool:
-    """Returns whether the condition could read a column. DuckDB's `columns(...)` can read any."""
-    words = ("columns", *(name.replace('"', '""').lower() for name in names))
-    return condition is not None and any(word in condition.lower() for word in words)
 
 
 def _predicted(on_data: ModelOnData, training: pd.DataFrame, batch: Batch, output: Any) -> Floats:

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from woe_lib.audit.cache.stage import CachedStage, write_summary
-from woe_lib.audit.data import Data, content_key, unusual_rows
+from woe_lib.audit.data import Data, WholeTable, content_key, unusual_rows
 from woe_lib.audit.row_values import NoSuchRowError
 from woe_lib.data.columns.features import locate, on_infinity
 from woe_lib.data.columns.inputs import ModelInputs
@@ -19,8 +19,8 @@ from woe_lib.data.columns.segments import segment_labels
 from woe_lib.data.spool import Spool, SpooledColumnReader
 from woe_lib.data.text import as_text
 from woe_lib.models.sources import ModelSource
+from woe_lib.names import Matcher
 from woe_lib.spec.audit import Spec
-from woe_lib.spec.hypotheses import ColumnsReference
 from woe_lib.store.manifests import MANIFEST
 
 
@@ -65,7 +65,7 @@ class ReadOneRow(CachedStage[Data]):
         )
         segments = [*self.kept.frame("segments").columns]
         others = {}
-        for name in [*segments, *self._issued_columns()]:
+        for name in [*segments, *Matcher(spool.shells[0].columns).present(self.spec.named_columns)]:
             own = headers.get(name) or spool.find(name, "the spec")
             others[name] = (
                 cells(own).read_like(own, training[name])
@@ -82,7 +82,9 @@ class ReadOneRow(CachedStage[Data]):
         if options.score:
             scores = read_scores(cells(spool.find(options.score, "data.score")), options)
             frames["scores"] = taken({"score": scores})
-        skipped = shutil.ignore_patterns(MANIFEST, "draw.arrow", "audit_target.arrow")
+        skipped = shutil.ignore_patterns(
+            MANIFEST, "draw.arrow", "audit_target.arrow", f"{WholeTable.PREFIX}*"
+        )
         shutil.copytree(self.kept.folder, folder, ignore=skipped, dirs_exist_ok=True)
         for name, frame in frames.items():
             Data(folder).write(name, frame)
@@ -93,12 +95,3 @@ class ReadOneRow(CachedStage[Data]):
 
     def read(self, folder: Path) -> Data:
         return Data(folder)
-
-    def _issued_columns(self) -> list[str]:
-        references = (hypothesis.reference for hypothesis in self.spec.hypotheses.values())
-        return [
-            name
-            for each in references
-            if isinstance(each, ColumnsReference)
-            for name in each.columns
-        ]

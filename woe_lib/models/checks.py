@@ -12,8 +12,8 @@ from woe_lib.checks.models import (
     ColumnsConverted,
     ModelCategories,
     OutputIgnored,
-    ProductionScore,
 )
+from woe_lib.checks.scores import ProductionScore
 from woe_lib.errors import InputError, listed
 from woe_lib.models.declared import sparse_fitting
 from woe_lib.models.effects import check_effects
@@ -22,6 +22,7 @@ from woe_lib.models.preparation import Converting
 from woe_lib.models.scores import check_scores
 
 _ROWS = 2_000
+_USUAL_ROWS = 200
 _CELLS_PER_CALL = 2_000_000
 
 
@@ -33,6 +34,7 @@ def check_model(
     *,
     scores: Sequence[str | None] | None = None,
     row_ids: Sequence[str] | None = None,
+    score_as: str | None = None,
 ) -> list[Check]:
     """Returns the checks on a model. Raises InputError if `check_round_trip` fails on `rows`.
 
@@ -46,7 +48,10 @@ def check_model(
         parts = np.array_split(matrix, -(-matrix.size // _CELLS_PER_CALL))
         outputs = np.concatenate([predictor(part) for part in parts])
         ids = [*map(str, range(len(rows)))] if row_ids is None else row_ids
-        logged = check_scores(predictor, outputs, scores, ids, output)
+        usual = predictor.on_frame(training.iloc[:: -(-len(training) // _USUAL_ROWS)])
+        logged = check_scores(
+            predictor, outputs, scores, ids, output, score_as=score_as, usual=usual
+        )
     checks: list[Check] = [logged, replace(effects, counts=False) if logged.reproduced else effects]
     if model.by_position():
         checks.append(ColumnsByPosition(predictor.encoding.features))
@@ -55,7 +60,9 @@ def check_model(
         respelled = [name for name in model.conversions if name not in model.dates]
         checks.append(ColumnsConverted(respelled, model.dates))
     if (unseen := model.unseen_levels(training)) is not None:
-        checks.append(ModelCategories({name: [*map(str, new)] for name, new in unseen.items()}))
+        checks.append(
+            ModelCategories({name: [*map(str, new)] for name, new in unseen.items()}, len(training))
+        )
     if model.classes is None and output != "predicted":
         checks.append(OutputIgnored(str(output)))
     return checks

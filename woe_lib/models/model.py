@@ -65,6 +65,13 @@ class Trees:
     obstacle: str | None = None
 
 
+class Threshold(NamedTuple):
+    """A binary classifier predicts the class of `column` where that output is `least` or more."""
+
+    column: int
+    least: float
+
+
 class Model(ABC):
     """Gives any fitted model one way to predict and to report its structure.
 
@@ -73,6 +80,7 @@ class Model(ABC):
     scale: "probability", "margin" (a classifier with no probabilities) or "value".
     float32: whether it computes in single precision.
     one_vs_all: whether each class has a model of its own, so that probabilities need not sum to 1.
+    threshold: where its own `predict` decides otherwise than by the largest output.
     saved_versions: the libraries whose installed version is not the one that saved it.
     description: a few words for the report, such as "Pipeline ending in XGBClassifier".
     """
@@ -82,6 +90,7 @@ class Model(ABC):
     scale: str
     float32: bool = False
     one_vs_all: bool = False
+    threshold: Threshold | None = None
     saved_versions: tuple[SavedVersion, ...] = ()
     description: str
 

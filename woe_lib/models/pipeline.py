@@ -22,7 +22,7 @@ from woe_lib.models.libraries import is_booster, library_of, wrap
 from woe_lib.models.lineage import ColumnOrigin, Columns, Lineage, branches
 from woe_lib.models.model import Columnwise, Linear, Model, Trees
 from woe_lib.models.outputs import require_probabilities
-from woe_lib.models.wrappers import members, single_threaded, unwrap
+from woe_lib.models.wrappers import members, saved_threshold, single_threaded, unwrap
 
 _PROBE_ROWS = 64
 _BARELY_USED = 0.01
@@ -36,6 +36,7 @@ class PipelineModel(Model):
         self._final = wrap(single_threaded(final))
         self.classes, self.scale = self._final.classes, self._final.scale
         self.float32, self.one_vs_all = self._final.float32, self._final.one_vs_all
+        self.threshold = saved_threshold(obj, self.classes, self.scale)
         self.description = ("Pipeline ending in " if self._steps else "") + type(final).__name__
         self.description += self._final.remark
         if type(final).__name__ == "Booster":

@@ -4,6 +4,7 @@ import copy
 from collections.abc import Iterator
 from typing import Any
 
+from scipy.special import expit
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
@@ -13,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from woe_lib.errors import InputError
 from woe_lib.models.libraries import is_booster, library_of
+from woe_lib.models.model import Threshold
 from woe_lib.models.subclasses import pipeline_steps
 
 _THRESHOLDS = (FixedThresholdClassifier, TunedThresholdClassifierCV)
@@ -83,3 +85,27 @@ def _boosters(obj: Any) -> Iterator[Any]:
         yield final
     for member in members(final):
         yield from _boosters(member)
+
+
+def saved_threshold(obj: Any, classes: tuple[object, ...] | None, scale: str) -> Threshold | None:
+    """Returns the threshold that the model's own `predict` applies, if one was saved in it."""
+    if classes is None or len(classes) != 2:
+        return None
+    if running := pipeline_steps(obj):
+        return saved_threshold(running[-1], classes, scale)
+    if type(obj) is FrozenEstimator:
+        return saved_threshold(obj.estimator, classes, scale)
+    if isinstance(obj, BaseSearchCV):
+        return saved_threshold(obj.best_estimator_, classes, scale)
+    if library_of(obj) == "catboost" and hasattr(obj, "get_probability_threshold"):
+        least = float(obj.get_probability_threshold())
+        return None if least == 0.5 else Threshold(1, least)
+    if type(obj) not in _THRESHOLDS:
+        return None
+    if (least := getattr(obj, "best_threshold_", getattr(obj, "threshold", "auto"))) == "auto":
+        return None
+    if obj.response_method == "decision_function" and scale == "probability":
+        least = expit(least)
+    scorer = getattr(obj, "_curve_scorer", None)
+    label = getattr(obj, "pos_label", getattr(scorer, "_kwargs", {}).get("pos_label"))
+    return Threshold(1 if label is None else classes.index(label), float(least))

@@ -6,7 +6,7 @@ from functools import cached_property
 import duckdb
 
 from woe_lib.checks.finding import Finding
-from woe_lib.checks.models import ProductionScore
+from woe_lib.checks.scores import ProductionScore
 from woe_lib.checks.verdict import is_result
 from woe_lib.errors import InputError
 from woe_lib.report.cells import ResultCell, severity, variation_tested

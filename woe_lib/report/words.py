@@ -92,7 +92,7 @@ def topic_of(code: str) -> str:
 
 def fault(finding: Finding, results: Results) -> str:
     """Returns the title of a failure or a warning, in a few plain words."""
-    _, title, claim = finding_type(finding.code)
+    _, title, claim, *_ = finding_type(finding.code)
     if not (cell := results.cell_of(finding)):
         return title
     claim, denial = BY_VARIATION.get(cell.source or "seed", (claim, title))

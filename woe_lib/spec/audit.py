@@ -23,11 +23,11 @@ from woe_lib import limits
 from woe_lib.errors import suggest
 from woe_lib.spec.data import DataOptions
 from woe_lib.spec.explainers import METHODS, ImportedOptions
-from woe_lib.spec.hypotheses import ExplainerReference, HypothesisOptions
+from woe_lib.spec.hypotheses import ColumnsReference, ExplainerReference, HypothesisOptions
 from woe_lib.spec.method import MethodOptions
 from woe_lib.spec.model import ModelOptions
 from woe_lib.spec.notify import Notify
-from woe_lib.spec.options import Options, Whole
+from woe_lib.spec.options import Options, Real, Whole
 from woe_lib.spec.stored import as_stored, from_stored
 
 
@@ -118,6 +118,8 @@ class Spec(Options):
     model: ModelOptions | None = None
     output: str | bool | int | float = "predicted"
     """Each row's predicted class, or one class label. Ignored for regression."""
+    cutoff: Real | None = None
+    """The decision is `output` where `prediction` is above it. Default: the model's `predict`."""
     rows: Annotated[int | Literal["all", "auto"] | None, BeforeValidator(_row_count)] = None
     """How many rows to explain, `all` or `auto`. Default: 50, or all imported rows."""
     runs: _Runs = 50
@@ -167,6 +169,17 @@ class Spec(Options):
         """Returns how many rows are drawn, or `auto`."""
         return self.rows or ("all" if self.imported else 50)
 
+    @property
+    def named_columns(self) -> list[str]:
+        """The columns of the audit table that hold issued reasons, or that may not be reasons."""
+        names: list[str] = []
+        for each in self.hypotheses.values():
+            if isinstance(each.reference, ColumnsReference):
+                names += each.reference.columns
+            elif isinstance(each.reference, list) and each.match == "excludes":
+                names += each.reference
+        return sorted(set(names))
+
     @model_validator(mode="after")
     def _complete(self) -> Self:
         needs_model = len(self.imported) < len(self.explainers) or any(
@@ -178,6 +191,8 @@ class Spec(Options):
             raise ValueError("has no `data.training`. Add it: explainers sample from that data.")
         if self.model and self.model.train and self.data.target is None:
             raise ValueError("has `model.train` but no `data.target`. Name the column to predict.")
+        if self.data.score_as and not self.data.score:
+            raise ValueError("has `data.score_as` but no `data.score`. Name the logged column.")
         for name, logged in self.imported.items():
             if logged.vary or logged.model:
                 raise ValueError(

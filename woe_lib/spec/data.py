@@ -68,6 +68,8 @@ class DataOptions(Options):
     """A DuckDB condition on the audit table's columns and `prediction`, applied before sampling."""
     score: str | None = None
     """The audit table's column with the score that production logged. Never a feature."""
+    score_as: str | None = None
+    """A DuckDB expression of `prediction` that gives the logged score, such as points."""
     target: str | None = None
     """The column to predict. Needed only to train, and never a feature."""
     id: str | None = None

@@ -63,6 +63,13 @@ _RESULTS = {
     "findings": [
         *columns_of(TEXT, "code status explainer hypothesis message next_step"),
         ("gate", FLAG),
+        *columns_of(WHOLE, "checked people"),
+        ("question", TEXT),
+    ],
+    "answers": [
+        *columns_of(TEXT, "question answer"),
+        ("people", WHOLE),
+        ("code", TEXT),
     ],
     "evidence": [
         *columns_of(TEXT, "explainer hypothesis row_id"),

@@ -78,6 +78,11 @@ class StoredAudit:
         """The cache folder with its validated data."""
         return self.cache_folders(kind="data")[0]
 
+    @property
+    def table_folder(self) -> Path | None:
+        """The cache folder with every row of its audited table, if the audit kept one."""
+        return next(iter(self.cache_folders(kind="table")), None)
+
     def cache_folders(self, **wanted: str | None) -> list[Path]:
         """Returns the cache folders that it uses, or those whose line of `parts` is as `wanted`."""
         parts = (part for part in self._parts if wanted.items() <= part.items())

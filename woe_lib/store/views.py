@@ -116,14 +116,18 @@ def _attempts(found: Survey) -> dict[str, str]:
 
 
 def _tables(found: Survey, name: str, but: Iterable[str] = ()) -> list[list[str]]:
-    """Returns the files of one table, as one list for each store format."""
+    """Returns the files of one table, in groups that have the same columns.
+
+    Audits that have the same tables were written with the same columns. A release that adds a
+    column must therefore add a table too, or group by more than this.
+    """
     file, left_out = f"{name}.parquet", set(but)
-    by_format: dict[bool, list[str]] = {}
+    by_release: dict[frozenset[str], list[str]] = {}
     for folder, names in found.whole.items():
         if file in names and not (left_out and folder.audit_id in left_out):
             path = os.sep.join((str(folder.path), "results", file))  # noqa: PTH118
-            by_format.setdefault(MANIFEST in names, []).append(path)
-    return list(by_format.values())
+            by_release.setdefault(frozenset(names), []).append(path)
+    return list(by_release.values())
 
 
 def _shared(store: Store, found: Survey, verified: Verified) -> tuple[dict[str, str], list[Damage]]:

@@ -39,6 +39,7 @@ class ReasonsMatter(Check):
 
     code = finding_code(
         "reasons_matter",
+        question="expected",
         topic="Effect of the reasons",
         title="The reasons are not shown to move the output more than others would",
     )
@@ -65,7 +66,7 @@ class ReasonsMatter(Check):
         )
         names = (self.explainer, self.hypothesis)
         if share <= limit:
-            return [Finding(self.code, "pass", message, "", *names, gate=self.gate)]
+            return [Finding(self.code, "pass", message, "", *names, self.gate, checked=self.tested)]
         next_step = (
             "See those rows with `from deletion where not matters`. If they are many, these "
             "reasons are not what moves this model: compare a SHAP method."

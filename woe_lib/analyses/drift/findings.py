@@ -13,7 +13,11 @@ from woe_lib.stats.drift import ENOUGH_ROWS, LEAST_DISTANCE, SIGNIFICANCE, Cause
 from woe_lib.text import counted, percent
 
 CODE = finding_code(
-    "drift", topic="Drift in the reasons", title="The reasons have shifted since the baseline audit"
+    "drift",
+    question="steady",
+    settles=True,
+    topic="Drift in the reasons",
+    title="The reasons have shifted since the baseline audit",
 )
 MOST_NAMED = 5
 
@@ -64,7 +68,7 @@ def drift_finding(
                 f" With {counted(rows, 'row')} the test could have missed a change: "
                 f"audit {ENOUGH_ROWS} or more."
             )
-        return Finding(CODE, "pass", message, explainer=context.explainer)
+        return Finding(CODE, "pass", message, explainer=context.explainer, checked=rows)
 
     order = [at for at in np.argsort(-drift.distance, kind="stable") if drift.drifted[at]]
     named = "; ".join(_move(drift, at, context.features[at]) for at in order[:MOST_NAMED])

@@ -54,6 +54,7 @@ class WeakRegion(Check):
 
     code = finding_code(
         "weak_region",
+        question=None,
         topic="Groups with weaker reasons",
         title="The reasons fail more often for one group",
     )

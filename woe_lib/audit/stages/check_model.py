@@ -13,14 +13,14 @@ from woe_lib.audit.data import Data
 from woe_lib.audit.model_on_data import ModelOnData
 from woe_lib.checks.catalog import write_checks
 from woe_lib.checks.check import Check
-from woe_lib.checks.models import ProductionScore
+from woe_lib.checks.scores import ProductionScore
 from woe_lib.errors import InputError
 from woe_lib.explainers.base import Problem
 from woe_lib.explainers.registry import exact_methods
 from woe_lib.explainers.row_keys import Keys, row_keys
 from woe_lib.hashing import digest
 from woe_lib.models.levels import Levels
-from woe_lib.models.predictor import Predictor
+from woe_lib.models.predictor import Cutoff, Predictor
 from woe_lib.models.sources import ModelSource
 from woe_lib.models.swap import fixed_rows, refuse_swap
 
@@ -106,10 +106,19 @@ class CheckModel(CachedStage[CheckedModel]):
     output: Any
     seed: int
     audited: CheckedModel | None = None
+    cutoff: float | None = None
+    score_as: str | None = None
+
+    @property
+    def _on_data(self) -> ModelOnData:
+        cutoff = None if self.cutoff is None else Cutoff(self.output, self.cutoff)
+        return ModelOnData.of(self.model, self.data, self.seed, cutoff)
 
     def compute(self, folder: Path) -> None:
-        problem, rows, checks = ModelOnData.of(self.model, self.data, self.seed).open()
+        problem, rows, checks = self._on_data.open()
         predictor, predicted = problem.predictor, problem.predictor(rows)
+        if self.cutoff is not None:
+            predictor.check_cutoff(Cutoff(self.output, self.cutoff))
         outputs = _same_classes(predictor, self.audited) if self.audited else None
         if outputs is None:
             outputs = predictor.explained_outputs(predicted, self.output)
@@ -122,8 +131,7 @@ class CheckModel(CachedStage[CheckedModel]):
         write_summary(folder, self._summary(problem))
 
     def read(self, folder: Path) -> CheckedModel:
-        on_data = ModelOnData.of(self.model, self.data, self.seed)
-        return CheckedModel(on_data, read_summary(folder, ModelSummary), folder)
+        return CheckedModel(self._on_data, read_summary(folder, ModelSummary), folder)
 
     def _checks(self, problem: Problem) -> list[Check]:
         from woe_lib.models.checks import check_model
@@ -137,6 +145,7 @@ class CheckModel(CachedStage[CheckedModel]):
             self.output,
             scores=None if logged is None else [None if pd.isna(s) else s for s in logged],
             row_ids=self.data.row_ids().tolist(),
+            score_as=self.score_as,
         )
         return [each for each in found if not (self.audited and isinstance(each, ProductionScore))]
 

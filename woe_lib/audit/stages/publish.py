@@ -14,6 +14,7 @@ from woe_lib.audit.measurements import AuditInputs, Measurements
 from woe_lib.audit.record import audit_line, explainer_lines
 from woe_lib.audit.row_values import value_tables
 from woe_lib.audit.stages import aggregate
+from woe_lib.checks.answers import Answer, answers_of, most_important_first
 from woe_lib.checks.catalog import read_checks
 from woe_lib.checks.check import findings_of
 from woe_lib.checks.finding import Finding
@@ -39,6 +40,7 @@ class AuditOutcome:
     verdict: str
     explanations_computed: int
     explanations_cached: int
+    answers: dict[str, str]
     findings: list[Finding]
     report: str
 
@@ -79,18 +81,20 @@ class Publish(Stage[AuditOutcome]):
             self._write_tables(results, audit_line(self.audit) | ending, findings)
         report = _write_page(attempt) if self.page else ""
         audit_id, name = attempt.folder.audit_id, self.audit.spec.name
-        return AuditOutcome(audit_id, name, verdict, computed, cached, findings, report)
+        answers = {str(each.question): str(each.answer) for each in answers_of(findings)}
+        return AuditOutcome(audit_id, name, verdict, computed, cached, answers, findings, report)
 
     def _findings(self) -> list[Finding]:
         measured = self.audit.measured
         analysed = (each for results in self.analysed.values() for each in results)
-        return [
+        found = [
             *self.weighed,
             *(finding for each in analysed for finding in each.findings),
             *measured.explainer_findings(),
             *measured.model_findings(),
             *findings_of(read_checks(measured.data.folder)),
         ]
+        return most_important_first(found)
 
     def _write_tables(self, results: Path, record: Line, findings: list[Finding]) -> None:
         audit, measured, audit_id = self.audit, self.audit.measured, record["audit_id"]
@@ -99,6 +103,7 @@ class Publish(Stage[AuditOutcome]):
             "explainers": explainer_lines(audit.spec, measured),
             "parts": _parts(audit.inputs, measured),
             "findings": map(asdict, findings),
+            "answers": map(_answer_line, answers_of(findings)),
         }
         for name, own in self.analysed.items():
             small[name] = [line for each in own for line in each.lines]
@@ -140,6 +145,8 @@ def _stamped(files: list[Path], audit_id: str) -> Iterator[pa.Table]:
 def _parts(inputs: AuditInputs, measured: Measurements) -> Iterator[Line]:
     """Yields a line of `parts` for each cache folder that the views and `woe replay` read."""
     yield {"kind": "data", "folder": measured.data.folder.name}
+    if inputs.table:
+        yield {"kind": "table", "folder": inputs.table.folder.name}
     for key, model in inputs.models.items():
         if model.file:
             yield {"kind": "model", "series": key, "folder": model.file.parent.parent.name}
@@ -169,3 +176,8 @@ def _tile_rows(audit_id: str, measured: Measurements) -> Iterator[pa.Table]:
             )
             for cells in (tile.cells for tile in measured.counted_tiles(name))
         )
+
+
+def _answer_line(answer: Answer) -> Line:
+    behind = answer.finding and {"people": answer.finding.people, "code": answer.finding.code}
+    return {"question": answer.question, "answer": answer.answer, **(behind or {})}

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from woe_lib.audit.cache.stage import CachedStage, write_summary
-from woe_lib.audit.data import Data, content_key, unusual_rows
+from woe_lib.audit.data import Data, WholeTable, content_key, unusual_rows
 from woe_lib.store.manifests import MANIFEST
 
 # The frames that have a line for each audited row.
@@ -31,7 +31,8 @@ class TakeRows(CachedStage[Data]):
     def compute(self, folder: Path) -> None:
         data, summary, sample = self.data, self.data.summary(), Data(folder)
         kept = data.frame("draw")["draw"].to_numpy() < self.count
-        shutil.copytree(data.folder, folder, ignore=lambda *_: [MANIFEST], dirs_exist_ok=True)
+        skipped = shutil.ignore_patterns(MANIFEST, f"{WholeTable.PREFIX}*")
+        shutil.copytree(data.folder, folder, ignore=skipped, dirs_exist_ok=True)
         for name in _BY_ROW:
             if data.file(name).exists() and len(frame := data.frame(name)):
                 sample.write(name, frame[kept].reset_index(drop=True))

@@ -11,13 +11,14 @@ import pandas as pd
 from woe_lib.arrays import Floats
 from woe_lib.audit.cache.keys import NOT_IN_KEY
 from woe_lib.audit.cache.stage import CachedStage, Runner, Stage, write_summary
-from woe_lib.audit.data import Data, DataSummary, content_key, unusual_rows
+from woe_lib.audit.data import Data, DataSummary, WholeTable, content_key, unusual_rows
 from woe_lib.audit.data_sources import DataSources
 from woe_lib.audit.model_on_data import predictor_for
 from woe_lib.audit.stages.train import fit
 from woe_lib.checks.catalog import write_checks
 from woe_lib.data.columns.inputs import ModelInputs
 from woe_lib.data.columns.segments import segment_labels
+from woe_lib.data.conditions import mentions
 from woe_lib.data.read.sources import is_local, source_label
 from woe_lib.data.text import as_text
 from woe_lib.errors import InputError, located
@@ -25,7 +26,9 @@ from woe_lib.explainers.registry import EXPLAINERS
 from woe_lib.hashing import digest
 from woe_lib.models.adapt import adapt
 from woe_lib.models.sources import ModelSource
+from woe_lib.names import Matcher
 from woe_lib.spec.audit import Spec
+from woe_lib.spec.data import DataOptions
 from woe_lib.spec.method import BackgroundOptions, MethodOptions
 from woe_lib.spec.model import ModelOptions
 from woe_lib.stats.looks import ROW_LOOKS
@@ -64,6 +67,7 @@ class ValidateData(Stage[ValidatedData]):
                 model=self.model,
                 trains=bool(spec.model and spec.model.train),
                 conditions=_Conditions.of(spec),
+                named=spec.named_columns,
                 explainers=spec.explainers,
                 copies=copies,
             )
@@ -106,6 +110,7 @@ class _ReadData(CachedStage[ValidatedData]):
     model: ModelSource | None
     trains: bool
     conditions: _Conditions | None
+    named: list[str]
     # These only refuse a budget early. Planning the explainer would refuse it too.
     explainers: dict[str, MethodOptions] = field(metadata=NOT_IN_KEY)
     # The folder holds the remote sources, whose content is in `checksums`.
@@ -138,7 +143,7 @@ class _ReadData(CachedStage[ValidatedData]):
             # Otherwise the new content would be cached under the old content's name.
             if is_local(source) and sources.fingerprint(key) != self.checksums[key]:
                 raise InputError(f"{source} changed while it was being read. Run the audit again.")
-        _keep(Data(folder), dataset, logged, sources)
+        _keep(Data(folder), dataset, logged, sources, self.named)
 
     def read(self, folder: Path) -> ValidatedData:
         return ValidatedData(folder, self.checksums)
@@ -163,14 +168,29 @@ class _ReadData(CachedStage[ValidatedData]):
         return predictor.explained(predictor.encoding.encode(rows), self.conditions.output)
 
 
-def _keep(data: Data, dataset: "Dataset", logged: dict[str, Floats], request: DataSources) -> None:
+def _keep(
+    data: Data,
+    dataset: "Dataset",
+    logged: dict[str, Floats],
+    request: DataSources,
+    named: list[str],
+) -> None:
     ids, carried = pd.DataFrame({"row_id": dataset.row_ids}), dataset.carried
+    needed = _needed_columns(carried, request.options, named)
     frames: dict[str, Any] = {
         "ids": ids,
         "draw": pd.DataFrame({"draw": dataset.draw}),
-        "cells": carried.apply(as_text),
+        "cells": _as_text(carried, needed),
         "segments": pd.DataFrame({s: segment_labels(carried[s]) for s in dataset.segments}),
     }
+    if every := dataset.all_rows:
+        whole = {
+            "ids": pd.DataFrame({"row_id": every.row_ids, "meets": every.meets}),
+            "rows": every.rows,
+            "cells": _as_text(every.carried, needed) if needed else None,
+            "scores": every.scores,
+        }
+        frames |= {WholeTable.PREFIX + name: frame for name, frame in whole.items()}
     names = ("training", "target", "holdout", "holdout_target", "rows", "audit_target", "scores")
     for name, frame in (frames | {name: getattr(dataset, name) for name in names}).items():
         if frame is not None:
@@ -201,3 +221,13 @@ def _keep(data: Data, dataset: "Dataset", logged: dict[str, Floats], request: Da
     target = None if dataset.target is None else content_key(dataset.target)
     write_summary(data.folder, replace(summary, target_key=target))
     write_checks(data.folder, dataset.checks)
+
+
+def _needed_columns(table: pd.DataFrame, options: DataOptions, named: list[str]) -> list[str]:
+    """Returns the columns to keep as text. No other column of the user's reaches the store."""
+    wanted = Matcher(table.columns).present([*named, *options.segments, options.target])
+    return [name for name in table.columns if name in wanted or mentions(options.where, name)]
+
+
+def _as_text(table: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
+    return pd.DataFrame({name: as_text(table[name]) for name in columns}, index=table.index)
