@@ -157,12 +157,8 @@ class PreparedExplainer:
         together = len(runs) == 1 or self.explainer.deterministic(seen).all()
         parts = 1 if together else len(runs)
         blocks = zip(np.split(seen, parts), np.split(outputs, parts), runs, strict=False)
-        return np.concatenate(
-            [
-                repeat(self.explainer, self.engine, rows, own, [run])[0][:, 0]
-                for rows, own, run in blocks
-            ]
-        )
+        found = (repeat(self.explainer, self.engine, part, own, [run]) for part, own, run in blocks)
+        return np.concatenate([values[:, 0] for values, _ in found])
 
     def first_varied(self, rows: Floats, runs: list[Run]) -> Ints:
         """Returns each row's first run that changes something the model uses, or else `len(runs)`."""
