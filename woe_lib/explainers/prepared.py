@@ -161,7 +161,7 @@ class PreparedExplainer:
         return np.concatenate([values[:, 0] for values, _ in found])
 
     def first_varied(self, rows: Floats, runs: list[Run]) -> Ints:
-        """Returns each row's first run that changes something the model uses, or else `len(runs)`."""
+        """Returns each row's first run that changes something the model uses, or `len(runs)`."""
         problem, first = self.explainer.problem, np.zeros(len(rows), dtype=np.int64)
         if runs[0].model or not runs[0].nudge:
             return first
