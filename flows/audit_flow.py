@@ -57,7 +57,7 @@ def audit(
         seed: A number from 0. It fixes the sample of rows and each run's seed. With model.train
             it also trains another model, on other rows. Default: the spec's.
         data: The file or glob to audit, relative to the spec. Default: the spec's data.audit.
-        gate: End as Failed when the verdict is fail and no exception covers it.
+        gate: End as Failed unless all that counts has passed or has an exception.
         as_of: The date that the audit is about, as 2026-01-31. Default: the spec's, or today.
     """
     name = spec.stem

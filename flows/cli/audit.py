@@ -26,7 +26,7 @@ def audit(
         str | None, typer.Option(metavar="ADDRESS", help="Explain on this Dask scheduler.")
     ] = None,
     gate: Annotated[
-        bool, typer.Option("--gate", help="Exit with 3 on a failure that has no exception.")
+        bool, typer.Option("--gate", help="Exit with 3 unless all has passed or is excepted.")
     ] = False,
     as_json: JsonOption = False,
     as_of: Annotated[
@@ -38,8 +38,9 @@ def audit(
     from woe_lib.report.results import load_results
     from woe_lib.report.terminal import print_summary
     from woe_lib.spec.file import read_spec
+    from woe_lib.store.gate import gate_of
     from woe_lib.store.layout import Store
-    from woe_lib.store.signoffs import blocking
+    from woe_lib.store.stored_audit import StoredAudit
 
     source, opened = read_spec(spec), Store.open(store)
     if as_of is not None:
@@ -49,10 +50,13 @@ def audit(
         print(json.dumps(asdict(outcome)))
     else:
         print_summary(load_results(opened, outcome.audit_id))
-    if gate and outcome.verdict == "fail":
-        if blocking(opened, outcome.name, outcome.findings):
+    if gate:
+        found = gate_of(StoredAudit(opened, opened.located(outcome.audit_id)))
+        if found.shut:
+            say(f"The gate is shut: {'; '.join(found.reasons)}.")
             raise typer.Exit(GATE_FAILED)
-        say("The verdict is fail, but a signed exception covers every failure: see `woe status`.")
+        if found.excepted:
+            say(f"The verdict is {outcome.verdict}, but signed exceptions open the gate.")
 
 
 def demo(

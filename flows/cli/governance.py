@@ -21,7 +21,7 @@ _HEADINGS = ("name", "owner", "verdict", "as of", "age", "sign-off", "next due",
 def status(
     store: StoreOption = None,
     gate: Annotated[
-        bool, typer.Option("--gate", help="Exit with 3 if one fails or is overdue.")
+        bool, typer.Option("--gate", help="Exit with 3 if a gate is shut or an audit overdue.")
     ] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON array.")] = False,
 ) -> None:
@@ -47,8 +47,10 @@ def status(
         if standing.error:
             since = "" if standing.verdict == "damaged" else "An attempt failed: "
             say(f"{standing.name}: {since}{standing.error}")
+        if gate and standing.blocked:
+            say(f"{standing.name}: The gate is shut: {'; '.join(standing.shut_by)}.")
     if damage := read_log(opened).damage:
-        say(f"{damage.message} Until then, no exception applies.")
+        say(f"{damage.message} Until then, no exception applies and the gate is shut.")
     if gate and any(standing.blocked or standing.overdue for standing in found):
         raise typer.Exit(GATE_FAILED)
 
@@ -56,7 +58,9 @@ def status(
 def sign(
     audit_id: AuditArgument,
     by: Annotated[str, typer.Option(metavar="NAME", help="Who decided.")],
-    decision: Annotated[str, typer.Option(metavar="D", help="approve, reject or exception.")],
+    decision: Annotated[
+        str, typer.Option(metavar="D", help="approve, reject, exception or end_exception.")
+    ],
     note: Annotated[str, typer.Option(metavar="TEXT", help="Why.")],
     until: Annotated[
         datetime | None,
@@ -71,6 +75,7 @@ def sign(
 ) -> None:
     """Record a decision on an audit, for good."""
     from woe_lib.store import signoffs
+    from woe_lib.store.gate import subject
     from woe_lib.store.layout import Store
 
     entry = signoffs.sign(
@@ -86,7 +91,10 @@ def sign(
     )
     print(printable(f"Recorded: {decision}, by {entry.signed_by}, on audit {audit_id}."))
     if entry.until:
-        print(printable(f'It covers {finding} for "{entry.name}" through {entry.until}.'))
+        covers = f'It covers {subject(entry)} for "{entry.name}" through {entry.until}'
+        print(printable(f"{covers}, while the model is the same and the finding no worse."))
+    elif entry.code:
+        print(printable(f"The exception for {subject(entry)} has ended."))
     print(f"Receipt: {entry.hash}")
 
 
@@ -127,8 +135,8 @@ def verify(
 
 def _cells(standing: "AuditStatus") -> tuple[str, ...]:
     verdict = standing.verdict or ("running" if standing.running else "none")
-    if standing.verdict == "fail" and not standing.blocked:
-        verdict = "fail (excepted)"
+    if standing.excepted:
+        verdict += " (excepted)"
     signed, due = standing.signoff, standing.next_due
     return (
         standing.name,

@@ -23,9 +23,7 @@ def serve(
     host: Annotated[
         str, typer.Option(metavar="ADDRESS", help="Any but loopback needs $WOE_PASSWORD.")
     ] = "127.0.0.1",
-    gate: Annotated[
-        bool, typer.Option("--gate", help="A failing verdict is a failed run.")
-    ] = False,
+    gate: Annotated[bool, typer.Option("--gate", help="A shut gate is a failed run.")] = False,
 ) -> None:
     """Run audits on their schedules, with the web app and Prefect's UI."""
     from woe_lib.flows.serving.serve import Serving, serve_specs

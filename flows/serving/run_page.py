@@ -29,7 +29,6 @@ from woe_lib.report.markdown import findings_markdown, summary_markdown
 from woe_lib.report.results import Results, load_results
 from woe_lib.spec.audit import Spec
 from woe_lib.store.layout import Store
-from woe_lib.store.signoffs import blocking
 from woe_lib.text import printable
 
 _MOST_EVENT_FINDINGS = 50
@@ -56,8 +55,10 @@ class RunPage:
         _log_results(results, url or f"{outcome.report} (`woe ui` opens it in a browser)")
         _publish_artifacts(results, url)
         headline = words.headline(results)
-        if gate and blocking(self._store, outcome.name, outcome.findings):
-            return Failed(name="VerdictFail", message=headline)
+        if gate and results.gate.shut:
+            name = "VerdictFail" if outcome.verdict == "fail" else "GateShut"
+            why = f"The gate is shut: {'; '.join(results.gate.reasons)}."
+            return Failed(name=name, message=f"{headline} {why}")
         # Without the gate, a failing verdict is an audit that worked.
         ending = "VerdictFail" if outcome.verdict == "fail" else "Completed"
         return Completed(name=ending, message=headline, data=outcome)

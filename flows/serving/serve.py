@@ -23,8 +23,8 @@ _OVERDUE_SECONDS = 600
 class Serving(NamedTuple):
     """The settings of `woe serve`.
 
-    `address` is where Prefect listens, and `ui_port` is the web app's port. With `gate`, a failing
-    verdict is a failed run.
+    `address` is where Prefect listens, and `ui_port` is the web app's port. With `gate`, a shut
+    gate is a failed run.
     """
 
     address: Address

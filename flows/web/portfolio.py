@@ -9,8 +9,8 @@ from starlette.responses import Response
 from woe_lib.checks.hypotheses import PROHIBITED
 from woe_lib.flows.web.site import Site
 from woe_lib.report import words
+from woe_lib.store.gate import gate_of
 from woe_lib.store.log import read_log
-from woe_lib.store.signoffs import uncovered
 from woe_lib.store.status import AuditStatus, statuses
 
 
@@ -36,17 +36,19 @@ def portfolio(site: Site, request: Request) -> Response:
 def _needs(site: Site, model: AuditStatus) -> list[str]:
     """Returns the reasons why a model needs attention, in a few words each."""
     needs = []
-    if model.verdict == "fail" and model.blocked:
-        failures = uncovered(model.exceptions, site.audit(model.audit_id).findings)
-        failures.sort(key=lambda failure: failure.code != PROHIBITED)
-        topics = dict.fromkeys(words.topic_of(failure.code) for failure in failures)
-        needs.append(f"Failed: {words.names([*topics], 2).lower()}")
+    judged = model.blocked and model.verdict in ("pass", "warn", "fail")
+    gate = gate_of(site.audit(model.audit_id)) if judged else None
+    if gate and gate.findings:
+        failures = [each for each in gate.findings if each.status == "fail"]
+        found = sorted(failures or gate.findings, key=lambda each: each.code != PROHIBITED)
+        topics = words.names([*dict.fromkeys(words.topic_of(each.code) for each in found)], 2)
+        needs.append(f"{'Failed' if failures else 'Not shown to hold'}: {topics.lower()}")
     if model.verdict == "damaged":
         needs.append("Its latest audit is damaged")
     elif model.error:
         needs.append(f"The last attempt stopped: {words.one_line(model.error, 140)}")
     if model.overdue:
         needs.append("A scheduled audit is overdue")
-    if model.signoff and model.signoff.decision == "reject":
+    if gate and gate.rejection:
         needs.append("Rejected at sign-off")
     return needs

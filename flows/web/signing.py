@@ -1,6 +1,7 @@
 """Serves the sign-off form, with the log of an audit name."""
 
 from datetime import UTC, date, datetime
+from typing import Any
 from urllib.parse import parse_qsl
 
 from starlette.exceptions import HTTPException
@@ -11,7 +12,9 @@ from woe_lib.checks.finding import Finding
 from woe_lib.errors import InputError
 from woe_lib.flows.web import addresses
 from woe_lib.flows.web.site import Site
-from woe_lib.store.signoffs import covering, sign, uncovered
+from woe_lib.store.gate import covering, exceptable, gate_of
+from woe_lib.store.log import Signoff
+from woe_lib.store.signoffs import sign
 from woe_lib.store.stored_audit import StoredAudit
 
 _MOST_BYTES = 200_000
@@ -36,37 +39,21 @@ def submit(site: Site, fields: dict[str, str], audit_id: str) -> Response:
     audit, decision = site.audit(audit_id), fields.get("decision", "")
     by, note = fields.get("by", ""), fields.get("note", "").replace("\r\n", "\n")
     try:
-        if decision == "exception":
-            finding = _problems(audit).get(fields.get("finding", ""))
-            if finding is None:
-                raise InputError("choose the finding that the exception is for.")
-            sign(
-                site.store,
-                audit_id,
-                by=by,
-                decision=decision,
-                note=note,
-                until=_day(fields.get("until", "")),
-                code=finding.code,
-                explainer=finding.explainer,
-                hypothesis=finding.hypothesis,
-            )
-        else:
-            sign(site.store, audit_id, by=by, decision=decision, note=note)
+        sign(site.store, audit_id, by=by, decision=decision, note=note, **_terms(audit, fields))
     except (InputError, OSError) as error:
         return _page(site, audit, fields, str(error))
     return RedirectResponse(addresses.audit(audit_id, "sign"), 303)
 
 
 def _page(site: Site, audit: StoredAudit, fields: dict[str, str], refusal: str | None) -> Response:
-    problems, exceptions = _problems(audit), audit.exceptions
+    problems = _problems(audit)
     return site.page(
         "sign",
         422 if refusal else 200,
         audit=audit,
         problems=problems,
-        excepted={key: covering(exceptions, finding) for key, finding in problems.items()},
-        blocking=uncovered(exceptions, problems.values()),
+        excepted={key: covering(audit, finding) for key, finding in problems.items()},
+        gate=gate_of(audit),
         entries=[e for e in reversed(audit.log.entries) if e.name == audit.record.name],
         fields=fields,
         refusal=refusal,
@@ -75,10 +62,26 @@ def _page(site: Site, audit: StoredAudit, fields: dict[str, str], refusal: str |
 
 
 def _problems(audit: StoredAudit) -> dict[str, Finding]:
-    """Returns the failures and then the warnings, keyed by position, which is safe in a form."""
-    found = [(str(at), finding) for at, finding in enumerate(audit.findings)]
-    problems = [pair for pair in found if pair[1].status in ("fail", "warn")]
-    return dict(sorted(problems, key=lambda pair: (not pair[1].gate, pair[1].status)))
+    """Returns what an exception can be signed for, keyed by position, which is safe in a form."""
+    return {str(at): finding for at, finding in enumerate(exceptable(audit))}
+
+
+def _terms(audit: StoredAudit, fields: dict[str, str]) -> dict[str, Any]:
+    """Returns the arguments of `sign` that say which exception is granted or ended."""
+    about: Finding | Signoff | None
+    until = None
+    if fields.get("decision") == "exception":
+        if not (about := _problems(audit).get(fields.get("finding", ""))):
+            raise InputError("choose the finding that the exception is for.")
+        until = _day(fields.get("until", ""))
+    elif fields.get("decision") == "end_exception":
+        in_force = {each.hash: each for each in audit.exceptions}
+        if not (about := in_force.get(fields.get("exception", ""))):
+            raise InputError("choose an exception that is in force.")
+    else:
+        return {}
+    names = {"code": about.code, "explainer": about.explainer, "hypothesis": about.hypothesis}
+    return names | {"until": until}
 
 
 def _day(text: str) -> date:

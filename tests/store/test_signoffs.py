@@ -5,10 +5,10 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from support.logged import FAILING, flip
+from woe_lib.store.gate import gate_of
 from woe_lib.store.layout import Store
 from woe_lib.store.log import read_log
 from woe_lib.store.manifests import write_manifest
-from woe_lib.store.signoffs import blocking
 from woe_lib.store.stored_audit import StoredAudit
 from woe_lib.tasks.execution.session import in_threads
 
@@ -23,10 +23,10 @@ def excepted(history, *narrowed, until=UNTIL):
     return history.sign(history.failed, "exception", "--finding", CODE, "--until", until, *narrowed)
 
 
-def open_failures(history, name="loans"):
+def open_failures(history, audit_id=None):
     store = Store(history.store)
-    findings = StoredAudit(store, store.folder(history.failed)).findings
-    return [finding.hypothesis for finding in blocking(store, name, findings)]
+    audit = StoredAudit(store, store.folder(audit_id or history.failed))
+    return [finding.hypothesis for finding in gate_of(audit).findings]
 
 
 def test_decisions_and_removals_are_kept_with_their_text(history):
@@ -51,7 +51,8 @@ def test_an_exception_opens_the_gate_for_later_audits_and_the_verdict_stays(hist
     assert (ran.code, json.loads(ran.out)["verdict"]) == (0, "fail")
     ran = history.woe("status", "--gate")
     assert (ran.code, "fail (excepted)" in ran.out) == (0, True)
-    assert open_failures(history, "another model") == ["fair", "legal"]
+    other = history.audit(name="another model", seed=1, hypotheses=FAILING)["audit_id"]
+    assert open_failures(history, other) == ["fair", "legal"]
 
 
 def test_an_exception_ends_with_its_day_a_shorter_one_a_rejection_or_damage(history):
@@ -66,6 +67,20 @@ def test_an_exception_ends_with_its_day_a_shorter_one_a_rejection_or_damage(hist
     log = history.store / "signoffs" / "log.jsonl"
     log.write_text("".join(log.read_text().splitlines(keepends=True)[:-1]))
     assert open_failures(history) == ["fair", "legal"]
+
+
+def test_each_exception_can_be_ended_by_itself(history):
+    def end(*names):
+        return history.sign(history.passed, "end_exception", "--finding", CODE, *names)
+
+    for name in FAILING:
+        excepted(history, "--hypothesis", name, "--explainer=vendor")
+    assert "2 exceptions fit" in end().err
+    assert (end("--hypothesis=fair").code, open_failures(history)) == (0, ["fair"])
+    assert "no such exception" in end("--hypothesis=fair").err
+    excepted(history)
+    assert (open_failures(history), end().code, open_failures(history)) == ([], 0, ["fair"])
+    assert (end().code, open_failures(history)) == (0, ["fair", "legal"])
 
 
 def test_mistakes_are_refused_and_leave_no_line(history):

@@ -35,6 +35,17 @@ def test_an_exception_is_logged_and_shown_on_every_page(audited, copied):
     assert "Exception until" not in text
 
 
+def test_an_exception_is_ended_in_the_form(audited, copied):
+    client, address = Client(copied.store), f"/audits/{audited.whole}/sign"
+    granted = FIELDS | {"decision": "exception", "finding": "0", "until": "9999-12-31"}
+    client.request("POST", address, data=granted)
+    (receipt,) = re.findall(r'<option value="([0-9a-f]{32,})"', client.get(address).text)
+    ending = FIELDS | {"decision": "end_exception", "exception": receipt}
+    assert [client.request("POST", address, data=ending).status_code for _ in "ab"] == [303, 422]
+    text = client.page(address).text
+    assert "Exception ended" in text and "Exception until" not in text
+
+
 @pytest.mark.parametrize(
     ("changes", "said"),
     [

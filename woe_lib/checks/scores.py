@@ -69,7 +69,10 @@ class ProductionScore(Check):
             return [Finding(self.code, "pass", matched, checked=compared)]
         message = f"{self.unlogged:,} of {self.rows:,} audited rows have no number in `data.score`."
         advice = "Audit the rows that production scored, or check the column."
-        return [Finding(self.code, "warn", message + (f" {matched}" if compared else ""), advice)]
+        message += f" {matched}" if compared else ""
+        return [
+            Finding(self.code, "warn", message, advice, checked=self.rows, people=self.unlogged)
+        ]
 
     def _failure(self, compared: int) -> Finding:
         worst = "; ".join(

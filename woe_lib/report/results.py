@@ -11,10 +11,10 @@ from woe_lib.checks.verdict import is_result
 from woe_lib.errors import InputError
 from woe_lib.report.cells import ResultCell, severity, variation_tested
 from woe_lib.report.queries import Queries
+from woe_lib.store.gate import Gate, covering, gate_of
 from woe_lib.store.history import completed_audits
 from woe_lib.store.layout import AuditFolder, Store
 from woe_lib.store.log import Signoff
-from woe_lib.store.signoffs import covering
 from woe_lib.store.stored_audit import StoredAudit
 from woe_lib.store.views import connect_audit
 
@@ -53,11 +53,12 @@ class Results(StoredAudit):
 
     def exception(self, finding: Finding) -> Signoff | None:
         """Returns the exception that covers a failure or a warning today, or None."""
-        return covering(self.exceptions, finding) if finding.is_problem else None
+        return covering(self, finding) if finding.is_problem else None
 
-    def excepted(self, findings: list[Finding]) -> list[Finding]:
-        """Returns those of the findings that an exception covers today."""
-        return [finding for finding in findings if self.exception(finding)]
+    @cached_property
+    def gate(self) -> Gate:
+        """What keeps the gate shut for this audit today, and what exceptions let through."""
+        return gate_of(self)
 
     def worst_problems(self, most: int) -> list[Finding]:
         """Returns up to `most` problems, and only those that count if any does.

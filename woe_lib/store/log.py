@@ -19,7 +19,7 @@ from woe_lib.store.damage import Damage, DamagedError, Fault, unreadable
 from woe_lib.store.files import replacing, sync_folder
 from woe_lib.store.layout import Store
 
-DECISIONS = ("approve", "reject", "exception")
+DECISIONS = ("approve", "reject", "exception", "end_exception")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,6 +39,16 @@ class Signoff:
     results: str | None = None
     hash: str = ""
 
+    @property
+    def key(self) -> tuple[str | None, str | None, str | None]:
+        """What tells an exception from the others of its audit name."""
+        return self.code, self.explainer, self.hypothesis
+
+    def names(self, code: str, explainer: str | None, hypothesis: str | None) -> bool:
+        """Returns whether it is about this finding. It may leave the last two open."""
+        narrowed = self.explainer in (None, explainer) and self.hypothesis in (None, hypothesis)
+        return self.code == code and narrowed
+
 
 _LINE = TypeAdapter(Signoff)
 
@@ -56,7 +66,7 @@ class Log:
         return self.entries[-1].hash if self.entries else None
 
     def last_decision(self, audit_id: str) -> Signoff | None:
-        """Returns the last approval, rejection or exception that was signed for an audit."""
+        """Returns the last of the `DECISIONS` that was signed for an audit."""
         own = (entry for entry in reversed(self.entries) if entry.audit_id == audit_id)
         return next((entry for entry in own if entry.decision in DECISIONS), None)
 
@@ -65,8 +75,10 @@ class Log:
         granted: dict[object, Signoff] = {}
         for entry in () if self.damage else self.entries:
             if entry.name == name and entry.decision == "exception":
-                granted[entry.code, entry.explainer, entry.hypothesis] = entry
-            elif entry.decision == "reject":
+                granted[entry.key] = entry
+            elif entry.name == name and entry.decision == "end_exception":
+                granted.pop(entry.key, None)
+            elif entry.decision in ("reject", "forgotten"):
                 granted = {k: v for k, v in granted.items() if v.audit_id != entry.audit_id}
         today = today or datetime.now(UTC).date()
         return [entry for entry in granted.values() if entry.until and today <= entry.until]

@@ -69,8 +69,11 @@ class AuditRecord:
 
     @property
     def order(self) -> tuple[date, datetime]:
-        """Its place in a history. In SQL this is `audit_order(as_of, started_at)`."""
-        return self.as_of, self.started_at
+        """Its place in a history. In SQL this is `audit_order(as_of, started_at)`.
+
+        An audit that is dated ahead stands at the day that it ran, so it hides no later one.
+        """
+        return min(self.as_of, self.started_at.astimezone(UTC).date()), self.started_at
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,15 +1,14 @@
-"""Records decisions on audits, and finds the failures that an exception lets through the gate."""
+"""Records decisions on audits."""
 
 import unicodedata
-from collections.abc import Iterable
 from datetime import UTC, date, datetime
 
-from woe_lib.checks.finding import Finding
 from woe_lib.errors import InputError, suggest
 from woe_lib.hashing import digest, file_digest
+from woe_lib.store.gate import exceptable, subject
 from woe_lib.store.integrity import require_undamaged
 from woe_lib.store.layout import AuditFolder, Store
-from woe_lib.store.log import DECISIONS, Signoff, append, appending, read_log
+from woe_lib.store.log import DECISIONS, Signoff, append, appending
 from woe_lib.store.stored_audit import StoredAudit
 
 _LONGEST = {"by": 200, "note": 10_000}
@@ -38,12 +37,18 @@ def sign(
     audit = StoredAudit(store, folder)
     if decision == "exception":
         _check_exception(audit, now.date(), until, code, explainer, hypothesis)
+    elif decision == "end_exception":
+        if until or not code:
+            raise InputError("to end an exception, give its `finding`, and no `until`.")
     elif until or code or explainer or hypothesis:
         raise InputError(
             f"a decision to {decision} is about the whole audit. Leave out `until`, `finding`, "
             "`explainer` and `hypothesis`, or make the decision `exception`."
         )
     with appending(store) as log:
+        if decision == "end_exception":
+            named = (code, explainer or None, hypothesis or None)
+            code, explainer, hypothesis = _to_end(log.exceptions(audit.record.name), named).key
         entry = Signoff(
             audit_id=audit_id,
             name=audit.record.name,
@@ -58,28 +63,6 @@ def sign(
             results=results_digest(folder),
         )
         return append(store, log, entry)
-
-
-def covering(exceptions: Iterable[Signoff], finding: Finding) -> Signoff | None:
-    """Returns the exception that covers a finding, or None."""
-    own = (
-        each
-        for each in exceptions
-        if each.code == finding.code
-        and each.explainer in (None, finding.explainer)
-        and each.hypothesis in (None, finding.hypothesis)
-    )
-    return next(own, None)
-
-
-def uncovered(exceptions: list[Signoff], findings: Iterable[Finding]) -> list[Finding]:
-    """Returns the failures that count towards the verdict and that no exception covers."""
-    return [f for f in findings if f.gate and f.status == "fail" and not covering(exceptions, f)]
-
-
-def blocking(store: Store, name: str, findings: Iterable[Finding]) -> list[Finding]:
-    """Returns the failures that close the gate today: those that count and have no exception."""
-    return uncovered(read_log(store).exceptions(name), findings)
 
 
 def results_digest(folder: AuditFolder) -> str:
@@ -113,7 +96,7 @@ def _check_exception(
         raise InputError("an exception needs `until`, its last day, and `finding`, a code.")
     if until < today:
         raise InputError(f"`until` is {until}, which has passed. Give {today} or later.")
-    problems = [f for f in audit.findings if f.is_problem]
+    problems = exceptable(audit)
     for key, given in (("code", code), ("explainer", explainer), ("hypothesis", hypothesis)):
         known = sorted({getattr(finding, key) for finding in problems} - {None})
         if given and given not in known:
@@ -124,3 +107,21 @@ def _check_exception(
                 f'"{given}". {advice}'
             )
         problems = [f for f in problems if not given or getattr(f, key) == given]
+
+
+def _to_end(in_force: list[Signoff], named: tuple[str | None, ...]) -> Signoff:
+    """Returns the exception that has just these names, or else the only one that has them."""
+    found = [each for each in in_force if each.key == named] or [
+        each
+        for each in in_force
+        if all(given in (None, own) for given, own in zip(named, each.key, strict=True))
+    ]
+    if len(found) == 1:
+        return found[0]
+    if found:
+        raise InputError(
+            f"{len(found)} exceptions fit: {'; '.join(map(subject, found))}. Name one with "
+            "`hypothesis` and `explainer`."
+        )
+    known = "; ".join(map(subject, in_force)) or "none"
+    raise InputError(f"no such exception is in force for this audit's name. In force: {known}.")

@@ -7,12 +7,12 @@ from datetime import UTC, date, datetime, timedelta
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from woe_lib.spec.audit import Spec
+from woe_lib.store.gate import gate_of
 from woe_lib.store.history import attempts
 from woe_lib.store.layout import Store
 from woe_lib.store.log import Log, Signoff, read_log
 from woe_lib.store.races import retry_if_audit_deleted
 from woe_lib.store.records import AuditRecord
-from woe_lib.store.signoffs import uncovered
 from woe_lib.store.stored_audit import StoredAudit
 
 # How long after its time a scheduled audit may start.
@@ -29,8 +29,9 @@ class AuditStatus:
     trend: (audit id, day, verdict) of the last completed audits, oldest first.
     signoff: the last decision on this audit.
     exceptions: those in force for the name.
-    blocked: it fails with no exception, or there is no verdict to go by.
-    error: the damage, or why an attempt since then failed.
+    blocked: the gate is shut, for the reasons in `shut_by`.
+    excepted: an exception covers all the findings that would shut it.
+    error: the damage, or why the last attempt, or one since this audit, failed.
     next_due: the first scheduled time after it started.
     """
 
@@ -45,6 +46,8 @@ class AuditStatus:
     signoff: Signoff | None
     exceptions: list[Signoff]
     blocked: bool
+    shut_by: list[str]
+    excepted: bool
     running: bool
     error: str | None
     schedule: str | None
@@ -80,10 +83,15 @@ def _standing(
     since = [audit for audit in own[own.index(latest) :] if audit.status != "completed"]
     running = any(audit.status == "running" for audit in since)
     exceptions = log.exceptions(name, now.date())
-    blocked = verdict not in ("pass", "warn")
-    if verdict == "fail" and exceptions:
-        findings = StoredAudit(store, store.located(latest.audit_id)).findings
-        blocked = bool(uncovered(exceptions, findings))
+    ended = [audit for audit in own if audit.status != "running"]
+    last = sorted(ended, key=lambda audit: audit.started_at)[-1:]
+    error = next((audit.error for audit in (*last, *reversed(since)) if audit.error), None)
+    gate, shut_by = None, ["no audit has completed"]
+    if verdict == "damaged":
+        error, shut_by = latest.error, ["its latest audit is damaged"]
+    elif finished:
+        gate = gate_of(StoredAudit(store, store.located(latest.audit_id)))
+        shut_by = gate.reasons + (["the last attempt failed"] if error else [])
     spec = own[-1].spec if own[-1].spec_json else None
     due = _next_time(spec, (latest if finished else own[0]).started_at)
     # An audit that is running is late only once the next one is due as well.
@@ -100,9 +108,11 @@ def _standing(
         trend=[(a.audit_id, a.as_of, a.verdict) for a in completed[-_TREND:]],
         signoff=log.last_decision(latest.audit_id),
         exceptions=exceptions,
-        blocked=blocked,
+        blocked=bool(shut_by),
+        shut_by=shut_by,
+        excepted=bool(gate and gate.excepted and not gate.findings),
         running=running,
-        error=next((audit.error for audit in reversed(since) if audit.error), None),
+        error=error,
         schedule=spec.schedule if spec else None,
         next_due=due,
         overdue=deadline is not None and now > deadline + GRACE,

@@ -68,6 +68,13 @@ class StoredAudit:
         """The last decision on this audit."""
         return self.log.last_decision(self.id)
 
+    def other(self, audit_id: str) -> "StoredAudit | None":
+        """Returns a completed audit of the same store, or None if it is gone."""
+        if audit_id == self.id:
+            return self
+        folder = self.store.located(audit_id)
+        return StoredAudit(self.store, folder) if folder.completed else None
+
     @property
     def spec_folder(self) -> Path:
         """The folder that the spec was in, which its paths are relative to."""
