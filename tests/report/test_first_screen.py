@@ -16,8 +16,10 @@ from woe_lib.report.markdown import findings_markdown, summary_markdown
 from woe_lib.report.page import embedded_report, page_html
 from woe_lib.spec.hypotheses import HypothesisOptions
 from woe_lib.spec.stored import as_stored
+from woe_lib.store.gate import gate_of
 from woe_lib.store.layout import Store
 from woe_lib.store.signoffs import sign
+from woe_lib.store.stored_audit import StoredAudit
 
 
 def test_the_prohibited_feature_the_people_and_the_worst_segment(lender, opened):
@@ -76,12 +78,17 @@ def test_an_exception_shows_and_the_verdict_stays(lender, opened, tmp_path):
     store = Store.open(shutil.copytree(lender.project.store, tmp_path / "store"))
     terms = {"code": "prohibited_reasons", "until": date(2999, 1, 1)}
     sign(store, lender.ids[0], by="Ada <b>", decision="exception", note="Until v2", **terms)
+    folder = store.folder(lender.ids[0])
+    assert "An exception covers 1 of the failures" in page_html(store, folder)
+    for warned in gate_of(StoredAudit(store, folder)).findings:
+        terms |= {"code": warned.code}
+        sign(store, lender.ids[0], by="Ada <b>", decision="exception", note="Until v2", **terms)
     page = opened(page_html(store, store.folder(lender.ids[0])))
     [verdict] = texts(page.locator("#verdict"))
     assert "FAIL" in verdict and "An exception covers every failure" in verdict
-    assert texts(page.locator("#worst .exception")) == [
+    assert set(texts(page.locator("#worst .exception"))) == {
         "Exception until 2999-01-01, by Ada <b>: Until v2"
-    ]
+    }
     assert "Sign-off" in texts(page.locator("#record"))[0]
 
 
