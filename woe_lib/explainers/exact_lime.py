@@ -28,9 +28,10 @@ _TRIAL_PENALTY, _PENALTY = 0.01, 1.0
 class ExactLime(Explainer[ExactLimeOptions]):
     """Explains the model's margin, which for a boosted or logistic classifier is in log-odds.
 
-    No library computes it, so `stock` is its definition, one expectation at a time.
+    No library computes it, so `stock` is its definition, one feature at a time.
     """
 
+    version = 2
     libraries = ("lime", "numba", "scipy", "scikit-learn")
 
     def __init__(self, problem: Problem, options: ExactLimeOptions) -> None:
@@ -52,15 +53,8 @@ class ExactLime(Explainer[ExactLimeOptions]):
     def stock(self, row: Floats, output: int, run: Run) -> Floats:
         (margin,), _ = self._margins.of(np.array([output]))
         own = self._own(row[None])
-        shares = self._kernel.distribution(own[0])
-        effects = np.zeros(len(row))
-        for j, line in enumerate(own[0]):
-            inside = np.arange(len(shares[j])) == line
-            if inside.any() and not inside.all():
-                outside = shares[j] * ~inside / shares[j][~inside].sum()
-                for sign, given in ((1, 1.0 * inside), (-1, outside)):
-                    drawn = [*shares[:j], given, *shares[j + 1 :]]
-                    effects[j] += sign * self._limit.expectation(drawn, margin)
+        shares, inside, outside = self._kernel.distributions(own[0])
+        effects = self._limit.contrasts(shares, inside, outside, margin)
         mean = np.array([self._limit.expectation(shares, margin)])
         return np.asarray(self._fit(row[None], np.array([output]), own, effects[None], mean)[0])
 
@@ -76,7 +70,7 @@ class ExactLime(Explainer[ExactLimeOptions]):
         margins, _ = self._margins.of(outputs)
         own = self._own(rows)
         effects, means = np.empty(rows.shape), np.empty(len(rows))
-        for margin in np.unique(margins).tolist():
+        for margin in set(margins.tolist()):
             which = margins == margin
             effects[which], means[which] = self._limit.effects(own[which], margin)
         values = self._fit(rows, outputs, own, effects, means)

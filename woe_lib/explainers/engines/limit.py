@@ -36,20 +36,31 @@ class Kernel:
         slots = own + self.starts[:-1]
         return self.inside[slots], self.outside[slots]
 
-    def distribution(self, own: Ints) -> list[Floats]:
-        """Returns, for one row, the weighted probability of each bin of each feature."""
-        weights = [
-            bins.shares * np.where(np.arange(len(bins)) == line, 1, self.discount)
-            for bins, line in zip(self.features, own, strict=True)
-        ]
-        return [each / each.sum() for each in weights]
+    def distributions(self, own: Ints) -> tuple[Floats, Floats, Floats]:
+        """Returns one row's weighted probability by slot, then that inside and outside its bins.
+
+        For a feature with no bin on one side, all three are the same.
+        """
+        sizes, mine = np.diff(self.starts), np.zeros(len(self.shares), dtype=bool)
+        mine[own + self.starts[:-1]] = True
+
+        def totals(weights: Floats) -> Floats:
+            return np.repeat(np.add.reduceat(weights, self.starts[:-1]), sizes)
+
+        inside, outside = self.shares * mine, self.shares * ~mine
+        whole, split = inside + self.discount * outside, totals(inside) * totals(outside) > 0
+        inside, outside = np.where(split, inside, whole), np.where(split, outside, whole)
+        return whole / totals(whole), inside / totals(inside), outside / totals(outside)
 
 
 class Limit(Protocol):
     """Computes a model's exact mean margin over lime's samples."""
 
-    def expectation(self, shares: list[Floats], margin: int) -> float:
-        """Returns the mean margin when each feature's bin is drawn by its `shares`."""
+    def expectation(self, shares: Floats, margin: int) -> float:
+        """Returns the mean margin when each feature's bin is drawn by `shares`, given by slot."""
+
+    def contrasts(self, shares: Floats, first: Floats, second: Floats, margin: int) -> Floats:
+        """Returns, by feature, `expectation` with it alone drawn by `first`, less by `second`."""
 
     def effects(self, own: Ints, margin: int) -> tuple[Floats, Floats]:
         """Returns the effects (row, feature) and the mean margin (row,), under the kernel.
@@ -65,7 +76,8 @@ class Probe:
     def __init__(self, transform: Callable[[Floats], Floats], owner: Ints, filler: Floats) -> None:
         self._transform, self._filler = transform, filler
         self.owner = owner
-        self.owned = [np.flatnonzero(owner == j) for j in range(len(filler))]
+        ends = np.bincount(owner, minlength=len(filler)).cumsum()
+        self.owned = np.split(np.argsort(owner, kind="stable"), ends[:-1])
 
     def __call__(self, values: dict[int, Floats]) -> dict[int, Floats]:
         """Returns, for each feature given, the preprocessed columns it owns: (value, column)."""

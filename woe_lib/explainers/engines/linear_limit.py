@@ -25,23 +25,27 @@ class LinearLimit:
     def __init__(self, linear: Linear, kernel: Kernel, probe: Probe) -> None:
         self._base, self._kernel = linear.base, kernel
         # By feature, (margin, bin): what the feature adds to the margin, on average.
-        self._adds = [
+        by_feature = [
             linear.weights[:, owned] @ require_finite(means).T
             for owned, means in zip(probe.owned, _bin_means(kernel.features, probe), strict=True)
         ]
         effects, weighted = [], []
-        for bins, adds in zip(kernel.features, self._adds, strict=True):
+        for bins, adds in zip(kernel.features, by_feature, strict=True):
             mean = (adds @ bins.shares)[:, None]
             effect = (adds - mean) / np.where(bins.shares < 1, 1 - bins.shares, np.inf)
             effects.append(np.hstack([effect, np.zeros_like(mean)]))
             weighted.append(np.hstack([adds, mean]))
         # (margin, slot)
         self._effects = np.hstack(effects)
-        self._weighted = np.hstack(weighted) - kernel.outside * self._effects
+        self._adds = np.hstack(weighted)
+        self._weighted = self._adds - kernel.outside * self._effects
 
-    def expectation(self, shares: list[Floats], margin: int) -> float:
-        parts = (adds[margin] @ drawn for adds, drawn in zip(self._adds, shares, strict=True))
-        return float(self._base[margin] + sum(parts))
+    def expectation(self, shares: Floats, margin: int) -> float:
+        return float(self._base[margin] + self._adds[margin] @ shares)
+
+    def contrasts(self, shares: Floats, first: Floats, second: Floats, margin: int) -> Floats:
+        # The other features add the same to both.
+        return np.add.reduceat(self._adds[margin] * (first - second), self._kernel.starts[:-1])
 
     def effects(self, own: Ints, margin: int) -> tuple[Floats, Floats]:
         slots = own + self._kernel.starts[:-1]

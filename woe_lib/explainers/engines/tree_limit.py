@@ -51,11 +51,25 @@ class TreeLimit:
             self._splits, self._passing, kernel.starts, kernel.shares, kernel.inside, kernel.outside
         )
 
-    def expectation(self, shares: list[Floats], margin: int) -> float:
-        flat = np.concatenate([np.append(each, 0.0) for each in shares])
+    def expectation(self, shares: Floats, margin: int) -> float:
         slots, starts = margin - self._ensemble.first_margin, self._kernel.starts
-        total = _expectation(self._splits, slots, self._passing, starts, flat)
+        total = _expectation(self._splits, slots, self._passing, starts, shares)
         return float(self._ensemble.base[margin] + total)
+
+    def contrasts(self, shares: Floats, first: Floats, second: Floats, margin: int) -> Floats:
+        splits, starts, drawn = self._splits, self._kernel.starts, shares.copy()
+        contrasts, inner = np.zeros(len(starts) - 1), np.flatnonzero(splits.left >= 0)
+        uses = np.zeros((len(contrasts), len(splits.ends) - 1), dtype=bool)
+        uses[splits.feature[inner], splits.ends.searchsorted(inner, side="right") - 1] = True
+        for j in np.flatnonzero(uses.any(axis=1)):
+            # A tree that does not split on the feature adds the same to both.
+            slots = np.where(uses[j], margin - self._ensemble.first_margin, -1)
+            own = slice(starts[j], starts[j + 1])
+            for sign, given in ((1, first), (-1, second)):
+                drawn[own] = given[own]
+                contrasts[j] += sign * _expectation(splits, slots, self._passing, starts, drawn)
+            drawn[own] = shares[own]
+        return contrasts
 
     def effects(self, own: Ints, margin: int) -> tuple[Floats, Floats]:
         slots = margin - self._ensemble.first_margin
@@ -201,10 +215,11 @@ def _expectation(
     splits: Splits, slots: Ints, passing: Floats, starts: Ints, shares: Floats
 ) -> float:
     """Returns the sum over the leaves of value times probability."""
-    total, reach = 0.0, np.ones(len(splits.left))
+    total, reach = 0.0, np.empty(len(splits.left))
     for tree in range(len(slots)):
         if not 0 <= slots[tree] < splits.value.shape[1]:
             continue
+        reach[splits.ends[tree]] = 1.0
         for n in range(splits.ends[tree], splits.ends[tree + 1]):
             if splits.left[n] < 0:
                 total += reach[n] * splits.value[n, slots[tree]]
