@@ -122,6 +122,26 @@ def test_leaves_too_deep_for_tables(background, cells, monkeypatch):
     assert_equals_shap(explainer(member, background=background), "regression", 3)
 
 
+@pytest.mark.parametrize("background", [None, 130])
+def test_paths_of_any_length_add_up_and_a_row_depends_on_no_other(background):
+    # Each split parts one row from the rest, so paths hold from 1 to 70 columns.
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(np.tile(np.eye(71)[:, :70], (2, 1))).add_prefix("x")
+    member = regressor(DecisionTreeRegressor(random_state=0), frame, np.tile(rng.random(71), 2))
+    assert member.obj.get_depth() == 70
+    method = explainer(member, background=background)
+    rows, outputs = (rng.random((300, 70)) < 0.03).astype(float), np.zeros(300, dtype=int)
+    values = method.fast(rows, outputs, [Run(0)])[:, 0]
+    predict, pool = method.problem.predictor, method.problem.training
+    base = predict(method.background(method.fixed_run) if background else pool).mean()
+    np.testing.assert_allclose(base + values.sum(axis=1), predict(rows)[:, 0], atol=1e-12)
+    for at in range(0, 300, 30):
+        if background:  # Without one, shap's own rounding ruins its values at such a depth.
+            np.testing.assert_allclose(values[at], method.stock(rows[at], 0, method.fixed_run), atol=1e-6)
+        alone = method.fast(rows[[at]], outputs[:1], [Run(0)])[0, 0]
+        np.testing.assert_array_equal(values[at], alone)
+
+
 def test_native_categories_against_a_background_give_the_shapley_values():
     member = zoo.member("lightgbm", "regression")
     method = explainer(member, background=5)

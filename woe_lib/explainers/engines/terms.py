@@ -6,8 +6,7 @@ import numpy as np
 
 from woe_lib.arrays import Floats, Ints
 from woe_lib.explainers.engines.coalitions import Coalitions
-from woe_lib.explainers.engines.compiled import compiled
-from woe_lib.explainers.engines.tree_walk import count_bits
+from woe_lib.explainers.engines.compiled import compiled, count_bits
 
 # A table's line holds every coalition of this many players, and is added as one vector.
 _LINE_PLAYERS = 7

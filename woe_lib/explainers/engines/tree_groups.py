@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from woe_lib.arrays import Bools, Floats, Ints
-from woe_lib.explainers.engines.compiled import compiled
+from woe_lib.explainers.engines.compiled import compiled, in_place
 from woe_lib.models.trees.ensemble import Nodes
 
 MOST_BITS = 8
@@ -34,7 +34,7 @@ class Layout(NamedTuple):
     edge_bit: Ints
     line_of_bit: Ints
     column: Ints  # by line
-    share: Floats  # by line: the share of the cover that the path above lets through
+    line_of_column: Ints  # stale for a column that has no line
     members: Ints  # the subtree's nodes
 
 
@@ -44,13 +44,20 @@ class Groups(NamedTuple):
     tops: the groups' top nodes.
     starts: where each group's table begins, and where the last one ends.
     untabled: the leaves that need too many bits.
-    beyond: by node, whether it leads to an untabled leaf.
+    first_edge, first_line: the same as `starts`, for the groups' layouts, which follow end to end.
+    edge_split, edge_left, column: as in `Layout`.
+    edge_mask: the edge's bit, as a power of two.
     """
 
     tops: Ints
     starts: Ints
     untabled: Ints
-    beyond: Bools
+    first_edge: Ints
+    first_line: Ints
+    edge_split: Any
+    edge_left: Bools
+    edge_mask: Any
+    column: Any
 
 
 def shape_of(nodes: Nodes) -> tuple[Shape, Ints]:
@@ -65,25 +72,25 @@ def layout_for(nodes: Nodes, shape: Shape) -> Layout:
     split, bit, line, column = np.zeros((4, size), dtype=np.int64)
     largest = np.diff(nodes.roots, append=len(nodes.left)).max()
     members = np.zeros(largest, dtype=np.int64)
-    return Layout(split, np.zeros(size, dtype=bool), bit, line, column, np.ones(size), members)
+    lines = np.zeros(nodes.column.max() + 1, dtype=np.int64)
+    return Layout(split, np.zeros(size, dtype=bool), bit, line, column, lines, members)
 
 
 def group(nodes: Nodes, shape: Shape, order: Ints, value: Floats) -> Groups:
     """Returns the largest groups whose tables fit in memory, without leaves whose `value` is 0."""
-    bits, lines, live = _measure(nodes, shape, order, value, layout_for(nodes, shape))
+    layout = layout_for(nodes, shape)
+    bits, lines, live = _measure(nodes, shape, order, value, layout)
     above = np.where(shape.parent < 0, MOST_BITS + 1, bits[shape.parent])
     for limit in range(MOST_BITS, -1, -1):
         tops = np.flatnonzero(live & (bits <= limit) & (above > limit))
         starts = np.cumsum(np.r_[0, lines[tops] << bits[tops]])
         if starts[-1] <= _MOST_CELLS:
             break
-    beyond = live & (bits > limit) & (nodes.left < 0)
-    untabled = np.flatnonzero(beyond)
-    _mark_ancestors(shape.parent, order, beyond)
-    return Groups(tops, starts, untabled, beyond)
+    untabled = np.flatnonzero(live & (bits > limit) & (nodes.left < 0))
+    return Groups(tops, starts, untabled, *_end_to_end(nodes, shape, tops, layout))
 
 
-@compiled
+@in_place
 def lay_out(nodes: Nodes, shape: Shape, top: int, into: Layout) -> tuple[int, int, int, int]:
     """Fills `into`, and returns how many edges, bits, lines and members the group has.
 
@@ -92,15 +99,8 @@ def lay_out(nodes: Nodes, shape: Shape, top: int, into: Layout) -> tuple[int, in
     edges, lines, node = 0, 0, top
     while shape.parent[node] >= 0:
         split = shape.parent[node]
-        line = _position(into.column, 0, lines, nodes.column[split])
-        if line == lines:
-            into.column[line], into.share[line], into.line_of_bit[line] = (
-                nodes.column[split],
-                1,
-                line,
-            )
-            lines += 1
-        into.share[line] *= cover_share(nodes.cover, node, split)
+        line = _line(into, lines, nodes.column[split])
+        into.line_of_bit[line], lines = line, max(lines, line + 1)
         into.edge_split[edges], into.edge_bit[edges] = shape.same[split], line
         into.edge_left[edges] = nodes.left[split] == node
         edges, node = edges + 1, split
@@ -115,23 +115,24 @@ def lay_out(nodes: Nodes, shape: Shape, top: int, into: Layout) -> tuple[int, in
         members += 2
         if _position(into.edge_split, outer, edges, shape.same[split]) < edges:
             continue
-        line = _position(into.column, 0, lines, nodes.column[split])
-        if line == lines:
-            into.column[line], into.share[line] = nodes.column[split], 1
-            lines += 1
+        line = _line(into, lines, nodes.column[split])
+        lines = max(lines, line + 1)
         into.edge_split[edges], into.edge_bit[edges] = shape.same[split], bits
         into.edge_left[edges], into.line_of_bit[bits] = True, line
         edges, bits = edges + 1, bits + 1
     return edges, bits, lines, members
 
 
-@compiled
-def cover_share(cover: Floats, node: int, parent: int) -> float:
-    """Returns the share of the parent's cover (its training weight) that reaches `node`."""
-    return float(cover[node] / cover[parent]) if cover[parent] > 0 else 0.0
+@in_place
+def _line(into: Layout, lines: int, column: int) -> int:
+    """Returns the column's line. If it is not among the first `lines`, it becomes the next."""
+    line = into.line_of_column[column]
+    if line >= lines or into.column[line] != column:
+        line, into.line_of_column[column], into.column[lines] = lines, lines, column
+    return int(line)
 
 
-@compiled
+@in_place
 def _position(items: Ints, start: int, stop: int, item: int) -> int:
     """Returns where `item` is in `items[start:stop]`, or `stop`."""
     while start < stop and items[start] != item:
@@ -200,7 +201,20 @@ def _measure(
 
 
 @compiled
-def _mark_ancestors(parent: Ints, order: Ints, marked: Bools) -> None:
-    for node in order[::-1]:
-        if marked[node] and parent[node] >= 0:
-            marked[parent[node]] = True
+def _end_to_end(nodes: Nodes, shape: Shape, tops: Ints, layout: Layout) -> tuple[Any, ...]:
+    """Returns the fields of `Groups` from `first_edge` on."""
+    first_edge, first_line = np.zeros(len(tops) + 1, np.int64), np.zeros(len(tops) + 1, np.int64)
+    for g, top in enumerate(tops):
+        edges, _, lines, _ = lay_out(nodes, shape, top, layout)
+        first_edge[g + 1], first_line[g + 1] = first_edge[g] + edges, first_line[g] + lines
+    split, left = np.empty(first_edge[-1], np.uint32), np.empty(first_edge[-1], np.bool_)
+    mask, column = np.empty(first_edge[-1], np.uint8), np.empty(first_line[-1], np.uint32)
+    for g, top in enumerate(tops):
+        edges, _, lines, _ = lay_out(nodes, shape, top, layout)
+        for edge in range(edges):
+            at = first_edge[g] + edge
+            split[at], left[at] = layout.edge_split[edge], layout.edge_left[edge]
+            mask[at] = 1 << layout.edge_bit[edge]
+        for line in range(lines):
+            column[first_line[g] + line] = layout.column[line]
+    return first_edge, first_line, split, left, mask, column

@@ -5,15 +5,25 @@ from math import comb
 
 import numpy as np
 
-from woe_lib.arrays import Floats
-from woe_lib.explainers.engines import tree_tables
-from woe_lib.explainers.engines.tree_groups import MOST_BITS, group, layout_for, shape_of
-from woe_lib.explainers.engines.tree_walk import background_directions, row_directions, walk
-from woe_lib.models.trees.ensemble import Ensemble
+from woe_lib.arrays import Floats, Ints
+from woe_lib.explainers.engines.tree_groups import MOST_BITS, Layout, group, layout_for, shape_of
+from woe_lib.explainers.engines.tree_leaves import Leaves, room_for
+from woe_lib.explainers.engines.tree_tables import (
+    add_tabled,
+    add_tabled_for_one,
+    add_untabled,
+    sides_for,
+    tabulate,
+)
+from woe_lib.explainers.engines.tree_walk import background_directions, row_directions
+from woe_lib.models.trees.ensemble import Ensemble, Nodes
 
 # Few enough for a block's columns and values to stay in the processor's cache.
 _BLOCK_ROWS = 1024
-_TOGETHER = 64
+# Against a background, a deep leaf costs less for each row the more rows share its patterns.
+_SHARING_ROWS = 8192
+_MOST_SIDES = 32_000_000
+_WORD = 64
 
 
 class TreeShapley:
@@ -21,71 +31,61 @@ class TreeShapley:
 
     def __init__(self, ensemble: Ensemble, margin: int, background: Floats | None) -> None:
         self._nodes = nodes = ensemble.nodes
-        self._slots = margin - ensemble.first_margin
-        slot = np.repeat(self._slots, np.diff(nodes.roots, append=len(nodes.left)))
-        held = np.flatnonzero((slot >= 0) & (slot < nodes.value.shape[1]) & (nodes.left < 0))
-        self._value = np.zeros(len(slot))
-        self._value[held] = nodes.value[held, slot[held]]
-        self._shape, order = shape_of(nodes)
-        self._groups = groups = group(nodes, self._shape, order, self._value)
-        self._weights = _weights(int(min(self._shape.depth, nodes.column.max() + 1)) + MOST_BITS)
-        self._background = background
-        theirs = np.zeros((nodes.column.max() + 1, 0)) if background is None else background.T
-        self._tables = tree_tables.tabulate(
-            nodes,
-            self._shape,
-            groups,
-            self._value,
-            self._weights,
-            np.array(theirs, dtype=np.float64, order="C"),
-            layout_for(nodes, self._shape),
+        slot = np.repeat(
+            margin - ensemble.first_margin, np.diff(nodes.roots, append=len(nodes.left))
         )
-        if background is not None and len(groups.untabled):
-            self._rest = nodes._replace(
-                left=np.where(groups.beyond, nodes.left, -1),
-                value=(self._value * groups.beyond / len(background))[:, None],
-            )
-            batches = np.split(
-                np.array(background, order="C"), range(0, len(background), _TOGETHER)
-            )
-            self._batches = [
-                (np.uint64(2 ** len(b) - 1).view(np.int64), background_directions(self._rest, b))
-                for b in batches[1:]
-            ]
+        held = np.flatnonzero((slot >= 0) & (slot < nodes.value.shape[1]) & (nodes.left < 0))
+        amount = np.zeros(len(slot))
+        amount[held] = nodes.value[held, slot[held]] / (
+            1 if background is None else len(background)
+        )
+        self._shape, order = shape_of(nodes)
+        self._layout = layout = layout_for(nodes, self._shape)
+        self._groups = group(nodes, self._shape, order, amount)
+        most_lines = int(min(self._shape.depth, nodes.column.max() + 1)) + MOST_BITS
+        self._leaves = Leaves(amount, *_as_bits(nodes, background), *_weights(most_lines))
+        room = room_for(self._leaves, 1 << MOST_BITS)
+        self._tables = tabulate(nodes, self._shape, layout, self._groups, self._leaves, room)
+        self._block = _BLOCK_ROWS
+        if background is not None and len(self._groups.untabled):
+            self._block = min(max(_MOST_SIDES // len(layout.members), _BLOCK_ROWS), _SHARING_ROWS)
 
     def values(self, rows: Floats) -> Floats:
-        """Returns the rows' SHAP values, as (row, column)."""
-        nodes, shape, groups = self._nodes, self._shape, self._groups
-        values, layout = np.empty(rows.shape), layout_for(nodes, shape)
-        for start in range(0, len(rows), _BLOCK_ROWS):
-            block = np.array(rows[start : start + _BLOCK_ROWS].T, dtype=np.float64, order="C")
-            found = np.zeros(block.shape)
-            tree_tables.add_tabled(nodes, shape, groups, self._tables, block, layout, found)
-            if self._background is None and len(groups.untabled):
-                tree_tables.add_by_covers(
-                    nodes, shape, groups.untabled, self._value, self._weights, block, layout, found
-                )
-            values[start : start + _BLOCK_ROWS] = found.T
-        if self._background is not None and len(groups.untabled):
-            for row, found in zip(rows, values, strict=True):
-                self._add_by_walking(np.array(row, dtype=np.float64), found)
+        """Returns the rows' SHAP values, as (row, column). No row's depend on the other rows."""
+        nodes, shape, groups, leaves = self._nodes, self._shape, self._groups, self._leaves
+        values, layout = np.empty(rows.shape), Layout._make(part.copy() for part in self._layout)
+        for start in range(0, len(rows), self._block):
+            block = np.array(rows[start : start + self._block].T, dtype=np.float64, order="C")
+            found, sides = np.zeros(block.shape), sides_for(layout, block.shape[1])
+            if block.shape[1] == 1:
+                left = row_directions(nodes, block.ravel())
+                add_tabled_for_one(groups, self._tables, left, found.ravel())
+            else:
+                add_tabled(nodes, shape, groups, self._tables, sides, block, found)
+            if len(groups.untabled):
+                room = room_for(leaves, block.shape[1])
+                add_untabled(nodes, shape, layout, groups, leaves, room, sides, block, found)
+            values[start : start + self._block] = found.T
         return values
 
-    def _add_by_walking(self, row: Floats, values: Floats) -> None:
-        left, slots = row_directions(self._rest, row), np.zeros_like(self._slots)
-        for members, directions in self._batches:
-            terms = walk(
-                self._rest, slots, left, directions, members, np.arange(len(row)), len(row)
-            )
-            tree_tables.add_terms(*terms, self._weights.gain, values)
+
+def _as_bits(nodes: Nodes, background: Floats | None) -> tuple[Ints, Ints]:
+    """Returns the `members` and `directions` of `Leaves`."""
+    rows = np.zeros((0, 0)) if background is None else np.array(background, np.float64, order="C")
+    words = [rows[start : start + _WORD] for start in range(0, len(rows), _WORD)]
+    directions = np.empty((len(nodes.left), len(words)), np.int64)
+    for word, some in enumerate(words):
+        directions[:, word] = background_directions(nodes, some)
+    return np.array([2 ** len(some) - 1 for some in words], np.uint64).view(np.int64), directions
 
 
 @cache
-def _weights(most_lines: int) -> tree_tables.Weights:
+def _weights(most_lines: int) -> tuple[Floats, Floats, Floats]:
+    """Returns the `gain`, `points` and `masses` of `Leaves`."""
     sizes, orders = range(most_lines + 1), most_lines // 2 + 2
     gain = np.array([[1 / (a * comb(a + n, a)) if a else 0.0 for n in sizes] for a in sizes])
     points, masses = np.zeros((2, orders, orders))
     for order in range(1, orders):
         where, mass = np.polynomial.legendre.leggauss(order)
         points[order, :order], masses[order, :order] = (where + 1) / 2, mass / 2
-    return tree_tables.Weights(gain, points, masses)
+    return gain, points, masses

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from woe_lib.arrays import Floats, Ints
-from woe_lib.explainers.engines.compiled import compiled
+from woe_lib.explainers.engines.compiled import compiled, count_bits
 from woe_lib.models.trees.ensemble import Nodes
 
 
@@ -144,13 +144,3 @@ def _merge(conditions: Ints, amounts: Floats, count: int) -> int:
                 break
             slot += 1
     return kept
-
-
-@compiled
-def count_bits(bits: Any) -> int:
-    """Returns the number of set bits."""
-    count = 0
-    while bits:
-        bits &= bits - 1
-        count += 1
-    return count
