@@ -13,6 +13,8 @@ from sklearn.linear_model import LinearRegression
 
 import woe_lib
 from support import zoo
+from woe_lib.explainers.margins import Margins
+from woe_lib.explainers.setup import parse_method, prepare_problem
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 GROUPS = {"usage": ["visits", "active"]}
@@ -65,6 +67,42 @@ def test_a_row_s_reasons_depend_on_no_other_row_or_thread():
     with ThreadPoolExecutor(3) as pool:
         singly = pd.concat(pool.map(give, rows.to_dict("records")))
     pd.testing.assert_frame_equal(singly.set_axis(rows.index), give(rows.assign(extra=1)))
+
+
+@pytest.mark.parametrize("method", ["tree_shap", "exact_lime"])
+def test_one_row_in_any_form_gets_the_reasons_that_it_gets_in_a_table(method):
+    rng = np.random.default_rng(0)
+    training = pd.DataFrame(
+        {
+            "single": rng.normal(size=300).astype(np.float32),
+            "gappy": np.where(rng.random(300) < 0.2, np.nan, rng.normal(size=300)),
+            "count": rng.integers(0, 9, 300),
+            "pair": rng.choice([3, 7], 300),
+            "flag": rng.random(300) < 0.5,
+        }
+    )
+    model = zoo.lgbm("regression").fit(training, training.fillna(2).sum(axis=1).astype(float))
+    give, rows = woe_lib.reasoner(model, training, method), training[:8].copy()
+    rows.loc[1, "pair"], rows.loc[2, "single"] = 5, np.nan
+    expected = give(rows)
+    assert expected.dtypes.tolist() == [*[pd.StringDtype("python")] * 4, np.float64]
+    for at, record in enumerate(rows.to_dict("records")):
+        cells = np.array(list(record.values()), dtype=object)
+        for row in (record, dict(reversed(record.items())), cells, rows.iloc[at], rows[at:][:1]):
+            pd.testing.assert_frame_equal(give(row).set_axis([at]), expected[at:][:1])
+    problem, _ = prepare_problem(model, training, rows, None, 0, parse_method(method, {}))
+    margins, drawn = Margins.read(problem), problem.training + np.array([1e-9, 0, 0.5, 0, 0])
+    through_a_frame = margins.columnwise.transform(problem.predictor.encoding.decode(drawn))
+    np.testing.assert_array_equal(margins.columns(drawn), through_a_frame)
+
+
+def test_changing_a_result_changes_no_later_one():
+    x = np.random.default_rng(0).normal(size=(50, 5))
+    give = woe_lib.reasoner(LinearRegression().fit(x, x @ [1, 3, -1, 2, 4]), x, "linear_shap")
+    first = give(x[0])
+    expected = first.copy(deep=True).set_axis(list(first), axis=1)
+    first.loc[0], first.columns.name = ["a", "b", "c", "d", 9.0], "changed"
+    pd.testing.assert_frame_equal(give(x[0]), expected)
 
 
 def test_a_pickle_works_in_a_process_without_prefect_or_great_expectations(tmp_path):

@@ -8,9 +8,10 @@ import numpy as np
 from scipy.special import expit, softmax
 
 from woe_lib.arrays import Floats, Ints
+from woe_lib.data.columns.encoding import Encoding
 from woe_lib.explainers.base import Problem
-from woe_lib.models.estimator import margin_scale
-from woe_lib.models.model import Columnwise, Linear
+from woe_lib.models.estimator import as_floats, margin_scale
+from woe_lib.models.model import Columnwise, Linear, NoSteps
 from woe_lib.models.outputs import require_finite
 from woe_lib.models.predictor import Predictor
 from woe_lib.models.trees.ensemble import Ensemble
@@ -59,7 +60,7 @@ class Margins:
 
     def columns(self, rows: Floats) -> Floats:
         """Returns the rows as the estimator takes them, as (row, column)."""
-        return self.columnwise.transform(self.predictor.encoding.decode(rows))
+        return estimator_columns(self.columnwise, self.predictor.encoding, rows)
 
     def __call__(self, rows: Floats) -> Floats:
         """Returns the margins, as (row, margin)."""
@@ -108,3 +109,15 @@ class Margins:
 
         assert isinstance(self.form, Ensemble)
         return TreeSums(self.form)
+
+
+def estimator_columns(columnwise: Columnwise, encoding: Encoding, rows: Floats) -> Floats:
+    """Returns encoded rows as the model's last step takes them, as (row, column)."""
+    if not isinstance(columnwise.transform, NoSteps):
+        return columnwise.transform(encoding.decode(rows))
+    numbers = np.array(rows, dtype=np.float64)
+    for j, column in enumerate(encoding.columns):
+        rounded = column.dtype.kind == "f" and column.dtype.itemsize < 8
+        if column.levels is not None or rounded:
+            numbers[:, j] = as_floats(column.decode(rows[:, j]))
+    return columnwise.transform.on_matrix(numbers)

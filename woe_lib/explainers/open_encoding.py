@@ -1,10 +1,15 @@
 """Encodes rows that are not yet known when an explainer is prepared."""
 
+from collections.abc import Sequence
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
 from woe_lib.arrays import Floats
 from woe_lib.data.columns.encoding import Column, Encoding
+
+_NUMBERS = frozenset({float, int, np.float64, np.float32, np.int64, np.int32})
 
 
 class OpenEncoding(Encoding):
@@ -18,6 +23,11 @@ class OpenEncoding(Encoding):
         self._seen = {
             column.name: training[[column.name]].drop_duplicates()
             for column in encoding.columns
+            if column.levels is not None
+        }
+        self._codes = {
+            j: {_key(level): code for code, level in column.levels.dropna().astype(object).items()}
+            for j, column in enumerate(encoding.columns)
             if column.levels is not None
         }
 
@@ -39,3 +49,21 @@ class OpenEncoding(Encoding):
                 matrix[:, j] = columns[j].encode(values)
         self._current = tuple(columns)
         return matrix, self._current != self._fitted
+
+    def admit_cells(self, cells: Sequence[Any]) -> Floats | None:
+        """Returns one row encoded as (1, feature), without the cost of a frame.
+
+        Returns None unless each cell is a plain number or a category that already has a code.
+        """
+        self._current, row = self._fitted, list(cells)
+        try:
+            for j, codes in self._codes.items():
+                row[j] = codes[_key(row[j])]
+            return np.array([row], np.float64) if _NUMBERS.issuperset(map(type, row)) else None
+        except (KeyError, TypeError, OverflowError):
+            return None
+
+
+def _key(level: Any) -> tuple[bool, Any]:
+    """Returns a level as a key of a dict. As in pandas, True is not the level 1."""
+    return isinstance(level, bool | np.bool_), level

@@ -8,6 +8,7 @@ from typing import Any, cast
 
 import numpy as np
 import pandas as pd
+from pandas.api.internals import create_dataframe_from_blocks
 from pydantic import Field
 
 from woe_lib.arrays import Floats, Ints
@@ -82,6 +83,7 @@ class Reasoner:
         self.columns = [*(f"reason_{place + 1}" for place in range(places)), "margin"]
         # A place with no reason holds -1, which reads the gap at the end.
         self._names = pd.array([*hypothesis.features, None], dtype="string[python]")
+        self._header, self._features = pd.Index(self.columns), self._encoding.features
 
     def __call__(self, rows: Any) -> pd.DataFrame:
         """Returns a line per row, under the rows' own index. Unused places for reasons are empty.
@@ -95,18 +97,20 @@ class Reasoner:
 
     def reasons_and_checks(self, rows: Any) -> tuple[pd.DataFrame, list[RowCheck]]:
         """Returns the same reasons as a call, with the checks on these rows instead of warnings."""
-        frame = self._frame(pd.DataFrame([rows]) if isinstance(rows, Mapping) else rows)
         with self._turn:
-            orders, margins, checks = zip(*starmap(self._reasons, self._blocks(frame)), strict=True)
-        names = [self._names.take(place) for place in np.concatenate(orders).T]
-        cells = dict(zip(self.columns, [*names, np.concatenate(margins)], strict=True))
-        index = rows.index if isinstance(rows, pd.DataFrame) else None
-        return pd.DataFrame(cells, index=index, copy=False), add_up(checks)
+            orders, margins, checks = zip(*starmap(self._reasons, self._blocks(rows)), strict=True)
+        order = np.concatenate(orders)
+        cells = [*(self._names[place] for place in order.T), np.concatenate(margins)[None]]
+        index = rows.index if isinstance(rows, pd.DataFrame) else pd.RangeIndex(len(order))
+        # For one row, pandas' usual constructor takes about as long as the explanation.
+        blocks = [(column, np.array([j])) for j, column in enumerate(cells)]
+        reasons = create_dataframe_from_blocks(blocks, index.view(), self._header.view())
+        return reasons, add_up(checks)
 
     def attributions(self, frame: pd.DataFrame) -> tuple[Floats, Floats]:
         """Returns the attributions behind the reasons, as (row, column), and the predictions."""
         with self._turn:
-            blocks = [runs for _, _, runs in self._blocks(self._frame(frame))]
+            blocks = [runs for _, _, runs in self._blocks(frame)]
         values = np.concatenate([each.values[:, 0] for each in blocks])
         return values, np.concatenate([each.predictions for each in blocks])
 
@@ -115,7 +119,7 @@ class Reasoner:
 
     def _frame(self, rows: Any) -> pd.DataFrame:
         """Returns only the features, in order. Rows that are already so skip the slow path."""
-        features = self._encoding.features
+        features, rows = self._features, pd.DataFrame([rows]) if isinstance(rows, Mapping) else rows
         if not isinstance(rows, pd.DataFrame) or rows.empty or rows.columns.tolist() != features:
             rows = as_frame(rows, "rows", tuple(features))
         kinds = zip(self._encoding.columns, rows.dtypes, strict=True)
@@ -123,8 +127,13 @@ class Reasoner:
             return feature_frames(self._predictor.model, self._examples, rows)[1]
         return cast(pd.DataFrame, rows)
 
-    def _encode(self, frame: pd.DataFrame) -> tuple[Floats, bool]:
+    def _encode(self, rows: Any) -> tuple[Floats, bool]:
         """Returns the encoded rows, and whether they hold a kind of value that training lacked."""
+        cells = _one_row(rows, self._features)
+        row = None if cells is None else self._encoding.admit_cells(cells)
+        if row is not None and np.isfinite(row[0, self._complete]).all():
+            return row, False
+        frame = self._frame(rows)
         matrix, widened = self._encoding.admit(frame)
         unfamiliar = widened or not np.isfinite(matrix[:, self._complete]).all()
         if unfamiliar:
@@ -132,10 +141,10 @@ class Reasoner:
             self._prepared.explainer.validate(matrix)
         return matrix, bool(unfamiliar)
 
-    def _blocks(self, frame: pd.DataFrame) -> Iterator[tuple[Floats, Ints, RunArray]]:
+    def _blocks(self, given: Any) -> Iterator[tuple[Floats, Ints, RunArray]]:
         """Yields each block of the encoded rows, with their explained outputs and their run."""
-        matrix, unfamiliar = self._encode(frame)
-        step = max(1, _BLOCK_CELLS // frame.shape[1])
+        matrix, unfamiliar = self._encode(given)
+        step = max(1, _BLOCK_CELLS // matrix.shape[1])
         for rows in (matrix[at : at + step] for at in range(0, len(matrix), step)):
             outputs, predictions = self._explained(rows)
             known = None if unfamiliar else predictions
@@ -174,6 +183,19 @@ class Reasoner:
             if level.any():
                 outputs[level] = self._predictor(rows[level]).argmax(axis=1)
         return outputs, margins[np.arange(len(rows)), outputs]
+
+
+def _one_row(rows: Any, features: list[str]) -> list[Any] | None:
+    """Returns the features' cells if `rows` is plainly one row of them, and otherwise None."""
+    if type(rows) is np.ndarray and rows.shape in ((len(features),), (1, len(features))):
+        return list(rows.ravel())
+    if isinstance(rows, pd.DataFrame) and len(rows) == 1 and rows.columns.tolist() == features:
+        return list(rows.to_numpy(dtype=object)[0])
+    if isinstance(rows, pd.Series) and rows.index.tolist() == features:
+        return list(rows)
+    if isinstance(rows, Mapping) and all(name in rows for name in features):
+        return [rows[name] for name in features]
+    return None
 
 
 class _Settings(Options):

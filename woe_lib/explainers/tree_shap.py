@@ -10,6 +10,7 @@ from scipy.special import expit, softmax
 from woe_lib.arrays import Bools, Floats, Ints
 from woe_lib.explainers.background import BackgroundExplainer
 from woe_lib.explainers.base import Problem
+from woe_lib.explainers.margins import estimator_columns
 from woe_lib.explainers.run import Run
 from woe_lib.explainers.shap_trees import OnEnsemble, OnEstimator, refusal
 from woe_lib.models.model import Columnwise, Trees
@@ -25,7 +26,7 @@ _CHUNK_CELLS = 4_000_000
 class TreeShap(BackgroundExplainer[TreeShapOptions]):
     """Explains the sum of the trees, which for a boosted classifier is in log-odds."""
 
-    version = 2
+    version = 3
     libraries = ("shap", "numba")
     # shap reads some models wrongly. Its numbers are kept, since they are what people get.
     checks_its_sum = True
@@ -167,21 +168,25 @@ class TreeShap(BackgroundExplainer[TreeShapOptions]):
         mirrored = classes == 2 and (len(ensemble.base) == 1 or self.scale == "probability")
         margins = np.full(len(outputs), len(ensemble.base) - 1) if mirrored else outputs
         values = np.empty(columns.shape)
-        for margin in np.unique(margins).tolist():
+        for margin in set(margins.tolist()):
             if margin not in engines:
                 engines[margin] = TreeShapley(ensemble, margin, self._background_columns(seed))
-            values[margins == margin] = engines[margin].values(columns[margins == margin])
+            own = slice(None) if mirrored else margins == margin
+            values[own] = engines[margin].values(columns[own])
         signs = 2 * outputs - 1 if mirrored else np.ones(len(outputs))
-        return np.asarray(values * (signs / ensemble.stretch)[:, None])
+        values *= (signs / ensemble.stretch)[:, None]
+        return values
 
     def _by_feature(self, by_column: Floats) -> Floats:
+        if np.array_equal(self._columnwise.owner, np.arange(self.problem.training.shape[1])):
+            return by_column + 0.0  # A mirrored zero loses its sign.
         values = np.zeros((self.problem.training.shape[1], len(by_column)))
         for feature, column in zip(self._columnwise.owner, by_column.T, strict=True):
             values[feature] += column
         return values.T
 
     def _columns(self, rows: Floats) -> Floats:
-        return self._columnwise.transform(self.problem.predictor.encoding.decode(rows))
+        return estimator_columns(self._columnwise, self.problem.predictor.encoding, rows)
 
     def _margins(self, columns: Floats) -> Floats:
         """Returns the sums of the trees, as (row, margin)."""

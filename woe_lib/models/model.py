@@ -26,6 +26,20 @@ class Linear(NamedTuple):
 
 
 @dataclass(frozen=True)
+class NoSteps:
+    """Is the `transform` of an estimator that takes the features as they are, all as numbers.
+
+    `on_matrix` gives the same columns from a (row, feature) matrix, which saves making a frame.
+    """
+
+    on_frame: Callable[[pd.DataFrame], Floats]
+    on_matrix: Callable[[Floats], Floats]
+
+    def __call__(self, frame: pd.DataFrame) -> Floats:
+        return self.on_frame(frame)
+
+
+@dataclass(frozen=True)
 class Columnwise:
     """Splits a model into per-column preprocessing and an estimator on plain numbers.
 

@@ -20,7 +20,7 @@ from woe_lib.models.estimator import Estimator
 from woe_lib.models.levels import Levels, as_words
 from woe_lib.models.libraries import is_booster, library_of, wrap
 from woe_lib.models.lineage import ColumnOrigin, Columns, Lineage, branches
-from woe_lib.models.model import Columnwise, Linear, Model, Trees
+from woe_lib.models.model import Columnwise, Linear, Model, NoSteps, Trees
 from woe_lib.models.outputs import require_probabilities
 from woe_lib.models.wrappers import members, saved_threshold, single_threaded, unwrap
 
@@ -92,7 +92,10 @@ class PipelineModel(Model):
         if not same:
             return None
         ensemble = self._final.ensemble()
-        return Columnwise(self._numbers, owner, self._on_numbers, ensemble, self.linear())
+        coded = self._restore or self._levels or self._categorical
+        bare = not (self._steps or coded) and self._ordered(probe) is probe
+        transform = NoSteps(self._numbers, self._final.numbers) if bare else self._numbers
+        return Columnwise(transform, owner, self._on_numbers, ensemble, self.linear())
 
     def trees(self) -> Trees | None:
         return self._final.trees()
