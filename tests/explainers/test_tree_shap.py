@@ -137,7 +137,9 @@ def test_paths_of_any_length_add_up_and_a_row_depends_on_no_other(background):
     np.testing.assert_allclose(base + values.sum(axis=1), predict(rows)[:, 0], atol=1e-12)
     for at in range(0, 300, 30):
         if background:  # Without one, shap's own rounding ruins its values at such a depth.
-            np.testing.assert_allclose(values[at], method.stock(rows[at], 0, method.fixed_run), atol=1e-6)
+            np.testing.assert_allclose(
+                values[at], method.stock(rows[at], 0, method.fixed_run), atol=1e-6
+            )
         alone = method.fast(rows[[at]], outputs[:1], [Run(0)])[0, 0]
         np.testing.assert_array_equal(values[at], alone)
 
