@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from decimal import Decimal
+from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
@@ -13,6 +14,7 @@ import pyarrow as pa
 import sqlalchemy
 from sqlalchemy.exc import ArgumentError, NoSuchModuleError
 
+from woe_lib.data.read.statement import refuse_writes
 from woe_lib.data.read.table import check_size
 from woe_lib.data.read.typed import UNTYPED
 from woe_lib.data.text import spell
@@ -53,7 +55,7 @@ def select(source: Database, label: str) -> pa.Table:
             "such as postgresql://, or install that database's SQLAlchemy dialect."
         )
     except Exception as error:  # A driver may raise anything for a URL that it dislikes.
-        reason = _hidden(str(getattr(error, "orig", None) or error), url).strip().split("\n")[0]
+        reason = _reason(_hidden(str(getattr(error, "orig", None) or error), url))
         fault = f"failed: {reason.rstrip('.')}. Check the query, and the URL in that variable."
     # Raised outside `except`, it does not carry the driver's error, which may quote the URL.
     raise InputError(f"{label} {fault}")
@@ -62,7 +64,7 @@ def select(source: Database, label: str) -> pa.Table:
 def _url(variable: str) -> sqlalchemy.URL:
     text = os.environ.get(variable, "").strip()
     # After a stray @, the rest of a password would be taken for the host, and shown.
-    if not re.search("://[^:/]*:[^@]*@.*@", text):
+    if not re.search("://[^:/]*:[^@]*@.*@", re.sub(r"\?\w+=.*", "", text)):
         with suppress(ArgumentError, ValueError):
             return sqlalchemy.make_url(text)
     raise InputError(
@@ -81,9 +83,34 @@ def _hidden(message: str, url: sqlalchemy.URL) -> str:
     return message
 
 
+def _reason(message: str) -> str:
+    """Returns a driver's first two lines, less any that quote the query or the data.
+
+    Snowflake gives only the kind of error on the first.
+    """
+    said = re.split(r"\n(?=\s|LINE \d|DETAIL|CONTEXT|\[SQL|\(Background)", message.strip())[0]
+    return " ".join(said.split("\n")[:2])
+
+
+def _existing(url: sqlalchemy.URL) -> sqlalchemy.URL:
+    """Returns a URL that cannot make a database, as SQLite and DuckDB do for a mistyped name."""
+    name = url.database or ":memory:"
+    if url.get_backend_name() not in ("sqlite", "duckdb") or name.startswith((":memory:", "md:")):
+        return url
+    if name.startswith("file:") and "uri" in url.query:
+        return url if "mode" in url.query else url.update_query_dict({"mode": "rw"})
+    if not Path(name).is_file():
+        raise FileNotFoundError(
+            "the database's file does not exist. A path after /// is relative to the working "
+            "folder, and one after //// is absolute"
+        )
+    return url
+
+
 def _select(url: sqlalchemy.URL, query: str, label: str) -> pa.Table:
     """Runs the query and commits nothing: leaving the connection rolls its transaction back."""
-    engine = sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool)
+    engine = sqlalchemy.create_engine(_existing(url), poolclass=sqlalchemy.NullPool)
+    refuse_writes(query, engine.dialect.name, label)
     with engine.connect() as connection:
         if read_only := _READ_ONLY.get(engine.dialect.name):
             connection.exec_driver_sql(read_only)
