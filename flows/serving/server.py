@@ -84,7 +84,12 @@ def configured_api() -> str | None:
 
     try:
         with get_client(sync_client=True) as client:
-            client.hello()
+            try:
+                client.hello()  # Unlike the health check, this needs the right credentials.
+            except httpx.HTTPStatusError as refusal:
+                # Prefect Cloud has at times had no such route.
+                if refusal.response.status_code != 404 or client.api_healthcheck():
+                    raise
     except (httpx.HTTPError, httpx.InvalidURL, ValueError) as error:
         answered = isinstance(error, httpx.HTTPStatusError) and error.response.status_code
         problem = f"answers with status {answered}" if answered else "cannot be reached"

@@ -3,7 +3,9 @@
 import html
 import math
 import os
+import re
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import httpx
@@ -20,6 +22,8 @@ _ATTEMPTS = 3
 _LONGEST_WAIT_SECONDS = 30
 # These statuses reject the message itself. Any other is a fault of the webhook, which may pass.
 _NEVER_TAKEN = (400, 413, 415, 422)
+# A Teams workflow answers 400 when it is off, too. Only these of its codes are about the message.
+_ABOUT_THE_MESSAGE = re.compile("Content|Schema|Payload|Body|TooLarge")
 
 
 def deliver(text: str, notify: Notify, warn: Callable[[str], None]) -> bool:
@@ -35,18 +39,33 @@ def deliver(text: str, notify: Notify, warn: Callable[[str], None]) -> bool:
         kind = type(error).__name__
         warn(f"{webhook} could not be reached ({kind}). The next audit tries again.")
         return False
-    if response.is_success:
+    status, code = _status(response), _workflow_error(response)
+    if httpx.codes.is_success(status):
         return True
-    status = response.status_code
-    if status in _NEVER_TAKEN:
+    if status in _NEVER_TAKEN and (status != 400 or not code or _ABOUT_THE_MESSAGE.search(code)):
         title = text.partition("\n")[0]
         warn(
             f'{webhook} refused the alert "{title}" with status {status}, so it is dropped. '
             f"Check that notify.format, now `{notify.format}`, suits the webhook."
         )
         return True
-    warn(f"{webhook} answered with status {status}. The next audit tries again.")
+    reason = f" ({code})" if code else ""
+    warn(f"{webhook} answered with status {status}{reason}. The next audit tries again.")
     return False
+
+
+def _status(response: httpx.Response) -> int:
+    """Returns the real status. Teams' older connectors answer 200, and give it in the body."""
+    said = re.search(r"returned HTTP error (\d{3})", response.text) if response.is_success else None
+    return int(said[1]) if said else response.status_code
+
+
+def _workflow_error(response: httpx.Response) -> str | None:
+    """Returns the code of a Teams workflow's error, such as WorkflowTriggerIsNotEnabled."""
+    with suppress(ValueError, LookupError, TypeError):
+        if re.fullmatch("[A-Z][A-Za-z]{1,60}", code := response.json()["error"]["code"]):
+            return str(code)
+    return None
 
 
 def _slack(text: str) -> dict[str, Any]:

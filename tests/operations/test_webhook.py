@@ -42,6 +42,27 @@ def test_an_alert_that_is_refused_for_good_does_not_hold_up_the_next(hook, tmp_p
     assert SECRET not in "".join(said)
 
 
+@pytest.mark.parametrize(
+    ("reply", "waits"),
+    [
+        (Reply({"error": {"code": "WorkflowTriggerIsNotEnabled", "message": SECRET}}, 400), True),
+        (Reply(b"Failed with error: Microsoft Teams endpoint returned HTTP error 429 with"), True),
+        (Reply(b"Failed with error: Microsoft Teams endpoint returned HTTP error 413 with"), False),
+        (Reply({"error": {"code": "TriggerInputSchemaMismatch"}}, 400), False),
+    ],
+)
+def test_an_alert_waits_for_teams_unless_it_is_itself_refused(hook, tmp_path, reply, waits):
+    keys = {"data": {"training": "a.csv"}, "model": {"path": "m.pkl"}, "notify": TEAMS}
+    spec, store, said = Spec(name="loans", **keys), Store.open(tmp_path), []
+    hook.script.append(reply)
+    for _ in range(3):
+        notify_crash(spec, store, "the same", said.append)
+    assert len(hook.requests) == 1 + waits
+    (warning,) = said
+    assert ("tries again" if waits else "dropped") in warning
+    assert SECRET not in warning
+
+
 @pytest.mark.parametrize("as_date", [False, True])
 def test_retry_after_is_waited_for(hook, as_date):
     asked = formatdate(time.time() + 2, usegmt=True) if as_date else "1"
