@@ -15,7 +15,11 @@ from tenacity import wait_none
 from support.endpoints import scoring
 from support.http import Reply, serving
 from woe_lib import InputError
+from woe_lib.checks.check import findings_of
+from woe_lib.data.columns.encoding import Encoding
+from woe_lib.models.checks import check_model
 from woe_lib.models.endpoint import EndpointDown, client, open_endpoint
+from woe_lib.models.predictor import Predictor
 from woe_lib.models.swap import answers_key, fixed_rows, refuse_swap
 from woe_lib.spec.model import ModelOptions
 
@@ -281,3 +285,85 @@ def test_replicas_pass_for_one_model_and_another_model_does_not():
         with pytest.raises(InputError, match="swapped during the audit"):
             refuse_swap(PROBABILITIES, swapped, "endpoint")
     assert fixed_rows(np.arange(1000.0)[:, None])[:, 0].tolist() == list(range(0, 1000, 5))
+
+
+LOANS = TABLE.assign(y=np.linspace(3, 1, 50), home=["own", "rent"] * 25)
+
+
+def by_name(frame):
+    return frame.x - frame.y / 7 + (frame.home == "own")
+
+
+def by_place(frame):
+    return by_name(frame.set_axis(LOANS.columns, axis=1))
+
+
+def in_fitted_order(frame):
+    return by_name(frame.loc[:, frame.columns == LOANS.columns])
+
+
+@pytest.mark.parametrize("status", [400, 500])
+@pytest.mark.parametrize(
+    ("predict", "columns", "positional"),
+    [
+        (by_name, LOANS.columns, False),
+        (in_fitted_order, LOANS.columns, False),
+        (by_place, LOANS.columns, True),
+        (lambda frame: frame.to_numpy() @ [0.3, 2], ["x", "y"], True),
+    ],
+)
+def test_an_endpoint_that_ignores_names_is_found_out(serve, predict, columns, positional, status):
+    def answer(request):
+        try:
+            return scoring(predict)(request)
+        except (TypeError, AttributeError):
+            return Reply(status=status)
+
+    server = serve(answer)
+    model = opened(server)
+    model.prepare(LOANS[columns])
+    assert model.by_position() == positional
+    assert len(server.requests) <= 8
+
+
+@pytest.mark.parametrize(
+    ("cast", "weight", "warned"), [(bool, 1, True), (object, 1, False), (bool, 0, False)]
+)
+def test_a_boolean_s_gap_that_arrives_as_false_is_reported(serve, cast, weight, warned):
+    def predict(frame):
+        owner = frame.owner.astype(cast)
+        return frame.x + 5 * owner.isna() + weight * owner.isin([True])
+
+    table = TABLE.assign(owner=pd.array([True, False, None, True, False] * 10, dtype="boolean"))
+    model = opened(serve(scoring(predict)))
+    model.prepare(table)
+    checks = check_model(Predictor(model, Encoding.fit(table, table)), table, table, "predicted")
+    found = [each.message for each in findings_of(checks) if each.code == "endpoint_gaps"]
+    assert ['"owner"' in message for message in found] == [True] * warned
+
+
+@pytest.mark.parametrize("as_text", [False, True])
+def test_times_with_and_without_fractions_are_sent_in_one_format(serve, as_text):
+    texts = ["2026-03-01 02:00:00", "2026-03-02 02:00:00.1", "2026-03-03"]
+    times = pd.to_datetime(texts, format="ISO8601")
+    sent = sent_as(serve, """["it's": datetime (required)]""", texts if as_text else times)
+    assert pd.to_datetime(sent).tolist() == times.tolist()
+
+
+def test_triton_is_sent_nan_for_a_gap_and_its_batch_size_is_named(serve):
+    def answer(request):
+        if request.method == "GET":
+            return Reply({"inputs": [{"name": "x", "datatype": "FP32", "shape": [-1, 1]}]})
+        data = request.json["inputs"][0]["data"]
+        if None in data:
+            return Reply({"error": "attempt to access JSON non-number as double"}, 400)
+        if len(data) > 8:
+            return Reply({"error": "inference request batch-size must be <= 8 for 'm'"}, 400)
+        output = {"name": "y", "datatype": "FP32", "shape": [len(data)]}
+        return Reply({"outputs": [output | {"data": np.nan_to_num(data, nan=7.5).tolist()}]})
+
+    server, table = serve(answer), TABLE.mask(TABLE > 0.9)
+    with pytest.raises(InputError, match=r"Set model\.batch_rows to 8"):
+        opened(server, "/v2/models/m").predict(table)
+    got = opened(server, "/v2/models/m", batch_rows=8).predict(table)
+    np.testing.assert_array_equal(got, table.fillna(7.5))

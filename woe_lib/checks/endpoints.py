@@ -25,8 +25,33 @@ class EndpointInputs(Check):
         if not self.declared:
             message = (
                 "The endpoint does not declare its inputs, so every feature is sent in the "
-                "training data's order and types, with any fractions that LIME draws."
+                "training data's order and types, with any fractions that LIME draws. MLflow "
+                "before 2.10 hides its signature, and cuts those off for an integer input."
             )
         elif self.whole:
             message += f" LIME's fractions are rounded for {listed(self.whole)}."
         return [Finding(self.code, "pass", message, gate=False)]
+
+
+@dataclass(frozen=True)
+class GapsAsFalse(Check):
+    """Warns that an endpoint scores a gap in these booleans exactly as it scores false."""
+
+    code = finding_code(
+        "endpoint_gaps",
+        question="model",
+        topic="Gaps in booleans",
+        title="The endpoint reads a gap as false",
+    )
+    features: list[str]
+
+    def findings(self) -> list[Finding]:
+        message = (
+            f"The endpoint scores a gap in {listed(self.features)} as it scores false. MLflow 2 "
+            "turns a missing boolean into false before the model sees it."
+        )
+        fix = (
+            "If the model should tell them apart, declare the input as a double, or serve it with "
+            "the latest MLflow. If it fills gaps with false itself, nothing is wrong."
+        )
+        return [Finding(self.code, "warn", message, fix, gate=False)]

@@ -56,6 +56,7 @@ def check_model(
     if model.by_position():
         checks.append(ColumnsByPosition(predictor.encoding.features))
     checks += sparse_fitting(model, training)
+    checks += model.trial_checks(training)
     if isinstance(model, Converting) and model.conversions:
         respelled = [name for name in model.conversions if name not in model.dates]
         checks.append(ColumnsConverted(respelled, model.dates))

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from woe_lib.arrays import Floats, Ints
+from woe_lib.checks.check import Check
 from woe_lib.checks.models import SavedVersion
 from woe_lib.data.columns.inputs import ModelInputs
 from woe_lib.models.trees.ensemble import Ensemble, Link
@@ -146,6 +147,10 @@ class Model(ABC):
     def by_position(self) -> bool:
         """Returns whether the model tells its columns apart only by their order."""
         return self.inputs.names is None and self.inputs.count is not None
+
+    def trial_checks(self, training: pd.DataFrame) -> list[Check]:
+        """Returns the checks that only this kind of model needs, which may call it."""
+        return []
 
     def name_inputs(self, names: tuple[str, ...]) -> None:
         """Gives its unnamed columns names from elsewhere, such as a signature."""

@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 
 from woe_lib.arrays import Floats
+from woe_lib.checks.check import Check
 from woe_lib.data.columns.spellings import Spellings
 from woe_lib.errors import InputError
 from woe_lib.models.model import Columnwise, Linear, Model, Trees
@@ -104,6 +105,9 @@ class Converting(Model):
 
     def by_position(self) -> bool:
         return self.model.by_position()
+
+    def trial_checks(self, training: pd.DataFrame) -> list[Check]:
+        return self.model.trial_checks(self.converted(training))
 
     def _mirror(self) -> None:
         for fact in Model.__annotations__:

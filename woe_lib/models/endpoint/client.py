@@ -3,12 +3,13 @@
 import json
 import os
 import random
+import re
 import threading
 import time
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from typing import Any, TypeVar
 
@@ -39,6 +40,7 @@ _CRASHED = ". Its log may say why: a model that is sent the wrong columns fails 
 Part = TypeVar("Part")
 Result = TypeVar("Result")
 _abandoned: ContextVar[threading.Event] = ContextVar("abandoned")
+_on_trial = ContextVar("on_trial", default=False)
 
 
 class EndpointDown(OSError):
@@ -49,6 +51,16 @@ class EndpointDown(OSError):
 
     retried = True
     status: int | None = None
+
+
+@contextmanager
+def on_trial() -> Iterator[None]:
+    """Marks this thread's requests as ones that a model may fail on: a 500 is tried only twice."""
+    before = _on_trial.set(True)
+    try:
+        yield
+    finally:
+        _on_trial.reset(before)
 
 
 class _Failed(Exception):
@@ -125,7 +137,12 @@ class Client:
         retrying = Retrying(
             retry=retry_if_exception_type(_Failed), wait=BACK_OFF, stop=_hopeless, reraise=True
         )
-        request = self._http.build_request("GET" if body is None else "POST", url, json=body)
+        request = self._http.build_request("GET", url)
+        if body is not None:
+            # httpx would refuse NaN, which is the only gap that Triton takes.
+            content = json.dumps(body, ensure_ascii=False, separators=(",", ":"))
+            headers = {"Content-Type": "application/json"}
+            request = self._http.build_request("POST", url, content=content, headers=headers)
         try:
             return retrying(self._attempt, request)
         except _Failed as failed:
@@ -160,6 +177,8 @@ class Client:
             advice = "Check the address, and model.protocol."
         elif status == 413:
             advice = f"Lower model.batch_rows, which is {self._options.batch_rows:,}."
+        elif most := re.search(r"batch-size must be <= (\d+)", response.text):  # Triton's words.
+            advice = f"Set model.batch_rows to {most[1]}, the model's max_batch_size."
         raise self.refusal(f"{self._answered(response)}. {advice}")
 
     def refusal(self, problem: str) -> InputError:
@@ -224,7 +243,8 @@ def _hopeless(state: RetryCallState) -> bool:
     if (abandoned := _abandoned.get(None)) and abandoned.is_set():
         return True
     # An endpoint that throttles is working, so only the clock limits those tries.
-    spent = state.attempt_number >= ATTEMPTS and failed.status != 429
+    most = 2 if failed.status == 500 and _on_trial.get() else ATTEMPTS
+    spent = state.attempt_number >= most and failed.status != 429
     return spent or (state.seconds_since_start or 0) + failed.wait > _PATIENCE_SECONDS
 
 

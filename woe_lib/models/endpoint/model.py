@@ -7,9 +7,11 @@ import numpy as np
 import pandas as pd
 
 from woe_lib.arrays import Floats
+from woe_lib.checks.check import Check
+from woe_lib.checks.endpoints import GapsAsFalse
 from woe_lib.errors import InputError, listed, located
 from woe_lib.models.calls import as_outputs
-from woe_lib.models.endpoint.client import Client
+from woe_lib.models.endpoint.client import Client, EndpointDown, on_trial
 from woe_lib.models.endpoint.mlflow import Mlflow
 from woe_lib.models.endpoint.open_inference import OpenInference
 from woe_lib.models.endpoint.protocol import Answer, ScoringProtocol
@@ -22,6 +24,7 @@ from woe_lib.spec.model import ModelOptions
 # More different whole numbers than this are a score, such as a scorecard's points.
 _MOST_LABELS = 20
 _ROUNDING = 0.005
+_TRIAL_ROWS = 20
 
 
 def open_endpoint(options: ModelOptions, share: int = 1) -> LoadedModel:
@@ -57,11 +60,14 @@ class EndpointModel(Model):
         self._batch_rows = options.batch_rows
         self._filled: pd.DataFrame | None = None
         self._width: int | None = None
+        self._trial_rows = pd.DataFrame()
 
     def prepare(self, training: pd.DataFrame) -> None:
         with located("model.url: "):
             for values, field in self._protocol.signature.paired(training):
                 typed(values.drop_duplicates(), field)
+        step = -(-len(training) // max(1, min(_TRIAL_ROWS, self._batch_rows - 1)))
+        self._trial_rows = training.iloc[::step].copy()
         first = {name: values.iloc[[values.notna().argmax()]] for name, values in training.items()}
         self._filled = pd.DataFrame({name: values.array for name, values in first.items()})
         outputs, names = self._outputs(fixed_rows(training))
@@ -88,6 +94,42 @@ class EndpointModel(Model):
             raise self._uneven()
         return self._probabilities(outputs, names)
 
+    def by_position(self) -> bool:
+        """Finds out by sending a few rows with their columns in another order, if need be."""
+        rows = self._trial_rows
+        if self.inputs.names or self.inputs.count or rows.shape[1] < 2:
+            return super().by_position()
+        turned = [*rows.columns[1:], rows.columns[0]]
+        if (same := self._answers_alike(rows, rows[turned])) is not None:
+            return not same
+        # It refuses another order if it checks the names, but also if text lands among numbers.
+        return bool(self._answers_alike(rows, rows, turned))
+
+    def trial_checks(self, training: pd.DataFrame) -> list[Check]:
+        """Finds the booleans whose gaps score as false does, and not as true does."""
+        found, rows = [], self._trial_rows
+        for values, field in self._protocol.signature.paired(training):
+            if values.hasnans and typed(values.drop_duplicates(), field).dtype.kind == "b":
+                name = str(values.name)
+                gap, false, true = (rows.assign(**{name: each}) for each in (None, False, True))
+                if self._answers_alike(false, gap) and not self._answers_alike(false, true):
+                    found.append(name)
+        return [GapsAsFalse(found)] if found else []
+
+    def _answers_alike(
+        self, rows: pd.DataFrame, changed: pd.DataFrame, names: list[str] | None = None
+    ) -> bool | None:
+        """Returns whether `changed`, sent under `names`, scores as `rows` do. None: refused."""
+        usual, _ = self._batch(rows)
+        try:
+            with on_trial():
+                now, _ = self._batch(changed, names)
+        except (InputError, EndpointDown) as error:
+            if isinstance(error, EndpointDown) and error.status != 500:
+                raise
+            return None
+        return now.shape == usual.shape and np.allclose(now, usual, 0, 1e-5 * np.abs(usual).max())
+
     def _outputs(self, frame: pd.DataFrame) -> tuple[Floats, tuple[str, ...] | None]:
         # Leave room for the row that `_batch` may add.
         size = max(1, self._batch_rows - bool(frame.isna().any(axis=None)))
@@ -97,13 +139,17 @@ class EndpointModel(Model):
             raise self._uneven()
         return np.concatenate([outputs for outputs, _ in batches]), batches[0][1]
 
-    def _batch(self, frame: pd.DataFrame) -> tuple[Floats, tuple[str, ...] | None]:
+    def _batch(
+        self, frame: pd.DataFrame, names: list[str] | None = None
+    ) -> tuple[Floats, tuple[str, ...] | None]:
         sent = frame
         if len(frame) < self._batch_rows and frame.isna().all().any():
             # A column of nothing but nulls has no type, and reaches the model as None, not NaN.
             sent = pd.concat([frame, self._filled], ignore_index=True)
         with located("model.url: "):
-            columns = self._protocol.signature.columns(sent)
+            columns = self._protocol.signature.columns(
+                sent.set_axis(names, axis=1) if names else sent
+            )
         answer = self._protocol.ask(columns)
         if len(answer.rows) != len(sent):
             raise self._refusal(

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import httpx
 import numpy as np
 from pydantic import BaseModel, ValidationError
 
@@ -49,7 +50,8 @@ class OpenInference(ScoringProtocol):
     for_probabilities = (
         'Have the server offer an output named "predict_proba" or "probabilities". MLServer does '
         "for a scikit-learn or XGBoost model with predict_proba, and for an MLflow model logged "
-        'with pyfunc_predict_fn="predict_proba".'
+        'with pyfunc_predict_fn="predict_proba". The scikit-learn runtime of KServe gives them '
+        "with the environment variable PREDICT_PROBA=true."
     )
 
     def __init__(self, client: Client) -> None:
@@ -65,19 +67,31 @@ class OpenInference(ScoringProtocol):
         offered = _probabilities(declared.outputs or [])
         self._output: str | None = offered.name if offered else "predict_proba"
         self._settled = offered is not None
+        self._refuses_null = False
 
     def ask(self, columns: list[RequestColumn]) -> Answer:
         request = self._request(columns)
         settled = self._settled
         wanted = {"outputs": [{"name": self._output}]} if self._output else {}
-        response = self.client.send(self._url, request | wanted)
+        response = self._send(request | wanted)
         if not settled and response.status_code in (400, 404, 422):
             # A regressor has no probabilities. If these are labels, they are refused later.
-            response = self.client.send(self._url, request)
+            response = self._send(request)
             self._output = None if response.is_success else self._output
         reply = self.client.read(response, _ADVICE)
         self._settled = True
         return self._answer(self._tensors(reply).outputs or [])
+
+    def _send(self, request: dict[str, Any]) -> httpx.Response:
+        """Sends gaps as null, or as a bare NaN once the server has refused that as Triton does."""
+        if not self._refuses_null:
+            response = self.client.send(self._url, request)
+            if response.is_success or "JSON non-number as double" not in response.text:
+                return response
+            self._refuses_null = True
+        return self.client.send(
+            self._url, request | {"inputs": [*map(_with_nan, request["inputs"])]}
+        )
 
     def _declared_matrix(self) -> _Tensor | None:
         inputs = list(self._inputs.values())
@@ -166,6 +180,12 @@ def _probabilities(outputs: list[_Tensor]) -> _Tensor | None:
 
 def _content_type(tensor: _Tensor) -> Any:
     return (tensor.parameters or {}).get("content_type")
+
+
+def _with_nan(tensor: dict[str, Any]) -> dict[str, Any]:
+    if not tensor["datatype"].startswith("FP"):
+        return tensor
+    return tensor | {"data": [np.nan if value is None else value for value in tensor["data"]]}
 
 
 def _field(name: str | None, tensor: _Tensor) -> Field:

@@ -1,5 +1,6 @@
 """Describes the columns that an endpoint says it takes, and casts our values to their types."""
 
+import re
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -115,6 +116,8 @@ def typed(values: pd.Series, field: Field) -> RequestColumn:
 def _cast(values: pd.Series, own: np.dtype[Any], dtype: np.dtype[Any]) -> list[Any]:
     if dtype.kind in "UM":
         written = {value: _written(value) for value in values.unique().tolist()}
+        if dtype.kind == "M":
+            written = _in_one_format(written)
         return [written[value] for value in values.tolist()]
     if dtype.kind == "b":
         truths = [_TRUTH.get(v.lower() if isinstance(v, str) else v) for v in values.tolist()]
@@ -144,6 +147,18 @@ def _written(value: Any) -> str:
     if hasattr(value, "isoformat"):
         return str(value.isoformat())
     return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
+def _in_one_format(written: dict[Any, str]) -> dict[Any, str]:
+    """Returns ISO 8601 times all to one precision. MLflow holds them to the first one's format."""
+    if len({re.sub(r"\d", "0", text) for text in written.values()}) == 1:
+        return written
+    try:
+        times = {key: pd.to_datetime(text, format="ISO8601") for key, text in written.items()}
+    except ValueError:
+        return written
+    unit = "nanoseconds" if any(time.nanosecond for time in times.values()) else "microseconds"
+    return {key: time.isoformat(timespec=unit) for key, time in times.items()}
 
 
 def _mismatch(values: pd.Series, at: int, wanted: str) -> InputError:

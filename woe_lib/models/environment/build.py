@@ -7,7 +7,7 @@ import re
 import shutil
 import subprocess
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from filelock import FileLock
@@ -24,15 +24,19 @@ _WHOLE = "woe-built"
 _log = logging.getLogger(__name__)
 
 
-def build_environment(requirements: Path, python: str | None = None) -> Path:
+def build_environment(
+    requirements: Path, python: str | None = None, first: Sequence[str] = ()
+) -> Path:
     """Returns the Python of an environment with those requirements, building it if need be.
 
-    Its version is the one that the file asks for, or else `python`, or else ours.
+    Its version is the one that the file asks for, or else `python`, or else ours. The
+    requirements in `first` are installed beforehand, as MLflow does its build dependencies.
     """
     text = _text(requirements)
     asked = _ASKS_FOR_PYTHON.search(text)
     version = ".".join(str(asked[1] if asked else python or sys.version).split(".")[:2])
-    key = hashlib.sha256(b"\0".join([version.encode(), *_contents(requirements, set())]))
+    stated = [each.encode() for each in (version, *first)]
+    key = hashlib.sha256(b"\0".join([*stated, *_contents(requirements, set())]))
 
     def make(folder: Path) -> None:
         _log.warning("Building an environment from %s with Python %s.", requirements.name, version)
@@ -42,13 +46,15 @@ def build_environment(requirements: Path, python: str | None = None) -> Path:
             "fetched. Put it on PATH, or install micromamba or conda",
         )
         wheels = [f"--only-binary={name}" for name in _NEVER_COMPILED]
-        _run(
-            [_uv(), "pip", "install", "--python", folder, *wheels, "--requirements", "-"],
-            f"model.environment cannot be built from {requirements.name} with Python {version}. "
-            "Older libraries need an older Python, which a line such as `# python==3.9` asks for",
-            given=_ASKS_FOR_PYTHON.sub("", text),
-            within=requirements.parent,
-        )
+        for wanted in filter(None, ["\n".join(first), _ASKS_FOR_PYTHON.sub("", text)]):
+            _run(
+                [_uv(), "pip", "install", "--python", folder, *wheels, "--requirements", "-"],
+                f"model.environment cannot be built from {requirements.name} with Python "
+                f"{version}. Older libraries need an older Python, which a line such as "
+                "`# python==3.9` asks for",
+                given=wanted,
+                within=requirements.parent,
+            )
 
     return _once(_cache() / "environments" / key.hexdigest()[:16], make)
 

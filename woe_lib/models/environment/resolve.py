@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
 
 from woe_lib.errors import InputError
 from woe_lib.models.environment.build import build_environment, last_lines
@@ -88,9 +89,21 @@ def _recorded(model: Path | None) -> Path:
             "requirements.txt. Give an environment's folder, a Python or a requirements file."
         )
     flavors = YAML(typ="safe").load(model / "MLmodel")["flavors"]
-    return build_environment(
-        model / "requirements.txt", flavors.get("python_function", {}).get("python_version")
-    )
+    python = flavors.get("python_function", {}).get("python_version")
+    return build_environment(model / "requirements.txt", python, _build_dependencies(model))
+
+
+def _build_dependencies(model: Path) -> list[str]:
+    """Returns what MLflow installs first. Older libraries import from its setuptools."""
+    if not (file := model / "python_env.yaml").is_file():
+        return []
+    try:
+        return [*map(str, YAML(typ="safe").load(file).get("build_dependencies") or ())]
+    except (YAMLError, AttributeError, TypeError) as error:
+        raise InputError(
+            f"model.environment is `recorded`, but {file} is not as MLflow writes it. Log the "
+            "model again, or name a requirements file."
+        ) from error
 
 
 def _versions(python: Path) -> dict[str, str]:

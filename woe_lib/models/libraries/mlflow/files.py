@@ -59,7 +59,7 @@ class PyfuncModel(FunctionModel):
         for name in self._types.keys() & set(frame.columns):
             dtype, column = self._types[name], frame[name]
             if dtype.kind == "M":
-                frame[name] = pd.to_datetime(column).astype(dtype)
+                frame[name] = _times(column).astype(dtype)
             elif dtype.kind == "f":
                 frame[name] = column.astype(dtype)
             elif is_integer_dtype(dtype) and not column.hasnans:
@@ -123,6 +123,14 @@ def download(uri: str, destination: Path) -> Path:
 
 def _flavors(path: Path) -> dict[str, Any]:
     return dict(YAML(typ="safe").load(path / "MLmodel")["flavors"])
+
+
+def _times(column: pd.Series) -> pd.Series:
+    # Left to infer a format, pandas holds every time to the first one's.
+    try:
+        return pd.to_datetime(column, format="ISO8601")
+    except ValueError:
+        return pd.to_datetime(column)
 
 
 @contextmanager
