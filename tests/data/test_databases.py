@@ -1,16 +1,21 @@
 """Databases, on SQLite. test_servers.py has PostgreSQL."""
 
+import os
 import sqlite3
 import sys
 import traceback
-from contextlib import closing
+from contextlib import closing, nullcontext
+from pathlib import Path
 
 import pytest
 from pandas.testing import assert_frame_equal
+from sqlalchemy.dialects.sqlite.base import SQLiteDialect
 
+from support.http import Reply, serving
 from support.tables import customers, load, read
-from woe_lib.data.read import database
+from woe_lib.data.read import buckets, database
 from woe_lib.data.read.sources import fingerprint
+from woe_lib.data.read.statement import refuse_writes
 from woe_lib.errors import InputError
 from woe_lib.spec.data import Database, DataOptions
 
@@ -62,10 +67,79 @@ def test_odd_results(db, tmp_path):
         read(tmp_path, on("select * from loans where 0"))
 
 
-def test_a_query_cannot_write(db, tmp_path):
+@pytest.mark.parametrize(
+    "query",
+    [
+        "delete from loans where age > 30",
+        "/* select */ DROP table loans",
+        "select 1; delete from loans",
+        "with old as (select 1) delete from loans",
+        "with old as (select 1) update loans set age = 1",
+        "with old as (select 1) replace into loans (age) values (1)",
+        "",
+    ],
+)
+def test_a_query_that_writes_is_not_sent_where_nothing_would_undo_it(
+    db, tmp_path, monkeypatch, query
+):
+    monkeypatch.setattr(database, "_READ_ONLY", {})
+    monkeypatch.setattr(SQLiteDialect, "do_rollback", lambda _, connection: connection.commit())
+    with pytest.raises(InputError, match="LOANS_DB was not sent"):
+        read(tmp_path, on(query))
+    assert db.execute("select sum(age) from loans").fetchall() == [(DATA["age"].sum(),)]
+
+
+def test_the_connection_is_read_only_too(db, tmp_path, monkeypatch):
+    monkeypatch.setattr(database, "refuse_writes", lambda *_: None)
     with pytest.raises(InputError, match="readonly"):
         read(tmp_path, on("delete from loans returning *"))
     assert db.execute("select count(*) from loans").fetchall() == [(200,)]
+
+
+@pytest.mark.parametrize(
+    ("dialect", "query", "only_reads"),
+    [
+        ("mssql", "select top 3 [delete], N'drop' from t with (nolock); -- ; drop", True),
+        ("mssql", "select 1 delete from t", False),
+        ("mssql", "select 1 exec('drop table t')", False),
+        ("mssql", "select * into copy from t", False),
+        ("postgresql", "(select $$; delete$$, t.update, 1 as merge from t) union table u", True),
+        ("postgresql", "with gone as (delete from t returning *) select * from gone", False),
+        ("postgresql", r"select '\'; delete from t --'", False),
+        ("mysql", r"select '\'; delete from t --', truncate(x, 2), `drop` from t # drop", True),
+        ("databricks", "select * except (a) from t version as of 3 qualify n = 1", True),
+        ("databricks", "from t insert overwrite table u select *", False),
+        ("databricks", "vacuum t", False),
+        ("snowflake", "select v:a.b::int from t at(offset => -60) // drop", True),
+        ("unheard_of", 'select "update", grant, last_update from t', True),
+        ("unheard_of", "select 'open", False),
+    ],
+)
+def test_words_are_told_from_names_text_and_comments_by_the_dialect(dialect, query, only_reads):
+    with nullcontext() if only_reads else pytest.raises(InputError, match="was not sent"):
+        refuse_writes(query, dialect, "the query")
+
+
+@pytest.mark.parametrize("url", ["sqlite:///{}", "sqlite:///file:{}?uri=true"])
+def test_a_mistyped_file_is_not_made(db, tmp_path, monkeypatch, url):
+    monkeypatch.setenv("LOANS_DB", url.format(tmp_path / "laons.db"))
+    with pytest.raises(InputError, match=r"does not exist|unable to open"):
+        read(tmp_path, on("select * from loans"))
+    assert not (tmp_path / "laons.db").exists()
+    monkeypatch.setenv("LOANS_DB", url.format(tmp_path / "loans.db"))
+    assert len(read(tmp_path, on("select * from loans"))) == len(DATA)
+
+
+def test_a_url_may_have_an_at_sign_in_its_query(monkeypatch):
+    monkeypatch.setenv("LOANS_DB", "postgresql://me:hunter2@db/loans?application_name=me@risk")
+    url = database._url("LOANS_DB")
+    assert (url.password, url.host, url.query["application_name"]) == ("hunter2", "db", "me@risk")
+
+
+def test_a_reason_on_the_second_line_is_kept_and_quoted_rows_are_not():
+    snowflake = "002003 (42S02): SQL compilation error:\nObject 'LAONS' does not exist."
+    assert database._reason(snowflake).endswith("error: Object 'LAONS' does not exist.")
+    assert database._reason("bad value\nDETAIL: Ann, 31\nLINE 1: select") == "bad value"
 
 
 @pytest.mark.parametrize(
@@ -106,3 +180,24 @@ def test_a_missing_bucket_driver_is_named(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "gcsfs", None)
     with pytest.raises(InputError, match="pip install gcsfs"):
         read(tmp_path, "gs://risk/t.csv")
+
+
+@pytest.mark.parametrize("scheme", ["az", "abfs", "abfss"])
+def test_an_azure_address_leads_to_its_own_account(monkeypatch, scheme):
+    for name in [name for name in os.environ if name.startswith("AZURE_")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("AZURE_STORAGE_ACCOUNT_NAME", "other")
+    address = f"{scheme}://risk@bank.dfs.core.windows.net/2026/t.csv"
+
+    def opened(account):
+        settings = f"AccountName={account};AccountKey=a2V5;BlobEndpoint={server.url}/{account}"
+        monkeypatch.setenv("AZURE_STORAGE_CONNECTION_STRING", settings)
+        with buckets._opened(address, Path("copies")) as found:
+            return found
+
+    with serving(lambda _: Reply(status=404)) as server:
+        bucket, key = opened("bank")
+        assert (bucket.storage.account_name, key) == ("bank", "risk/2026/t.csv")
+        assert bucket.local(key) == Path("copies", address.partition("://")[2])
+        with pytest.raises(InputError, match='settings lead to "other"'):
+            opened("other")

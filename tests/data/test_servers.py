@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import sqlalchemy
+from deltalake import DeltaTable, write_deltalake
 from pandas.testing import assert_frame_equal
 from sklearn.linear_model import LogisticRegression
 
@@ -19,7 +20,7 @@ from support.data_servers import PASSWORD
 from support.project import finding, loans
 from support.tables import load, read
 from woe_lib.data.read.buckets import fetch
-from woe_lib.data.read.sources import fingerprint
+from woe_lib.data.read.sources import fingerprint, source_label
 from woe_lib.errors import InputError
 from woe_lib.spec.data import Database
 from woe_lib.spec.file import read_spec
@@ -113,7 +114,9 @@ def test_a_query_cannot_write(postgresql, tmp_path, query):
             "create or replace function wipe() returns int language sql "
             "as 'delete from loans; select 1'"
         )
-    with pytest.raises(InputError, match="read-only" if "wipe" in query else "LOANS_DB failed"):
+    with pytest.raises(
+        InputError, match="read-only" if "wipe" in query else "LOANS_DB was not sent"
+    ):
         read(tmp_path, on(query))
     assert len(pd.read_sql("select * from loans", postgresql)) == len(LOANS)
 
@@ -141,6 +144,38 @@ def test_folders_and_globs_in_a_bucket(bucket, tmp_path):
     assert fingerprint("s3://risk/set", tmp_path) != before
     with pytest.raises(InputError, match=r"^s3://risk/set/year=2024/c\.csv: line 3"):
         read(tmp_path, "s3://risk/set")
+
+
+def test_a_delta_table_in_a_bucket_is_read_at_its_current_version(bucket, tmp_path):
+    data, local = LOANS[["income", "age", "region"]], tmp_path / "table"
+    write_deltalake(local, data.assign(income=0.0), partition_by=["region"])
+    removed = {path.name for path in local.rglob("*.parquet")}
+    write_deltalake(local, data[:100], mode="overwrite", partition_by=["region"])
+    DeltaTable(local).create_checkpoint()
+    write_deltalake(local, data[100:], mode="append", partition_by=["region"])
+    bucket.put(str(local), "risk/lake/loans", recursive=True)
+    (copies := tmp_path / "copies").mkdir()
+    address = "s3a://risk/lake/loans"
+    assert fingerprint(address, tmp_path, copies) == fingerprint("table", tmp_path)
+    assert source_label(address, tmp_path, copies) == f"{address} (Delta version 2)"
+    assert not removed & {path.name for path in copies.rglob("*")}
+    got = read(tmp_path, address)
+    assert_frame_equal(got, read(tmp_path, "table"))
+    assert sorted(got.itertuples(index=False)) == sorted(data.itertuples(index=False))
+    for inside in ("", "/loans/region=north", "/loans/*/*.parquet"):
+        with pytest.raises(InputError, match='files of the Delta table "loans"'):
+            read(tmp_path, f"s3://risk/lake{inside}")
+
+
+def test_a_bucket_s_parts_are_told_as_a_folder_s_are(bucket, tmp_path):
+    data = LOANS[["income", "age"]]
+    for key in ("ctas/0_a1", "ctas/_temporary/0/0_a1", "ice/data/a.parquet"):
+        bucket.pipe(f"risk/{key}", data.to_parquet(index=False))
+    bucket.pipe("risk/ice/metadata/v1.metadata.json", b"{}")
+    for address in ("s3://risk/ctas", "s3://risk/ctas/**"):
+        assert_frame_equal(read(tmp_path, address), data)
+    with pytest.raises(InputError, match="Iceberg"):
+        read(tmp_path, "s3://risk/ice/data")
 
 
 def test_a_model_file_or_folder_is_fetched_whole(bucket, tmp_path):

@@ -143,7 +143,7 @@ class _ReadData(CachedStage[ValidatedData]):
             # Otherwise the new content would be cached under the old content's name.
             if is_local(source) and sources.fingerprint(key) != self.checksums[key]:
                 raise InputError(f"{source} changed while it was being read. Run the audit again.")
-        _keep(Data(folder), dataset, logged, sources, self.named)
+        _keep(Data(folder), dataset, logged, sources, self.named, self.copies)
 
     def read(self, folder: Path) -> ValidatedData:
         return ValidatedData(folder, self.checksums)
@@ -174,6 +174,7 @@ def _keep(
     logged: dict[str, Floats],
     request: DataSources,
     named: list[str],
+    copies: Path,
 ) -> None:
     ids, carried = pd.DataFrame({"row_id": dataset.row_ids}), dataset.carried
     needed = _needed_columns(carried, request.options, named)
@@ -199,7 +200,7 @@ def _keep(
         np.save(data.imported_file(name), values)
 
     options, folder = request.options, request.folder
-    training = source_label(options.training, folder) if options.training else None
+    training = source_label(options.training, folder, copies) if options.training else None
     summary = DataSummary(
         features=list(dataset.rows.columns),
         categorical=dataset.categorical,
@@ -212,7 +213,7 @@ def _keep(
         training_hash=dataset.training_hash or None,
         audit_data_hash=dataset.audit_data_hash,
         training_data=training,
-        audit_data=source_label(options.audit, folder) if options.audit else training,
+        audit_data=source_label(options.audit, folder, copies) if options.audit else training,
         sampling_rule=dataset.sampling_rule,
         sampling=dataset.sampling,
         spellings=dataset.spellings,

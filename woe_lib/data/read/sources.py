@@ -5,6 +5,7 @@ Calls that share that folder read such a source once, and so see the same conten
 """
 
 import hashlib
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,14 +14,14 @@ from tempfile import TemporaryDirectory
 import pandas as pd
 
 from woe_lib.data.digest import table_digest
-from woe_lib.data.read.buckets import fetch, is_address
-from woe_lib.data.read.files import files_label, hash_files, is_data, read_files
+from woe_lib.data.read.buckets import fetch_table, is_address
+from woe_lib.data.read.files import files_label, hash_files, read_files, would_read
 from woe_lib.data.read.queries import copy_rows, query_label, read_rows
 from woe_lib.data.read.stacking import stack
 from woe_lib.data.read.table import Hints, Table, check_size, no_rows
 from woe_lib.data.read.totals import refuse_totals
 from woe_lib.data.text import as_text, is_decimal
-from woe_lib.spec.data import Source
+from woe_lib.spec.data import Query, Source
 
 _FLOAT_DIGITS = 15
 
@@ -30,11 +31,18 @@ def is_local(source: Source) -> bool:
     return isinstance(source, str) and not is_address(source)
 
 
-def source_label(source: Source, folder: Path) -> str:
-    """Returns the source's name for messages, such as `train.csv` or `scored/*.parquet`."""
+def source_label(source: Source, folder: Path, copies: Path | None = None) -> str:
+    """Returns the source's name for messages, such as `train.csv` or `scored/*.parquet`.
+
+    A Delta table's name has its version. In a bucket, that is known only from `copies`.
+    """
     if not isinstance(source, str):
         return query_label(source)
-    return source if is_address(source) else files_label(source, folder)
+    if is_address(source) and copies is None:
+        return source
+    scheme, path = _split(source)
+    with _at_hand(source, folder, copies) as place:
+        return files_label(path, place, scheme)
 
 
 def fingerprint(
@@ -82,6 +90,17 @@ def read_pieces(
         raise no_rows(source_label(source, folder))
 
 
+def reads(source: Source, folder: Path, path: Path) -> bool:
+    """Returns whether the source takes in the local file at `path`, or would if it existed."""
+    if isinstance(source, Query):
+        names = [text.replace("''", "'") for text in re.findall("'((?:[^']|'')*)'", source.query)]
+        names += re.findall(r'"([^"]*)"', source.query) + re.findall(r"[\w.]+", source.query)
+        return any(
+            would_read(name, folder, path) for name in names if re.search(r"\.[a-z*]|/\*", name)
+        )
+    return isinstance(source, str) and is_local(source) and would_read(source, folder, path)
+
+
 @contextmanager
 def _at_hand(source: Source, folder: Path, copies: Path | None) -> Iterator[Path]:
     """Yields the folder that holds the source's files, or the file that holds its rows."""
@@ -93,7 +112,7 @@ def _at_hand(source: Source, folder: Path, copies: Path | None) -> Iterator[Path
         if not copy.exists():
             partial = Path(scratch, "partial")
             if isinstance(source, str):
-                fetch(source, partial, is_data)
+                fetch_table(source, partial)
             else:
                 copy_rows(source, folder, partial)
             partial.rename(copy)

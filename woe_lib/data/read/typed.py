@@ -48,7 +48,8 @@ def _parquet(path: Path, label: str, **options: Any) -> Iterator[Any]:
 
     try:
         with path.open("rb") as stream:
-            yield pq.ParquetFile(stream, **options)
+            # In nanoseconds, Spark's and Hive's 9999-12-31 would wrap around to 1816.
+            yield pq.ParquetFile(stream, coerce_int96_timestamp_unit="us", **options)
     except (OSError, pa.ArrowException) as error:
         raise InputError(f"{label} cannot be read as Parquet: {error} Write it again.") from error
 
