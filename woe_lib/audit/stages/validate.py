@@ -101,6 +101,7 @@ class _ReadData(CachedStage[ValidatedData]):
     name = ValidateData.name
     title = ValidateData.title
     label = ValidateData.label
+    version = 2
     libraries = ("pyarrow", "scipy", "duckdb", "great-expectations")
 
     sources: DataSources
