@@ -1,7 +1,7 @@
 """TreeSHAP beside shap and its rivals: CPU time on one thread, with loading the trees included.
 
-Arguments keep only the lines whose title holds one of them. `woodelf-explainer` is timed where
-it is installed.
+Arguments keep only the lines whose title holds one of them. `woodelf-explainer` and shapiq's
+quadrature TreeSHAP, which needs Python 3.12, are timed where they are installed.
 """
 
 import gc
@@ -9,6 +9,8 @@ import importlib.util
 import sys
 import time
 from collections.abc import Callable
+from functools import partial
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import catboost
@@ -24,12 +26,13 @@ from threadpoolctl import threadpool_limits
 import woe_lib
 
 TRAINING_ROWS = 5000
-FEATURES = 20
-SAMPLE_SECONDS = 2
+SAMPLE_SECONDS = 0.4
+REPEATS = 3
 
 MODELS: dict[str, Callable[[], Any]] = {
     "XGBoost, depth 6": lambda: xgboost.XGBClassifier(n_estimators=100, max_depth=6, n_jobs=1),
     "LightGBM, 31 leaves": lambda: lightgbm.LGBMClassifier(n_jobs=1, verbose=-1),
+    "LightGBM, 63 leaves": lambda: lightgbm.LGBMClassifier(num_leaves=63, n_jobs=1, verbose=-1),
     "CatBoost, depth 6": lambda: catboost.CatBoostClassifier(
         iterations=100, thread_count=1, verbose=0, allow_writing_files=False
     ),
@@ -40,24 +43,28 @@ MODELS: dict[str, Callable[[], Any]] = {
 
 class Line(NamedTuple):
     model: str
+    features: int
     rows: int
     background: int | None
-    floor: int = 1
-    rivals: bool = False
+    floor: int
 
     @property
     def title(self) -> str:
-        return f"{self.model}, {self.rows:,} rows, background {self.background or 'none'}"
+        size = f"{self.features} features, {self.rows:,} rows"
+        return f"{self.model}, {size}, background {self.background or 'none'}"
 
 
 LINES = [
-    Line("XGBoost, depth 6", 20_000, 100, 60, rivals=True),
-    Line("XGBoost, depth 6", 20_000, None, 12, rivals=True),
-    *(
-        Line(model, 500 if "full" in model else 20_000 if "forest" not in model else 5000, size)
-        for model in list(MODELS)[1:]
-        for size in (100, None)
-    ),
+    Line(model, features, rows, background, floor)
+    for model, features, rows, floors in [
+        ("XGBoost, depth 6", 20, 20_000, (60, 12)),
+        ("LightGBM, 31 leaves", 36, 20_000, (80, 10)),
+        ("LightGBM, 63 leaves", 36, 20_000, (50, 10)),
+        ("CatBoost, depth 6", 20, 20_000, (200, 5)),
+        ("forest, depth 8", 20, 5000, (80, 20)),
+        ("forest, full depth", 20, 500, (20, 10)),
+    ]
+    for background, floor in zip((100, None), floors, strict=True)
 ]
 
 
@@ -73,32 +80,45 @@ def scaled(explain: Callable[[Any], Any], rows: Any) -> tuple[float, Any]:
     size = 16
     while True:
         seconds, values = timed(lambda: explain(rows[:size]))  # noqa: B023
-        if seconds > SAMPLE_SECONDS / 2 or size >= len(rows):
+        if seconds > SAMPLE_SECONDS or size >= len(rows):
             return seconds * len(rows) / len(values), values
         size *= 4
 
 
 def rivals(model: Any, rows: Any, background: Any) -> dict[str, float]:
-    seconds = {}
+    """Seconds for each other library that explains this booster."""
+    seconds: dict[str, float] = {}
+    if isinstance(model, xgboost.XGBModel):
+
+        def own(some: Any) -> Any:
+            return model.get_booster().predict(xgboost.DMatrix(some), pred_contribs=True)
+
+    elif isinstance(model, lightgbm.LGBMModel):
+        own = partial(model.booster_.predict, pred_contrib=True, num_threads=1)
+    else:
+        return seconds
     if background is None:
-        booster = model.get_booster()
-        seconds["pred_contribs"], _ = scaled(
-            lambda some: booster.predict(xgboost.DMatrix(some), pred_contribs=True), rows
-        )
+        seconds["its own"], _ = scaled(own, rows)
     if importlib.util.find_spec("woodelf"):
         from woodelf import WoodelfExplainer
 
-        names = [f"f{j}" for j in range(FEATURES)]
-        pool = None if background is None else pd.DataFrame(background, columns=names)
-        frame = pd.DataFrame(rows, columns=names)
+        frame = pd.DataFrame(rows).add_prefix("f")
+        pool = None if background is None else pd.DataFrame(background).add_prefix("f")
         seconds["woodelf"], _ = timed(lambda: WoodelfExplainer(model, pool).shap_values(frame))
+    installed = importlib.util.find_spec("shapiq")
+    if background is None and installed and importlib.util.find_spec("shapiq.tree.quadrature"):
+        from shapiq import TreeExplainer
+
+        loading, quadrature = timed(lambda: TreeExplainer(model, backend="shapiq"))
+        loading += timed(lambda: quadrature.explain(rows[0]))[0]  # The first call builds it.
+        seconds["shapiq"] = loading + scaled(quadrature.explain_X, rows)[0]
     return seconds
 
 
 def measure(line: Line) -> tuple[float, float, dict[str, float], float]:
     """Seconds for shap, for us and for the rivals, and the largest difference from shap."""
     x, y = make_classification(
-        TRAINING_ROWS + line.rows, FEATURES, n_informative=10, random_state=0
+        TRAINING_ROWS + line.rows, line.features, n_informative=10, random_state=0
     )
     training, rows = x[:TRAINING_ROWS], x[TRAINING_ROWS:]
     model = MODELS[line.model]().fit(training, y[:TRAINING_ROWS])
@@ -108,7 +128,9 @@ def measure(line: Line) -> tuple[float, float, dict[str, float], float]:
         return woe_lib.explain(model, training, some, "tree_shap", 1, **options)
 
     ours(rows[:1])  # Compiled code is loaded before the clock starts. Nothing else is kept.
-    seconds, runs = timed(lambda: ours(rows))
+    seconds, runs = sorted((timed(lambda: ours(rows)) for _ in range(REPEATS)), key=itemgetter(0))[
+        REPEATS // 2
+    ]
     assert runs.engine == "tree_tables"
     background = training[runs.background_rows[0]] if line.background else None
     loading, library = timed(lambda: shap.TreeExplainer(model, background))
@@ -117,12 +139,11 @@ def measure(line: Line) -> tuple[float, float, dict[str, float], float]:
     )
     expected = values[..., 1] if values.ndim == 3 else values
     difference = float(np.abs(runs.values[: len(expected), 0] - expected).max())
-    others = rivals(model, rows, background) if line.rivals else {}
-    return loading + explaining, seconds, others, difference
+    return loading + explaining, seconds, rivals(model, rows, background), difference
 
 
 def main() -> int:
-    print("CPU seconds. shap and pred_contribs are timed on a sample of the rows and scaled up.\n")
+    print("CPU seconds. All but woe-audit and woodelf are timed on a sample and scaled up.\n")
     print("| Work | shap | woe-audit | Ratio | Floor | Rivals | Largest difference |")
     print("|---|--:|--:|--:|--:|---|--:|")
     missed = False
