@@ -3,14 +3,19 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from numbers import Integral
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
 
+from woe_lib import limits
 from woe_lib.arrays import Ints
 from woe_lib.errors import InputError
 from woe_lib.run_array import RunArray
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from shap import Explanation
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -65,10 +70,7 @@ class Runs(RunArray):
 
     def inputs(self, run: int) -> pd.DataFrame:
         """Returns the rows as run number `run` saw them."""
-        if isinstance(run, bool) or not isinstance(run, Integral) or not 0 <= run < len(self.seeds):
-            raise InputError(
-                f"run is {run!r}. It must be a whole number from 0 to {len(self.seeds) - 1}."
-            )
+        _check_whole("run", run, 0, len(self.seeds) - 1)
         if self.rows is None:
             raise InputError("These runs do not hold their rows. Use the result of `explain`.")
         seen = self.rows.copy() if self.nudge is None else self.nudge(self.rows, int(run))
@@ -92,6 +94,69 @@ class Runs(RunArray):
             }
         )
 
+    def plot(self, row: int = 0, *, most: int = 15, ax: "Axes | None" = None) -> "Axes":
+        """Draws each feature's spread over the runs of one row, and returns the Matplotlib axes.
+
+        A dot is one run's attribution, and a bar is their mean. `row` is a position. The `most`
+        features with the largest mean size are drawn, the largest on top, in `ax` or a new figure.
+
+        >>> import numpy as np, woe_lib
+        >>> x = np.random.default_rng(0).normal(size=(100, 3))
+        >>> runs = woe_lib.explain(lambda x: x @ [1, 9, 3], x, np.full((1, 3), 2.0), "lime", runs=5)
+        >>> [label.get_text() for label in runs.plot(row=0).get_yticklabels()]
+        ['x1', 'x2', 'x0']
+        """
+        _check_whole("row", row, 0, len(self) - 1)
+        _check_whole("most", most, 1, limits.FEATURES)
+        order = np.argsort(-np.abs(self.values[row]).mean(axis=0), kind="stable")[:most]
+        values, places = self.values[row][:, order], np.arange(len(order))
+        if ax is None:
+            from matplotlib import pyplot
+
+            _, ax = pyplot.subplots(figsize=(7, 1.4 + 0.32 * len(order)), layout="constrained")
+        # Each run has a height of its own within the feature's band, so that equal runs all show.
+        heights = places + np.linspace(-0.3, 0.3, len(values) + 2)[1:-1, None]
+        ax.axvline(0, color="0.7", linewidth=0.8, zorder=0)
+        ax.scatter(values, heights, s=14, alpha=0.6, linewidths=0, label="One run")
+        ax.vlines(values.mean(axis=0), places - 0.38, places + 0.38, color="0.15", label="Mean")
+        ax.set_yticks(places, [self.features[j] for j in order], parse_math=False)
+        ax.set_ylim(len(order) - 0.5, -0.5)
+        title = f"Row {row if self.index is None else self.index[row]}"
+        if self.class_labels and self.class_labels[row] is not None:
+            title += f", class {self.class_labels[row]}"
+        if len(order) < len(self.features):
+            title += f": the largest {len(order)} of {len(self.features):,} features"
+        ax.set_title(title, parse_math=False)
+        scale = "" if self.scale == "unknown" else f" ({self.scale.replace('_', ' ')})"
+        ax.set_xlabel(f"{'Slope' if self.slopes else 'Attribution'}{scale}")
+        ax.legend(loc="best")
+        return ax
+
+    def to_shap(self, run: int | None = None) -> "Explanation":
+        """Returns run number `run`, or the mean of the runs, in the form that shap's plots take.
+
+        Its `values` and `data` are (row, feature), and `base_values` is (row,). A base value is the
+        row's prediction less its attributions, so a waterfall ends at the prediction. It is shap's
+        expected value only for a SHAP method whose input and model do not vary. Unless `explain`
+        was given one `output`, each row explains its own predicted class.
+
+        >>> import numpy as np, woe_lib
+        >>> x = np.random.default_rng(0).normal(size=(100, 3))
+        >>> runs = woe_lib.explain(lambda x: x @ [1, 9, 3], x, x[:4], "lime", runs=5)
+        >>> runs.to_shap().shape  # Ready for shap.plots.beeswarm.
+        (4, 3)
+        """
+        from shap import Explanation
+
+        rows = self.rows
+        if run is not None:
+            _check_whole("run", run, 0, len(self.seeds) - 1)
+            rows = None if rows is None else self.inputs(run)
+        values = self.values.mean(axis=1) if run is None else self.values[:, run].copy()
+        data = None if rows is None else _as_shap_data(rows)
+        base = np.where(np.isnan(self.predictions), 0.0, self.predictions - values.sum(axis=1))
+        return Explanation(values, base, data, feature_names=list(self.features))
+
     def _positions(self, rows: Any) -> Ints:
         wanted = "Runs takes rows by position: a number, a slice, a list of numbers or a mask."
         if isinstance(rows, tuple) or rows is None:
@@ -106,3 +171,19 @@ class Runs(RunArray):
         if positions.ndim != 1:
             raise InputError(wanted)
         return positions
+
+
+def _check_whole(name: str, given: object, least: int, most: int) -> None:
+    if (
+        isinstance(given, bool)
+        or not isinstance(given, Integral)
+        or not least <= int(given) <= most
+    ):
+        raise InputError(f"{name} is {given!r}. It must be a whole number from {least} to {most}.")
+
+
+def _as_shap_data(rows: pd.DataFrame) -> Any:
+    """Returns the rows as an array. shap's plots sort a column, so a gap among text is a word."""
+    text = [name for name, dtype in rows.dtypes.items() if dtype.kind not in "fiub"]
+    cells = rows.astype(dict.fromkeys(text, "str")).fillna(dict.fromkeys(text, "(missing)"))
+    return cells.to_numpy(object if text else np.float64, copy=True, na_value=np.nan)

@@ -17,6 +17,7 @@ from woe_lib.errors import InputError
 from woe_lib.hypotheses.block import weigh_block
 from woe_lib.hypotheses.hypothesis import Hypothesis, check_explainer, resolve
 from woe_lib.hypotheses.references import issued_reference, mean_reference
+from woe_lib.hypotheses.shap_runs import from_shap
 from woe_lib.hypotheses.untested import why_untested
 from woe_lib.runs import Runs
 from woe_lib.spec.hypotheses import HypothesisOptions
@@ -49,7 +50,8 @@ def weigh(
 ) -> pd.DataFrame:
     """Weighs the evidence that each row's runs select the reference set.
 
-    runs: the result of `explain`, or any (row, run, feature) array.
+    runs: the result of `explain`, any (row, run, feature) array, or a list with a
+        `shap.Explanation` of shape (row, feature) for each run.
     reference: "mean", "unvaried", a list of features by name or position, another explainer's
         `Runs` for the same rows, or `{"columns": frame}` with the reasons issued for each row.
     groups: names for sets of features that count as one.
@@ -58,7 +60,7 @@ def weigh(
     Returns a line per row, with `row_id` and the columns of the `evidence` view that follow it.
     `row_label` comes second, and holds the index of the DataFrame that was explained, if one was.
     """
-    explained = runs if isinstance(runs, Runs) else _from_array(runs)
+    explained = runs if isinstance(runs, Runs) else from_shap(runs) or _from_array(runs)
     observed = _with_checked_values(explained, "runs")
     cells = _issued_cells(reference, explained)
     stated = reference if cells is None else {"columns": list(map(str, cells.columns))}
