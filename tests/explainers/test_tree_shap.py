@@ -1,4 +1,5 @@
 from dataclasses import replace
+from functools import partial
 from itertools import combinations
 from math import comb
 
@@ -9,11 +10,10 @@ import shap
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.tree import DecisionTreeRegressor
 
+import woe_lib
 from support import zoo
-from woe_lib.checks.check import findings_of
 from woe_lib.errors import InputError
 from woe_lib.explainers.engines import tree_groups
-from woe_lib.explainers.prepared import PreparedExplainer
 from woe_lib.explainers.run import Run
 from woe_lib.explainers.tree_shap import TreeShap
 from woe_lib.spec.explainers import TreeShapOptions
@@ -55,13 +55,9 @@ def assert_equals_shap(method, task, count=6):
     return rows, outputs, values
 
 
-def checks(method, rows, outputs):
-    prepared = PreparedExplainer.prepare(method, rows, outputs, [method.fixed_run])
-    return prepared.row_checks(rows, outputs)
-
-
-def codes(method, rows, outputs):
-    return [found.code for found in findings_of(checks(method, rows, outputs))]
+def assert_adds_up(method, rows, outputs, values):
+    rest = method.predictions(rows, outputs) - values.sum(axis=1)
+    assert max(np.ptp(rest[outputs == own]) for own in outputs) < 1e-5
 
 
 @pytest.mark.parametrize(
@@ -78,7 +74,7 @@ def test_the_engine_equals_shap_and_adds_up(name, task, background):
     rows, outputs, values = assert_equals_shap(method, task)
     assert not values[:, member.training.columns.get_loc("constant")].any()
     assert method.deterministic(rows).all()
-    assert codes(method, rows, outputs) == []
+    assert_adds_up(method, rows, outputs, values)
 
 
 @pytest.mark.parametrize("name", ["svm_margins", "pca_pipeline", "function", "catboost"])
@@ -111,7 +107,7 @@ def test_other_settings(task, build):
     member = build(task)
     for background in (None, 5):
         method = explainer(member, background=background)
-        assert codes(method, *assert_equals_shap(method, task)[:2]) == []
+        assert_adds_up(method, *assert_equals_shap(method, task))
 
 
 @pytest.mark.parametrize(("background", "cells"), [(None, 10**7), (70, 10**7), (None, 0), (70, 99)])
@@ -152,17 +148,7 @@ def test_native_categories_against_a_background_give_the_shapley_values():
         method.background(Run(0)),
         method.problem.predictor,
     )
-    sets = [s for size in range(8) for s in combinations(range(7), size)]
-    mixed = np.concatenate([np.where(np.isin(range(7), s), row, pool) for s in sets])
-    worth = dict(zip(sets, predict(mixed).reshape(len(sets), -1).mean(axis=1), strict=True))
-    expected = [
-        sum(
-            (worth[tuple(sorted({j, *s}))] - worth[s]) / (7 * comb(6, len(s)))
-            for s in sets
-            if j not in s
-        )
-        for j in range(7)
-    ]
+    expected = shapley_values(predict, row, pool)
     values = method.fast(row[None], np.array([0]), [Run(0)])[0, 0]
     np.testing.assert_allclose(values, expected, atol=1e-12)
 
@@ -183,25 +169,72 @@ def test_a_model_that_hands_over_only_its_ensemble(name, task, background):
     assert method.scale == whole.scale
 
 
-def test_a_model_that_shap_misreads_is_a_finding():
-    # With a background, shap does not know that this model takes zeros for gaps.
-    frame = zoo.features()[["visits"]]
-    y = (frame["visits"] % 7 == 0).astype(float)
-    method = explainer(
-        regressor(zoo.lgbm("regression", zero_as_missing=True), frame, y), background=9
-    )
-    assert_equals_shap(method, "regression", 20)
-    assert codes(method, method.problem.training, np.zeros(240, dtype=int)) == ["tree_shap_sum"]
+def shapley_values(predict, row, pool):
+    """Returns the Shapley values against a background, from every set of features."""
+    width = len(row)
+    sets = [s for size in range(width + 1) for s in combinations(range(width), size)]
+    mixed = np.concatenate([np.where(np.isin(range(width), s), row, pool) for s in sets])
+    worth = dict(zip(sets, predict(mixed).reshape(len(sets), -1).mean(axis=1), strict=True))
+    return [
+        sum(
+            (worth[tuple(sorted({j, *s}))] - worth[s]) / (width * comb(width - 1, len(s)))
+            for s in sets
+            if j not in s
+        )
+        for j in range(width)
+    ]
 
 
-@pytest.mark.parametrize(("background", "missed"), [(None, 0), (3, 1)])
-def test_one_audited_row_on_a_rounded_threshold_is_found(background, missed):
+def misread(kind):
+    """Returns a model whose values from shap's own reading are wrong, or that shap refuses."""
+    frame = zoo.features()[["age (years)", "visits", "plan"]].set_axis([*"abc"], axis=1)
+    y = frame["a"] / 10 + 3 * (frame["b"] % 7 == 0) + (frame["c"] == 20)
+    estimator = {
+        "dart": lambda: zoo.xgb("regression", booster="dart", rate_drop=0.5),
+        "zeros as gaps": lambda: zoo.lgbm("regression", zero_as_missing=True),
+        "linear leaves": lambda: zoo.lgbm("regression", linear_tree=True),
+        "scaled": lambda: zoo.cat("regression"),
+    }[kind]()
+    member = regressor(estimator, frame, y)
+    if kind == "scaled":
+        estimator.set_scale_and_bias(0.5, 0.7)
+    return member
+
+
+@pytest.mark.parametrize("engine", ["auto", "stock"])
+@pytest.mark.parametrize("kind", ["dart", "zeros as gaps", "scaled"])
+def test_what_shap_misreads_gets_the_shapley_values(kind, engine):
+    member = misread(kind)
+    frame, problem = member.training, member.problem()
+    explain = partial(woe_lib.explain, member.obj, frame, frame[:8], "tree_shap", 1, engine=engine)
+    runs = explain(background=9)
+    pool = problem.training[runs.background_rows[0]]
+    expected = [shapley_values(problem.predictor, row, pool) for row in problem.training[:8]]
+    np.testing.assert_allclose(runs.values[:, 0], expected, atol=1e-5)
+    rest = member.obj.predict(frame[:8]) - explain().values[:, 0].sum(axis=1)
+    assert np.ptp(rest) < 1e-5
+
+
+@pytest.mark.parametrize("background", [None, 9])
+def test_linear_leaves_are_refused(background):
+    with pytest.raises(InputError, match="kernel_shap"):
+        explainer(misread("linear leaves"), background=background)
+
+
+def test_values_that_do_not_add_up_are_refused_where_we_cannot_read_the_trees(monkeypatch):
+    monkeypatch.setattr("woe_lib.models.libraries.xgboost.trees.read", lambda learner: None)
+    member = misread("dart")
+    with pytest.raises(InputError, match="where they should add up"):
+        woe_lib.reasoner(member.obj, member.training, "tree_shap", top_k=1, background=9)
+
+
+def test_a_row_on_a_threshold_that_shap_would_round():
     frame = pd.DataFrame({"rate": [0.1, 0.3, 0.4]})
-    member = regressor(DecisionTreeRegressor(), frame, [0, 1, 1])
-    member.obj.tree_.threshold[0] = 0.2  # In single precision, 0.2 is a little more than that.
-    rows = np.r_[np.linspace(0.21, 0.3, 300), 0.2][:, None]
-    (check,) = checks(explainer(member, background=background), rows, np.zeros(301, dtype=int))
-    assert (check.missed, check.rows) == (missed, 301)
+    tree = DecisionTreeRegressor().fit(frame, [0, 1, 1])
+    tree.tree_.threshold[0] = 0.2  # In single precision, 0.2 is a little more than that.
+    rows = pd.DataFrame({"rate": [0.2]})
+    runs = woe_lib.explain(tree, frame, rows, "tree_shap", 1, background=3)
+    assert runs.values.item() == pytest.approx(tree.predict(rows).item() - 2 / 3)
 
 
 def test_margins_that_are_not_the_models_are_refused():

@@ -23,11 +23,11 @@ CASES = {
         {"method": "kernel_shap", "background": 2, "resample_background": True},
         set(),
     ),
-    "sum": (
-        # With a background, shap does not know that this model takes zeros for gaps.
+    "misread": (
+        # shap does not know that this model takes zeros for gaps, so it is given our trees.
         LGBMClassifier(n_estimators=8, zero_as_missing=True, verbose=-1, n_jobs=1),
         {"method": "tree_shap", "background": 9},
-        {"tree_shap_sum"},
+        set(),
     ),
     "bins": (
         RandomForestClassifier(5, max_depth=4, random_state=0),
@@ -57,7 +57,7 @@ def test_every_path_gives_the_same_reasons_causes_and_guards(project, case):
     table = loans().drop(columns="region")
     if case == "bins":
         table["noise"] = np.where(table.index % 10 < 7, 5, table.index % 10)
-    if case == "sum":
+    if case == "misread":
         table["noise"] = table.index % 9 - 4
         table["repaid"] = np.where(table["noise"] % 4 == 0, "No", "Yes")
     training, rows = table[FEATURES], table[FEATURES].head(ROWS)

@@ -7,9 +7,9 @@ from support import zoo
 from woe_lib.checks.check import findings_of
 from woe_lib.errors import InputError
 from woe_lib.models.adapt import adapt
+from woe_lib.models.converting import Converting
 from woe_lib.models.declared import as_declared, sparse_fitting
 from woe_lib.models.loading import LoadedModel, load
-from woe_lib.models.preparation import Converting
 from woe_lib.models.selecting import prepare_on
 from woe_lib.spec.model import ModelOptions
 
@@ -48,7 +48,7 @@ def test_fitting_on_sparse_data_is_suspected_until_it_is_declared(tmp_path):
 def test_it_is_suspected_behind_a_wrapper_too(tmp_path):
     fitted = zoo.xgb("regression", max_depth=6).fit(csr_matrix(FRAME), TARGET)
     model = from_file(fitted, tmp_path)
-    converting = Converting(model, {"late": pd.to_numeric}, dates=[])
+    converting = Converting(model, [("late", pd.to_numeric)])
     assert sparse_fitting(converting, FRAME.astype({"late": str}))[0].features == ["late"]
     model.name_inputs(("income", "late"))
     wider = FRAME.assign(other=1.0)[["late", "other", "income"]]

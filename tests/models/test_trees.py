@@ -184,7 +184,6 @@ def test_early_stopping():
 @pytest.mark.parametrize(
     "build",
     [
-        lambda: zoo.xgb("regression", booster="dart", rate_drop=0.5),
         lambda: zoo.xgb("regression", booster="gblinear", max_depth=None),
         lambda: zoo.lgbm("regression", linear_tree=True),
         lambda: zoo.lgbm("regression", reg_sqrt=True),

@@ -10,6 +10,7 @@ import pyarrow.dataset as ds
 
 from woe_lib.arrays import Floats
 from woe_lib.audit.cache.stage import read_summary
+from woe_lib.data.columns.spellings import Spellings, Variants
 from woe_lib.data.digest import table_digest
 from woe_lib.data.sampling import Sampling
 from woe_lib.hashing import digest
@@ -38,7 +39,8 @@ class DataSummary:
     sampling_rule: str
     sampling: Sampling | None = None
     target_key: str | None = None
-    spellings: dict[str, dict[str, str]] = field(default_factory=dict)
+    spellings: Spellings = field(default_factory=dict)
+    variants: Variants = field(default_factory=dict)
     backgrounds: dict[str, list[int]] = field(default_factory=dict)
 
 
@@ -148,7 +150,7 @@ class TrainingData:
         return self.data.summary().categorical
 
     @property
-    def spellings(self) -> dict[str, dict[str, str]]:
+    def spellings(self) -> Spellings:
         return self.data.summary().spellings
 
 

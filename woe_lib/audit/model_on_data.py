@@ -12,9 +12,9 @@ from woe_lib.arrays import Floats
 from woe_lib.audit.cache.keys import cache_key
 from woe_lib.audit.data import Data
 from woe_lib.checks.check import Check
-from woe_lib.data.columns.encoding import Encoding
 from woe_lib.data.columns.spellings import Spellings
 from woe_lib.explainers.base import Problem
+from woe_lib.models.codes import with_encoding
 from woe_lib.models.model import Model
 from woe_lib.models.predictor import Cutoff, Predictor
 from woe_lib.models.selecting import prepare_on
@@ -42,7 +42,7 @@ class ModelOnData:
     rows: Path = field(compare=False)
     seed: int = field(compare=False)
     categorical: list[str] = field(compare=False)
-    spellings: dict[str, dict[str, str]] = field(compare=False)
+    spellings: Spellings = field(compare=False)
     backgrounds: dict[str, list[int]] = field(compare=False)
     cutoff: Cutoff | None = field(compare=False)
 
@@ -61,7 +61,7 @@ class ModelOnData:
             cutoff=cutoff,
         )
 
-    def with_spellings(self, spellings: dict[str, dict[str, str]]) -> Self:
+    def with_spellings(self, spellings: Spellings) -> Self:
         """Returns the same model for a table that spells more of its categories in its own way."""
         return replace(self, cache_key=cache_key(self, spellings), spellings=spellings)
 
@@ -88,8 +88,6 @@ def _open(on_data: ModelOnData) -> OpenedModel:
         backgrounds=backgrounds,
         cutoff=on_data.cutoff,
     )
-    # A plain function shows its classes only by being called.
-    predictor(problem.training[:1])
     return OpenedModel(problem, encoding.encode(rows), loaded.checks)
 
 
@@ -101,5 +99,4 @@ def predictor_for(
     spellings: Spellings,
 ) -> Predictor:
     """Prepares a loaded model, and gives it an encoding that covers both frames."""
-    model = prepare_on(model, training, spellings)
-    return Predictor(model, Encoding.fit(training, rows, {*categorical, *model.inputs.categorical}))
+    return with_encoding(prepare_on(model, training, spellings), training, rows, categorical)

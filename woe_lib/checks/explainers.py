@@ -4,7 +4,6 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
-from woe_lib.arrays import Floats
 from woe_lib.checks.check import Check, RowCheck
 from woe_lib.checks.finding import Finding, finding_code
 from woe_lib.errors import listed
@@ -93,47 +92,6 @@ class SpotCheck(Check):
                 f"{compared} The stock engine ran instead, so the results are {whose} own.",
                 "If the loss of speed matters, install the library versions in constraints.txt.",
                 gate=False,
-            )
-        ]
-
-
-@dataclass(frozen=True)
-class TreeShapSum(RowCheck):
-    """Warns that TreeSHAP's sum misses the model's output on `missed` of `rows`, by up to `gap`."""
-
-    code = finding_code(
-        "tree_shap_sum",
-        question="expected",
-        topic="Sum of TreeSHAP's values",
-        title="TreeSHAP's values do not add up to the model's output",
-    )
-    missed: int
-    rows: int
-    gap: float
-    scale: str
-
-    @classmethod
-    def of(cls, gaps: Floats, largest: float, scale: str) -> Self:
-        """Builds the check from each row's gap, and the `largest` absolute output."""
-        return cls(int((gaps > 1e-3 * largest).sum()), len(gaps), float(gaps.max()), scale)
-
-    def __add__(self, other: Self) -> Self:
-        missed, rows = self.missed + other.missed, self.rows + other.rows
-        return replace(self, missed=missed, rows=rows, gap=max(self.gap, other.gap))
-
-    def findings(self) -> list[Finding]:
-        if not self.missed:
-            return []
-        return [
-            Finding(
-                self.code,
-                "warn",
-                f"shap's TreeExplainer does not read this model exactly: on {self.missed:,} of "
-                f"{self.rows:,} rows, its values miss the model's output by up to "
-                f"{self.gap:.3g} ({self.scale}), where they should add up to it. The values are "
-                "kept as shap gives them.",
-                "Remove `background` if there is one, since shap then rounds thresholds and has "
-                "one rule for gaps. Otherwise use `kernel_shap`, which calls the model itself.",
             )
         ]
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 from woe_lib.checks.check import Check
 from woe_lib.checks.finding import Finding, finding_code
@@ -124,6 +125,19 @@ class ColumnsByPosition(Check):
         ]
 
 
+Need = Literal["spelled", "blanks", "gap_words", "nones", "dates", "single", "codes"]
+
+_NEEDS: dict[Need, str] = {
+    "spelled": "spelled as in the file, spaces included",
+    "blanks": "with blank text as in the file",
+    "gap_words": "with gaps for words such as NA, as pandas reads them",
+    "nones": "with None for a gap",
+    "dates": "as dates",
+    "single": "in single precision",
+    "codes": "as codes of categories, never as the fractions that LIME draws for a number",
+}
+
+
 @dataclass(frozen=True)
 class ColumnsConverted(Check):
     """Reports the columns that trial predictions showed the model to need in another form."""
@@ -134,14 +148,85 @@ class ColumnsConverted(Check):
         topic="Converted columns",
         title="Some columns were converted for the model",
     )
-    respelled: list[str]
-    dates: list[str]
+
+    needs: dict[Need, list[str]]
 
     def findings(self) -> list[Finding]:
-        needs = {"spelled as in the file, spaces included": self.respelled, "as dates": self.dates}
-        found = " and ".join(f"{listed(names)} {how}" for how, names in needs.items() if names)
+        found = " and ".join(f"{listed(names)} {_NEEDS[how]}" for how, names in self.needs.items())
         message = f"Trial predictions showed that the model needs {found}. That is what it gets."
         return [Finding(self.code, "pass", message, gate=False)]
+
+
+@dataclass(frozen=True)
+class PlainCall(Check):
+    """Reports where the model's scores depend on whether it is called as its owner would call it.
+
+    undecided: the columns for which trial could not tell pandas' reading of the file from ours.
+    whole: whether our reading of the model's steps was given up for its own predict method.
+    counts: false where production's scores show that the reading taken is right.
+    """
+
+    code = finding_code(
+        "plain_call",
+        question="model",
+        topic="The owner's call",
+        title="The model may have been fitted on another reading of the data",
+    )
+
+    undecided: list[str]
+    whole: bool
+    counts: bool = True
+
+    def findings(self) -> list[Finding]:
+        said = []
+        if self.whole:
+            said.append(
+                "The model's own predict method scores otherwise than its steps do as we read "
+                "them. So it is called whole, and no method looks inside it."
+            )
+        if self.undecided:
+            said.append(
+                "The model's scores depend on whether spaces are kept, or words such as NA are "
+                f"gaps, in {listed(dict.fromkeys(self.undecided))}. It gets each category as "
+                "pandas most often reads it."
+            )
+        if not (self.undecided and self.counts):
+            return [Finding(self.code, "pass", " ".join(said), gate=False)]
+        return [
+            Finding(
+                self.code,
+                "warn",
+                " ".join([*said, "Nothing shows that it was fitted on that reading."]),
+                "Name the logged score under `data.score`, which can prove it. If the reading is "
+                "wrong, give the table as Parquet, with the values that the model was fitted on.",
+            )
+        ]
+
+
+@dataclass(frozen=True)
+class OffsetUnknown(Check):
+    """Warns that a booster of counts or amounts is scored with no offset, which it may have had."""
+
+    code = finding_code(
+        "offset_unknown",
+        question="model",
+        topic="Offset or exposure",
+        title="An offset or exposure would be left out",
+    )
+
+    def findings(self) -> list[Finding]:
+        return [
+            Finding(
+                self.code,
+                "warn",
+                "This booster has a log link, and does not record whether it was fitted with an "
+                "offset or exposure. It is scored with none. If it had one, its predictions here "
+                "are off by a factor, and the exposure cannot be a reason.",
+                "If it had one, pass `base_margin`, `init_score` or `baseline` in a function, and "
+                "name that under `model.python`. `data.score` can prove that it needs none.",
+                gate=False,
+            )
+        ]
 
 
 @dataclass(frozen=True)

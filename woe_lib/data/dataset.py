@@ -23,7 +23,13 @@ from woe_lib.data.columns.features import (
 )
 from woe_lib.data.columns.inputs import ModelInputs
 from woe_lib.data.columns.screening import infinities_made_gaps, screen
-from woe_lib.data.columns.spellings import Spellings, changed_levels, similar_levels
+from woe_lib.data.columns.spellings import (
+    Spellings,
+    Variants,
+    changed_levels,
+    merged_levels,
+    similar_levels,
+)
 from woe_lib.data.conditions import rows_meeting
 from woe_lib.data.digest import table_digest
 from woe_lib.data.read.sources import read_source
@@ -80,6 +86,7 @@ class Dataset:
     categorical: list[str] = field(default_factory=list)
     """The features that the spec or the model declares to be categories."""
     spellings: Spellings = field(default_factory=dict)
+    variants: Variants = field(default_factory=dict)
     headers: dict[str, str] = field(default_factory=dict)
     """The audit table's own name for each feature."""
     backgrounds: dict[str, Ints] = field(default_factory=dict)
@@ -184,6 +191,7 @@ def load_dataset(
         sampling=Sampling(len(audit), pool, seed),
         categorical=[name for name in names if name in declared],
         spellings=changed_levels(features, tables),
+        variants=merged_levels(features, tables[: 1 + (audited is not source)]),
         headers=headers,
         groups=roles.read_groups(options, names),
         segments=roles.read_segments(options, audit, audited.label),

@@ -100,7 +100,7 @@ def explain(
 
     by_role = {role: explained(role) for role in plan}
     refits = [comparison.check()] if comparison else []
-    warn_of([*prepared.checks(matrix, outputs, by_role["counted"]), *refits], stacklevel=2)
+    warn_of([*prepared.checks(matrix, outputs), *refits], stacklevel=2)
     identical = any(check.all_same for check in refits)
     return join_series(by_role, vary.kinds if vary else (), identical_refits=identical)
 

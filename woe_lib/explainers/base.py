@@ -55,8 +55,6 @@ class Explainer(ABC, Generic[OptionsT]):
     """The distributions that those values depend on, besides NumPy, pandas and the model's."""
     runs_share_no_work: ClassVar[bool] = False
     """Whether `fast` is no slower when a row's runs are split among several calls."""
-    checks_its_sum: ClassVar[bool] = False
-    """Whether to check on every row that the values add up to the model's output."""
 
     def __init__(self, problem: Problem, options: OptionsT) -> None:
         self.problem = problem

@@ -13,6 +13,7 @@ from woe_lib.errors import InputError, listed, located
 from woe_lib.explainers.base import Explainer
 from woe_lib.explainers.run import Run
 from woe_lib.importing import import_object
+from woe_lib.models.converting import unwrapped
 from woe_lib.models.environment.worker.wire import in_order
 from woe_lib.spec.explainers import CustomOptions
 from woe_lib.time_limit import time_limit
@@ -56,12 +57,9 @@ class Custom(Explainer[CustomOptions]):
     def _of_frame(self, rows: Floats, seed: int) -> Floats:
         """Returns attributions (row, feature) from one call, made where the model runs."""
         from woe_lib.models.pipeline import PipelineModel
-        from woe_lib.models.preparation import Converting
 
         predictor, function = self.problem.predictor, self.options.function
-        frame, model = predictor.encoding.decode(rows).copy(), predictor.model
-        while isinstance(model, Converting):
-            frame, model = model.converted(frame), model.model
+        model, frame = unwrapped(predictor.model, predictor.encoding.decode(rows).copy())
         if isinstance(model, PipelineModel):
             # With the spellings and types of fitting, so that the model can be called on it.
             fitted = model.fitting_input(frame)

@@ -105,7 +105,8 @@ class ExactLime(Explainer[ExactLimeOptions]):
         inside, outside = self._kernel.masses(own)
         # No sample falls in a bin that no training row has. The row alone then decides the
         # coefficient, so the penalty stays, and such features share what the others leave.
-        alone = inside == 0
+        # One that the model does not use has no part in that.
+        alone = (inside == 0) & self._used
         above = np.zeros(len(rows))
         if (strange := alone.any(axis=1)).any():
             predictions = self.predictions(rows[strange], outputs[strange])
@@ -129,6 +130,12 @@ class ExactLime(Explainer[ExactLimeOptions]):
         from woe_lib.explainers.engines.bins import bin_positions
 
         return bin_positions(self._bins, rows)
+
+    @cached_property
+    def _used(self) -> Bools:
+        predictor = self.problem.predictor
+        unused = predictor.model.unused_features(self.problem.training_frame)
+        return ~np.isin(predictor.encoding.features, unused or [])
 
     @cached_property
     def _bins(self) -> list["Bins"]:

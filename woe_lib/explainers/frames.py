@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_numeric_dtype
 
 from woe_lib import limits
 from woe_lib.errors import InputError, listed, suggest
@@ -33,9 +34,25 @@ def feature_frames(model: Model, training: Any, rows: Any) -> tuple[pd.DataFrame
                     f'{argument} holds infinity in "{name}", which the model does not take. '
                     "Replace it as production does."
                 )
-        if not pd.api.types.is_numeric_dtype(rows[name]) and rows[name].notna().any():
-            raise InputError(f'rows holds text in "{name}", which is a number in training.')
+    for name in training.columns:
+        require_same_kind(name, training[name], rows[name])
     return training, rows
+
+
+def require_same_kind(name: str, training: pd.Series, rows: pd.Series) -> None:
+    """Raises InputError if `rows` has text where `training` has none, or the other way round."""
+    if rows.dtype == training.dtype and rows.dtype != object:
+        return
+    known, given = (
+        {False}
+        if is_numeric_dtype(own) and own.count()
+        else {isinstance(cell, str) for cell in own.dropna().unique()}
+        for own in (training, rows)
+    )
+    if True in given - known and (known or is_numeric_dtype(training)):
+        raise InputError(f'rows holds text in "{name}", which is a number in training.')
+    if known and False in given - known:
+        raise InputError(f'rows holds a number in "{name}", which is text in training.')
 
 
 def as_frame(table: Any, argument: str, names: tuple[str, ...] | None) -> pd.DataFrame:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from woe_lib.arrays import Floats
 from woe_lib.data.columns.encoding import Column, Encoding
+from woe_lib.explainers.frames import require_same_kind
 
 _NUMBERS = frozenset({float, int, np.float64, np.float32, np.int64, np.int32})
 
@@ -45,6 +46,7 @@ class OpenEncoding(Encoding):
             try:
                 matrix[:, j] = columns[j].encode(values)
             except ValueError:
+                require_same_kind(str(name), self._seen[name][name], values)
                 (columns[j],) = Encoding.fit(self._seen[name], rows, [name]).columns
                 matrix[:, j] = columns[j].encode(values)
         self._current = tuple(columns)

@@ -4,14 +4,14 @@ Every guard on an explainer is in this module, so that no caller can leave one o
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
 from woe_lib.arrays import Bools, Floats, Ints
 from woe_lib.checks.check import Check, RowCheck
-from woe_lib.checks.explainers import SpotCheck, TreeShapSum
+from woe_lib.checks.explainers import SpotCheck
 from woe_lib.errors import InputError, located
 from woe_lib.explainers.base import Explainer
 from woe_lib.explainers.nudge import Nudger
@@ -22,7 +22,6 @@ from woe_lib.explainers.run import Run
 from woe_lib.models.model import Model
 from woe_lib.run_array import RunArray
 
-_PROBE_ROWS = 20
 _SHARED_CELLS = 500_000
 
 Refit = Callable[[Run], Model]
@@ -39,7 +38,6 @@ class PreparedExplainer:
     explainer: Explainer[Any]
     engine: str
     spot_check: SpotCheck | None = None
-    _base_values: dict[int, tuple[Floats, float]] = field(default_factory=dict, init=False)
 
     @classmethod
     def prepare(
@@ -84,47 +82,17 @@ class PreparedExplainer:
             samples=explainer.samples,
         )
 
-    def checks(self, rows: Floats, outputs: Ints, known: RunArray | None = None) -> list[Check]:
+    def checks(self, rows: Floats, outputs: Ints) -> list[Check]:
         """Returns every check on the method, on its engine and on these rows."""
-        return [*self.row_checks(rows, outputs, known), *self.method_checks()]
+        return [*self.row_checks(rows, outputs), *self.method_checks()]
 
     def method_checks(self) -> list[Check]:
         """Returns the checks on the method and its engine, which are the same for any rows."""
         return [*self.explainer.checks(), *filter(None, [self.spot_check])]
 
-    def row_checks(
-        self, rows: Floats, outputs: Ints, known: RunArray | None = None
-    ) -> list[RowCheck]:
-        """Returns the checks that depend on the rows. Their `known` runs save computing them."""
-        found = self.explainer.row_checks(rows, outputs)
-        if self.explainer.checks_its_sum:
-            if known is None or not known.deterministic.all():
-                known = self._explain_once(rows, outputs)
-            found.append(self._check_sum(known, outputs))
-        return found
-
-    def _explain_once(self, rows: Floats, outputs: Ints) -> RunArray:
-        return self.explain(rows, outputs, [Run(0, background=self.explainer.problem.seed)])
-
-    def _check_sum(self, runs: RunArray, outputs: Ints) -> TreeShapSum:
-        """Checks that all rows have one base value: the output less the sum of the values."""
-        rest, gaps = runs.predictions - runs.values[:, 0].sum(axis=1), np.zeros(len(runs))
-        largest = float(np.abs(runs.predictions).max())
-        for output in set(outputs.tolist()):
-            usual, largest_usual = self._on_training_rows(output)
-            own = outputs == output
-            gaps[own] = np.abs(rest[own] - np.median(np.concatenate([usual, rest[own]])))
-            largest = max(largest, largest_usual)
-        return TreeShapSum.of(gaps, largest, self.explainer.scale)
-
-    def _on_training_rows(self, output: int) -> tuple[Floats, float]:
-        """Returns the base values of a few training rows, and the largest of their outputs."""
-        if output not in self._base_values:
-            probe = self.explainer.problem.training[:_PROBE_ROWS]
-            runs = self._explain_once(probe, np.full(len(probe), output))
-            rest = runs.predictions - runs.values[:, 0].sum(axis=1)
-            self._base_values[output] = rest, float(np.abs(runs.predictions).max())
-        return self._base_values[output]
+    def row_checks(self, rows: Floats, outputs: Ints) -> list[RowCheck]:
+        """Returns the checks that depend on the rows."""
+        return self.explainer.row_checks(rows, outputs)
 
     def _varied(
         self, rows: Floats, outputs: Ints, runs: list[Run], refit: Refit | None

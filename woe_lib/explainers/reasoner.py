@@ -164,7 +164,7 @@ class Reasoner:
         selected = select(shares, top_k=hypothesis.top_k, tau=hypothesis.tau).selected
         found, order = ranked(shares, selected), np.full((len(rows), len(self.columns) - 1), -1)
         order[:, : found.shape[1]] = found
-        return order, margin(shares, selected), self._prepared.row_checks(rows, outputs, runs)
+        return order, margin(shares, selected), self._prepared.row_checks(rows, outputs)
 
     def _explained(self, rows: Floats) -> tuple[Ints, Floats | None]:
         """Returns each row's explained output, and its value if the model need not be called."""

@@ -5,14 +5,13 @@ from typing import Any
 
 import pandas as pd
 
-from woe_lib.data.columns.encoding import Encoding
 from woe_lib.errors import InputError, suggest
 from woe_lib.explainers.base import Problem
 from woe_lib.explainers.frames import feature_frames, named_columns
 from woe_lib.explainers.registry import EXPLAINERS
 from woe_lib.models.adapt import adapt
-from woe_lib.models.checks import check_round_trip
-from woe_lib.models.predictor import Predictor
+from woe_lib.models.checks import check_alone, check_round_trip
+from woe_lib.models.codes import with_encoding
 from woe_lib.models.preparation import prepare
 from woe_lib.spec.explainers import METHODS
 from woe_lib.spec.method import BackgroundOptions, MethodOptions
@@ -40,8 +39,9 @@ def prepare_problem(
     adapted = adapt(model, arrays=whole is None)
     training, rows = feature_frames(adapted, training, rows)
     adapted = prepare(adapted, training)
-    coded = named_columns(categorical or [], list(training.columns)) | adapted.inputs.categorical
-    predictor = Predictor(adapted, Encoding.fit(training, rows, coded))
+    coded = named_columns(categorical or [], list(training.columns))
+    predictor = with_encoding(adapted, training, rows, coded)
+    check_alone(predictor, training)
     check_round_trip(predictor, rows)
     encoded, backgrounds = predictor.encoding.encode(training), {}
     if isinstance(options, BackgroundOptions) and (where := options.background_where):

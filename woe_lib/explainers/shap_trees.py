@@ -10,48 +10,48 @@ from woe_lib.arrays import Floats
 from woe_lib.errors import InputError
 from woe_lib.models.calls import quoted
 from woe_lib.models.model import Trees
-from woe_lib.models.trees.assembly import Tree, assemble
 from woe_lib.models.trees.ensemble import Ensemble
 
 # With a background, shap numbers a tree's nodes in 16 bits and reads out of bounds past that.
 _MOST_NODES = 2**15 - 1
 # shap refuses a node that no training row reached.
 _LEAST_COVER = 1e-30
+# As a share of the largest sum of the trees. Some boosters add their values in single precision.
+_SUM_ROUNDING = 1e-4
 
 
 class OnEstimator:
-    """Has shap read the estimator itself, as it does for its users."""
+    """Has shap read the estimator itself, as it does for its users.
 
-    def __init__(self, trees: Trees, background: Floats | None) -> None:
+    shap misreads some models. So InputError is raised unless the values add up to the sum of the
+    trees less one base value, on the `probe` rows and on every row that is explained.
+    """
+
+    def __init__(self, trees: Trees, background: Floats | None, probe: Floats) -> None:
         self._native = trees.native if background is None else np.asarray
-        self._explainer = _explainer(trees.estimator, background)
+        self._explainer, self._margins = _explainer(trees.estimator, background), trees.margins
+        margins = trees.margins(probe)
+        self._largest = float(np.abs(margins).max())
+        if background is None:
+            self._base = np.median(margins - self._unchecked(probe).sum(axis=1), axis=0)
+        else:
+            self._base = trees.margins(background).mean(axis=0)
+        self.values(probe)
 
     def values(self, rows: Floats) -> Floats:
         """Returns shap's values, as (row, column, margin)."""
-        return _values(self._explainer, self._native(rows), rows.shape)
-
-    def as_read(self) -> Ensemble:
-        """Returns the trees as shap walks them with a background: with float32 thresholds.
-
-        They part from the model's own on a value that lies between a threshold and its rounding,
-        and wherever shap does not know the library's rule for gaps.
-        """
-        model = self._explainer.model
-        with np.errstate(over="ignore"):
-            thresholds = model.thresholds.astype(np.float32)
-        trees = [
-            Tree(
-                left=model.children_left[t, :size],
-                right=model.children_right[t, :size],
-                column=model.features[t, :size],
-                threshold=thresholds[t, :size],
-                missing_left=model.children_default[t, :size] == model.children_left[t, :size],
-                value=model.values[t, :size],
-                cover=0,
+        values, margins = self._unchecked(rows), self._margins(rows)
+        gaps = np.abs(margins - self._base - values.sum(axis=1)).max(axis=1)
+        allowed = _SUM_ROUNDING * max(self._largest, np.abs(margins).max())
+        if wrong := int((~(gaps <= allowed)).sum()):
+            raise refusal(
+                f"shap misreads this model: on {wrong:,} of {len(rows):,} rows, its values miss "
+                f"the model's output by up to {gaps.max():.3g}, where they should add up to it"
             )
-            for t, size in enumerate(model.num_nodes)
-        ]
-        return assemble(trees, model.base_offset, "identity")
+        return values
+
+    def _unchecked(self, rows: Floats) -> Floats:
+        return _values(self._explainer, self._native(rows), rows.shape)
 
 
 class OnEnsemble:

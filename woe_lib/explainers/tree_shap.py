@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import expit, softmax
 
 from woe_lib.arrays import Bools, Floats, Ints
+from woe_lib.errors import InputError
 from woe_lib.explainers.background import BackgroundExplainer
 from woe_lib.explainers.base import Problem
 from woe_lib.explainers.margins import estimator_columns
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from woe_lib.explainers.engines.tree_shapley import TreeShapley
 
 _CHUNK_CELLS = 4_000_000
+_PROBE_ROWS = 20
 
 
 class TreeShap(BackgroundExplainer[TreeShapOptions]):
@@ -28,8 +30,6 @@ class TreeShap(BackgroundExplainer[TreeShapOptions]):
 
     version = 3
     libraries = ("shap", "numba")
-    # shap reads some models wrongly. Its numbers are kept, since they are what people get.
-    checks_its_sum = True
 
     def __init__(self, problem: Problem, options: TreeShapOptions) -> None:
         super().__init__(problem, options)
@@ -47,7 +47,9 @@ class TreeShap(BackgroundExplainer[TreeShapOptions]):
                 "Remove `background`, or use",
             )
         self._trees, self._columnwise = trees, columnwise
-        self._read_by_shap = None if blocked or unread else trees
+        # With a background, shap rounds thresholds and has one rule for gaps. Ours are exact.
+        ours = options.background is not None and columnwise.ensemble is not None
+        self._read_by_shap = None if ours or unread else trees
         if options.background is not None or columnwise.ensemble is None:
             self._shap(self.fixed_run.background)
 
@@ -112,13 +114,8 @@ class TreeShap(BackgroundExplainer[TreeShapOptions]):
         assert self._columnwise.ensemble is not None
         return self._columnwise.ensemble
 
-    @cached_property
+    @property
     def _ensemble(self) -> Ensemble | None:
-        """Returns the trees for the fast engine, which must be the ones that shap explains."""
-        if self.options.background is not None:
-            shap = self._shap(self.fixed_run.background)
-            if isinstance(shap, OnEstimator):
-                return shap.as_read()
         return self._columnwise.ensemble
 
     def _seed(self, run: Run) -> int:
@@ -135,7 +132,12 @@ class TreeShap(BackgroundExplainer[TreeShapOptions]):
         def shap(seed: int) -> OnEstimator | OnEnsemble:
             background = self._background_columns(seed)
             if self._read_by_shap is not None:
-                return OnEstimator(self._read_by_shap, background)
+                try:
+                    probe = self._columns(self.problem.training[:_PROBE_ROWS])
+                    return OnEstimator(self._read_by_shap, background, probe)
+                except InputError:
+                    if self._ensemble is None:
+                        raise
             return OnEnsemble(self._own, background, len(self._columnwise.owner))
 
         return shap

@@ -1,5 +1,6 @@
 """Turns failures of the user's model into input errors, and checks the shape of its outputs."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -11,6 +12,14 @@ from woe_lib.arrays import Floats
 from woe_lib.errors import InputError
 from woe_lib.time_limit import time_limit
 
+_ASKS_FOR_TYPE = re.compile(
+    "categorical_feature do not|enable_categorical|cat_container|cat accessor"
+)
+_CATEGORY_TYPE = (
+    " It seems to need pandas' `category` type, which a file keeps only in Parquet, and only for "
+    "text. Set the type in a function, and name that under `model.python`."
+)
+
 
 class ModelError(InputError):
     """The model itself failed. `fault` omits the advice, so that better advice can replace it."""
@@ -18,6 +27,11 @@ class ModelError(InputError):
     def __init__(self, fault: str, advice: str = "") -> None:
         super().__init__(f"{fault} {advice}".rstrip())
         self.fault = fault
+
+    @property
+    def refused_values(self) -> bool:
+        """Whether the model understood its input and refused it, as for a wrong name or type."""
+        return isinstance(self.__cause__, ValueError) or _CATEGORY_TYPE in str(self)
 
 
 def quoted(error: BaseException) -> str:
@@ -46,7 +60,7 @@ def predicting() -> Iterator[None]:
         raise ModelError(
             f"model failed to predict ({quoted(error)}).",
             "Check that the data has the columns, types and categories that the model was fitted "
-            "on.",
+            "on." + (_CATEGORY_TYPE if _ASKS_FOR_TYPE.search(str(error)) else ""),
         ) from error
 
 

@@ -20,6 +20,10 @@ class Estimator(ABC):
     categorical: positions of the columns that it treats as categories.
     levels: by position, the levels of the columns that it turns into codes itself.
     numeric: whether every other column is known to need numbers.
+    by_type: whether it told its categories from numbers by their `category` type.
+    undecided: the columns of which only `prepare` can tell whether they need numbers.
+    converts: whether it changes values in a way that its library's own call does not.
+    takes_offset: as for `Model`.
     finite: whether it is known to refuse infinities.
     remark: what the model's description says after the estimator's name.
     classes, scale, float32, one_vs_all: as for `Model`.
@@ -29,6 +33,10 @@ class Estimator(ABC):
     count: int | None = None
     categorical: frozenset[int] = frozenset()
     numeric = True
+    undecided: frozenset[int] = frozenset()
+    by_type = False
+    converts = False
+    takes_offset = False
     finite = False
     classes: tuple[object, ...] | None = None
     scale = "value"

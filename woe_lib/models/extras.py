@@ -8,8 +8,11 @@ from woe_lib.models.libraries import library_with
 
 
 @contextmanager
-def needing_libraries(subject: str) -> Iterator[None]:
-    """Turns a failed import into an InputError that says how to supply the module."""
+def needing_libraries(subject: str, *, to_run: bool = False) -> Iterator[None]:
+    """Turns a failed import into an InputError that says how to supply the module.
+
+    `to_run` says that the module is the model's own, which another Python can supply too.
+    """
     try:
         yield
     except ModuleNotFoundError as error:
@@ -20,4 +23,9 @@ def needing_libraries(subject: str) -> Iterator[None]:
             fix = f"Run `pip install {packages}`{ours}."
         else:
             fix = "Install it in the version that saved the model, or put its file beside the spec."
+        if to_run:
+            fix += (
+                " Or run the model in a Python that has it: name that, or a requirements file, "
+                "under `model.environment`, or with `--environment` in `woe init`."
+            )
         raise InputError(f"{subject} needs {error.name}, which is not installed. {fix}") from error

@@ -21,6 +21,8 @@ class FunctionModel(Model):
     call of `predict`.
     """
 
+    takes_frames = True
+
     def __init__(
         self, function: Callable[[Any], Any], description: str, *, arrays: bool = False
     ) -> None:

@@ -8,12 +8,7 @@ import numpy as np
 import pandas as pd
 
 from woe_lib.arrays import Floats, Ints
-
-# We keep these words as categories, but pandas reads them as gaps. A model that has no such level
-# was therefore fitted with gaps in their place.
-GAP_WORDS = frozenset(
-    {"", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "None", "NULL", "null"}
-)
+from woe_lib.data.columns.spellings import GAP_WORDS
 
 _GAP, _UNSEEN = -1, -2
 
@@ -25,15 +20,21 @@ class Levels:
     matches the level that it equals or, failing that, the level that is written the same way.
     """
 
-    def __init__(self, fitted: Iterable[Any]) -> None:
+    def __init__(self, fitted: Iterable[Any], *, ordered: bool = False) -> None:
         fitted = [level.item() if isinstance(level, np.generic) else level for level in fitted]
-        self.values = [level for level in fitted if not pd.isna(level)]
+        self._fitted, self._ordered = fitted, ordered
+        self.values = [*dict.fromkeys(level for level in fitted if not pd.isna(level))]
         self.text = any(isinstance(level, str) for level in self.values)
         self._exact = {level: code for code, level in enumerate(self.values)}
         self._written = {_written(level): code for level, code in reversed(self._exact.items())}
         # Some encoders tell None from NaN, and `astype(str)` used to spell a gap out.
         self._gap: Any = None if any(level is None for level in fitted) else np.nan
-        self._gap_code = self._exact.get("nan", _GAP)
+        blank = _GAP if any(map(pd.isna, fitted)) else self._exact.get("", _GAP)
+        self._gap_code = self._exact.get("nan", blank)
+
+    def __or__(self, other: Self) -> Self:
+        """Returns these levels, followed by those that only `other` has."""
+        return type(self)([*self._fitted, *other._fitted], ordered=self._ordered or other._ordered)
 
     @classmethod
     def of(cls, column: pd.Series) -> Self:
@@ -60,13 +61,22 @@ class Levels:
     def categorical(self, column: pd.Series) -> pd.Series:
         """Returns `column` with the `category` type that it had in fitting."""
         positions, _, codes = self._match(column)
-        values = pd.Categorical.from_codes(np.maximum(codes, -1)[positions], self.values)
+        values = pd.Categorical.from_codes(
+            np.maximum(codes, -1)[positions], self.values, self._ordered
+        )
         return pd.Series(values, index=column.index)
 
     def unseen(self, column: pd.Series) -> list[object]:
         """Returns the distinct values of `column` that match no fitted level."""
         _, distinct, codes = self._match(column)
         return [value for value, code in zip(distinct, codes, strict=True) if code == _UNSEEN]
+
+    def as_fitted(self, column: pd.Series) -> bool:
+        """Returns whether `column` is already spelled as in fitting."""
+        return all(
+            pd.isna(own) and (own is None) == (value is None) if pd.isna(value) else own == value
+            for value, own in zip(column.tolist(), self.restore(column).tolist(), strict=True)
+        )
 
     def _match(self, column: pd.Series) -> tuple[Ints, list[Any], Ints]:
         """Returns each row's position among the distinct values, those values, and their codes.
@@ -81,6 +91,7 @@ class Levels:
     def _code(self, value: Any) -> int:
         if value in self._exact:
             return self._exact[value]
+        # A model that has no level for such a word was fitted with gaps in its place.
         otherwise = self._gap_code if value in GAP_WORDS else _UNSEEN
         return self._written.get(_written(value), otherwise)
 

@@ -30,10 +30,14 @@ _ENCODERS = (pre.OneHotEncoder, pre.OrdinalEncoder, pre.TargetEncoder)
 
 
 class ColumnOrigin(NamedTuple):
-    """Names the one feature that a column depends on. `raw` says if its values are unchanged."""
+    """Names the one feature that a column depends on.
+
+    raw: whether its values are unchanged, but for the `markers` that imputers have replaced.
+    """
 
     feature: int
     raw: bool = True
+    markers: tuple[Any, ...] = ()
 
 
 Columns = list[ColumnOrigin]
@@ -78,7 +82,11 @@ class Lineage:
         if kind in _ENCODERS:
             for origin, fitted in zip(columns, step.categories_, strict=True):
                 if origin.raw:
-                    self.levels.setdefault(origin.feature, Levels(fitted))
+                    # A gap that got past an imputer of NaN was None, whatever it has become since.
+                    passed = pd.isna(fitted).any() and any(
+                        own != own for own in origin.markers if own is not pd.NA
+                    )
+                    self.need_levels(origin, Levels([*fitted, None] if passed else fitted))
             return _repeated(columns, _encoded_widths(step))
         if (widths := _numeric_widths(step)) is not None:
             self.need_numbers(columns)
@@ -89,12 +97,24 @@ class Lineage:
         """Records that the features which reach these columns unchanged must be numeric."""
         self.numeric.update(origin.feature for origin in columns if origin.raw)
 
+    def need_levels(self, origin: ColumnOrigin, levels: Levels) -> None:
+        """Adds to a feature's levels. Members that were fitted on different rows each know some."""
+        levels |= Levels(origin.markers)
+        known = self.levels.get(origin.feature)
+        self.levels[origin.feature] = known | levels if known else levels
+
     def _impute(self, step: Any, columns: Columns) -> Columns | None:
         if step.strategy in ("mean", "median"):
             self.need_numbers(columns)
         # A column that was empty in fitting is dropped.
-        kept = step.keep_empty_features | ~pd.isna(step.statistics_)
-        filled = [origin for origin, keep in zip(columns, kept, strict=True) if keep]
+        kept = [
+            step.keep_empty_features or own is None or pd.notna(own) for own in step.statistics_
+        ]
+        filled = [
+            origin._replace(markers=(*origin.markers, step.missing_values))
+            for origin, keep in zip(columns, kept, strict=True)
+            if keep
+        ]
         return _joined([filled, self.follow(step.indicator_ or "drop", columns)])
 
 
@@ -104,6 +124,25 @@ def branches(step: Any) -> Iterator[tuple[Any, list[int]]]:
         taken = list(step._transformer_to_input_indices[name])
         if taken and not (isinstance(inner, str) and inner == "drop"):
             yield inner, taken
+
+
+def gave_frames(steps: list[Any], *, last_is_named: bool = False) -> bool:
+    """Returns whether the steps were fitted under a global `transform_output="pandas"`.
+
+    The sign is a step that took column names from one that gives arrays when left to itself.
+    """
+    named = [hasattr(step, "feature_names_in_") for step in steps[1:]] + [last_is_named]
+    for step, next_is_named in zip(steps, named, strict=False):
+        if (running := pipeline_steps(step)) is not None:
+            if gave_frames(running, last_is_named=next_is_named):
+                return True
+        elif library_of(step) == "sklearn" and "_sklearn_output_config" not in vars(step):
+            if next_is_named and type(step) not in (pre.FunctionTransformer, FrozenEstimator):
+                return True
+            parts = getattr(step, "transformers_", getattr(step, "transformer_list", ()))
+            if any(gave_frames([part[1]]) for part in parts):
+                return True
+    return False
 
 
 def _encoded_widths(step: Any) -> Any:

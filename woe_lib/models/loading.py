@@ -35,7 +35,11 @@ def load(path: Path, folder: Path | None = None) -> LoadedModel:
     ):
         warnings.simplefilter("always")
         try:
-            with time_limit(), needing_libraries(path.name), located(f"{path.name}: "):
+            with (
+                time_limit(),
+                needing_libraries(path.name, to_run=path.suffix != ".onnx"),
+                located(f"{path.name}: "),
+            ):
                 obj = read(path)
                 model = adapt(obj)
                 name_from_signature(model, path)

@@ -95,6 +95,9 @@ class Model(ABC):
     scale: "probability", "margin" (a classifier with no probabilities) or "value".
     float32: whether it computes in single precision.
     one_vs_all: whether each class has a model of its own, so that probabilities need not sum to 1.
+    takes_frames: whether pandas' types reach it, so that it can tell None from NaN, for one.
+    takes_offset: whether it is of a kind that is often fitted with an offset that it does not keep.
+    found_codes: the columns of whole numbers that trial showed it to take for categories.
     threshold: where its own `predict` decides otherwise than by the largest output.
     saved_versions: the libraries whose installed version is not the one that saved it.
     description: a few words for the report, such as "Pipeline ending in XGBClassifier".
@@ -105,6 +108,9 @@ class Model(ABC):
     scale: str
     float32: bool = False
     one_vs_all: bool = False
+    takes_frames: bool = False
+    takes_offset: bool = False
+    found_codes: tuple[str, ...] = ()
     threshold: Threshold | None = None
     saved_versions: tuple[SavedVersion, ...] = ()
     description: str
@@ -120,6 +126,18 @@ class Model(ABC):
     @abstractmethod
     def predict(self, frame: pd.DataFrame) -> Floats:
         """Returns (row, output) for a frame of features: a column per class, one in regression."""
+
+    def plain_call(self, frame: pd.DataFrame) -> "Model | None":
+        """Returns the model as its owner calls it: whole, with nothing read and nothing converted.
+
+        Returns None if `predict` is that call, or if `frame` is known not to be typed as in
+        fitting.
+        """
+        return None
+
+    def other_calls(self, columns: int) -> "list[Model]":
+        """Returns copies that are called in other ways, to try where this one fails."""
+        return []
 
     def call_beside(self, function: str, folder: Path, rows: pd.DataFrame, seed: int) -> Any:
         """Calls the user's `module:name` on the rows, in the Python that the model runs in.

@@ -1,206 +1,191 @@
-"""Finds by trial how a model wants the columns that a file leaves in doubt.
+"""Finds by trial how a model is to be called, and holds that to its owner's plain call.
 
-A file does not tell a date from text, and reading it cleans the spelling of levels. A function or
-a transformer of the user's own does not say which it was fitted on, so we ask it.
+The plain call gives the whole model the file as pandas reads it, with nothing converted. It is
+taken unless the levels that the model knows, or its failure, show that it was fitted otherwise.
 """
 
-import re
-from collections.abc import Callable, Mapping
-from dataclasses import replace
-from functools import partial
-from typing import Any
+from collections.abc import Iterator
+from itertools import combinations
 
-import numpy as np
 import pandas as pd
 
-from woe_lib.arrays import Floats
 from woe_lib.checks.check import Check
+from woe_lib.checks.models import ColumnsConverted, Need, PlainCall
 from woe_lib.data.columns.spellings import Spellings
 from woe_lib.errors import InputError
-from woe_lib.models.model import Columnwise, Linear, Model, Trees
+from woe_lib.models.calls import ModelError
+from woe_lib.models.converting import Converting, convert
+from woe_lib.models.doubts import PLAIN, Doubt, conversions_for, doubts_about
+from woe_lib.models.model import Model
 from woe_lib.models.saved_versions import blaming_versions
+from woe_lib.models.trials import (
+    NO_SUCH_LEVEL,
+    attempt,
+    depends_on_batch,
+    knows,
+    recorded,
+    rows_apart,
+    spread,
+    with_cells,
+)
 
-Conversions = Mapping[str, Callable[[pd.Series], pd.Series]]
+Reading = frozenset[Doubt]
+"""The doubts whose conversions are applied."""
 
-_PROBE_ROWS = 100
-_NO_SUCH_LEVEL = "no such level"
-_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d.*)?")
+# A model's recorded levels settle these, in each call.
+_LEFT_TO_LEVELS = ("spelled", "gap_words", "nones")
+_ROUNDING = 1e-5
 
 
 def prepare(model: Model, training: pd.DataFrame, spellings: Spellings | None = None) -> Model:
-    """Returns the model to use from now on, ready to predict on frames like `training`.
-
-    `spellings` gives, by column, each cleaned level's spelling in the file.
-    """
-    spellings = {name: own for name, own in (spellings or {}).items() if name in training and own}
-    respelled = {name: partial(_respell, own) for name, own in spellings.items()}
-    dates = {str(name): _as_dates for name, column in training.items() if _holds_dates(column)}
-    doubtful: Conversions = {**respelled, **dates}
+    """Returns the model to use from now on, ready to predict on frames like `training`."""
+    doubts = doubts_about(training, spellings or {}, typed=model.takes_frames)
     with blaming_versions(model.saved_versions):
-        if not doubtful:
-            model.prepare(training)
-            return model
-        probe = _probe(training, spellings)
-        chosen = first = _first_that_works(model, training, probe, doubtful, set(dates))
-    for name in doubtful:
-        plain = {other: own for other, own in chosen.items() if other != name}
-        rest = convert(probe, plain)
-        if name in dates:
-            needed = name in chosen and _attempt(model, rest) is None
-        else:
-            needed = _knows_file_spelling(model, rest, name, spellings[name])
-        chosen = {**plain, name: doubtful[name]} if needed else plain
-    if chosen:
-        model = Converting(model, chosen, dates=[name for name in chosen if name in dates])
-    if chosen.keys() != first.keys():
+        if doubts or model.takes_frames:
+            return _Trial(model, training, doubts).prepared()
         model.prepare(training)
-    return model
+        return model
 
 
-class Converting(Model):
-    """Wraps a model that needs some columns in the file's own spelling, or as dates."""
+class _Trial:
+    """Tries readings of the training data on a model, and keeps what the trials show."""
 
-    def __init__(self, model: Model, conversions: Conversions, dates: list[str]) -> None:
-        self.model, self.conversions, self.dates = model, conversions, dates
-        self._mirror()
+    def __init__(self, model: Model, training: pd.DataFrame, doubts: list[Doubt]) -> None:
+        self._model, self._training, self._doubts = model, training, doubts
+        self._probe = spread(training)
+        self._needs: dict[Need, list[str]] = {}
+        self._undecided: list[str] = []
+        self._whole = False
 
-    def __getattr__(self, name: str) -> Any:
-        if name == "model":  # Unpickling asks before there is one.
-            raise AttributeError(name)
-        return getattr(self.model, name)
+    def prepared(self) -> Model:
+        """Returns the model, wrapped in the conversions that it turned out to need."""
+        self._drop_recorded()
+        reading = first = self._first_that_works()
+        self._drop_recorded()
+        for doubt in self._doubts:
+            wanted = self._wants(doubt, reading)
+            reading = reading | {doubt} if wanted else reading - {doubt}
+        if reading != first:
+            self._model.prepare(self._read(self._training, reading))
+        self._hold_to_plain_call(self._read(self._probe, reading))
 
-    def converted(self, frame: pd.DataFrame) -> pd.DataFrame:
-        """Returns `frame` as the wrapped model takes it."""
-        return convert(frame, self.conversions)
+        checks: list[Check] = [ColumnsConverted(self._needs)] if self._needs else []
+        if self._undecided or self._whole:
+            checks.append(PlainCall(self._undecided, self._whole))
+        self._model.float32 |= "single" in self._needs
+        conversions = conversions_for(self._doubts, reading)
+        return (
+            Converting(self._model, conversions, checks) if conversions or checks else self._model
+        )
 
-    def prepare(self, training: pd.DataFrame) -> None:
-        self.model.prepare(self.converted(training))
-        self._mirror()
+    def _read(self, frame: pd.DataFrame, reading: Reading) -> pd.DataFrame:
+        return convert(frame, conversions_for(self._doubts, reading))
 
-    def predict(self, frame: pd.DataFrame) -> Floats:
-        return self.model.predict(self.converted(frame))
+    def _drop_recorded(self) -> None:
+        open_to = [doubt for doubt in self._doubts if doubt.need in _LEFT_TO_LEVELS]
+        known = recorded(self._model, self._probe, (doubt.column for doubt in open_to))
+        settled = {doubt for doubt in open_to if doubt.column in known}
+        self._doubts = [doubt for doubt in self._doubts if doubt not in settled]
 
-    def columnwise(self, training: pd.DataFrame) -> Columnwise | None:
-        if (form := self.model.columnwise(self.converted(training))) is None:
-            return None
-        return replace(form, transform=lambda frame: form.transform(self.converted(frame)))
+    def _first_that_works(self) -> Reading:
+        """Returns the first reading under which the model predicts, called in some way."""
+        ours, failures = self._model, []
+        for model in (ours, *ours.other_calls(self._probe.shape[1])):
+            # An array would only hide wrong names and types from the model's own checks.
+            refused = any(isinstance(own, ModelError) and own.refused_values for own in failures)
+            if refused and model.by_position() and not ours.by_position():
+                continue
+            for reading in dict.fromkeys(self._readings(one_by_one=model is ours)):
+                probe = self._read(self._probe, reading)
+                try:
+                    model.prepare(self._read(self._training, reading))
+                    model.predict(probe)
+                except InputError as failure:
+                    failures.append(failure)
+                    whole = model.plain_call(probe) if isinstance(failure, ModelError) else None
+                    if whole is None or attempt(whole, probe) is None:
+                        continue
+                    model, self._whole = whole, True
+                self._model = model
+                return reading
+        text = [name for name, column in self._probe.items() if column.dtype.kind == "O"]
+        every_level = spread(self._training, covering=map(str, text))
+        if len(every_level) > len(self._probe) and attempt(ours, every_level) is not None:
+            raise depends_on_batch("it fails unless they hold every category.") from failures[0]
+        raise failures[0]
 
-    def native_importances(self, training: pd.DataFrame) -> Floats | None:
-        return self.model.native_importances(self.converted(training))
+    def _readings(self, *, one_by_one: bool) -> Iterator[Reading]:
+        """Yields the plain reading, and then others that differ from it more and more."""
+        plain = frozenset(doubt for doubt in self._doubts if doubt.need in PLAIN)
+        needs = [*dict.fromkeys(doubt.need for doubt in self._doubts)]
+        alike = [
+            plain ^ {doubt for doubt in self._doubts if doubt.need in changed}
+            for size in range(len(needs) + 1)
+            for changed in combinations(needs, size)
+        ]
+        yield from alike
+        singles = [doubt for doubt in self._doubts if doubt.need != "single"] if one_by_one else []
+        dates = {doubt for doubt in singles if doubt.need == "dates"}
+        for start in (plain, frozenset[Doubt](), plain | dates):
+            yield from (start ^ {doubt} for doubt in singles)
 
-    def unused_features(self, training: pd.DataFrame) -> list[str] | None:
-        return self.model.unused_features(self.converted(training))
-
-    def traced_features(self, training: pd.DataFrame) -> set[str]:
-        return self.model.traced_features(self.converted(training))
-
-    def unseen_levels(self, training: pd.DataFrame) -> dict[str, list[object]] | None:
-        return self.model.unseen_levels(self.converted(training))
-
-    def trees(self) -> Trees | None:
-        return self.model.trees()
-
-    def linear(self) -> Linear | None:
-        return self.model.linear()
-
-    def by_position(self) -> bool:
-        return self.model.by_position()
-
-    def trial_checks(self, training: pd.DataFrame) -> list[Check]:
-        return self.model.trial_checks(self.converted(training))
-
-    def _mirror(self) -> None:
-        for fact in Model.__annotations__:
-            setattr(self, fact, getattr(self.model, fact))
-
-
-def convert(frame: pd.DataFrame, conversions: Conversions) -> pd.DataFrame:
-    """Returns a copy of `frame` with each conversion applied to its column."""
-    frame = frame.copy(deep=False)
-    for name, conversion in conversions.items():
-        frame[name] = conversion(frame[name])
-    return frame
-
-
-def _first_that_works(
-    model: Model,
-    training: pd.DataFrame,
-    probe: pd.DataFrame,
-    doubtful: Conversions,
-    dates: set[str],
-) -> Conversions:
-    """Returns the first set of conversions under which the model predicts. It may need several."""
-    every = frozenset(doubtful)
-    singles = [frozenset({name}) for name in doubtful]
-    trials = [frozenset(), every, every & dates, every - dates, *singles]
-    failures = []
-    for names in dict.fromkeys([*trials, *(every - single for single in singles)]):
-        conversions = {name: own for name, own in doubtful.items() if name in names}
-        try:
-            model.prepare(convert(training, conversions))
-            model.predict(convert(probe, conversions))
-        except InputError as failure:
-            failures.append(failure)
+    def _wants(self, doubt: Doubt, reading: Reading) -> bool:
+        """Returns whether to apply a conversion, and notes it if it bears on the model's scores."""
+        if doubt.cells:
+            wanted, matters = self._by_levels(doubt, reading)
         else:
-            return conversions
-    raise failures[0]
+            without = self._read(self._probe, reading - {doubt}) if doubt in reading else None
+            wanted = matters = without is not None and (
+                doubt.need == "single" or attempt(self._model, without) is None
+            )
+        if wanted and matters and doubt.column not in self._needs.setdefault(doubt.need, []):
+            self._needs[doubt.need].append(doubt.column)
+        return wanted
 
+    def _by_levels(self, doubt: Doubt, reading: Reading) -> tuple[bool, bool]:
+        """Returns whether the model wants some cells converted, and whether it can tell."""
+        model, name = self._model, doubt.column
+        probe = with_cells(self._probe, name, doubt.cells)
+        kept, changed = (self._read(probe, own) for own in (reading - {doubt}, reading | {doubt}))
+        as_kept, as_changed = attempt(model, kept), attempt(model, changed)
+        if as_kept is None and as_changed is None:
+            return doubt in reading, False
+        if as_kept is None or as_changed is None:
+            return as_kept is None, True
+        if not rows_apart(as_kept, as_changed):
+            return doubt.need in PLAIN, False
 
-def _knows_file_spelling(
-    model: Model, probe: pd.DataFrame, name: str, spelling: Mapping[str, str]
-) -> bool:
-    """Returns whether the model was fitted on the file's spelling of a column's levels.
+        unknown, other = (
+            attempt(model, with_cells(kept, name, [word]))
+            for word in (NO_SUCH_LEVEL, NO_SUCH_LEVEL[::-1])
+        )
+        # An encoder that hashes its levels takes any of them, and so shows nothing.
+        if unknown is not None and other is not None and rows_apart(unknown, other):
+            if doubt.need in PLAIN:
+                self._undecided.append(name)
+            return doubt.need in PLAIN, True
+        if doubt.need == "gap_words":
+            if knows(model, kept, name):
+                return False, True
+            # Beside empty cells, the word may be the level that unknown ones are scored as.
+            if self._training[name].hasnans:
+                self._undecided.append(name)
+            return True, True
+        if doubt.need == "spelled" and unknown is not None:
+            return rows_apart(as_changed, unknown) >= rows_apart(as_kept, unknown), True
+        known = knows(model, changed, name)
+        # Blank text sorts first, so it is often the level that unknown ones are scored as.
+        if doubt.need == "blanks" and not known and not recorded(model, kept, [name]):
+            self._undecided.append(name)
+            return True, True
+        return known, True
 
-    An encoder treats all unknown levels alike, so a spelling that fares otherwise is known.
-    """
-
-    def outputs(levels: Mapping[str, str]) -> Floats | None:
-        return _attempt(model, convert(probe, {name: partial(_respell, levels)}))
-
-    cleaned, as_in_file = outputs({}), outputs(spelling)
-    if cleaned is None or as_in_file is None:
-        return as_in_file is not None
-    if np.array_equal(cleaned, as_in_file):
-        return False
-    if (unknown := outputs(dict.fromkeys(spelling, _NO_SUCH_LEVEL))) is None:
-        return True
-    # Where it takes both, as a hashing encoder does, the file's is the one that it will have seen.
-    return bool((as_in_file != unknown).any(axis=1).sum() >= (cleaned != unknown).any(axis=1).sum())
-
-
-def _attempt(model: Model, frame: pd.DataFrame) -> Floats | None:
-    try:
-        outputs = model.predict(frame)
-    except InputError:
-        return None
-    return outputs if np.isfinite(outputs).all() else None
-
-
-def _probe(training: pd.DataFrame, spellings: Spellings) -> pd.DataFrame:
-    """Returns evenly spaced rows, and the first with each level whose spelling is in doubt."""
-    rows = [np.arange(0, len(training), -(-len(training) // _PROBE_ROWS))]
-    for name, spelling in spellings.items():
-        first = training[name].isin(list(spelling)) & ~training[name].duplicated()
-        rows.append(np.flatnonzero(first)[:_PROBE_ROWS])
-    return training.iloc[np.unique(np.concatenate(rows))].reset_index(drop=True)
-
-
-def _respell(spelling: Mapping[str, str], column: pd.Series) -> pd.Series:
-    positions, distinct = pd.factorize(column)
-    levels = pd.Series([spelling.get(level, level) for level in distinct], dtype="str")
-    return pd.Series(levels.array.take(positions, allow_fill=True), index=column.index)
-
-
-def _as_dates(column: pd.Series) -> pd.Series:
-    return pd.to_datetime(column, format="ISO8601", errors="coerce")
-
-
-def _holds_dates(column: pd.Series) -> bool:
-    if column.dtype.kind != "O":
-        return False
-    if not _ISO_DATE.fullmatch(str(next(iter(column.dropna().head(1)), ""))):
-        return False
-    try:
-        return bool(_as_dates(pd.Series(column.dropna().unique())).notna().all())
-    except ValueError:  # Several time zones.
-        return False
+    def _hold_to_plain_call(self, probe: pd.DataFrame) -> None:
+        """Calls the whole model from now on, if that scores otherwise than our reading of it."""
+        if self._whole or (whole := self._model.plain_call(probe)) is None:
+            return
+        ours, theirs = attempt(self._model, probe), attempt(whole, probe)
+        if theirs is None or (ours is not None and ours.shape != theirs.shape):
+            return
+        if ours is None or rows_apart(theirs, ours, _ROUNDING):
+            self._model, self._whole = whole, True

@@ -14,12 +14,13 @@ from woe_lib.arrays import Ints
 from woe_lib.data.columns.spellings import Spellings
 from woe_lib.errors import InputError, listed
 from woe_lib.models.calls import quoted
+from woe_lib.models.converting import Converting, unwrapped
 from woe_lib.models.environment.model import InEnvironment, RemotePipeline
 from woe_lib.models.environment.worker.recipe import NoRecipe, chosen, fit_arguments, unfitted
 from woe_lib.models.levels import Levels
 from woe_lib.models.model import Model
-from woe_lib.models.pipeline import PipelineModel, one_thread
-from woe_lib.models.preparation import Converting, prepare
+from woe_lib.models.pipeline import PipelineModel
+from woe_lib.models.preparation import prepare
 from woe_lib.time_limit import time_limit
 
 _ALTERNATIVE = "Refit it yourself, and list the files: `vary: {model: [a.joblib, b.joblib]}`."
@@ -49,9 +50,9 @@ def refit(
     """
     with _refitting():
         estimator = unfitted(original, seed)
-    model = PipelineModel(chosen(original))
-    data, labels = _fitting_data(model, training, target, seed, bootstrap, spellings)
-    with _refitting(), time_limit(), one_thread(), warnings.catch_warnings():
+    model, training = _prepared(PipelineModel(chosen(original)), training, spellings)
+    data, labels = _fitting_data(model, training, target, seed, bootstrap)
+    with _refitting(), time_limit(), model.calling(), warnings.catch_warnings():
         warnings.simplefilter("ignore")  # The report says how closely the refits follow.
         estimator.fit(data, labels, **fit_arguments(original, sorted(model.final.categorical)))
     return estimator
@@ -71,7 +72,8 @@ def refit_in_environment(
     check_refittable(model)
     if not isinstance(model, RemotePipeline):
         raise _refusal("it is one method of an estimator")
-    data, labels = _fitting_data(model, training, target, seed, bootstrap, spellings)
+    prepared, training = _prepared(model, training, spellings)
+    data, labels = _fitting_data(prepared, training, target, seed, bootstrap)
     categorical = sorted(model.final.categorical)
     with _refitting():
         model.worker.call("refit", data, labels, categorical, seed, str(out.absolute()))
@@ -95,17 +97,23 @@ def _refusal(reason: str) -> InputError:
     return InputError(f"vary.model cannot refit this model: {reason}. {_ALTERNATIVE}")
 
 
+def _prepared(
+    model: PipelineModel, training: pd.DataFrame, spellings: Spellings | None
+) -> tuple[PipelineModel, pd.DataFrame]:
+    """Returns the model as trials show that it is to be called, and `training` as it takes it."""
+    inner, training = unwrapped(prepare(model, training, spellings), training)
+    assert isinstance(inner, PipelineModel)
+    return inner, training
+
+
 def _fitting_data(
     model: PipelineModel,
     training: pd.DataFrame,
     target: pd.Series | None,
     seed: int,
     bootstrap: bool,
-    spellings: Spellings | None,
 ) -> tuple[Any, np.ndarray | None]:
     """Returns the two arguments of `fit` for one refit of `model`."""
-    if isinstance(prepared := prepare(model, training, spellings), Converting):
-        training = prepared.converted(training)
     labels = None
     if target is not None:
         known = target.notna().to_numpy()

@@ -8,8 +8,9 @@ import pandas as pd
 from woe_lib.arrays import Floats
 from woe_lib.data.columns.spellings import Spellings
 from woe_lib.errors import InputError, listed
+from woe_lib.models.converting import Converting
 from woe_lib.models.model import Columnwise, Model
-from woe_lib.models.preparation import Converting, prepare
+from woe_lib.models.preparation import prepare
 from woe_lib.names import Matcher
 
 
@@ -41,7 +42,7 @@ class _Selecting(Converting):
         self._own, self._features = own, features
         self._theirs = {name: feature for feature, name in own.items()}
         self._positions = np.array([features.index(feature) for feature in own])
-        super().__init__(model, {}, [])
+        super().__init__(model, ())
 
     def converted(self, frame: pd.DataFrame) -> pd.DataFrame:
         return frame[[*self._own]].rename(columns=self._own)

@@ -99,6 +99,7 @@ class CheckModel(CachedStage[CheckedModel]):
     name = "check"
     title = "Checking the model"
     label = "check model"
+    version = 2
     libraries = ("scikit-learn",)
 
     model: ModelSource
@@ -116,13 +117,14 @@ class CheckModel(CachedStage[CheckedModel]):
 
     def compute(self, folder: Path) -> None:
         problem, rows, checks = self._on_data.open()
-        predictor, predicted = problem.predictor, problem.predictor(rows)
+        predictor = problem.predictor
         if self.cutoff is not None:
             predictor.check_cutoff(Cutoff(self.output, self.cutoff))
+        write_checks(folder, [*checks, *self._checks(problem)])
+        predicted = predictor(rows)
         outputs = _same_classes(predictor, self.audited) if self.audited else None
         if outputs is None:
             outputs = predictor.explained_outputs(predicted, self.output)
-        write_checks(folder, [*checks, *self._checks(problem)])
         # An edit to the user's code shows in the scores. Other models' scores need no hashing.
         scores = predicted.astype(np.float32) if self.model.code else np.empty((len(rows), 0))
         np.save(folder / "keys.npy", row_keys(predictor.encoding, rows, np.c_[outputs, scores]))
@@ -146,6 +148,7 @@ class CheckModel(CachedStage[CheckedModel]):
             scores=None if logged is None else [None if pd.isna(s) else s for s in logged],
             row_ids=self.data.row_ids().tolist(),
             score_as=self.score_as,
+            variants=self.data.summary().variants,
         )
         return [each for each in found if not (self.audited and isinstance(each, ProductionScore))]
 
@@ -156,7 +159,11 @@ class CheckModel(CachedStage[CheckedModel]):
         score_name, score = _score(predictor, self.data, held_out=bool(source.options.train))
         return ModelSummary(
             values_key=digest(
-                source.identity, data.training_key, data.spellings, unseen and predictions_hash
+                source.identity,
+                data.training_key,
+                data.spellings,
+                model.found_codes,
+                unseen and predictions_hash,
             ),
             predictions_hash=predictions_hash,
             description=model.description,

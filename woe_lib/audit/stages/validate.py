@@ -218,6 +218,7 @@ def _keep(
         sampling_rule=dataset.sampling_rule,
         sampling=dataset.sampling,
         spellings=dataset.spellings,
+        variants=dataset.variants,
         backgrounds={where: rows.tolist() for where, rows in dataset.backgrounds.items()},
     )
     target = None if dataset.target is None else content_key(dataset.target)

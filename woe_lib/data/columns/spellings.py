@@ -1,6 +1,6 @@
-"""Records how a file spells its category levels before they are tidied."""
+"""Records how pandas reads a file's category levels, where that is not how we tidy them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import pandas as pd
 from pandas.api.types import infer_dtype
@@ -8,8 +8,22 @@ from pandas.api.types import infer_dtype
 from woe_lib.data.read.table import Table
 from woe_lib.data.text import as_text
 
-Spellings = dict[str, dict[str, str]]
-"""By feature, the levels that tidying changed, and their commonest spelling in the file."""
+Spellings = dict[str, dict[str, str | None]]
+"""By feature, the levels that pandas reads otherwise than we do, and what it most often reads.
+
+That is the file's own spelling, or None for a word that it takes for a gap. The level `GAP` stands
+for our gaps, where pandas reads blank text.
+"""
+
+Variants = dict[str, dict[str, list[str | None]]]
+"""By feature, the levels that one table writes in several ways, and how pandas reads each."""
+
+GAP = ""
+GAP_WORDS = frozenset(
+    {"", "NA", "N/A", "n/a", "#N/A", "#N/A N/A", "#NA", "<NA>", "None", "NULL", "null"}
+    | {"NaN", "nan", "-NaN", "-nan", "1.#IND", "-1.#IND", "1.#QNAN", "-1.#QNAN"}
+)
+"""The cells of a text file that pandas reads as gaps. We keep the words as categories."""
 
 _SPACES = "[ \t\r\n\xa0\u2000-\u200a\u202f\u3000]+"
 _UNSEEN = "[\xad\u200b\u2060\ufeff]"
@@ -18,24 +32,48 @@ _UNSEEN = "[\xad\u200b\u2060\ufeff]"
 def changed_levels(
     features: pd.DataFrame, tables: Sequence[tuple[Table, Mapping[str, str]]]
 ) -> Spellings:
-    """Returns, by feature, the file's spelling of each level that tidying changed.
+    """Returns, by feature, how pandas reads each level that we read otherwise.
 
     Each table comes with its own names for the features. The first table that has a level decides
     its spelling.
     """
     spellings: Spellings = {}
-    for name in features.columns:
-        if not _is_text(features[name]):
-            continue
-        written: dict[str, str] = {}
+    for name, level, written in _as_pandas_reads(features, tables):
+        blanks = [own for own in written if own is not None] if level == GAP else []
+        spellings.setdefault(name, {}).setdefault(level, (blanks or written)[0])
+    changed = {
+        name: {level: own for level, own in levels.items() if own != (level or None)}
+        for name, levels in spellings.items()
+    }
+    return {name: levels for name, levels in changed.items() if levels}
+
+
+def merged_levels(
+    features: pd.DataFrame, tables: Sequence[tuple[Table, Mapping[str, str]]]
+) -> Variants:
+    """Returns, by feature, the levels in which tidying joins cells that pandas keeps apart."""
+    variants: Variants = {}
+    for name, level, written in _as_pandas_reads(features, tables):
+        if len(written) > 1:
+            variants.setdefault(name, {}).setdefault(level, written)
+    return variants
+
+
+def _as_pandas_reads(
+    features: pd.DataFrame, tables: Sequence[tuple[Table, Mapping[str, str]]]
+) -> Iterator[tuple[str, str, list[str | None]]]:
+    """Yields each text feature and level of each table, with its cells, the commonest first."""
+    for name in filter(lambda name: _is_text(features[name]), features.columns):
         for table, headers in tables:
-            if _is_text(cells := table.frame[headers[name]]):
-                levels = pd.Series(cells.astype("str").value_counts().index)
-                for level, own in zip(as_text(levels).fillna(""), levels, strict=True):
-                    written.setdefault(level, own)
-        if changed := {level: own for level, own in written.items() if level and level != own}:
-            spellings[name] = changed
-    return spellings
+            if not _is_text(cells := table.frame[headers[name]]):
+                continue
+            gaps = GAP_WORDS if headers[name] in table.untyped else ()
+            distinct = pd.Series(cells.astype("str").value_counts(dropna=False).index)
+            written: dict[str, list[str | None]] = {}
+            for level, own in zip(as_text(distinct).fillna(GAP), distinct.tolist(), strict=True):
+                written.setdefault(level, []).append(None if pd.isna(own) or own in gaps else own)
+            for level, ways in written.items():
+                yield name, level, [*dict.fromkeys(ways)]
 
 
 def similar_levels(training: pd.DataFrame, audit: pd.DataFrame) -> dict[str, list[str]]:

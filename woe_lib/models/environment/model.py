@@ -82,6 +82,7 @@ class RemotePipeline(PipelineModel, InEnvironment):
 
     def prepare(self, training: pd.DataFrame) -> None:
         with model_timeout(None):
+            self.worker.call("give_frames", self._gives_frames)
             super().prepare(training)
         self._probe = training.iloc[:: -(-len(training) // _PROBE_ROWS)].reset_index(drop=True)
         vars(self).pop("_checked", None)
@@ -92,6 +93,9 @@ class RemotePipeline(PipelineModel, InEnvironment):
         if spelled := self.final.categorical and getattr(self.final, "spelled", None):
             return self._scores(self._last["handle"], spelled(self._numbers(frame)))
         return self._scores(_WHOLE, self.fitting_input(frame))
+
+    def plain_call(self, frame: pd.DataFrame) -> Model | None:
+        return None
 
     def columnwise(self, training: pd.DataFrame) -> Columnwise | None:
         return self._checked

@@ -104,8 +104,8 @@ class Worker:
             raise
         if kinds is None:
             return answer
-        retried = [kind for kind in (OSError, MemoryError) if kind.__name__ in kinds]
-        raise type(kinds[0], (WorkerRaisedError, *retried), {})(answer)
+        known = [kind for kind in (OSError, MemoryError, ValueError) if kind.__name__ in kinds]
+        raise type(kinds[0], (WorkerRaisedError, *known[:1]), {})(answer)
 
     def _stopped(self, what: str, fix: str) -> WorkerStoppedError:
         start = max(0, self._output.tell() - _SHOWN_BYTES)

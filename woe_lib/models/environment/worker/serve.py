@@ -27,7 +27,7 @@ def serve(channel: socket.socket) -> None:
         except EOFError:
             return
         try:
-            with _one_process():
+            with _one_process(), session.output():
                 wire.send(channel, (None, getattr(session, request)(*arguments)))
         except (Exception, SystemExit) as error:
             traceback.print_exc()
@@ -49,6 +49,18 @@ class ModelSession:
 
     def __init__(self) -> None:
         self.parts: list[Any] = []
+        self._frames = False
+
+    def give_frames(self, frames: bool) -> None:
+        """Sets whether scikit-learn's transformers are to give frames, as they did in fitting."""
+        self._frames = frames
+
+    def output(self) -> Any:
+        """Returns the context in which transformers give what `give_frames` asked for."""
+        sklearn = sys.modules.get("sklearn")
+        if self._frames and sklearn and "transform_output" in sklearn.get_config():
+            return sklearn.config_context(transform_output="pandas")
+        return nullcontext()
 
     def open(self, form: str, source: str, folders: list[str]) -> dict[str, Any]:
         """Loads the model, and returns its description and the warnings that loading raised."""

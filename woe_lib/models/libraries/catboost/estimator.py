@@ -13,7 +13,6 @@ from scipy import sparse
 from woe_lib.arrays import Bools, Floats
 from woe_lib.models.calls import as_outputs, class_labels, several_targets
 from woe_lib.models.estimator import Estimator, as_floats, both_classes, to_single_precision
-from woe_lib.models.levels import GAP_WORDS
 from woe_lib.models.libraries.catboost import trees as reader
 from woe_lib.models.model import Trees
 from woe_lib.models.trees.ensemble import Ensemble, Link
@@ -64,7 +63,6 @@ class CatBoost(Estimator):
         }
         self._spelling = dict.fromkeys(self.categorical, _SPELLINGS[0])
         self._gap = dict.fromkeys(self.categorical, _GAP_FILLS[0])
-        self._gap_words: dict[int, set[str]] = {j: set() for j in self.categorical}
 
         params = json.loads(dict(obj.get_metadata()).get("params", "{}"))
         loss = params.get("loss_function", {}).get("type", "RMSE")
@@ -79,6 +77,7 @@ class CatBoost(Estimator):
             self._link, self.one_vs_all = _CLASS_LINKS.get(loss), loss == "MultiClassOneVsAll"
         elif loss in ("Poisson", "Tweedie"):
             self._kind, self._margin_scale, self._link = "Exponent", "log_value", "exp"
+            self.takes_offset = True
 
     @property
     def unprepared(self) -> bool:
@@ -96,14 +95,12 @@ class CatBoost(Estimator):
             column, known = frame.iloc[:, j], self._knows(matrix, j)
             words = [_plain(value) for value in probe.iloc[:, j].tolist()]
             fitting = (own for own in _SPELLINGS if known([own.format(word) for word in words]))
-            self._spelling[j] = spelling = next(fitting, _SPELLINGS[0])
+            self._spelling[j] = next(fitting, _SPELLINGS[0])
             present = set(column.dropna().unique())
-            self._gap_words[j] = {
-                word for word in GAP_WORDS & present if not known([spelling.format(word)])
-            }
-            if column.hasnans or self._gap_words[j]:
+            if column.hasnans:
                 fills = (fill for fill in _GAP_FILLS if fill not in present and known([fill]))
                 self._gap[j] = next(fills, _GAP_FILLS[0])
+        self.converts = any(self._spelling[j] != _SPELLINGS[0] for j in self._cats)
 
     def numbers(self, data: Any) -> Floats:
         if not self.categorical:
@@ -113,7 +110,7 @@ class CatBoost(Estimator):
         for j, (_, column) in enumerate(frame.items()):
             if j in self.categorical:
                 positions, distinct = pd.factorize(column)
-                words = [self._word(j, value) for value in distinct.tolist()]
+                words = [self._spelling[j].format(_plain(value)) for value in distinct.tolist()]
                 matrix[:, j] = self._coded(j, [*words, self._gap[j]])[positions]
             else:
                 matrix[:, j] = to_single_precision(as_floats(column))
@@ -174,11 +171,6 @@ class CatBoost(Estimator):
         if self._link is None or self._texts or self._obj.get_embedding_feature_indices():
             return None
         return reader.read(self._saved, self._link)
-
-    def _word(self, j: int, value: Any) -> str:
-        return (
-            self._gap[j] if value in self._gap_words[j] else self._spelling[j].format(_plain(value))
-        )
 
     def _coded(self, j: int, words: list[str]) -> Floats:
         codes, known, kept = self._codes[j], self._words[j], self._one_hot.get(j, [])

@@ -1,11 +1,14 @@
 """Wraps LightGBM's scikit-learn estimators and its raw booster."""
 
 import re
+import sys
+from collections.abc import Callable
 from typing import Any
 
 import lightgbm
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_numeric_dtype
 from scipy import sparse
 
 from woe_lib.arrays import Bools, Floats
@@ -18,6 +21,7 @@ from woe_lib.models.model import Trees
 from woe_lib.models.trees.ensemble import Ensemble
 
 _ZERO = float(np.float32(1e-35))  # LightGBM reads anything no larger as zero.
+_SOME = 10.0
 
 
 class LightGBM(Estimator):
@@ -43,9 +47,17 @@ class LightGBM(Estimator):
         }
         # LightGBM keeps the levels of every `category` column in order, but not which column.
         self._unplaced = [Levels(levels) for levels in self._booster.pandas_categorical or ()]
+        self._seen = [_seen(values) for values in ranges]
+        self._places = [
+            [j for j, seen in enumerate(self._seen) if _could_be_codes(seen, levels)]
+            for levels in self._unplaced
+        ]
+        self.undecided = frozenset(j for places in self._places for j in places)
+        # This is nearly always right, and only says how to read the data that `prepare` gets.
         if len(self._unplaced) == len(self.categorical):
-            self.levels = dict(zip(sorted(self.categorical), self._unplaced, strict=True))
-        self.numeric = not self.unprepared
+            guess = zip(sorted(self.categorical), self._unplaced, self._places, strict=True)
+            self.levels = {j: levels for j, levels, places in guess if j in places}
+        self.takes_offset = self._saved.link == "exp"
 
         objective = self._saved.objective[0]
         self.one_vs_all = objective == "multiclassova"
@@ -58,22 +70,52 @@ class LightGBM(Estimator):
 
     @property
     def unprepared(self) -> bool:
-        return len(self.levels) < len(self._unplaced)
+        return bool(self.undecided)
 
     def prepare(self, data: Any) -> None:
-        """Assigns each recorded list of levels, in order, to the best remaining column."""
-        frame, start = pd.DataFrame(data), 0
-        for done, levels in enumerate(self._unplaced, 1):
-            candidates = range(start, frame.shape[1] - len(self._unplaced) + done)
-            fits = {j: _fit(levels, frame.iloc[:, j]) for j in candidates}
-            best = max(candidates, key=lambda j: (fits[j], j in self.categorical))
-            if not fits[best]:
+        """Gives the recorded lists of levels, in order, to the columns that fit them best."""
+        frame = pd.DataFrame(data)
+        columns = {j: frame.iloc[:, j].dropna().drop_duplicates() for j in self.undecided}
+        fits = [
+            {j: self._fit(levels, j, columns[j]) for j in places}
+            for levels, places in zip(self._unplaced, self._places, strict=True)
+        ]
+        first, last = _placed(fits, min), _placed(fits, max)
+        for levels, own, one, other in zip(self._unplaced, fits, first, last, strict=True):
+            fault = f"model was fitted on a column with the categories {listed(levels.values)}"
+            if own[one] < _SOME:
                 raise InputError(
-                    f"model was fitted on a column with the categories {listed(levels.values)}, "
-                    "and no column of the training data has them. Give the data it was fitted on."
+                    f"{fault}, and no column of the training data has them. Give the data it was "
+                    "fitted on."
                 )
-            self.levels[best], start = levels, best + 1
-        self.numeric = True
+            if one != other and levels.values != [*range(len(levels.values))]:
+                raise InputError(
+                    f"{fault}. LightGBM does not record which, and it could be any of "
+                    f"{listed(map(str, frame.columns[[one, other]]))}. Give it its types in a "
+                    "function, and name that under `model.python`."
+                )
+        # LightGBM splits an ordered category as a number.
+        self.levels = {
+            j: levels | Levels((), ordered=j not in self.categorical)
+            for j, levels in zip(first, self._unplaced, strict=True)
+        }
+        self.undecided = frozenset()
+
+    def _fit(self, levels: Levels, j: int, distinct: pd.Series) -> float:
+        """Returns how well a column's values fit `levels`. Under `_SOME`, none of them does.
+
+        The share of values and levels that match comes first. Then come the range that LightGBM
+        saw, the column's type, and whether it is split as a category.
+        """
+        codes = pd.Series(levels.codes(distinct)).dropna()
+        if codes.empty:
+            return float(distinct.empty and not self._seen[j]) * _SOME
+        shared = len(codes) / (len(levels.values) + len(levels.unseen(distinct)))
+        seen, numbers = self._seen[j], is_numeric_dtype(distinct)
+        # A column of plain numbers would have left its own range, which codes do not share.
+        as_is = numbers and bool(seen) and distinct.min() <= seen[0] and seen[-1] <= distinct.max()
+        signs = 4 * (not numbers) + 2 * (not as_is) + (j in self.categorical)
+        return _SOME + shared + signs / 4
 
     def numbers(self, data: Any) -> Floats:
         matrix = super().numbers(data)
@@ -92,6 +134,8 @@ class LightGBM(Estimator):
         return reader.read(self._saved) if classifies == (self.classes is not None) else None
 
     def trees(self) -> Trees | None:
+        if self._saved.linear_leaves:
+            return None
         # shap learns the number of classes only from the wrapper.
         several = len(self.classes or ()) > 2
         obstacle = "several classes in a raw booster" if several and not self._wrapper else None
@@ -117,7 +161,29 @@ class LightGBM(Estimator):
 wrap = LightGBM
 
 
-def _fit(levels: Levels, column: pd.Series) -> float:
-    """Returns the Jaccard index of `levels` and the column's values."""
-    unseen = len(levels.unseen(column))
-    return float(column.nunique() - unseen) / (len(levels.values) + unseen or 1)
+def _seen(recorded: str) -> list[float]:
+    """Returns, in order, a column's two ends or its categories, as LightGBM met them in fitting."""
+    if recorded == "none":
+        return []
+    values = sorted(map(float, recorded.strip("[]").split(":")))
+    return values if recorded[0] == "[" else [value for value in values if value >= 0]
+
+
+def _could_be_codes(seen: list[float], levels: Levels) -> bool:
+    return all(value.is_integer() and 0 <= value < len(levels.values) for value in seen)
+
+
+def _placed(fits: list[dict[int, float]], prefer: Callable[..., Any]) -> tuple[int, ...]:
+    """Returns a column for each list, in rising order, with the best sum of `fits`.
+
+    `prefer` picks among placings that are equally good.
+    """
+    paths: list[tuple[float, tuple[int, ...]]] = [(0.0, (-1,))]
+    for own in [*fits, {sys.maxsize: 0.0}]:
+        before, paths = paths, []
+        for j, fit in own.items():
+            if fitting := [(total, path) for total, path in before if path[-1] < j]:
+                best = max(total for total, _ in fitting)
+                path = prefer(path for total, path in fitting if total > best - 1e-9)
+                paths.append((best + fit, (*path, j)))
+    return paths[0][1][1:-1]

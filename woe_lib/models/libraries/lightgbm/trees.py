@@ -51,6 +51,11 @@ class Saved(NamedTuple):
         )
 
     @property
+    def linear_leaves(self) -> bool:
+        """Whether a leaf holds a linear model, and not one value."""
+        return any(tree.get("is_linear") == "1" for tree in self.trees)
+
+    @property
     def split_columns(self) -> Ints:
         """The column of every split in every tree."""
         return _ints(" ".join(tree["split_feature"] for tree in self.trees))
@@ -67,7 +72,7 @@ def parse(text: str) -> Saved:
 
 def read(saved: Saved) -> Ensemble | None:
     """Returns the trees as an `Ensemble`, or None if they cannot be read."""
-    if saved.link is None or not saved.trees or saved.trees[0].get("is_linear") == "1":
+    if saved.link is None or not saved.trees or saved.linear_leaves:
         return None
     margins, slope = int(saved.header["num_tree_per_iteration"]), saved.slope
     trees = [_tree(tree, slope, t % margins) for t, tree in enumerate(saved.trees)]

@@ -69,8 +69,9 @@ class Scikit(Estimator):
             ("sklearn.neural_network.", "sklearn.neighbors.", "sklearn.naive_bayes")
         )
         self.finite = self.numeric
+        self.by_type = str(getattr(obj, "categorical_features", None)) == "from_dtype"
         self._method = "predict"
-        if (classes := getattr(obj, "classes_", None)) is not None:
+        if (classes := getattr(obj, "classes_", None)) is not None and len(classes):
             if np.ndim(classes[0]):
                 raise several_targets()
             self.classes = class_labels(classes)

@@ -55,6 +55,7 @@ class XGBoost(Estimator):
         self._booster.set_param({"nthread": 1, "device": "cpu"})
         self._booster.set_attr(best_iteration=None)  # shap would stop there.
 
+        self.takes_offset = reader.LINKS.get(self._objective) == "exp"
         family = self._objective.partition(":")[0]
         if hasattr(wrapper, "classes_"):
             self.classes = class_labels(obj.classes_)
@@ -67,7 +68,7 @@ class XGBoost(Estimator):
     def declare(self, missing: float | None, fitted_on_sparse: bool | None) -> None:
         """Sets which values count as missing, from `model.missing` and `model.sparse`."""
         self._missing = self._missing if missing is None else np.float32(missing)
-        self._sparse = fitted_on_sparse
+        self._sparse, self.converts = fitted_on_sparse, True
 
     def zeros_like_gaps(self, matrix: Floats) -> list[int]:
         """Returns the columns of the training `matrix` whose zeros seem to have been missing.

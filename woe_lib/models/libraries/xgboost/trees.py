@@ -30,16 +30,18 @@ def read(learner: dict[str, Any]) -> Ensemble | None:
     The ensemble's input must be rounded to single precision.
     """
     link, booster = LINKS.get(learner["objective"]["name"]), learner["gradient_booster"]
-    # Newer versions save dart as gbtree, with a weight for each tree.
-    if link is None or booster["name"] != "gbtree" or "weight_drop" in booster["model"]:
+    if link is None or booster["name"] == "gblinear":
         return None
-    saved, margins = booster["model"]["trees"], booster["model"]["tree_info"]
+    model = booster.get("gbtree", booster)["model"]
+    saved, margins = model["trees"], model["tree_info"]
+    # dart has a weight for each tree. Newer versions save it as gbtree, with those weights inside.
+    weights = booster.get("weight_drop") or model.get("weight_drop") or [1.0] * len(saved)
     if not saved or any(int(tree["tree_param"]["size_leaf_vector"]) > 1 for tree in saved):
         return None
     score = learner["learner_model_param"]["base_score"].strip("[]").split(",")
     base = np.array(score, dtype=np.float32).astype(np.float64)
     base = logit(base) if link == "logistic" else np.log(base) if link == "exp" else base
-    trees = [_tree(tree, margin) for tree, margin in zip(saved, margins, strict=True)]
+    trees = [_tree(*own) for own in zip(saved, margins, weights, strict=True)]
     return assemble(trees, np.broadcast_to(base, max(margins) + 1), link)
 
 
@@ -57,7 +59,7 @@ def split_columns(learner: dict[str, Any]) -> list[int] | None:
     ]
 
 
-def _tree(saved: dict[str, Any], margin: int) -> Tree:
+def _tree(saved: dict[str, Any], margin: int, weight: float) -> Tree:
     # A leaf keeps its value where a split keeps its threshold.
     conditions = np.array(saved["split_conditions"], dtype=np.float32)
     categories = {}
@@ -76,7 +78,7 @@ def _tree(saved: dict[str, Any], margin: int) -> Tree:
         # XGBoost goes left when strictly below.
         threshold=np.nextafter(conditions, np.float32(-np.inf)),
         missing_left=saved["default_left"],
-        value=conditions.astype(np.float64),
+        value=conditions.astype(np.float64) * weight,
         cover=np.array(saved["sum_hessian"], dtype=np.float32),
         first_margin=margin,
         unknown_left=True,

@@ -1,0 +1,291 @@
+"""A model gets the table as its owner gave it, and scores a row the same in any batch."""
+
+import joblib
+import numpy as np
+import pandas as pd
+import pytest
+import sklearn
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.compose import make_column_transformer
+from sklearn.ensemble import StackingClassifier
+from sklearn.feature_extraction import FeatureHasher
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
+
+import woe_lib
+from support import zoo
+from support.grammar import Means, Opaque, scored
+from support.project import finding
+from woe_lib.checks.check import findings_of
+from woe_lib.errors import InputError
+from woe_lib.models.adapt import adapt
+from woe_lib.models.checks import check_model
+from woe_lib.models.codes import with_encoding
+from woe_lib.models.libraries.lightgbm.estimator import LightGBM
+from woe_lib.models.loading import load
+from woe_lib.models.preparation import prepare
+from woe_lib.models.refit import refit
+
+RNG = np.random.default_rng(0)
+HOME = RNG.choice(["family", "own", "rent"], 200)
+X = pd.DataFrame({"debt": RNG.normal(size=200).round(3), "home": HOME})
+Y = (X["debt"] + 2 * (HOME == "rent") - 2 * (HOME == "own") + RNG.logistic(size=200) > 0) * 1
+SMALL = {"runs": 2, "rows": "all", "explainers": {"lime": {"method": "lime", "samples": 50}}}
+
+
+def encoded(*steps, last=None):
+    columns = make_column_transformer((make_pipeline(*steps), ["home"]), remainder="passthrough")
+    return make_pipeline(columns, last or LogisticRegression())
+
+
+def renting(cell):
+    return X.assign(home=pd.Series([cell if own == "rent" else own for own in HOME], dtype=object))
+
+
+@pytest.fixture
+def held_to(tmp_path):
+    """Saves `table`, and asserts that we score it as `model` scores `seen`. Gives the findings."""
+
+    def held_to(model, seen, table=None, form="csv", expected=None):
+        table, file = seen if table is None else table, tmp_path / f"t.{form}"
+        table.to_csv(file, index=False) if form == "csv" else table.to_parquet(file)
+        outputs, checks = scored(model, file)
+        expected = zoo.outputs_of(model, seen) if expected is None else expected
+        np.testing.assert_allclose(outputs, expected, atol=1e-6)
+        return {found.code: found for found in findings_of(checks)}
+
+    return held_to
+
+
+@pytest.mark.parametrize("word", ["NA", "None", "-nan"])
+@pytest.mark.parametrize("as_gap", [True, False])
+def test_a_gap_word_reaches_a_hidden_encoder_as_it_did_in_fitting(held_to, word, as_gap):
+    seen = renting(np.nan if as_gap else word)
+    found = held_to(encoded(Means()).fit(seen, Y), seen, renting(word))
+    assert set(found) == ({"columns_converted"} if as_gap else set())
+
+
+def test_a_word_in_parquet_stays_a_word(held_to):
+    model = encoded(Means()).fit(renting(np.nan), Y)
+    assert not held_to(model, renting("NA"), form="parquet")
+
+
+def test_catboost_gets_the_word_that_stood_for_its_gaps(held_to):
+    model = zoo.cat("binary", cat_features=["home"]).fit(renting("missing"), Y)
+    held_to(model, renting("missing"), renting("NA"))
+
+
+def words(rows):
+    return [[str(cell)] for cell in rows["home"]]
+
+
+def test_readings_that_trial_cannot_tell_apart_count_unless_the_logged_score_can(project):
+    steps = FunctionTransformer(words), FeatureHasher(64, input_type="string")
+    model = encoded(*steps, last=Ridge()).fit(renting(np.nan), Y)
+    spellings = {"home": {"NA": None}}
+    predictor = with_encoding(
+        prepare(adapt(model), renting("NA"), spellings), renting("NA"), renting("NA"), []
+    )
+    for scores, counts in ((None, True), ([*map(str, model.predict(renting(np.nan)))], False)):
+        checks = check_model(predictor, renting("NA"), renting("NA"), "predicted", scores=scores)
+        (found,) = [each for each in findings_of(checks) if each.code == "plain_call"]
+        assert (found.is_problem and found.gate) == counts
+
+
+@pytest.mark.parametrize("form", ["csv", "parquet"])
+@pytest.mark.parametrize("marker", [None, "NA", "?", ""])
+@pytest.mark.parametrize("hidden", [False, True])
+def test_an_imputers_own_marker(held_to, marker, form, hidden):
+    fill = SimpleImputer(missing_values=marker, strategy="constant", fill_value="unknown")
+    model = encoded(fill, OneHotEncoder())
+    if hidden and (marker, form) != ("", "csv"):
+        model = Opaque(model)
+    held_to(model.fit(renting(marker), Y), renting(marker), form=form)
+
+
+def test_spellings_that_the_model_tells_apart_are_refused(project):
+    table = renting(" own").assign(repaid=Y, id=range(200))
+    joblib.dump(encoded(OneHotEncoder()).fit(table[[*X]], Y), project.folder / "m.joblib")
+    project.save(table)
+    ran = project.woe("audit", project.spec(model={"path": "m.joblib"}, **SMALL), "--no-prefect")
+    assert (ran.code, "differ only in spaces" in " ".join(ran.err.split())) == (2, True)
+
+
+def test_spellings_that_were_tidied_before_fitting_are_one(held_to):
+    model = encoded(OneHotEncoder(handle_unknown="ignore")).fit(renting("own"), Y)
+    assert not held_to(model, renting("own"), renting(" own"))
+
+
+def test_an_audit_stores_the_score_of_the_plain_call(project):
+    model = encoded(FunctionTransformer(pd.isna), last=Ridge()).fit(renting(np.nan), Y)
+    joblib.dump(model, project.folder / "m.joblib")
+    project.save(
+        renting("NA").assign(repaid=Y, id=range(200), logged=model.predict(renting(np.nan)))
+    )
+    audit = project.audit(model={"path": "m.joblib"}, data={"score": "logged"}, **SMALL)
+    assert finding(audit, "production_score")["status"] == "pass"
+
+
+@pytest.mark.parametrize("ordered", [False, True])
+@pytest.mark.parametrize("wrapper", ["calibrator", "stack"])
+def test_a_booster_inside_a_wrapper_gets_its_categories(held_to, wrapper, ordered):
+    seen = X.assign(home=pd.Categorical(HOME, ["own", "family", "rent"], ordered))
+    members = [("trees", zoo.lgbm("binary")), ("linear", encoded(OneHotEncoder()))]
+    model = (
+        StackingClassifier(members, cv=2)
+        if wrapper == "stack"
+        else CalibratedClassifierCV(zoo.lgbm("binary"), cv=2)
+    )
+    held_to(model.fit(seen, Y), seen)
+    again = refit(model, X, Y, 0, False)
+    np.testing.assert_allclose(again.predict_proba(seen), model.predict_proba(seen))
+
+
+@pytest.mark.parametrize("regions", [5, 7])
+@pytest.mark.parametrize("order", [["grade", "region"], ["region", "grade"]])
+def test_lightgbms_levels_stay_with_their_column(held_to, order, regions):
+    rng = np.random.default_rng(0)
+    grade, region = rng.integers(1, 8, 200), rng.integers(1, regions + 1, 200)
+    seen = pd.DataFrame({"grade": pd.Categorical(grade, ordered=True), "region": region})[order]
+    model = zoo.lgbm("regression").fit(
+        seen, grade + 3 * (region % 3), categorical_feature=["region"]
+    )
+    held_to(model, seen)
+
+
+def test_a_hidden_booster_that_lacks_its_types_is_not_given_an_array(held_to):
+    seen = X.assign(home=pd.Categorical(X["home"].str.len()))
+    with pytest.raises(InputError, match="`category` type"):
+        held_to(Opaque(zoo.lgbm("binary")).fit(seen, Y), seen)
+
+
+class Network(RegressorMixin, BaseEstimator):
+    """Takes only arrays in single precision, and records nothing of its input, as in PyTorch."""
+
+    def fit(self, rows, y):
+        self.weights_ = np.linalg.lstsq(rows, y)[0].astype(np.float32)
+        return self
+
+    def predict(self, rows):
+        if not isinstance(rows, np.ndarray):
+            raise TypeError("forward() got an unexpected keyword argument")
+        return np.tanh(np.matmul(rows, self.weights_, dtype=np.float32, casting="no"))
+
+
+@pytest.mark.parametrize("scaled", [False, True])
+def test_a_network_gets_single_precision_and_arrays(held_to, scaled):
+    table = X.assign(home=X["home"].str.len())
+    seen = table.astype(np.float32) if scaled else table.to_numpy(np.float32)
+    model = (make_pipeline(StandardScaler(), Network()) if scaled else Network()).fit(seen, Y)
+    assert "single precision" in held_to(model, seen, table)["columns_converted"].message
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_a_model_that_was_fitted_under_global_pandas_output(held_to):
+    with sklearn.config_context(transform_output="pandas"):
+        fill = SimpleImputer(strategy="most_frequent")
+        model = make_pipeline(fill, encoded(OneHotEncoder(sparse_output=False))).fit(X, Y)
+        expected = model.predict_proba(X)
+    held_to(model, X, expected=expected)
+    held_to(refit(model, X, Y, 0, False), X, expected=expected)
+
+
+@pytest.mark.parametrize("fails", [False, True])
+def test_a_model_that_we_misread_is_called_whole(held_to, monkeypatch, fails):
+    monkeypatch.setattr(
+        LightGBM, "predict", lambda self, data: np.full((len(data), 2), 1 / (2 - 2 * fails))
+    )
+    model = zoo.lgbm("binary").fit(X[["debt"]], Y)
+    assert "called whole" in held_to(model, X[["debt"]])["plain_call"].message
+    with pytest.raises(InputError, match="tree_shap does not apply"):
+        woe_lib.explain(model, X[["debt"]], X[["debt"]], "tree_shap")
+
+
+@pytest.mark.parametrize(
+    "score",
+    [
+        lambda rows: rows["debt"] + rows["home"].astype("category").cat.codes,
+        lambda rows: rows["debt"] + pd.factorize(rows["home"])[0],
+        lambda rows: pd.get_dummies(rows).to_numpy(float) @ [1, 2, 3, 4],
+        lambda rows: rows["debt"] - rows["debt"].mean(),
+        lambda rows: rows["debt"].mask(rows["debt"] > 1.5).fillna(rows["debt"].min()),
+    ],
+)
+def test_a_model_that_works_per_batch_is_refused(score):
+    with pytest.raises(InputError, match="according to the rows that are sent with it"):
+        woe_lib.explain(score, X, X[:3], runs=1, samples=50)
+
+
+def test_dummies_of_a_rare_category_are_refused_for_that_cause():
+    table = X.assign(home=X["home"].mask(X.index == 7, "boat"))
+    with pytest.raises(InputError, match="fails unless they hold every category"):
+        prepare(adapt(lambda rows: pd.get_dummies(rows).to_numpy(float) @ np.arange(5)), table)
+
+
+CODES = X.assign(home=X["home"].map({"family": 300, "own": 200, "rent": 100}))
+
+
+@pytest.mark.parametrize("model", [encoded(Means()), Opaque(encoded(OneHotEncoder()))])
+def test_lime_treats_hidden_codes_as_categories(model):
+    model.fit(CODES, Y)
+    found, declared = (
+        woe_lib.explain(model, CODES, CODES[:4], runs=1, samples=200, **given).values
+        for given in ({}, {"categorical": ["home"]})
+    )
+    np.testing.assert_array_equal(found, declared)
+    assert np.abs(found[..., 1]).max() > 0.2
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(
+    "score",
+    [
+        lambda rows: 1.0 * (rows["home"] > 100),
+        lambda rows: 1.0 * (rows["home"] >= 300),
+        lambda rows: np.sqrt(rows["home"] - 100),
+        lambda rows: rows["home"].round(),
+        lambda rows: rows["debt"],
+    ],
+)
+def test_whole_numbers_that_are_numbers_stay_so(score):
+    assert with_encoding(prepare(adapt(score), CODES), CODES, CODES, []).model.found_codes == ()
+
+
+@pytest.mark.parametrize(("objective", "told"), [("count:poisson", True), (None, False)])
+def test_an_offset_that_may_be_left_out_is_mentioned(objective, told):
+    model = zoo.xgb("regression", objective=objective).fit(CODES, Y)
+    predictor = with_encoding(prepare(adapt(model), CODES), CODES, CODES, [])
+    for scores in (None, [*map(str, model.predict(CODES))]):
+        checks = check_model(predictor, CODES, CODES, "predicted", scores=scores)
+        assert ("offset_unknown" in [f.code for f in findings_of(checks)]) == (told and not scores)
+
+
+def test_a_missing_library_can_come_from_another_environment(tmp_path):
+    (tmp_path / "m.pkl").write_bytes(b"cno_such_library\nModel\n.")
+    with pytest.raises(InputError, match=r"needs no_such_library.*`--environment`"):
+        load(tmp_path / "m.pkl")
+
+
+@pytest.fixture(scope="module")
+def give():
+    table = X.assign(flag=Y, region=HOME[::-1])
+    columns = make_column_transformer(("passthrough", ["debt", "flag"]))
+    model = make_pipeline(columns, Ridge()).fit(table, X["debt"] + Y)
+    return woe_lib.reasoner(model, table, "exact_lime", top_k=3), table
+
+
+@pytest.mark.parametrize("change", [{"flag": "1"}, {"region": 5}])
+def test_a_reasoner_names_a_cell_of_the_wrong_kind(give, change):
+    reasoner, table = give
+    with pytest.raises(InputError, match=f'rows holds .* in "{next(iter(change))}"'):
+        reasoner(table.iloc[0].to_dict() | change)
+
+
+def test_exact_lime_gives_nothing_to_a_new_category_that_the_model_drops(give):
+    reasoner, table = give
+    values, _ = reasoner.attributions(table.assign(region="west"))
+    assert not values[:, 3].any()
+    np.testing.assert_allclose(values, reasoner.attributions(table)[0], atol=1e-12)
