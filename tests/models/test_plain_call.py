@@ -1,5 +1,7 @@
 """A model gets the table as its owner gave it, and scores a row the same in any batch."""
 
+from zlib import crc32
+
 import joblib
 import numpy as np
 import pandas as pd
@@ -9,7 +11,6 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import StackingClassifier
-from sklearn.feature_extraction import FeatureHasher
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.pipeline import make_pipeline
@@ -33,7 +34,12 @@ RNG = np.random.default_rng(0)
 HOME = RNG.choice(["family", "own", "rent"], 200)
 X = pd.DataFrame({"debt": RNG.normal(size=200).round(3), "home": HOME})
 Y = (X["debt"] + 2 * (HOME == "rent") - 2 * (HOME == "own") + RNG.logistic(size=200) > 0) * 1
-SMALL = {"runs": 2, "rows": "all", "explainers": {"lime": {"method": "lime", "samples": 50}}}
+SMALL = {
+    "hypotheses": {"stability": {"top_k": 1}},
+    "runs": 2,
+    "rows": "all",
+    "explainers": {"lime": {"method": "lime", "samples": 50}},
+}
 
 
 def encoded(*steps, last=None):
@@ -78,13 +84,12 @@ def test_catboost_gets_the_word_that_stood_for_its_gaps(held_to):
     held_to(model, renting("missing"), renting("NA"))
 
 
-def words(rows):
-    return [[str(cell)] for cell in rows["home"]]
+def hashed(rows):
+    return np.array([[crc32(str(cell).encode()) / 2**32] for cell in rows["home"]])
 
 
-def test_readings_that_trial_cannot_tell_apart_count_unless_the_logged_score_can(project):
-    steps = FunctionTransformer(words), FeatureHasher(64, input_type="string")
-    model = encoded(*steps, last=Ridge()).fit(renting(np.nan), Y)
+def test_readings_that_trial_cannot_tell_apart_count_unless_the_logged_score_can():
+    model = encoded(FunctionTransformer(hashed), last=Ridge()).fit(renting(np.nan), Y)
     spellings = {"home": {"NA": None}}
     predictor = with_encoding(
         prepare(adapt(model), renting("NA"), spellings), renting("NA"), renting("NA"), []

@@ -71,7 +71,11 @@ class Means(TransformerMixin, BaseEstimator):
 
     def _keys(self, rows):
         def key(cell):
-            return "gap" if pd.isna(cell) else repr(cell if isinstance(cell, str) else float(cell))
+            return (
+                "gap"
+                if pd.isna(cell)
+                else repr(str(cell) if isinstance(cell, str) else float(cell))
+            )
 
         return [np.array([*map(key, own.tolist())]) for _, own in pd.DataFrame(rows).items()]
 

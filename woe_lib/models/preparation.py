@@ -89,7 +89,7 @@ class _Trial:
 
     def _first_that_works(self) -> Reading:
         """Returns the first reading under which the model predicts, called in some way."""
-        ours, failures = self._model, []
+        ours, failures = self._model, list[InputError]()
         for model in (ours, *ours.other_calls(self._probe.shape[1])):
             # An array would only hide wrong names and types from the model's own checks.
             refused = any(isinstance(own, ModelError) and own.refused_values for own in failures)
@@ -156,8 +156,7 @@ class _Trial:
             return doubt.need in PLAIN, False
 
         unknown, other = (
-            attempt(model, with_cells(kept, name, [word]))
-            for word in (NO_SUCH_LEVEL, NO_SUCH_LEVEL[::-1])
+            attempt(model, with_cells(kept, name, [word])) for word in (NO_SUCH_LEVEL, "unheard of")
         )
         # An encoder that hashes its levels takes any of them, and so shows nothing.
         if unknown is not None and other is not None and rows_apart(unknown, other):

@@ -167,7 +167,7 @@ class RemotePipeline(PipelineModel, InEnvironment):
         return (frame, matrix) if np.allclose(matrix, foretold, 1e-12, 0, equal_nan=True) else None
 
     def _transformed(self, frame: pd.DataFrame) -> Any:
-        data = self.fitting_input(frame)
+        data = self._restored(frame)
         return self.worker.call("transform", self._step_handles, data) if self._steps else data
 
     def _numbers(self, frame: pd.DataFrame) -> Floats:

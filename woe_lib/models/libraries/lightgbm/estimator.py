@@ -54,9 +54,12 @@ class LightGBM(Estimator):
         ]
         self.undecided = frozenset(j for places in self._places for j in places)
         # This is nearly always right, and only says how to read the data that `prepare` gets.
-        if len(self._unplaced) == len(self.categorical):
-            guess = zip(sorted(self.categorical), self._unplaced, self._places, strict=True)
-            self.levels = {j: levels for j, levels, places in guess if j in places}
+        signs = [
+            {j: 2.0 * (j in self.categorical) + _spans(self._seen[j], levels) for j in places}
+            for levels, places in zip(self._unplaced, self._places, strict=True)
+        ]
+        guess = zip(self._unplaced, _placed(signs, min), _placed(signs, max), strict=True)
+        self.levels = {j: levels for levels, j, other in guess if j == other}
         self.takes_offset = self._saved.link == "exp"
 
         objective = self._saved.objective[0]
@@ -173,6 +176,10 @@ def _could_be_codes(seen: list[float], levels: Levels) -> bool:
     return all(value.is_integer() and 0 <= value < len(levels.values) for value in seen)
 
 
+def _spans(seen: list[float], levels: Levels) -> bool:
+    return bool(seen) and (seen[0], seen[-1]) == (0, len(levels.values) - 1)
+
+
 def _placed(fits: list[dict[int, float]], prefer: Callable[..., Any]) -> tuple[int, ...]:
     """Returns a column for each list, in rising order, with the best sum of `fits`.
 
@@ -186,4 +193,6 @@ def _placed(fits: list[dict[int, float]], prefer: Callable[..., Any]) -> tuple[i
                 best = max(total for total, _ in fitting)
                 path = prefer(path for total, path in fitting if total > best - 1e-9)
                 paths.append((best + fit, (*path, j)))
+    if not paths:
+        raise InputError("model lists categories that fit none of its columns. Save it again.")
     return paths[0][1][1:-1]
