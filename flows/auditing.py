@@ -12,7 +12,7 @@ from woe_lib.hashing import digest
 from woe_lib.models.installed import versions
 from woe_lib.remedies.gather import result_findings
 from woe_lib.spec.file import SpecFile
-from woe_lib.spec.stored import as_json
+from woe_lib.spec.stored import as_json, without_key
 from woe_lib.store.attempts import attempting
 from woe_lib.store.history import first_try
 from woe_lib.store.layout import Store
@@ -55,6 +55,17 @@ def _record(source: SpecFile) -> dict[str, object]:
         "spec": as_json(spec.stored()),
         "spec_hash": digest(spec.stored()),
         "spec_path": str(source.path),
-        "spec_text": source.text,
+        "spec_text": _without_keys(source),
         "versions": json.dumps(versions()),
     }
+
+
+def _without_keys(source: SpecFile) -> str | None:
+    """Returns the spec's text with each `url` as it is stored, or None if one cannot be found."""
+    text = source.text
+    urls = {model.url for model in source.spec.models.values() if model.url and "?" in model.url}
+    for url in sorted(urls, key=len, reverse=True):
+        if not text or url not in text:
+            return None
+        text = text.replace(url, without_key(url))
+    return text

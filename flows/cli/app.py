@@ -1,7 +1,11 @@
 """Assembles the `woe` command line."""
 
 import os
+import signal
 import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import typer
 
@@ -57,10 +61,35 @@ def main() -> None:
     """Runs `woe`, and turns bad input or a system error into a message and an exit code."""
     os.environ.update(ONE_THREAD)
     try:
-        app()
+        with _unwinding_on_sigterm():
+            app()
     except InputError as error:
         say(f"woe: {error}")
         sys.exit(REFUSED)
     except (OSError, MemoryError) as error:
         say(f"woe: {str(error) or 'Out of memory'}. Finished audits are safe, and a rerun resumes.")
         sys.exit(1)
+
+
+class _Terminated(BaseException):
+    """The process was sent SIGTERM."""
+
+
+@contextmanager
+def _unwinding_on_sigterm() -> Iterator[None]:
+    """Lets a command remove its working copies on SIGTERM, and then dies of that signal."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+
+    def unwind(*_: object) -> None:
+        raise _Terminated("It was sent SIGTERM.")
+
+    before = signal.signal(signal.SIGTERM, unwind)
+    try:
+        yield
+    except _Terminated:
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        signal.raise_signal(signal.SIGTERM)
+    finally:
+        signal.signal(signal.SIGTERM, before)

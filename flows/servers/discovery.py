@@ -10,6 +10,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from woe_lib.store.access import make_folder
 from woe_lib.store.files import replacing
 
 
@@ -19,7 +20,7 @@ def announcing(folder: Path, name: str) -> Iterator[Callable[[str], None]]:
 
     Raises filelock's Timeout if a running server has that name.
     """
-    folder.mkdir(exist_ok=True)
+    make_folder(folder)
     address = folder / f"{name}.url"
 
     def publish(url: str) -> None:

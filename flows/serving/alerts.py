@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from filelock import FileLock
 from pydantic import BaseModel
 
 from woe_lib.audit.stages.publish import AuditOutcome
@@ -17,7 +16,7 @@ from woe_lib.flows.serving.webhook import deliver
 from woe_lib.hashing import digest
 from woe_lib.report import words
 from woe_lib.spec.audit import Spec
-from woe_lib.store.files import replacing
+from woe_lib.store.access import lock, make_folder, storing
 from woe_lib.store.layout import Store
 from woe_lib.text import counted
 
@@ -113,8 +112,8 @@ def _alerts(spec: Spec, store: Store, warn: Callable[[str], None]) -> Iterator[_
         # A full disk is a crash worth hearing of, so the alert goes out even with no record.
         with suppress(OSError, ValueError):
             store.create()
-            path.parent.mkdir(exist_ok=True)
-            held.enter_context(FileLock(path.with_suffix(".lock")))
+            make_folder(path.parent)
+            held.enter_context(lock(path.with_suffix(".lock")))
             alerts = _Alerts.model_validate_json(path.read_bytes())
         yield alerts
         del alerts.waiting[:-_MOST_WAITING]
@@ -125,5 +124,5 @@ def _alerts(spec: Spec, store: Store, warn: Callable[[str], None]) -> Iterator[_
 
 
 def _save(alerts: _Alerts, path: Path) -> None:
-    with suppress(OSError), replacing(path) as draft:
+    with suppress(OSError), storing(path) as draft:
         draft.write_text(alerts.model_dump_json(), "utf-8")

@@ -18,6 +18,7 @@ from woe_lib.flows.servers.discovery import announcing, find_server
 from woe_lib.flows.servers.parent import server_process
 from woe_lib.flows.serving.server_process import HOST, reachable
 from woe_lib.flows.web.access import PASSWORD_VARIABLE
+from woe_lib.store.access import inherit, make_folder
 from woe_lib.store.layout import Store
 from woe_lib.tasks.execution.environment import NO_TELEMETRY
 
@@ -121,9 +122,7 @@ def using_api(url: str, password: str | None = None) -> Iterator[None]:
 
 
 def _home(store: Store) -> Path:
-    home = store.create().root / _HOME
-    home.mkdir(exist_ok=True)
-    return home
+    return make_folder(store.create().root / _HOME)
 
 
 def _served_api(store: Store) -> str | None:
@@ -155,6 +154,7 @@ def _server(
         url = f"http://{reachable(host)}:{server.port}/api"
         if not _answers(url, _START_SECONDS):
             raise OSError(f"Prefect's server did not start: see {log}, or use --no-prefect")
+        inherit(home)
         yield url
 
 

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 import pyarrow as pa
 
-from woe_lib.audit.data import Data
+from woe_lib.audit.data import Data, WholeTable
 from woe_lib.audit.data_sources import DataSources
 from woe_lib.audit.measure import measure_rows
 from woe_lib.audit.measurements import AuditInputs
@@ -13,7 +13,8 @@ from woe_lib.audit.stages.load import load_stored_models
 from woe_lib.errors import InputError
 from woe_lib.flows.web.applicant import Applicant, applicant_of
 from woe_lib.issuing.spooling import SpoolTable
-from woe_lib.issuing.unsampled import ReadOneRow
+from woe_lib.issuing.unsampled import ReadOneRow, TakeOneRow
+from woe_lib.models.sources import ModelSource
 from woe_lib.progress import Progress
 from woe_lib.store.attempts import leasing
 from woe_lib.store.layout import AuditFolder, Store
@@ -41,20 +42,12 @@ def explain_row(store: Store, folder: AuditFolder, row_id: str, pool: Pool) -> A
             "imported explanations."
         )
     with leasing(store) as lease:
-        # The store's own cache may still hold what the audit trained and refitted.
-        session = Session(pool, Progress()).working_in(store, lease)
-        session.claim(audit.cache_folders())
-        models, sources = (
-            load_stored_models(session, audit),
-            DataSources.of(audit.spec, audit.spec_folder),
-        )
-        # These stages copy the table and the training data, which are not worth keeping.
-        reading, model = (
-            session.working_in(store, lease, cache=lease.path / "cache"),
-            models.get("model"),
-        )
-        spool = reading.run(SpoolTable(sources, model, session.caller.cache_nonce))
-        data = reading.run(ReadOneRow(Data(audit.data_folder), spool, audit.spec, model, row_id))
+        # What is computed for one person is a working copy, which must not stay in the store.
+        session = Session(pool, Progress()).working_in(store, lease, cache=lease.path / "cache")
+        session.claim([*audit.cache_folders(), *audit.fitted_models()])
+        audit.lend_fitted_models(session.cache)
+        models = load_stored_models(session, audit)
+        data, changed = _row_of(session, audit, models.get("model"), row_id)
         spec = audit.spec.model_copy(update={"rows": "all"})
         measured = measure_rows(session, spec, AuditInputs(audit.spec_folder, data, models, {}))
         assert measured.model is not None
@@ -65,9 +58,6 @@ def explain_row(store: Store, folder: AuditFolder, row_id: str, pool: Pool) -> A
             )
         findings = (*measured.model_findings(), *measured.explainer_findings())
         notes = [finding.message for finding in findings if finding.is_problem]
-        key = "data.audit" if spec.data.audit else "data.training"
-        if sources.fingerprint(key, spool.folder) != audit.record.sources[key]:
-            notes.insert(0, _TABLE_CHANGED)
         segments = pa.Table.from_pandas(data.frame("segments"), preserve_index=False).to_pylist()
         return applicant_of(
             audit,
@@ -77,5 +67,20 @@ def explain_row(store: Store, folder: AuditFolder, row_id: str, pool: Pool) -> A
             values=values_of_row(data, row_id),
             segments=segments[0] if segments else {},
             explained_at=datetime.now(UTC),
-            notes=notes,
+            notes=[*changed, *notes],
         )
+
+
+def _row_of(
+    session: Session, audit: StoredAudit, model: ModelSource | None, row_id: str
+) -> tuple[Data, list[str]]:
+    """Returns the row as data to explain, and a note if it may not be as it was in the audit."""
+    kept = Data(audit.data_folder)
+    if audit.table_folder:
+        return session.run(TakeOneRow(kept, WholeTable(audit.table_folder), row_id)), []
+    sources = DataSources.of(audit.spec, audit.spec_folder)
+    spool = session.run(SpoolTable(sources, model, session.caller.cache_nonce))
+    data = session.run(ReadOneRow(kept, spool, audit.spec, model, row_id))
+    key = "data.audit" if audit.spec.data.audit else "data.training"
+    same = sources.fingerprint(key, spool.folder) == audit.record.sources[key]
+    return data, [] if same else [_TABLE_CHANGED]

@@ -24,6 +24,7 @@ from tenacity import (
 from woe_lib.audit.cache.stage import CachedStage, Stage
 from woe_lib.models.sources import Caller
 from woe_lib.progress import Progress
+from woe_lib.store.access import make_folder
 from woe_lib.store.attempts import claim
 from woe_lib.store.cache import checksums_match
 from woe_lib.store.files import temporary_name
@@ -122,8 +123,8 @@ class Session:
 
     @contextmanager
     def scratch(self) -> Iterator[Path]:
-        # If a kill leaves it behind, `woe prune` removes it.
-        (folder := temporary_name(self._owner[1].path / "scratch")).mkdir()
+        # If a kill leaves it behind, the next command removes it.
+        folder = make_folder(temporary_name(self._owner[1].path / "scratch"))
         try:
             yield folder
         finally:

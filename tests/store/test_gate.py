@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 from sklearn.linear_model import LogisticRegression
 
-from tests.support.logged import FAILING
-from tests.support.project import LOCAL
+from support.logged import FAILING
+from support.project import LOCAL
 from woe_lib.checks.finding import Finding
 from woe_lib.store.gate import shutting
 

@@ -5,11 +5,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from support.project import loans
 from support.web import Client
 from woe_lib.audit.data import Data
 from woe_lib.audit.row_values import value_tables
 from woe_lib.flows.web import addresses
 from woe_lib.sql import queries
+from woe_lib.store.stored_audit import StoredAudit
 from woe_lib.store.views import database
 
 
@@ -96,19 +98,27 @@ def test_an_unsampled_row_is_explained_as_the_audit_would_have(
         assert asked[key] == stored[key]
 
 
-def test_a_changed_table_is_told_and_an_unknown_row_is_not_found(audited, copied, unsampled):
+def test_a_row_is_read_from_the_store_and_an_unknown_one_is_not_found(audited, copied, unsampled):
     client, week = Client(copied.store), audited.project.folder / "week.csv"
-    original = week.read_bytes()
-    audited.table.assign(income=12.5).to_csv(week)
+    original, cached = week.read_bytes(), set(copied.store.glob("cache/*"))
+    week.unlink()
     try:
         text = client.page(addresses.row(audited.sampled, unsampled[1])).text
     finally:
         week.write_bytes(original)
     assert "Explained on demand" in text
-    assert "table has changed since the audit" in text
-    assert "income 12.5" in text
+    assert set(copied.store.glob("cache/*")) == cached
     missing = client.page(addresses.row(audited.sampled, "nobody"), 404).text
     assert 'no row "nobody" among the 60 rows of week.csv' in missing
+
+
+def test_an_audit_that_kept_no_table_reads_the_file_and_tells_a_change(project, monkeypatch):
+    project.audit(model={"train": "decision_tree"}, data={"audit": "loans.csv"}, rows=2, runs=2)
+    monkeypatch.setattr(StoredAudit, "table_folder", None)
+    project.save(loans().assign(income=12.5))
+    ran = project.woe("row", "00100")
+    assert "table has changed since the audit" in ran.out
+    assert "12.5" in ran.out
 
 
 def test_a_model_whose_code_has_changed_explains_nothing_on_demand(project):

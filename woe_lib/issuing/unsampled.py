@@ -25,8 +25,43 @@ from woe_lib.store.manifests import MANIFEST
 
 
 @dataclass(frozen=True)
+class TakeOneRow(CachedStage[Data]):
+    """Returns the data that an audit `kept`, with one row of its whole `table` as its only row."""
+
+    name = "row"
+    title = "Reading the row"
+
+    kept: Data
+    table: WholeTable
+    row_id: str
+
+    def compute(self, folder: Path) -> None:
+        table, ids = self.table, self.table.frame("ids")["row_id"]
+        if not len(found := np.flatnonzero(ids == self.row_id)):
+            raise NoSuchRowError(
+                f'there is no row "{self.row_id}" among the {len(ids):,} rows of '
+                f"{self.kept.summary().audit_data} that the audit keeps."
+            )
+        at = slice(int(found[0]), int(found[0]) + 1)
+        names = (name for name in ("rows", "cells", "scores") if table.has(name))
+        frames = {name: table.frame(name, at).reset_index(drop=True) for name in names}
+        frames["ids"], frames["segments"] = pd.DataFrame({"row_id": [self.row_id]}), pd.DataFrame()
+        if segments := [*self.kept.frame("segments").columns]:
+            cells = table.frame("cells")
+            labels = {name: segment_labels(_typed(cells[name])).iloc[at] for name in segments}
+            frames["segments"] = pd.DataFrame(labels).reset_index(drop=True)
+        _write_row(folder, self.kept, frames)
+
+    def read(self, folder: Path) -> Data:
+        return Data(folder)
+
+
+@dataclass(frozen=True)
 class ReadOneRow(CachedStage[Data]):
-    """Returns the data that an audit `kept`, with one row of the spooled table as its only row."""
+    """Returns the data that an audit `kept`, with one row of the spooled table as its only row.
+
+    It serves the audits that did not keep their whole table.
+    """
 
     name = "row"
     title = "Reading the row"
@@ -72,9 +107,8 @@ class ReadOneRow(CachedStage[Data]):
                 if name in headers
                 else cells(own).carry(own)
             )
-        ids = pd.DataFrame({"row_id": [self.row_id]})
         frames: dict[str, Any] = {
-            "ids": ids,
+            "ids": pd.DataFrame({"row_id": [self.row_id]}),
             "rows": rows,
             "cells": taken({name: as_text(own) for name, own in others.items()}),
             "segments": taken({name: segment_labels(others[name]) for name in segments}),
@@ -82,16 +116,22 @@ class ReadOneRow(CachedStage[Data]):
         if options.score:
             scores = read_scores(cells(spool.find(options.score, "data.score")), options)
             frames["scores"] = taken({"score": scores})
-        skipped = shutil.ignore_patterns(
-            MANIFEST, "draw.arrow", "audit_target.arrow", f"{WholeTable.PREFIX}*"
-        )
-        shutil.copytree(self.kept.folder, folder, ignore=skipped, dirs_exist_ok=True)
-        for name, frame in frames.items():
-            Data(folder).write(name, frame)
-        key, unusual = content_key(rows, ids), unusual_rows(rows)
-        write_summary(
-            folder, replace(self.kept.summary(), rows=1, unusual_rows=unusual, rows_key=key)
-        )
+        _write_row(folder, self.kept, frames)
 
     def read(self, folder: Path) -> Data:
         return Data(folder)
+
+
+def _typed(texts: pd.Series) -> pd.Series:
+    """Returns a column that was kept as text, as numbers if that is how they would be written."""
+    numbers = pd.to_numeric(texts, errors="coerce")
+    return numbers if as_text(numbers).dropna().tolist() == texts.dropna().tolist() else texts
+
+
+def _write_row(folder: Path, kept: Data, frames: Mapping[str, pd.DataFrame]) -> None:
+    others = (MANIFEST, "draw.arrow", "audit_target.arrow", f"{WholeTable.PREFIX}*")
+    shutil.copytree(kept.folder, folder, ignore=shutil.ignore_patterns(*others), dirs_exist_ok=True)
+    for name, frame in frames.items():
+        Data(folder).write(name, frame)
+    key, unusual = content_key(frames["rows"], frames["ids"]), unusual_rows(frames["rows"])
+    write_summary(folder, replace(kept.summary(), rows=1, unusual_rows=unusual, rows_key=key))

@@ -35,7 +35,20 @@ def as_stored(options: BaseModel) -> dict[str, Any]:
     for key, value in options:
         if key in old or value != fields[key].get_default(call_default_factory=True):
             kept[key] = _nested(value, dumped[key])
+    if kept.get("url"):
+        kept["url"] = without_key(kept["url"])
     return {key: kept[key] for key in (*(k for k in old if k in kept), *kept)}
+
+
+def without_key(url: str) -> str:
+    """Returns an address as it is stored: with no value of its query, as any may be a key."""
+    address, mark, query = url.partition("?")
+    named = (part.partition("=") for part in query.split("&") if mark)
+    return (
+        address
+        + mark
+        + "&".join(f"{name}=HIDDEN" if value else "HIDDEN" for name, _, value in named)
+    )
 
 
 def from_stored(kind: type[OptionsT], stored: dict[str, Any]) -> OptionsT:

@@ -14,8 +14,9 @@ import pyarrow.parquet as pq
 from filelock import FileLock, Timeout
 
 from woe_lib.hashing import digest, file_digest
+from woe_lib.store.access import inherit, lock, make_folder, storing
 from woe_lib.store.damage import Fault, unreadable
-from woe_lib.store.files import flush, replacing, sync_folder, temporary_name
+from woe_lib.store.files import flush, sync_folder, temporary_name
 from woe_lib.store.layout import FORMAT, AuditFolder, Store
 from woe_lib.store.log import read_log
 from woe_lib.store.manifests import write_manifest
@@ -41,6 +42,7 @@ class Attempt:
             yield draft
             last_signoff = read_log(self.store).head
             write_manifest(draft, self.folder.audit_id, format=FORMAT, signoffs=last_signoff)
+            inherit(draft)
             flush(draft)
             flush(self.folder.uses)
             draft.rename(self.folder.results)
@@ -50,9 +52,9 @@ class Attempt:
 
     def write_report(self, page: str) -> None:
         """Saves the HTML report, and its checksum beside it."""
-        with replacing(self.folder.report) as draft:
+        with storing(self.folder.report) as draft:
             draft.write_text(page, "utf-8")
-            with replacing(self.folder.report_checksum) as checksum:
+            with storing(self.folder.report_checksum) as checksum:
                 checksum.write_text(f"{file_digest(draft)}  {self.folder.report.name}\n")
 
     def _record(self, **changes: Any) -> None:
@@ -60,7 +62,7 @@ class Attempt:
         line = {key: [value] for key, value in (self.line | changes).items()}
         table = table_in_schema("audits", line, 1)
         table = table.replace_schema_metadata({_CHECKSUM: digest(table.to_pylist())})
-        with replacing(self.folder.attempt) as draft, draft.open("wb") as file:
+        with storing(self.folder.attempt) as draft, draft.open("wb") as file:
             pq.write_table(table, file, compression="zstd", write_statistics=False)
 
 
@@ -101,8 +103,8 @@ def _holding(store: Store, folder: AuditFolder) -> Iterator[None]:
     """Creates a folder and holds its lock. A kill releases the lock, which tells readers of it."""
     with ExitStack() as held:
         with pruning_lock(store):
-            folder.path.mkdir(parents=True)
-            held.enter_context(FileLock(folder.lock))
+            make_folder(folder.path)
+            held.enter_context(lock(folder.lock))
         yield
 
 
@@ -133,6 +135,7 @@ def claim(store: Store, folder: AuditFolder, outputs: Iterable[Path]) -> None:
     """Protects these cache folders from `prune`. Call it before checking whether they exist."""
     with pruning_lock(store), folder.uses.open("a") as uses:
         uses.writelines(f"{output.name}\n" for output in outputs)
+    inherit(folder.uses)
 
 
 def is_running(folder: AuditFolder) -> bool:
@@ -140,10 +143,12 @@ def is_running(folder: AuditFolder) -> bool:
     if not folder.lock.exists():
         return False
     try:
-        with FileLock(folder.lock, blocking=False):
+        with lock(folder.lock).acquire(blocking=False):
             return False
     except Timeout:
         return True
+    except FileNotFoundError:
+        return False
     except OSError:
         # A reader with no write access cannot try the lock, so it believes the record.
         return True
@@ -151,4 +156,4 @@ def is_running(folder: AuditFolder) -> bool:
 
 def pruning_lock(store: Store) -> FileLock:
     """Returns the lock that keeps pruning apart from the creation of attempts and claims."""
-    return FileLock(store.root / ".prune.lock")
+    return lock(store.root / ".prune.lock")

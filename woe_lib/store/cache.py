@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from filelock import FileLock
-
+from woe_lib.store.access import inherit, lock, make_folder
 from woe_lib.store.files import flush, sync_folder, temporary_name
 from woe_lib.store.manifests import faults, write_manifest
 
@@ -23,12 +22,13 @@ def creating(output: Path) -> Iterator[Path]:
     A damaged `output` is replaced. An intact one, which another audit has just written, is kept.
     """
     draft, damaged = temporary_name(output), temporary_name(output)
-    draft.mkdir(parents=True)
+    make_folder(draft)
     try:
         yield draft
         write_manifest(draft, output.name)
+        inherit(draft)
         flush(draft)
-        with FileLock(output.parent / ".lock"):
+        with lock(output.parent / ".lock"):
             if not checksums_match(output):
                 if output.exists():
                     output.rename(damaged)

@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -63,12 +64,24 @@ def prune(store: Store, *, dry_run: bool) -> dict[Path, int]:
     """Removes what no completed or running audit uses. Returns the bytes in each such path."""
     if not store.exists:
         return {}
+    if not dry_run:
+        store.keep_private()
     with pruning_lock(store):
         unused = _unused(store)
         sizes = {p: sum(f.stat().st_size for f in p.rglob("*") if f.is_file()) for p in unused}
         for path in () if dry_run else unused:
             _remove(path)
     return sizes
+
+
+def sweep(store: Store) -> None:
+    """Removes the working copies that commands left behind when they were killed."""
+    # A reader who cannot write to the store leaves them to the next who can.
+    with suppress(OSError), pruning_lock(store).acquire(blocking=False):
+        for path in store.working_copies():
+            owner = AuditFolder(path if path.parent.name == "leases" else path.parent)
+            if _OWN.fullmatch(path.name) and not is_running(owner):
+                _remove(path)
 
 
 def _recorded(folder: AuditFolder, column: str) -> str | None:
@@ -83,16 +96,12 @@ def _baseline_of(folder: AuditFolder) -> str | None:
     return baseline
 
 
-def _claimed(folder: AuditFolder) -> list[str]:
-    return folder.uses.read_text("utf-8", "replace").split() if folder.uses.exists() else []
-
-
 def _parts(folder: AuditFolder) -> list[str]:
     try:
         return list(read_table(folder.table("parts"), ["folder"])[0].to_pylist())
     except DamagedError:
         # It claimed every part before using it. Without that list, nothing is safe to remove.
-        if not (claimed := _claimed(folder)):
+        if not (claimed := folder.claimed()):
             raise
         return claimed
 
@@ -107,7 +116,7 @@ def _unused(store: Store) -> list[Path]:
         if folder.completed:
             used.update(_parts(folder))
         if running or folder.completed or folder.report.exists():
-            used.update(_claimed(folder))
+            used.update(folder.claimed())
         if not running:
             leftovers += folder.path.glob(".*.tmp")
     # These were killed before they could record their attempt.
@@ -117,7 +126,7 @@ def _unused(store: Store) -> list[Path]:
             leftovers.append(path)
     for lease in store.leases():
         if is_running(lease):
-            used.update(_claimed(lease))
+            used.update(lease.claimed())
         else:
             leftovers.append(lease.path)
     # The draft of an output is named .<output>.<random>.tmp

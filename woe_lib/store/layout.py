@@ -1,8 +1,10 @@
 """Defines where things are in a store. docs/store.md describes each file."""
 
 import json
+import logging
 import os
 import re
+import stat
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
@@ -10,10 +12,16 @@ from pathlib import Path
 from typing import Self
 
 from woe_lib.errors import InputError
-from woe_lib.store.files import replacing, sync_folder
+from woe_lib.store.access import close, make_folder, storing
+from woe_lib.store.files import sync_folder
 from woe_lib.store.manifests import MANIFEST
 
 FORMAT = 2
+# All that a store keeps in its folder. The rest of a folder that it shares is the user's.
+_OWN = re.compile(
+    r"audits|cache|leases|signoffs(-.+)?|seals|prefect|alerts|web|demo|paper|format.json|verified.txt"
+)
+_log = logging.getLogger(__name__)
 AUDIT_ID = r"\d{8}-\d{6}-[0-9a-f]{6}"
 
 
@@ -41,8 +49,10 @@ class Store:
     def create(self) -> Self:
         """Creates the store if it is not there yet, and returns it."""
         try:
-            self.audits.mkdir(parents=True, exist_ok=True)
-            self.cache.mkdir(exist_ok=True)
+            self.root.mkdir(0o700, parents=True, exist_ok=True)
+            self.keep_private()
+            make_folder(self.audits)
+            make_folder(self.cache)
         except (PermissionError, NotADirectoryError, FileExistsError) as error:
             raise InputError(
                 f"the store {self.root} cannot be written ({error.strerror}). Give another --store."
@@ -52,10 +62,30 @@ class Store:
             sync_folder(self.root.parent)
         return self
 
+    def keep_private(self) -> None:
+        """Closes the store to other users of the machine, and logs that. Call it before a write."""
+        if not self.root.stat().st_mode & stat.S_IRWXO:
+            return
+        entries = [*self.root.glob("[!.]*")]
+        own = [entry for entry in entries if _OWN.fullmatch(entry.name)]
+        try:
+            closed = [close(path) for path in (*own, *([self.root] if own == entries else []))]
+        except PermissionError:
+            _log.warning(
+                "The store %s is open to all users, and only its owner can close it.", self.root
+            )
+            return
+        if self.exists and any(closed):
+            _log.warning(
+                "The store %s was open to all users of this machine, and is now closed. "
+                "To share it, let its folder's group write there.",
+                self.root,
+            )
+
     def mark_format(self) -> None:
         """Records the current format, so that an earlier release refuses what it cannot read."""
         if not self.exists or self._check_format() < FORMAT:
-            with replacing(self._format_file) as draft:
+            with storing(self._format_file) as draft:
                 draft.write_text(json.dumps({"format": FORMAT}) + "\n")
 
     @property
@@ -79,6 +109,10 @@ class Store:
     def leases(self) -> list["AuditFolder"]:
         """Returns the temporary folders of work that uses the cache but is not an audit."""
         return [AuditFolder(path) for path in sorted(self.root.glob("leases/*"))]
+
+    def working_copies(self) -> list[Path]:
+        """Returns the folders that hold a command's own copies of data, in use or left behind."""
+        return [*self.root.glob("leases/*"), *self.audits.glob("*/.scratch.*.tmp")]
 
     def folder(self, audit_id: str) -> "AuditFolder":
         """Returns the attempt with an id that a user gave. Raises InputError if there is none."""
@@ -143,6 +177,10 @@ class AuditFolder:
     def uses(self) -> Path:
         """The file that lists the cache folders that it has claimed."""
         return self.path / "uses.txt"
+
+    def claimed(self) -> list[str]:
+        """Returns the names of the cache folders that it has claimed."""
+        return self.uses.read_text("utf-8", "replace").split() if self.uses.exists() else []
 
     @cached_property
     def results(self) -> Path:

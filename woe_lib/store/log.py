@@ -11,12 +11,12 @@ from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime
 from pathlib import Path
 
-from filelock import FileLock
 from pydantic import TypeAdapter
 
 from woe_lib.hashing import digest
+from woe_lib.store.access import lock, make_folder, storing
 from woe_lib.store.damage import Damage, DamagedError, Fault, unreadable
-from woe_lib.store.files import replacing, sync_folder
+from woe_lib.store.files import sync_folder
 from woe_lib.store.layout import Store
 
 DECISIONS = ("approve", "reject", "exception", "end_exception")
@@ -116,9 +116,10 @@ def read_log(store: Store) -> Log:
 @contextmanager
 def appending(store: Store) -> Iterator[Log]:
     """Locks the log and yields it. Raises DamagedError if it is damaged."""
-    store.signoffs.mkdir(exist_ok=True)
+    store.keep_private()
+    make_folder(store.signoffs)
     sync_folder(store.root)
-    with FileLock(store.signoffs / ".lock"):
+    with lock(store.signoffs / ".lock"):
         if (log := read_log(store)).damage:
             raise DamagedError(log.damage.message)
         yield log
@@ -133,7 +134,7 @@ def append(store: Store, log: Log, entry: Signoff) -> Signoff:
     sealed = replace(entry, hash=digest(log.head, facts))
     earlier = path.read_bytes().splitlines() if log.entries else []
     line = json.dumps(facts | {"hash": sealed.hash}).encode()
-    with replacing(path) as draft:
+    with storing(path) as draft:
         draft.write_bytes(b"\n".join([*earlier, line, b""]))
     _write_head(store, Log([*log.entries, sealed]))
     return sealed
@@ -158,7 +159,7 @@ def _head(store: Store) -> Path:
 
 
 def _write_head(store: Store, log: Log) -> None:
-    with replacing(_head(store)) as draft:
+    with storing(_head(store)) as draft:
         draft.write_text(json.dumps({"lines": len(log.entries), "hash": log.head}) + "\n")
 
 

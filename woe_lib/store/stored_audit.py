@@ -1,5 +1,6 @@
 """Reads one completed audit from the store, for pages, replay, drift and sign-offs."""
 
+import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from functools import cached_property
@@ -13,12 +14,16 @@ from woe_lib.checks.finding import Finding
 from woe_lib.errors import InputError
 from woe_lib.spec.audit import Spec
 from woe_lib.store import format_1
+from woe_lib.store.access import make_folder
 from woe_lib.store.cache import checksums_match
 from woe_lib.store.layout import AuditFolder, Store
 from woe_lib.store.log import Log, Signoff, read_log
 from woe_lib.store.records import AuditRecord, ExplainerRecord, VerdictRecord
 from woe_lib.store.schemas import Line, read_table
 from woe_lib.store.tiles import TILE_VALUES, TileSlice, read_cells
+
+# How the names of the cache folders begin that hold a model which an audit fitted.
+FITTED = ("train-", "refit-")
 
 
 @dataclass(frozen=True)
@@ -94,6 +99,16 @@ class StoredAudit:
         """Returns the cache folders that it uses, or those whose line of `parts` is as `wanted`."""
         parts = (part for part in self._parts if wanted.items() <= part.items())
         return [self.store.cache / part["folder"] for part in parts]
+
+    def fitted_models(self) -> list[Path]:
+        """Returns the cache folders of the models that it trained or refitted, while they last."""
+        names = (name for name in self.folder.claimed() if name.startswith(FITTED))
+        return [path for name in dict.fromkeys(names) if (path := self.store.cache / name).exists()]
+
+    def lend_fitted_models(self, cache: Path) -> None:
+        """Copies those models into another cache, so that they are not fitted again there."""
+        for path in self.fitted_models():
+            shutil.copytree(path, make_folder(cache) / path.name)
 
     def require_inputs(self) -> None:
         """Raises InputError unless the audit can be computed again from what the store kept."""

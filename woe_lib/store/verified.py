@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from woe_lib.store.access import inherit
 from woe_lib.store.damage import Fault
 
 _FILE = "verified.txt"
@@ -53,6 +54,7 @@ def remembering(root: Path) -> Iterator[Verified]:
             # A torn line matches no file, so this needs neither a lock nor a flush.
             with (root / _FILE).open("a") as file:
                 file.write("".join(f"\n{stamp}" for stamp in verified.new))
+            inherit(root / _FILE)
         except OSError:
             _unsaved[root] |= verified.new
 

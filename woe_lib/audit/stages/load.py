@@ -1,6 +1,7 @@
 """Loads a model. Its file is copied into the cache, so that workers and replays have the same."""
 
 import shutil
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -8,7 +9,9 @@ from woe_lib.audit.cache.keys import NOT_IN_KEY
 from woe_lib.audit.cache.stage import CachedStage, Runner, Stage, read_summary, write_summary
 from woe_lib.errors import InputError
 from woe_lib.models.sources import ModelSource, fetch_model, model_checksum, source_of
+from woe_lib.spec.file import read_spec
 from woe_lib.spec.model import ModelOptions
+from woe_lib.spec.stored import without_key
 from woe_lib.store.stored_audit import StoredAudit
 
 
@@ -96,7 +99,23 @@ def model_file_in(folder: Path, name: str) -> Path:
 def load_stored_models(runner: Runner, audit: StoredAudit) -> dict[str, ModelSource]:
     """Loads each model of an earlier audit from the store's copy, but for those that it trained."""
     return {
-        key: runner.run(LoadModel(key, options, audit.spec_folder, audit.model_file(key)))
+        key: runner.run(
+            LoadModel(key, _with_key(audit, key, options), audit.spec_folder, audit.model_file(key))
+        )
         for key, options in audit.spec.models.items()
         if not options.train
     }
+
+
+def _with_key(audit: StoredAudit, key: str, stored: ModelOptions) -> ModelOptions:
+    """Returns a stored model's options with the query of its `url`, read from the spec's file."""
+    if not stored.url or "HIDDEN" not in stored.url.partition("?")[2]:
+        return stored
+    with suppress(InputError):
+        now = read_spec(Path(audit.record.spec_path)).spec.models.get(key)
+        if now and now.url and without_key(now.url) == stored.url:
+            return stored.model_copy(update={"url": now.url})
+    raise InputError(
+        f"{key}.url has a query, which the store does not keep, as it may hold a key. Put the "
+        f"spec back at {audit.record.spec_path}, with that address."
+    )
