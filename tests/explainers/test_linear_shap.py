@@ -3,11 +3,14 @@
 import numpy as np
 import pytest
 import shap
+from sklearn import linear_model as lm
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import LogisticRegression
 
 import woe_lib
 from support import zoo
 from woe_lib.explainers.registry import exact_methods
+from woe_lib.models.adapt import adapt
 
 
 def library(estimator, background, rows):
@@ -54,7 +57,7 @@ def test_each_run_uses_its_own_resampled_background():
         ("linear_pipeline", ["linear_shap", "exact_lime"]),
         ("forest_pipeline", ["tree_shap", "exact_lime"]),
         ("pca_pipeline", []),
-        ("function", []),
+        ("function", ["additive_shap"]),
     ],
 )
 def test_the_exact_methods_listed_are_those_that_accept_the_model(name, methods):
@@ -64,3 +67,49 @@ def test_the_exact_methods_listed_are_those_that_accept_the_model(name, methods)
     for method in ways_out.keys() - methods:
         with pytest.raises(woe_lib.InputError, match=ways_out[method]):
             woe_lib.explain(member.obj, member.training, member.training[:1], method, 1)
+
+
+X = np.random.default_rng(0).normal(size=(120, 3)) * [1, 3, 0.2] + [0, 9, 0]
+SCORE = X @ [0.5, 0.1, -2] - 1
+NOISY = SCORE + np.random.default_rng(1).logistic(0, 0.5, 120)
+
+
+class Capped(lm.Ridge):
+    def predict(self, rows):
+        return super().predict(rows).clip(0, None)
+
+
+@pytest.mark.filterwarnings(
+    "error::RuntimeWarning", "ignore::sklearn.exceptions.ConvergenceWarning"
+)
+@pytest.mark.parametrize(
+    ("estimator", "target", "scale"),
+    [
+        (lm.RidgeCV(), NOISY, "value"),
+        (lm.LassoCV(cv=2), NOISY, "value"),
+        (lm.HuberRegressor(), NOISY, "value"),
+        (lm.TweedieRegressor(power=0), NOISY, "value"),
+        (lm.PoissonRegressor(alpha=0), np.exp(NOISY), "log_value"),
+        (lm.SGDClassifier(random_state=0), NOISY > 0, "margin"),
+        (lm.SGDClassifier("log_loss", alpha=0.1, random_state=0), NOISY > 0, "log_odds"),
+        (lm.RidgeClassifier(), np.digitize(NOISY, [-0.5, 0.5]), "margin"),
+        (LinearDiscriminantAnalysis(), np.digitize(NOISY, [-0.5, 0.5]), "log_odds"),
+    ],
+)
+def test_whatever_predicts_as_a_weighted_sum_is_linear(estimator, target, scale):
+    model, options = estimator.fit(X, target), {"output": 1} if target.dtype != float else {}
+    runs = woe_lib.explain(model, X, X[:4], "linear_shap", 1, **options)
+    weights = model.coef_[1] if len(np.atleast_2d(model.coef_)) > 1 else np.ravel(model.coef_)
+    np.testing.assert_allclose(runs.values[:, 0], weights * (X[:4] - X.mean(axis=0)), atol=1e-12)
+    assert runs.scale == scale
+    sampled = woe_lib.explain(model, X, X[:1], "kernel_shap", 1, background=5, **options)
+    assert sampled.engine == "linear_coalitions"
+    assert np.isfinite(woe_lib.explain(model, X, X[:1], "exact_lime", 1, **options).values).all()
+
+
+@pytest.mark.parametrize(
+    ("estimator", "target"),
+    [(Capped(), NOISY), (lm.SGDClassifier("modified_huber", random_state=0), NOISY > 0)],
+)
+def test_weights_that_do_not_give_the_predictions_are_not_used(estimator, target):
+    assert adapt(estimator.fit(X, target), arrays=True).linear() is None

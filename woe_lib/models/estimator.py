@@ -84,6 +84,10 @@ class Estimator(ABC):
         """Returns its weights, or None unless it is known to be linear."""
         return None
 
+    def linear_guesses(self) -> list[Linear]:
+        """Returns the linear forms that it may have, for the caller to check by predicting."""
+        return [*filter(None, [self.linear()])]
+
     def trees(self) -> Trees | None:
         """Returns its trees in its library's own form, or None if they are not available."""
         return None

@@ -140,11 +140,12 @@ class RemotePipeline(PipelineModel, InEnvironment):
                 return False
             return bool(np.abs(found - expected).max() <= allowed)
 
-        ensemble, linear = _attempt(self.final.ensemble), _attempt(self.final.linear)
+        ensemble = _attempt(self.final.ensemble)
         if ensemble and agrees(predict := partial(ensemble_outputs, ensemble)):
             return Columnwise(self._numbers, owner, predict, ensemble, None)
-        if linear and agrees(predict := partial(linear_outputs, linear)):
-            return Columnwise(self._numbers, owner, predict, None, linear)
+        for linear in _attempt(self.final.linear_guesses) or ():
+            if agrees(predict := partial(linear_outputs, linear)):
+                return Columnwise(self._numbers, owner, predict, None, linear)
         if agrees(self._on_numbers):
             return Columnwise(self._numbers, owner, self._on_numbers, None, None)
         return None

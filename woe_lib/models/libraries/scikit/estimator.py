@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn import linear_model
 from sklearn.base import ClusterMixin
 from sklearn.ensemble import (
     HistGradientBoostingClassifier,
@@ -25,17 +24,10 @@ from woe_lib.models.estimator import (
 )
 from woe_lib.models.levels import Levels
 from woe_lib.models.libraries.scikit import trees as scikit
+from woe_lib.models.libraries.scikit.linear import behaves_as, guesses
 from woe_lib.models.model import Linear, Trees
 from woe_lib.models.subclasses import known_base
 from woe_lib.models.trees.ensemble import Ensemble
-
-_LOGISTIC = (linear_model.LogisticRegression, linear_model.LogisticRegressionCV)
-_LEAST_SQUARES = (
-    linear_model.LinearRegression,
-    linear_model.Ridge,
-    linear_model.Lasso,
-    linear_model.ElasticNet,
-)
 
 
 def wrap(obj: Any) -> Estimator:
@@ -106,14 +98,10 @@ class Scikit(Estimator):
         return self.predict(self._named(matrix))
 
     def linear(self) -> Linear | None:
-        obj = self._obj
-        if type(obj) not in (*_LOGISTIC, *_LEAST_SQUARES) or obj.coef_.dtype != np.float64:
-            return None
-        weights = np.atleast_2d(self.numbers(obj.coef_))
-        base = np.broadcast_to(obj.intercept_, len(weights))
-        if type(obj) in _LEAST_SQUARES:
-            return Linear(weights, base, "identity")
-        return Linear(weights, base, "logistic" if len(weights) == 1 else "softmax")
+        return next((each for each in self.linear_guesses() if behaves_as(each, self)), None)
+
+    def linear_guesses(self) -> list[Linear]:
+        return guesses(self._obj, self)
 
     def importances(self) -> Floats | None:
         found = getattr(self._obj, "feature_importances_", None)
