@@ -22,11 +22,12 @@ OPTIONS = {name: {} for name, kind in METHODS.items() if kind in EXPLAINERS} | {
 }
 
 
-# The methods that read a model's structure, with the words in which each refuses another.
+# The methods that need a model of some structure, with the words in which each refuses another.
 READS_THE_MODEL = {
     "tree_shap": "kernel_shap",
     "linear_shap": "does not apply",
     "exact_lime": "does not apply",
+    "additive_shap": "does not apply",
 }
 EXACT_METHODS = {
     "forest": {"tree_shap", "exact_lime"},
@@ -36,11 +37,11 @@ EXACT_METHODS = {
     "boosting_pipeline": {"tree_shap", "exact_lime"},
     "histogram_boosting": {"tree_shap", "exact_lime"},
     "histogram_boosting_categories": {"tree_shap", "exact_lime"},
-    "linear_pipeline": {"linear_shap", "exact_lime"},
+    "linear_pipeline": {"linear_shap", "additive_shap", "exact_lime"},
     "svm_margins": set(),
     "pca_pipeline": set(),
     "wrapped_pipeline": set(),
-    "function": set(),
+    "function": {"additive_shap"},
     "xgboost": {"tree_shap", "exact_lime"},
     "xgboost_booster": {"tree_shap", "exact_lime"},
     "xgboost_sparse_pipeline": {"tree_shap", "exact_lime"},

@@ -19,7 +19,7 @@ DOCS = Path(__file__).parents[2] / "docs"
     [
         ("endpoints.md", ["served-loans", "served-loans"]),
         ("environments.md", ["declines"]),
-        ("sources.md", ["declines", "scored"]),
+        ("sources.md", ["declines", "scored", "lake"]),
     ],
 )
 def test_every_spec_is_valid(page, names):

@@ -26,7 +26,8 @@ class LinearShap(BackgroundExplainer[LinearShapOptions]):
             raise InputError(
                 f"linear_shap does not apply: this {problem.predictor.model.description} is not "
                 "known to be a weighted sum of columns that each come from one feature. Use "
-                "`method: tree_shap` for trees, or `method: kernel_shap`."
+                "`method: tree_shap` for trees, `method: additive_shap` for a scorecard, or "
+                "`method: kernel_shap`."
             )
         self._margins, self._linear = margins, margins.form
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from woe_lib.arrays import Floats
+from woe_lib.explainers.additive_shap import AdditiveShap
 from woe_lib.explainers.base import Explainer
 from woe_lib.explainers.coalitional import CoalitionalExplainer
 from woe_lib.explainers.lime_tabular import Lime
@@ -24,6 +25,8 @@ def model_rows(explainer: Explainer[Any], rows: Floats, runs: Sequence[Run]) -> 
     A user's own function asks for what it likes, and counts here only for its predictions.
     """
     predictions = (len(rows) + 1) * (len(runs) + 1)
+    if isinstance(explainer, AdditiveShap):
+        return predictions + explainer.model_rows(rows, list(runs))
     if isinstance(explainer, Lime):
         one_call = explainer.samples
         shared = one_call * len(runs)

@@ -13,8 +13,8 @@ from woe_lib.spec.method import MethodOptions
 
 _EXACT_FORMS = {
     "lime": ("exact_lime",),
-    "kernel_shap": ("tree_shap", "linear_shap"),
-    "permutation_shap": ("tree_shap", "linear_shap"),
+    "kernel_shap": ("tree_shap", "linear_shap", "additive_shap"),
+    "permutation_shap": ("tree_shap", "linear_shap", "additive_shap"),
 }
 
 

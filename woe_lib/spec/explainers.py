@@ -116,6 +116,29 @@ class LinearShapOptions(BackgroundOptions):
     """The number of training rows whose mean is the baseline. Default: all, up to the limit."""
 
 
+class AdditiveShapOptions(BackgroundOptions):
+    """Computes exact SHAP values for a sum of terms in one or two features, such as a scorecard."""
+
+    method: Literal["additive_shap"] = "additive_shap"
+    background: Whole = Field(50, ge=1, le=limits.BACKGROUND_ROWS)
+    """The number of training rows that stand in for absent features."""
+    relative_to: Literal["average", "best"] = "average"
+    """`best` takes from each term its most favourable value: the points below the maximum."""
+    best: Literal["lowest", "highest"] | None = None
+    """Which end is favourable. Default: the lowest score for a class, the highest of points."""
+
+    @model_validator(mode="after")
+    def _one_baseline(self) -> Self:
+        if self.relative_to == "best" and self.resample_background:
+            raise ValueError(
+                "has `resample_background`, but `relative_to: best` draws no background. Remove "
+                "one."
+            )
+        if self.best and self.relative_to != "best":
+            raise ValueError("has `best`, which needs `relative_to: best`. Add that, or remove it.")
+        return self
+
+
 class CustomOptions(MethodOptions):
     """Runs your own explanation function."""
 
@@ -147,6 +170,7 @@ _ALL: list[type[MethodOptions]] = [
     PermutationShapOptions,
     TreeShapOptions,
     LinearShapOptions,
+    AdditiveShapOptions,
     CustomOptions,
     ImportedOptions,
 ]

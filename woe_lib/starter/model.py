@@ -26,7 +26,7 @@ class StarterModel:
     model: Model | None = None
 
     def exact_method(self, training: pd.DataFrame, spellings: Spellings) -> str | None:
-        """Returns the SHAP method that reads the model's trees or weights, if there is one."""
+        """Returns the exact SHAP method for the model, if there is one."""
         if self.model is None:
             return "tree_shap" if self.options.train else None
         methods = exact_methods(prepare(self.model, training, spellings), training)

@@ -99,7 +99,7 @@ class CheckModel(CachedStage[CheckedModel]):
     name = "check"
     title = "Checking the model"
     label = "check model"
-    version = 2
+    version = 3
     libraries = ("scikit-learn",)
 
     model: ModelSource
@@ -173,7 +173,9 @@ class CheckModel(CachedStage[CheckedModel]):
             score=score,
             unused_features=model.unused_features(problem.training_frame),
             canary=predictor(fixed_rows(problem.training)).tolist() if unseen else None,
-            exact_methods=exact_methods(model, problem.training_frame),
+            exact_methods=exact_methods(
+                model, problem.training_frame, may_call=not source.rows_are_costly
+            ),
             can_vary=_can_vary(predictor, source, self.data),
         )
 
