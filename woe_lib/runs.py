@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from numbers import Integral
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -41,7 +41,7 @@ class Runs(RunArray):
     rows: the rows that were explained, or None where they are not known.
     nudge: given some of `rows` and a run's number, returns them as that run saw them.
     options: the method's options, or None where they are not known.
-    identical_refits: true where the refits all predict alike, so that they test nothing.
+    idle_refits: why the refits test nothing, if so: they all predict alike, or unlike the model.
 
     `runs[rows]` takes rows by position: a number, a slice, a list of numbers or a mask.
     """
@@ -56,7 +56,7 @@ class Runs(RunArray):
     rows: pd.DataFrame | None = field(default=None, repr=False)
     nudge: Callable[[pd.DataFrame, int], pd.DataFrame] | None = field(default=None, repr=False)
     options: object = field(default=None, repr=False)
-    identical_refits: bool = field(default=False, repr=False)
+    idle_refits: Literal["same_refits", "other_refits"] | None = field(default=None, repr=False)
 
     def __getitem__(self, rows: Any) -> Self:
         return self.take(self._positions(rows))

@@ -35,14 +35,13 @@ def test_facts_come_back_from_the_cache_and_give_their_finding(check, status, wo
 
 
 @pytest.mark.parametrize(
-    ("shift", "noise", "status", "words"),
+    ("noise", "status", "words"),
     [
-        (0, 0.1, "pass", "5 refits"),
-        (0, 0, "warn", "came out the same"),
-        (1, 0.1, "warn", "a sample"),
+        (0.1, "pass", "5 refits"),
+        (0, "warn", "came out the same"),
     ],
 )
-def test_refits_must_differ_from_each_other_and_be_like_the_model(shift, noise, status, words):
+def test_refits_must_differ_from_each_other(noise, status, words):
     fits = 1 + noise * np.random.default_rng(0).normal(size=(6, 200, 1))
-    (found,) = Refits.of("seed", fits[0], fits[1:] + shift, "value").findings()
+    (found,) = Refits.of("seed", fits[0], fits[1:], "value").findings()
     assert (found.status, words in found.message) == (status, True)

@@ -51,7 +51,7 @@ def test_the_unvaried_reference_sensitivity_and_changed_decisions():
 
 
 def test_weigh_does_not_support_a_comparison_that_shows_nothing():
-    same = runs_of(STEADY, varies=("model",), unvaried=runs_of(STEADY), identical_refits=True)
+    same = runs_of(STEADY, varies=("model",), unvaried=runs_of(STEADY), idle_refits="same_refits")
     for reference, why in (("unvaried", "came out the same"), (same, "with themselves")):
         with pytest.warns(RuntimeWarning, match=why):
             assert weigh(same, reference, top_k=2).verdict[0] == "not_applicable"

@@ -142,8 +142,15 @@ class Grammar:
             model = self.wrapped().fit(frame, y)
             if self.pick("bare", "bare", "bare", "frozen") == "frozen":
                 model = CalibratedClassifierCV(FrozenEstimator(model), cv=2).fit(frame, y)
-            expected = model.predict_proba(frame)
-        causes = []
+            expected, causes = model.predict_proba(frame), []
+            # With pandas output, an imputer leaves None as it is only in a batch of nothing else.
+            for gaps in (frame[name].isna() for name in self.categories):
+                if (
+                    typed == "None"
+                    and gaps.any()
+                    and not _repeats(model, frame[gaps], expected[gaps])
+                ):
+                    causes.append("according to the rows that are sent with it")
         if "two spellings" in self.choices or "blank" in self.choices:
             causes.append("differ only in spaces")
         if "digits" in self.choices and (self.hidden or "hidden" in self.choices):
@@ -238,6 +245,13 @@ class Grammar:
         if name == "xgboost":
             return zoo.xgb("binary", n_estimators=4, enable_categorical=True)
         return zoo.lgbm("binary", n_estimators=4)
+
+
+def _repeats(model, rows, expected):
+    try:
+        return np.allclose(model.predict_proba(rows), expected)
+    except ValueError:
+        return False
 
 
 def scored(obj, file):

@@ -49,8 +49,8 @@ class Data:
     """A cache folder of validated data.
 
     Frames: training, rows, ids, cells (the other columns that the spec names, as text), segments
-    and draw. Where they are known, also target, audit_target and scores, and when the audit trains,
-    holdout and holdout_target.
+    and draw. Where they are known, also target, weights, audit_target and scores, and when the
+    audit trains, holdout and holdout_target.
     """
 
     folder: Path
@@ -144,6 +144,10 @@ class TrainingData:
     @property
     def target(self) -> pd.Series | None:
         return self.data.column("target")
+
+    @property
+    def weights(self) -> pd.Series | None:
+        return self.data.column("weights")
 
     @property
     def categorical(self) -> list[str]:

@@ -12,16 +12,18 @@ from woe_lib.audit.cache.tiling import Tile, cover
 from woe_lib.audit.data import TrainingData
 from woe_lib.audit.hypotheses import Hypotheses
 from woe_lib.audit.measurements import AuditInputs
+from woe_lib.audit.stages.check_model import CheckedModel
 from woe_lib.audit.stages.explain import ExplainTile, forecast_of_work
 from woe_lib.audit.stages.extract import FindUndecided, row_ranges
 from woe_lib.audit.stages.plan import PlannedExplainer
-from woe_lib.audit.stages.train import CompareRefits, RefitModel
+from woe_lib.audit.stages.train import CheckRecipe, CompareRefits, RefitModel
 from woe_lib.audit.weighing import Weighing, weighings_of
 from woe_lib.checks.check import Check
 from woe_lib.errors import located
 from woe_lib.explainers.run import plan_series
 from woe_lib.models.sources import ModelSource
 from woe_lib.spec.audit import Spec
+from woe_lib.spec.method import Vary
 from woe_lib.stats.looks import RUN_LOOKS
 
 
@@ -94,6 +96,11 @@ class RunMaker:
                 refits = [*series.models.values()]
                 with located(f"explainers.{name}."):
                     checks[name] = self.runner.run(CompareRefits(model, refits, vary))
+                    # A model that was trained here is refitted by the very recipe that made it.
+                    if vary.function or not (vary.files or model.source.options.train):
+                        source, function = self._to_refit(model, vary)
+                        held = CheckRecipe(model, source, TrainingData(series.data), function)
+                        checks[name] = [*self.runner.run(held), *checks[name]]
         return checks
 
     def _explain(
@@ -150,9 +157,17 @@ class RunMaker:
         known = self.refits.setdefault(planned.name, {})
         new = [name for name in seeds if name not in known]
         assert planned.model is not None
-        recipe = (planned.model.source, TrainingData(series.data), vary.model == "bootstrap")
-        stages = [RefitModel(*recipe, seeds[name]) for name in new]
+        source, function = self._to_refit(planned.model, vary)
+        recipe = (source, TrainingData(series.data), vary.model == "bootstrap")
+        stages = [RefitModel(*recipe, seeds[name], function) for name in new]
         with located(key):
             refits = self.runner.map(stages, after=[planned.model, series.data])
         known.update(zip(new, refits, strict=True))
         return replace(series, models={name: known[name] for name in seeds})
+
+    def _to_refit(self, model: CheckedModel, vary: Vary) -> tuple[ModelSource, str | None]:
+        """Returns the source to refit, and any function, whose refits no other audit shares."""
+        if vary.function is None:
+            return model.source, None
+        source = model.source.calling_code(self.inputs.folder, self.runner.caller.cache_nonce)
+        return source, str(vary.function)

@@ -9,7 +9,7 @@ from woe_lib.audit.cache.tiling import Tile, read_block
 from woe_lib.audit.hypotheses import Hypotheses
 from woe_lib.audit.stages.plan import PlannedExplainer
 from woe_lib.checks.check import Check
-from woe_lib.checks.refits import Refits
+from woe_lib.checks.refits import untested_by
 from woe_lib.explainers.run import Role, join_series
 from woe_lib.hypotheses.hypothesis import Hypothesis
 from woe_lib.hypotheses.references import mean_reference
@@ -55,14 +55,13 @@ def weighings_of(
     for each in planned:
         name, vary, own = each.name, each.options.vary, hypotheses.of(each.name)
         sequential = spec.runs == "auto" and bool(each.setup) and not (vary and vary.files)
-        same = any(isinstance(check, Refits) and check.all_same for check in checks.get(name, ()))
         varies = vary.kinds if vary else ()
         reasons = {
             key: why_untested(
                 stated,
                 varies,
                 is_own_reference=_is_own_reference(spec, name, stated),
-                identical_refits=same,
+                refits=untested_by(checks.get(name, ())),
             )
             for key, stated in own.items()
         }

@@ -147,6 +147,12 @@ def _skipped(result: HypothesisResult, how_to_vary: str) -> tuple[str, str]:
                 "reasons.",
                 how_to_vary,
             )
+        case "other_refits":
+            return (
+                "Fitting the model again does not give this model, so the refits' reasons say "
+                "nothing of its own.",
+                "Follow the next step of `refit_recipe`.",
+            )
         case "same_refits":
             return (
                 "The refits all came out the same, so they say nothing of how the reasons would "

@@ -76,6 +76,8 @@ class Dataset:
     checks: list[Check]
     target: pd.Series | None = None
     """The target of `training`, if known. Values may be missing unless the audit trains a model."""
+    weights: pd.Series | None = None
+    """The sample weights of `training`, if the spec names them."""
     holdout: pd.DataFrame | None = None
     """The held-out features. Like `holdout_target`, it is None unless the audit trains a model."""
     holdout_target: pd.Series | None = None
@@ -143,6 +145,7 @@ def load_dataset(
     source, audited = _read_tables(options, folder, copies, inputs, trains)
     advice = on_infinity(inputs, trains)
     cells = audit_cells = ColumnReader(source, options.missing, advice)
+    weights = roles.read_weights(cells, options)
     spelling = locate(source, choose_features(source, options, inputs), "the model takes")
     features = read_features(cells, spelling, inputs, options.categorical)
     whole = with_other_columns(cells, features, spelling)
@@ -180,6 +183,7 @@ def load_dataset(
     dataset = Dataset(
         training=_take(features, fitted),
         target=target,
+        weights=_take(weights, fitted),
         holdout=None if held is None else _take(features, held),
         holdout_target=holdout_target,
         rows=audit[names],

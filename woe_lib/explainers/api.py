@@ -9,18 +9,19 @@ import pandas as pd
 from pydantic import Field
 
 from woe_lib import limits
-from woe_lib.checks.check import warn_of
+from woe_lib.checks.check import Check, warn_of
+from woe_lib.checks.refits import untested_by
 from woe_lib.errors import InputError, located
 from woe_lib.explainers.base import Problem
 from woe_lib.explainers.nudge import nudged_frame
 from woe_lib.explainers.prepared import PreparedExplainer
-from woe_lib.explainers.refits import RefitComparison
+from woe_lib.explainers.refits import RefitComparison, check_reproduction
 from woe_lib.explainers.registry import build_explainer
 from woe_lib.explainers.run import Role, Run, join_series, plan_series
 from woe_lib.explainers.setup import parse_method, prepare_problem
 from woe_lib.models.adapt import adapt
 from woe_lib.models.model import Model
-from woe_lib.models.preparation import prepare
+from woe_lib.models.recipe import Recipe
 from woe_lib.models.selecting import prepare_on
 from woe_lib.runs import Runs
 from woe_lib.spec.method import Vary
@@ -43,6 +44,7 @@ def explain(
     output: object = "predicted",
     categorical: list[str] | list[int] | None = None,
     target: Any = None,
+    weight: Any = None,
     **options: Any,
 ) -> Runs:
     """Explains each of `rows` `runs` times, and returns the attributions.
@@ -50,7 +52,8 @@ def explain(
     `model` is a fitted estimator or a predict function. `training` and `rows` are DataFrames or
     arrays. `output` is "predicted" or one class label. `categorical` names, or gives the
     positions of, number columns that hold categories. `options` are the method's, as in a spec,
-    `vary` among them. `target` has the labels of `training`, which refitting needs.
+    `vary` among them. `target` has the labels of `training`, which refitting needs, and
+    `weight` any sample weights that the model was fitted with.
 
     The result is weighed by `weigh`. Each guard that an audit has for its explainers runs here
     too, and what it finds is a RuntimeWarning. For example, a fast engine is first compared with
@@ -69,12 +72,19 @@ def explain(
     prepared = PreparedExplainer.prepare(
         build_explainer(problem, chosen), matrix, outputs, plan["counted"].runs
     )
-    labels = _labels(target, problem)
+    labels, weights = _by_row(target, "target", problem), _by_row(weight, "weight", problem)
     comparison = RefitComparison(predictor, matrix, vary) if vary and vary.model else None
+
+    def recipe(vary: Vary) -> Recipe:
+        resampled = vary.model == "bootstrap"
+        return Recipe(problem.training_frame, labels, None, resampled, weights, vary.function)
 
     def refit(run: Run) -> Model:
         assert vary and comparison
-        fitted = _refit(model, problem, labels, vary, run)
+        if vary.files:
+            fitted = _from_file(problem, Path(str(run.model)))
+        else:
+            fitted = _refit(model, recipe(vary)._replace(seed=run.seed))
         comparison.add(str(run.model), fitted)
         return fitted
 
@@ -99,30 +109,37 @@ def explain(
         )
 
     by_role = {role: explained(role) for role in plan}
-    refits = [comparison.check()] if comparison else []
+    refits: list[Check] = [comparison.check()] if comparison else []
+    if vary and vary.model and not vary.files:
+        refits.append(check_reproduction(problem, recipe(vary), partial(_refit, model)))
     warn_of([*prepared.checks(matrix, outputs), *refits], stacklevel=2)
-    identical = any(check.all_same for check in refits)
-    return join_series(by_role, vary.kinds if vary else (), identical_refits=identical)
+    return join_series(by_role, vary.kinds if vary else (), idle_refits=untested_by(refits))
 
 
-def _labels(target: Any, problem: Problem) -> pd.Series | None:
-    if target is None:
+def _by_row(values: Any, argument: str, problem: Problem) -> pd.Series | None:
+    if values is None:
         return None
-    if np.ndim(target) != 1 or len(target) != len(problem.training):
+    if np.ndim(values) != 1 or len(values) != len(problem.training):
         raise InputError(
-            f"target has shape {np.shape(target)}. Give one label for each of the "
+            f"{argument} has shape {np.shape(values)}. Give one value for each of the "
             f"{len(problem.training):,} training rows."
         )
-    return pd.Series(target).reset_index(drop=True)
+    return pd.Series(values).reset_index(drop=True)
 
 
-def _refit(model: Any, problem: Problem, target: pd.Series | None, vary: Vary, run: Run) -> Model:
+def _from_file(problem: Problem, file: Path) -> Model:
     from woe_lib.models.loading import load
-    from woe_lib.models.refit import refit
 
-    training = problem.training_frame
     with located("vary.model: "):
-        if vary.files:
-            return prepare_on(load(Path(str(run.model))).model, training)
-        fitted = refit(model, training, target, run.seed, vary.model == "bootstrap")
-        return prepare(adapt(fitted), training)
+        return prepare_on(load(file).model, problem.training_frame)
+
+
+def _refit(model: Any, recipe: Recipe) -> Model:
+    from woe_lib.models.refit import refit, refit_by_function
+
+    with located("vary.model: "):
+        if recipe.function:
+            fitted = refit_by_function(adapt(model), recipe, None, Path())
+        else:
+            fitted = refit(model, *recipe[:4], weights=recipe.weights)
+        return prepare_on(adapt(fitted), recipe.features)

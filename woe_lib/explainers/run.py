@@ -63,7 +63,7 @@ def plan_runs(options: MethodOptions, seed: int, numbers: Iterable[int]) -> list
     for number in numbers:
         own = run_seed(seed, number)
         nudge = Nudge(vary.input, columns, own) if vary.input else None
-        model = f"{vary.model} {own}" if vary.model else None
+        model = f"{vary.how} {own}" if vary.model else None
         if vary.files:
             model = vary.files[number % len(vary.files)]
         runs.append(Run(own, own if resampled else seed, model, nudge))

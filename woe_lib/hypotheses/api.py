@@ -29,6 +29,7 @@ LARGEST = 1e300
 _UNTESTED = {
     "itself": "The runs are compared with themselves",
     "same_refits": "The refits all came out the same",
+    "other_refits": "The refits are not of this model",
 }
 _NEEDS_MORE = {
     "model": 'reference "model" needs the model and its training data. Pass the list of its most '
@@ -75,7 +76,7 @@ def weigh(
         hypothesis,
         explained.varies,
         is_own_reference=_is_own_reference(explained, reference),
-        identical_refits=explained.identical_refits,
+        refits=explained.idle_refits,
     )
     if untested == "no_vary":
         raise InputError(

@@ -166,6 +166,8 @@ def check_variants(model: Model, training: pd.DataFrame, variants: Variants) -> 
             usual, listed_levels = attempt(inner, ours), recorded(inner, ours, [name])
             for way in ways if level == GAP else filter(None, ways):
                 own = attempt(inner, plain := with_cells(ours, name, [way]))
+                if own is None and way is None:
+                    own = attempt(inner, plain.assign(**{name: None}))
                 if usual is None or own is None:
                     continue
                 # A model that has an empty level gets that for every gap, so no score can differ.

@@ -82,10 +82,8 @@ class Lineage:
         if kind in _ENCODERS:
             for origin, fitted in zip(columns, step.categories_, strict=True):
                 if origin.raw:
-                    # A gap that got past an imputer of NaN was None, whatever it has become since.
-                    passed = pd.isna(fitted).any() and any(
-                        own != own for own in origin.markers if own is not pd.NA
-                    )
+                    # A gap that got past an imputer was None, whatever it has become since.
+                    passed = origin.markers and pd.isna(fitted).any()
                     self.need_levels(origin, Levels([*fitted, None] if passed else fitted))
             return _repeated(columns, _encoded_widths(step))
         if (widths := _numeric_widths(step)) is not None:

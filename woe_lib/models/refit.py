@@ -6,24 +6,33 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import cloudpickle
 import numpy as np
 import pandas as pd
 from scipy.optimize import linear_sum_assignment
 
-from woe_lib.arrays import Ints
+from woe_lib.arrays import Floats, Ints
+from woe_lib.checks.refits import OTHER_WAYS
 from woe_lib.data.columns.spellings import Spellings
 from woe_lib.errors import InputError, listed
+from woe_lib.importing import import_object
 from woe_lib.models.calls import quoted
 from woe_lib.models.converting import Converting, unwrapped
 from woe_lib.models.environment.model import InEnvironment, RemotePipeline
-from woe_lib.models.environment.worker.recipe import NoRecipe, chosen, fit_arguments, unfitted
+from woe_lib.models.environment.worker.recipe import (
+    NoRecipe,
+    by_function,
+    chosen,
+    fit_arguments,
+    splits_its_rows,
+    unfitted,
+)
 from woe_lib.models.levels import Levels
 from woe_lib.models.model import Model
-from woe_lib.models.pipeline import PipelineModel
+from woe_lib.models.pipeline import PipelineModel, one_thread
 from woe_lib.models.preparation import prepare
+from woe_lib.models.recipe import Recipe
 from woe_lib.time_limit import time_limit
-
-_ALTERNATIVE = "Refit it yourself, and list the files: `vary: {model: [a.joblib, b.joblib]}`."
 
 
 def check_refittable(original: Any) -> None:
@@ -39,22 +48,27 @@ def refit(
     original: Any,
     training: pd.DataFrame,
     target: pd.Series | None,
-    seed: int,
+    seed: int | None,
     bootstrap: bool,
     spellings: Spellings | None = None,
+    weights: pd.Series | None = None,
 ) -> Any:
     """Returns a fitted clone of `original`, which is not changed. Unlabelled rows are left out.
 
     Its random states, in the order of `get_params`, are `seed`, `seed + 1` and so on, so that
-    the members of an ensemble still differ. A parameter search keeps the parameters that it chose.
+    the members of an ensemble still differ. With no `seed` they are the model's own. A parameter
+    search keeps the parameters that it chose.
     """
     with _refitting():
         estimator = unfitted(original, seed)
     model, training = _prepared(PipelineModel(chosen(original)), training, spellings)
-    data, labels = _fitting_data(model, training, target, seed, bootstrap)
+    recipe = Recipe(training, target, seed, bootstrap, weights)
+    data, labels, kept = _fitting_data(model, recipe, splits=splits_its_rows(estimator))
     with _refitting(), time_limit(), model.calling(), warnings.catch_warnings():
         warnings.simplefilter("ignore")  # The report says how closely the refits follow.
-        estimator.fit(data, labels, **fit_arguments(original, sorted(model.final.categorical)))
+        estimator.fit(
+            data, labels, **fit_arguments(estimator, sorted(model.final.categorical), kept)
+        )
     return estimator
 
 
@@ -62,25 +76,60 @@ def refit_in_environment(
     model: Model,
     training: pd.DataFrame,
     target: pd.Series | None,
-    seed: int,
+    seed: int | None,
     bootstrap: bool,
     out: Path,
     spellings: Spellings | None = None,
+    weights: pd.Series | None = None,
 ) -> None:
     """Refits as `refit` does, but in the model's worker, which pickles the result to `out`."""
     model = model.model if isinstance(model, Converting) else model
-    check_refittable(model)
+    assert isinstance(model, InEnvironment)
+    with _refitting():
+        splits = model.worker.call("check_refittable")
     if not isinstance(model, RemotePipeline):
         raise _refusal("it is one method of an estimator")
     prepared, training = _prepared(model, training, spellings)
-    data, labels = _fitting_data(prepared, training, target, seed, bootstrap)
-    categorical = sorted(model.final.categorical)
+    fitting = _fitting_data(
+        prepared, Recipe(training, target, seed, bootstrap, weights), splits=splits
+    )
     with _refitting():
-        model.worker.call("refit", data, labels, categorical, seed, str(out.absolute()))
+        model.worker.call(
+            "refit", *fitting, sorted(model.final.categorical), seed, str(out.absolute())
+        )
+
+
+def refit_by_function(
+    model: Model,
+    recipe: Recipe,
+    spellings: Spellings | None,
+    folder: Path,
+    out: Path | None = None,
+) -> Any:
+    """Returns what the user's function makes of the labelled rows, typed as `model` takes them.
+
+    For a model in another environment it runs there, and the result is pickled to `out` instead.
+    """
+    recipe = recipe.labelled()
+    inner, training = unwrapped(prepare(model, recipe.features, spellings), recipe.features)
+    if isinstance(inner, PipelineModel) and inner.inputs.names:
+        training = inner.fitting_input(training)
+    function, seed = recipe.function, recipe.seed or 0
+    arguments = (training.copy(), recipe.target, seed, recipe.weights)
+    with _refitting("Check that the function takes `training, target, seed`, and returns a model."):
+        if isinstance(inner, InEnvironment) and out is not None:
+            paths = (str(path.absolute()) for path in (folder, out))
+            return inner.worker.call("refit_by", function, *paths, *arguments)
+        with time_limit(), one_thread():
+            own = import_object(function, folder) if isinstance(function, str) else function
+            fitted = by_function(own, *arguments)
+        if out is not None:
+            out.write_bytes(cloudpickle.dumps(fitted))
+        return fitted
 
 
 @contextmanager
-def _refitting() -> Iterator[None]:
+def _refitting(advice: str = OTHER_WAYS) -> Iterator[None]:
     try:
         yield
     except (InputError, OSError, MemoryError):
@@ -89,12 +138,12 @@ def _refitting() -> Iterator[None]:
         if type(error).__name__ == NoRecipe.__name__:  # A worker's is another class.
             raise _refusal(str(error)) from error
         raise InputError(
-            f"vary.model: the model failed to fit again ({quoted(error)}). {_ALTERNATIVE}"
+            f"vary.model: the model failed to fit again ({quoted(error)}). {advice}"
         ) from error
 
 
 def _refusal(reason: str) -> InputError:
-    return InputError(f"vary.model cannot refit this model: {reason}. {_ALTERNATIVE}")
+    return InputError(f"vary.model cannot refit this model: {reason}. {OTHER_WAYS}")
 
 
 def _prepared(
@@ -107,24 +156,23 @@ def _prepared(
 
 
 def _fitting_data(
-    model: PipelineModel,
-    training: pd.DataFrame,
-    target: pd.Series | None,
-    seed: int,
-    bootstrap: bool,
-) -> tuple[Any, np.ndarray | None]:
-    """Returns the two arguments of `fit` for one refit of `model`."""
-    labels = None
-    if target is not None:
-        known = target.notna().to_numpy()
-        training, labels = training[known], _own_labels(model, training[known], target[known])
-    if bootstrap:
+    model: PipelineModel, recipe: Recipe, *, splits: bool
+) -> tuple[Any, np.ndarray | None, Floats | None]:
+    """Returns the rows, labels and weights for one refit of `model`, which `splits` them or not."""
+    recipe = recipe.labelled()
+    training, target = recipe.features, recipe.target
+    labels = None if target is None else _own_labels(model, training, target)
+    drawn = np.arange(len(training))
+    if recipe.bootstrap:
         kept = [training[name].to_numpy() for name in sorted(model.inputs.categorical)]
         if labels is not None and model.classes is not None:
             kept.append(labels)
-        drawn = _resample(len(training), kept, seed)
-        training, labels = training.iloc[drawn], None if labels is None else labels[drawn]
-    return model.fitting_input(training.reset_index(drop=True)), labels
+        drawn = _resample(len(training), kept, recipe.seed or 0, copies=not splits)
+    return (
+        model.fitting_input(training.iloc[drawn].reset_index(drop=True)),
+        None if labels is None else labels[drawn],
+        None if recipe.weights is None else recipe.weights.to_numpy()[drawn],
+    )
 
 
 def _own_labels(model: PipelineModel, training: pd.DataFrame, target: pd.Series) -> np.ndarray:
@@ -149,12 +197,15 @@ def _own_labels(model: PipelineModel, training: pd.DataFrame, target: pd.Series)
     return np.array(classes.values)[codes.astype(np.intp)]
 
 
-def _resample(rows: int, kept: list[np.ndarray], seed: int) -> Ints:
+def _resample(rows: int, kept: list[np.ndarray], seed: int, *, copies: bool) -> Ints:
     """Returns a bootstrap sample, plus a row for each value in the `kept` columns that it missed.
 
     A refit that lacked a class or a category could not score the rows that the model scores.
+    Where `copies` of a row could fall on both sides of a split, it is half of the rows instead,
+    which varies a fit about as much.
     """
-    drawn = np.random.default_rng(seed).integers(rows, size=rows)
+    rng = np.random.default_rng(seed)
+    drawn = rng.integers(rows, size=rows) if copies else np.sort(rng.permutation(rows)[::2])
     for column in kept:
         codes = pd.factorize(column)[0]
         values, first = np.unique(codes, return_index=True)

@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import joblib
 import numpy as np
-import pandas as pd
 
 from woe_lib.arrays import Floats
 from woe_lib.data.columns.spellings import Spellings
@@ -23,6 +22,7 @@ from woe_lib.models.file_formats import self_contained
 from woe_lib.models.installed import versions_of
 from woe_lib.models.outside_code import distributions_of, modules_here, runs_outside_code
 from woe_lib.models.predictor import Predictor
+from woe_lib.models.recipe import Recipe
 from woe_lib.models.swap import answers_key, fixed_rows
 from woe_lib.spec.model import ModelOptions
 
@@ -32,9 +32,6 @@ if TYPE_CHECKING:
 # These options say how to reach a model, and not what it predicts.
 _NOT_THE_MODEL = {"path", "mlflow", "timeout", "token_env", "batch_rows", "requests_per_second"}
 _FINGERPRINT_ROWS = 200
-
-Recipe = tuple[pd.DataFrame, pd.Series | None, int, bool]
-"""For a refit: the features, the target, the seed, and whether to resample the rows."""
 
 
 @dataclass(frozen=True)
@@ -131,11 +128,27 @@ class ModelSource(ABC):
         modules = modules_here(loaded.original)
         return distributions_of(modules), runs_outside_code(modules)
 
+    def as_refit(self, checksum: str, file: Path) -> "ModelSource":
+        """Returns the source of a refit that `save_refit` wrote to `file`."""
+        return replace(self, checksum=checksum, file=file)
+
     def save_refit(self, out: Path, recipe: Recipe, spellings: Spellings) -> None:
         """Fits the model again and saves it. It is not changed itself."""
+        from woe_lib.models.refit import refit_by_function
+
+        if recipe.function is None:
+            self._save_clone(out, recipe, spellings)
+        else:
+            assert self.code is not None
+            refit_by_function(self._for_fitting().model, recipe, spellings, self.code.folder, out)
+
+    def _for_fitting(self) -> "LoadedModel":
+        return self.open()
+
+    def _save_clone(self, out: Path, recipe: Recipe, spellings: Spellings) -> None:
         from woe_lib.models.refit import refit
 
-        joblib.dump(refit(self.open().original, *recipe, spellings), out)
+        joblib.dump(refit(self.open().original, *recipe[:4], spellings, recipe.weights), out)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -158,15 +171,21 @@ class EnvironmentSource(ModelSource):
     """A model that runs in a Python of its own. docs/environments.md says how."""
 
     environment: Environment
+    shares_worker: bool = False
+    """Whether it takes turns in one process with the model's refits, which come by the hundred."""
 
     def open(self) -> "LoadedModel":
         from woe_lib.models.environment.opening import open_in_environment
 
         home = self.code.folder if self.code else self.file and self.file.parent.parent
         assert home is not None
-        # Each such model holds a process until it is collected, and refits come by the hundred.
+        # Each such model holds a process until it is collected.
         gc.collect()
-        return open_in_environment(self.environment, self.options, self.file, home)
+        # The user's modules are imported once in a process, so only the same code may share it.
+        sharing = digest(self.code and self.code.cache_key, self.cache_nonce, self.options.version)
+        return open_in_environment(
+            self.environment, self.options, self.file, home, sharing if self.shares_worker else None
+        )
 
     @property
     def own_versions(self) -> dict[str, str]:
@@ -176,10 +195,16 @@ class EnvironmentSource(ModelSource):
         model: Any = loaded.model
         return (), runs_outside_code(model.worker.call("modules"))
 
-    def save_refit(self, out: Path, recipe: Recipe, spellings: Spellings) -> None:
+    def as_refit(self, checksum: str, file: Path) -> Self:
+        return replace(self, checksum=checksum, file=file, shares_worker=True)
+
+    def _for_fitting(self) -> "LoadedModel":
+        return replace(self, shares_worker=True).open()
+
+    def _save_clone(self, out: Path, recipe: Recipe, spellings: Spellings) -> None:
         from woe_lib.models.refit import refit_in_environment
 
-        refit_in_environment(self.open().model, *recipe, out, spellings)
+        refit_in_environment(self._for_fitting().model, *recipe[:4], out, spellings, recipe.weights)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -206,6 +231,16 @@ class EndpointSource(ModelSource):
     def hash_predictions(self, predictor: Predictor, training: Floats) -> str:
         # An endpoint's replicas differ in their last digits, which this hash leaves out.
         return answers_key(predictor(fixed_rows(training)))
+
+    def as_refit(self, checksum: str, file: Path) -> ModelSource:
+        options = ModelOptions.parse({"path": file.name, "timeout": self.options.timeout}, "model")
+        return LocalSource(
+            options=options,
+            checksum=checksum,
+            file=file,
+            code=self.code,
+            libraries=distributions_of(None),
+        )
 
 
 @dataclass(frozen=True)

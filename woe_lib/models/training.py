@@ -17,6 +17,7 @@ from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, StandardScaler
 from woe_lib import limits
 from woe_lib.errors import InputError, suggest
 from woe_lib.models.calls import quoted
+from woe_lib.models.environment.worker.recipe import weight_argument
 from woe_lib.models.levels import Levels
 from woe_lib.models.model import Model
 from woe_lib.spec.model import Kind
@@ -42,6 +43,7 @@ def train(
     target: pd.Series,
     categorical: list[str],
     seed: int,
+    weights: pd.Series | None = None,
 ) -> Any:
     """Returns a fitted estimator, with per-column preprocessing if the data or the kind needs it.
 
@@ -56,11 +58,12 @@ def train(
     prepare = _for_trees(training) if kind in _TREE_KINDS else _scaled(training, categorical)
     if prepare is not None:
         estimator = Pipeline([("prepare", prepare), ("model", estimator)])
+    weighted = {} if weights is None else {weight_argument(estimator): weights[labelled].to_numpy()}
     try:
         with warnings.catch_warnings():
             # The held-out score says how good the fit is.
             warnings.simplefilter("ignore", ConvergenceWarning)
-            return estimator.fit(training, np.array(target.tolist()))
+            return estimator.fit(training, np.array(target.tolist()), **weighted)
     except (ValueError, TypeError) as error:
         advice = "Check model.params" if params else "Check the features and data.target"
         raise InputError(

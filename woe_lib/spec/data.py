@@ -72,6 +72,8 @@ class DataOptions(Options):
     """A DuckDB expression of `prediction` that gives the logged score, such as points."""
     target: str | None = None
     """The column to predict. Needed only to train, and never a feature."""
+    weight: str | None = None
+    """The training column of sample weights, for `train` and for refits. Never a feature."""
     id: str | None = None
     """The column that becomes row_id. Default: the position among the data rows, from 0."""
     drop: Names = Field(default_factory=list)

@@ -1,18 +1,35 @@
 """Defines the options that every explanation method has."""
 
-from typing import Annotated, Literal, Self
+from collections.abc import Callable
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Discriminator, Field, Tag, model_validator
+from pydantic.json_schema import SkipJsonSchema
 
 from woe_lib import limits
 from woe_lib.errors import InputError
 from woe_lib.spec.model import ModelOptions
 from woe_lib.spec.options import Names, Options, Real, Whole
 
+
+class RefitFunction(Options):
+    """Refits the model with your own code."""
+
+    function: str | SkipJsonSchema[Callable[..., Any]]
+    """`module:name` of `function(training, target, seed)`, which returns a fitted model."""
+
+
+def _kind_of_refits(given: Any) -> str:
+    if isinstance(given, dict | RefitFunction):
+        return "<function>"
+    return "<files>" if isinstance(given, list) else "<word>"
+
+
 _Refits = Annotated[
     Annotated[Literal["seed", "bootstrap"], Tag("<word>")]
-    | Annotated[list[str], Field(min_length=2, max_length=limits.RUNS), Tag("<files>")],
-    Discriminator(lambda given: "<files>" if isinstance(given, list) else "<word>"),
+    | Annotated[list[str], Field(min_length=2, max_length=limits.RUNS), Tag("<files>")]
+    | Annotated[RefitFunction, Tag("<function>")],
+    Discriminator(_kind_of_refits),
 ]
 
 
@@ -35,6 +52,18 @@ class Vary(Options):
     def files(self) -> list[str]:
         """Returns the model files that `model` lists, if it is a list."""
         return self.model if isinstance(self.model, list) else []
+
+    @property
+    def function(self) -> str | Callable[..., Any] | None:
+        """Returns the user's function that refits the model, if there is one."""
+        return self.model.function if isinstance(self.model, RefitFunction) else None
+
+    @property
+    def how(self) -> str | None:
+        """Returns how the model varies: "seed", "bootstrap", "function" or "files"."""
+        if self.model is None or isinstance(self.model, str):
+            return self.model
+        return "files" if self.files else "function"
 
     @model_validator(mode="after")
     def _something(self) -> Self:

@@ -145,7 +145,7 @@ def _terms(side: AuditedExplainer) -> dict[str, Any]:
     """Returns what must be the same for two explainers' shares to mean the same."""
     explainer, vary = side.explainer, side.options.vary
     # Refits from files come with each release of the model, under other names.
-    varies = vary and (vary.input, sorted(vary.columns or ()), bool(vary.files) or vary.model)
+    varies = vary and (vary.input, sorted(vary.columns or ()), vary.how)
     return {
         "its method": (explainer.method, explainer.slopes),
         "what it varies": varies,

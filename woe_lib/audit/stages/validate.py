@@ -164,7 +164,9 @@ class _ReadData(CachedStage[ValidatedData]):
         else:
             options = self.conditions.model_to_train
             assert options is not None
-            model = adapt(fit(options, training, dataset.target, categorical, self.seed))
+            model = adapt(
+                fit(options, training, dataset.target, categorical, self.seed, dataset.weights)
+            )
         predictor = predictor_for(model, training, rows, categorical, dataset.spellings)
         return predictor.explained(predictor.encoding.encode(rows), self.conditions.output)
 
@@ -193,7 +195,16 @@ def _keep(
             "scores": every.scores,
         }
         frames |= {WholeTable.PREFIX + name: frame for name, frame in whole.items()}
-    names = ("training", "target", "holdout", "holdout_target", "rows", "audit_target", "scores")
+    names = (
+        "training",
+        "target",
+        "weights",
+        "holdout",
+        "holdout_target",
+        "rows",
+        "audit_target",
+        "scores",
+    )
     for name, frame in (frames | {name: getattr(dataset, name) for name in names}).items():
         if frame is not None:
             data.write(name, frame)
@@ -221,7 +232,8 @@ def _keep(
         variants=dataset.variants,
         backgrounds={where: rows.tolist() for where, rows in dataset.backgrounds.items()},
     )
-    target = None if dataset.target is None else content_key(dataset.target)
+    fitted_to = [own for own in (dataset.target, dataset.weights) if own is not None]
+    target = content_key(*fitted_to) if fitted_to else None
     write_summary(data.folder, replace(summary, target_key=target))
     write_checks(data.folder, dataset.checks)
 

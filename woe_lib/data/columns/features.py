@@ -20,6 +20,7 @@ def choose_features(table: Table, options: DataOptions, inputs: ModelInputs) -> 
     """Returns the model's inputs if it names them, or else every column with no other role."""
     barred: dict[str, Sequence[str | None]] = {
         "data.target": [options.target],
+        "data.weight": [options.weight],
         "data.score": [options.score],
         "data.drop": options.drop,
     }

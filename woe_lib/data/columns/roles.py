@@ -34,6 +34,23 @@ def read_target(cells: ColumnReader, options: DataOptions) -> pd.Series:
     return labels.rename(name)
 
 
+def read_weights(cells: ColumnReader, options: DataOptions) -> pd.Series | None:
+    """Returns each training row's sample weight, or None if the spec names no such column."""
+    if options.weight is None:
+        return None
+    table = cells.table
+    name = Matcher(table.columns).resolve(
+        options.weight, "data.weight", f"a column of {table.label}"
+    )
+    weights = cells.read(name, "number").astype(np.float64)
+    if (wrong := ~(np.isfinite(weights) & (weights >= 0))).any():
+        fault = "but data.weight needs a number of 0 or more in every row. Correct it."
+        raise table.refusal(int(wrong.argmax()), name, fault)
+    if not weights.any():
+        raise InputError(f'{table.label}: column "{name}" is 0 in every row. Check data.weight.')
+    return weights
+
+
 def read_row_ids(table: Table, options: DataOptions) -> pd.Series:
     """Returns each row's id, or else its position. Raises InputError for empty or repeated ids."""
     if options.id is None:

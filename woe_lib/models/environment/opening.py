@@ -24,7 +24,7 @@ from woe_lib.models.environment.model import (
     RemotePipeline,
     RemotePyfunc,
 )
-from woe_lib.models.environment.process import Worker, WorkerRaisedError
+from woe_lib.models.environment.process import Guest, Worker, WorkerRaisedError
 from woe_lib.models.environment.resolve import Environment
 from woe_lib.models.extras import needing_libraries
 from woe_lib.models.file_formats import format_of, reader_file
@@ -39,14 +39,26 @@ _SAVED_BY = re.compile(r"unpickle estimator \w+ from version (\S+) when using ve
 
 
 def open_in_environment(
-    environment: Environment, options: ModelOptions, file: Path | None, folder: Path
+    environment: Environment,
+    options: ModelOptions,
+    file: Path | None,
+    folder: Path,
+    sharing: str | None = None,
 ) -> LoadedModel:
-    """Opens the model in `file`, or else that of `options.python`. Its worker ends with it."""
+    """Opens the model in `file`, or else that of `options.python`. Its worker ends with it.
+
+    Models that are opened under the same `sharing` take turns in one worker, which outlives them.
+    """
     form, source, code = _source(file) if file else ("python", str(options.python), [])
     subject = file.name if file else f'model.python "{source}"'
     folders = [str(path.absolute()) for path in (*code, folder)]
     try:
-        worker = Worker(environment, options.timeout, form, source, folders)
+        opening = (form, source, folders)
+        worker = (
+            Worker(environment, options.timeout, *opening)
+            if sharing is None
+            else Guest(environment, options.timeout, sharing, *opening)
+        )
     except WorkerRaisedError as error:
         raise InputError(
             f"{subject} cannot be loaded by {environment.python} ({quoted(error)}). That "

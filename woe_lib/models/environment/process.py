@@ -9,7 +9,7 @@ import threading
 import weakref
 from contextlib import suppress
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, ClassVar
 
 from woe_lib.errors import InputError
 from woe_lib.models.environment.resolve import Environment, variables
@@ -73,6 +73,9 @@ class Worker:
                 start_new_session=True,
             )
         self.close = weakref.finalize(self, _end, self._process, self._channel, self._output)
+        return self._open()
+
+    def _open(self) -> Any:
         try:
             return self._exchange("open", self._opening, max(self._timeout, _LEAST_SECONDS_TO_LOAD))
         except BaseException:
@@ -116,6 +119,38 @@ class Worker:
             f"model's process in {self.environment.python} {what}. {fix} "
             + (f"Its last output:\n{last}" if last else "It printed nothing.")
         )
+
+
+class Guest(Worker):
+    """Runs one model in a process that it shares, which saves importing its libraries again.
+
+    The process holds one model at a time, and opens a guest's whenever that guest is called.
+    """
+
+    _host: ClassVar[tuple[object, Worker] | None] = None
+    _turn: ClassVar[threading.Lock] = threading.Lock()
+
+    def __init__(
+        self, environment: Environment, timeout: float, sharing: str, *opening: Any
+    ) -> None:
+        self.environment, self._timeout, self._opening = environment, timeout, opening
+        self._key = (environment, timeout, sharing, os.getpid())
+        with self._turn:
+            self.opened = self._seated().opened
+
+    def call(self, request: str, *arguments: Any) -> Any:
+        with self._turn:
+            return self._seated().call(request, *arguments)
+
+    def _seated(self) -> Worker:
+        """Returns the shared worker, with this guest's model open in it."""
+        if Guest._host is None or Guest._host[0] != self._key:
+            Guest._host = self._key, Worker(self.environment, self._timeout, *self._opening)
+        host = Guest._host[1]
+        if host._opening != self._opening:
+            host._opening = self._opening
+            host.opened = host._open() if host.close.alive else host._start()
+        return host
 
 
 def _end(process: "subprocess.Popen[bytes]", channel: socket.socket, output: IO[bytes]) -> None:

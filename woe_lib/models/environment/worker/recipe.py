@@ -5,9 +5,16 @@ Refits of a local model use it too, so that both are made by one recipe.
 
 from __future__ import annotations
 
+import copy
+import inspect
 from typing import Any
 
 _SEEDS = ("random_state", "random_seed", "seed")
+# LightGBM's names for the number of rounds. Any of the others overrides the first.
+_ROUNDS = (
+    *("n_estimators", "num_iterations", "num_iteration", "n_iter", "num_tree", "num_trees"),
+    *("num_round", "num_rounds", "nrounds", "num_boost_round", "max_iter"),
+)
 _SEED_RANGE = 2**31 - 1  # LightGBM's seeds are signed 32-bit numbers.
 
 
@@ -24,37 +31,80 @@ def chosen(obj: Any) -> Any:
     return chosen(obj.best_estimator_) if _is(obj, "BaseSearchCV") else obj
 
 
-def unfitted(original: Any, seed: int) -> Any:
-    """Returns a clone with random states `seed`, `seed + 1` and so on, or raises NoRecipe."""
-    from sklearn.base import clone
+def unfitted(original: Any, seed: int | None) -> Any:
+    """Returns a clone with random states `seed`, `seed + 1` and so on, or raises NoRecipe.
 
+    With no `seed` it keeps the model's own.
+    """
     fitted = chosen(original)
     if not (hasattr(fitted, "fit") and hasattr(fitted, "get_params")):
         raise NoRecipe("it is a function, a raw booster or an export, with no way to fit it")
     if _library(fitted) == "catboost" and not hasattr(fitted, "score"):
         raise NoRecipe("a CatBoost file does not hold the estimator that fitted it")
     try:
-        # scikit-learn cannot clone a CatBoost model that was given a list of categories.
-        catboost = _library(fitted) == "catboost"
-        estimator = type(fitted)(**fitted.get_params()) if catboost else clone(fitted)
+        estimator = _clone(fitted)
     except Exception as error:
         raise NoRecipe(f"it cannot be cloned ({type(error).__name__}: {error})") from error
     if _frozen(fitted):
         raise NoRecipe("its estimator is frozen, so fitting would leave it as it is")
     _as_fitted(_last(estimator), _last(fitted))
-    _set_seeds(estimator, seed)
+    if seed is not None:
+        _set_seeds(estimator, seed)
     return estimator
 
 
-def fit_arguments(original: Any, categorical: list[int]) -> dict[str, Any]:
+def splits_its_rows(estimator: Any) -> bool:
+    """Returns whether fitting an unfitted estimator holds rows out, in folds or to stop early."""
+    params = estimator.get_params()
+    for name, value in params.items():
+        own = name.rpartition("__")[2]
+        if own == "cv" or (own == "early_stopping" and value is True):
+            return True
+        # Only classic boosting has this without `early_stopping`, and stops early by it alone.
+        switch = name.replace("n_iter_no_change", "early_stopping")
+        if own == "n_iter_no_change" and value and switch not in params:
+            return True
+    return False
+
+
+def weight_argument(estimator: Any) -> str:
+    """Returns the name under which `fit` takes the sample weights of the last step."""
+    return f"{_prefix(estimator)}sample_weight"
+
+
+def by_function(function: Any, training: Any, target: Any, seed: int, weights: Any) -> Any:
+    """Returns the user's refit. The function gets the weights if it has a `sample_weight`."""
+    takes = weights is not None and "sample_weight" in inspect.signature(function).parameters
+    seed %= _SEED_RANGE
+    return function(training, target, seed, **({"sample_weight": weights} if takes else {}))
+
+
+def fit_arguments(estimator: Any, categorical: list[int], weights: Any) -> dict[str, Any]:
     """Returns extra arguments for `fit`, which is where LightGBM takes its categorical columns."""
-    fitted, prefix = chosen(original), ""
-    while _is(fitted, "Pipeline"):
-        name, fitted = fitted.steps[-1]
-        prefix += f"{name}__"
-    if _library(fitted) == "lightgbm" and categorical:
-        return {f"{prefix}categorical_feature": categorical}
-    return {}
+    arguments = {} if weights is None else {weight_argument(estimator): weights}
+    if _library(_last(estimator)) == "lightgbm" and categorical:
+        arguments[f"{_prefix(estimator)}categorical_feature"] = categorical
+    return arguments
+
+
+def _clone(fitted: Any) -> Any:
+    """Returns an unfitted copy, in which each search is the estimator that it chose."""
+    from sklearn.base import clone
+
+    if _is(fitted, "BaseSearchCV"):
+        return _clone(fitted.best_estimator_)
+    if _is(fitted, "Pipeline"):
+        pipeline = copy.copy(fitted)
+        pipeline.steps = [(name, _clone(step)) for name, step in fitted.steps]
+        return pipeline
+    # scikit-learn cannot clone a CatBoost model that was given a list of categories.
+    if _library(fitted) == "catboost":
+        return type(fitted)(**fitted.get_params())
+    return fitted if fitted is None or isinstance(fitted, str) else clone(fitted)
+
+
+def _prefix(obj: Any) -> str:
+    return f"{obj.steps[-1][0]}__{_prefix(obj.steps[-1][1])}" if _is(obj, "Pipeline") else ""
 
 
 def _is(obj: Any, kind: str) -> bool:
@@ -67,6 +117,8 @@ def _library(obj: Any) -> str:
 
 
 def _last(obj: Any) -> Any:
+    if _is(obj, "BaseSearchCV") and hasattr(obj, "best_estimator_"):
+        return _last(obj.best_estimator_)
     return _last(obj.steps[-1][1]) if _is(obj, "Pipeline") else obj
 
 
@@ -92,13 +144,16 @@ def _as_fitted(estimator: Any, fitted: Any) -> None:
         estimator.set_params(n_jobs=1, verbose=-1)
         if fitted.best_iteration_:
             stops = {name: 0 for name in fitted.get_params() if name.startswith("early_stopping")}
-            estimator.set_params(n_estimators=fitted.best_iteration_, **stops)
+            kept = {name: fitted.best_iteration_ for name in fitted.get_params() if name in _ROUNDS}
+            estimator.set_params(**kept, **stops)
+    elif hasattr(fitted, "do_early_stopping_"):  # Its default depends on the number of rows.
+        estimator.set_params(early_stopping=bool(fitted.do_early_stopping_))
     elif library == "catboost":
         given = fitted.get_params()
         rounds = ("n_estimators", "num_boost_round", "num_trees")
         estimator.set_params(
             **{next((name for name in rounds if name in given), "iterations"): fitted.tree_count_},
-            **{"random_state" if "random_state" in given else "random_seed": 0},
+            **{"random_state" if "random_state" in given else "random_seed": fitted.random_seed_},
             learning_rate=fitted.learning_rate_,  # Its default depends on the number of rounds.
             cat_features=fitted.get_cat_feature_indices(),
             use_best_model=False,

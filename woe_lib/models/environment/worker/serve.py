@@ -126,15 +126,29 @@ class ModelSession:
         index = rows.index
         return wire.in_order(load.named(reference)(rows, seed), index)
 
-    def check_refittable(self) -> None:
-        """Raises NoRecipe if the model cannot be fitted again."""
-        recipe.unfitted(self.parts[0], 0)
+    def check_refittable(self) -> bool:
+        """Returns whether fitting holds rows out. Raises NoRecipe if it cannot be fitted again."""
+        return recipe.splits_its_rows(recipe.unfitted(self.parts[0], 0))
 
-    def refit(self, data: Any, labels: Any, categorical: list[int], seed: int, path: str) -> None:
+    def refit(
+        self,
+        data: Any,
+        labels: Any,
+        weights: Any,
+        categorical: list[int],
+        seed: int | None,
+        path: str,
+    ) -> None:
         """Fits a clone of the model with `seed`, and pickles it to `path`."""
         estimator = recipe.unfitted(self.parts[0], seed)
-        estimator.fit(data, labels, **recipe.fit_arguments(self.parts[0], categorical))
+        estimator.fit(data, labels, **recipe.fit_arguments(estimator, categorical, weights))
         load.save(estimator, path)
+
+    def refit_by(self, reference: str, folder: str, path: str, *arguments: Any) -> None:
+        """Pickles to `path` what the user's function `module:name`, from `folder`, returns."""
+        if folder not in sys.path:
+            load.import_from([folder])
+        load.save(recipe.by_function(load.named(reference), *arguments), path)
 
 
 def _xgboost_scores(booster: Any, scale: str, data: Any) -> Any:
