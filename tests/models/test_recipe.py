@@ -148,7 +148,7 @@ def audited(project, vary, model=(), **data):
 def test_an_audit_skips_what_it_cannot_refit_until_it_has_the_weights(project, in_process):
     lost = audited(project, "bootstrap")
     assert finding(lost, "refit_recipe", "refit")["status"] == "warn"
-    assert [own["status"] for own in lost["findings"] if own["hypothesis"]] == ["skipped"]
+    assert finding(lost, "stability", "refit")["status"] == "skipped"
     assert (
         finding(audited(project, "bootstrap", weight="w"), "refit_recipe", "refit")["status"]
         == "pass"
