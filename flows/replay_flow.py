@@ -20,6 +20,6 @@ def replay(audit_id: str, store: Path) -> Replayed:
     audit.require_inputs()
     with leasing(opened) as lease, open_session() as session, located(f"audit {audit_id}: "):
         session = session.working_in(opened, lease, cache=lease.path / "cache")
-        session.claim(audit.cache_folders())
+        session.claim([*audit.cache_folders(), *audit.fitted_models()])
         measured = measure_again(session, audit)
         return compare_replay(audit, measured, result_findings(session, measured))

@@ -50,7 +50,9 @@ for command in (
     governance.status,
     governance.sign,
     governance.verify,
+    governance.pack,
     history.forget,
+    history.erase,
     history.prune,
     specs.schema,
 ):

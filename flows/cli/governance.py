@@ -1,8 +1,9 @@
-"""Defines `woe status`, `woe sign` and `woe verify`."""
+"""Defines `woe status`, `woe sign`, `woe verify` and `woe pack`."""
 
 import json
 import sys
 from datetime import datetime
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -10,7 +11,7 @@ import typer
 from woe_lib.errors import InputError, listed
 from woe_lib.flows.cli.common import GATE_FAILED, StoreOption, say
 from woe_lib.flows.cli.history import AuditArgument
-from woe_lib.text import printable
+from woe_lib.text import counted, printable
 
 if TYPE_CHECKING:
     from woe_lib.store.status import AuditStatus
@@ -125,12 +126,47 @@ def verify(
             f"Format 1 kept no checksums of results, so {len(found.unproven):,} audits could only "
             f"be checked for tables that open: {listed(found.unproven)}."
         )
+    if found.unsealed:
+        print(
+            f"An earlier release signed {listed(found.unsealed)} with no seal. Since an erasure, "
+            "that receipt proves the totals, and the erasure's receipt the rows and findings."
+        )
     if found.set_aside:
         print(printable(f"An earlier log was set aside, unchecked: {listed(found.set_aside)}."))
     if found.log.head and not problems:
         print(f"Receipt of the last sign-off: {found.log.head}")
     if problems:
         raise typer.Exit(1)
+
+
+def pack(
+    name: Annotated[str, typer.Argument(metavar="NAME", help="The audits' name.")],
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The zip file to write.")],
+    first: Annotated[
+        datetime | None,
+        typer.Option("--from", formats=["%Y-%m-%d"], metavar="DATE", help="The first `as_of`."),
+    ] = None,
+    last: Annotated[
+        datetime | None,
+        typer.Option("--to", formats=["%Y-%m-%d"], metavar="DATE", help="The last `as_of`."),
+    ] = None,
+    with_rows: Annotated[
+        bool, typer.Option("--with-rows", help="Include each person's ids, values and reasons.")
+    ] = False,
+    store: StoreOption = None,
+) -> None:
+    """Write the evidence for a period as one zip file."""
+    from woe_lib.report.pack import write_pack
+    from woe_lib.store.layout import Store
+
+    out = out.expanduser()
+    if out.suffix.lower() != ".zip" or out.is_dir() or not out.parent.is_dir():
+        raise InputError(
+            f'--out is "{out}". Name a file that ends in .zip, in a folder that exists.'
+        )
+    start, end = (day.date() if day else None for day in (first, last))
+    count = write_pack(Store.open(store), name, out, start, end, with_rows=with_rows)
+    print(printable(f"Packed {counted(count, 'audit')} into {out}. Start at index.html."))
 
 
 def _cells(standing: "AuditStatus") -> tuple[str, ...]:

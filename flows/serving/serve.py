@@ -5,6 +5,7 @@ import os
 import re
 import signal
 from contextlib import ExitStack
+from datetime import UTC, datetime
 from importlib import import_module
 from typing import NamedTuple
 
@@ -86,14 +87,33 @@ async def _serve(
     say(ready)
     # Left to asyncio, Ctrl-C would abandon the runs and not cancel them.
     signal.signal(signal.SIGINT, runner.handle_sigterm)
-    watching = asyncio.create_task(_watch_for_overdue(list(named.values()), store))
+    watching = asyncio.create_task(_watch(list(named.values()), store))
     try:
         await runner.start()
     finally:
         watching.cancel()
 
 
-async def _watch_for_overdue(sources: list[SpecFile], store: Store) -> None:
+async def _watch(sources: list[SpecFile], store: Store) -> None:
+    """Announces overdue audits, and applies `retain_days` once a day."""
+    expired_on = None
     while True:
         await asyncio.to_thread(notify_overdue, [source.spec for source in sources], store, say)
+        today = datetime.now(UTC).date()
+        if expired_on != today and await asyncio.to_thread(_expire, store):
+            expired_on = today
         await asyncio.sleep(_OVERDUE_SECONDS)
+
+
+def _expire(store: Store) -> bool:
+    """Applies `retain_days`, and returns False if that must be tried again."""
+    from woe_lib.audit.erasure.run import expire
+
+    try:
+        done = expire(store)
+    except Exception as error:  # Nothing here may stop the schedules, or the alerts.
+        say(f"`retain_days` could not be applied ({error}). It is tried again in ten minutes.")
+        return False
+    for audit_id in done.plan.holders if done else ():
+        say(f"The people in audit {audit_id} have expired.")
+    return True

@@ -1,6 +1,7 @@
 """Explains a row that an audit did not sample, with the model that the store kept."""
 
 from datetime import UTC, datetime
+from pathlib import Path
 
 import pyarrow as pa
 
@@ -27,6 +28,10 @@ _TABLE_CHANGED = (
     "The audited table has changed since the audit. These are the row's values as they are now, "
     "which may not be those that it had then."
 )
+_TRAINING_CHANGED = (
+    "A person has been erased from the training data since the audit, so these attributions may "
+    "differ a little from those that it would have given."
+)
 
 
 def explain_row(store: Store, folder: AuditFolder, row_id: str, pool: Pool) -> Applicant:
@@ -51,10 +56,16 @@ def explain_row(store: Store, folder: AuditFolder, row_id: str, pool: Pool) -> A
         spec = audit.spec.model_copy(update={"rows": "all"})
         measured = measure_rows(session, spec, AuditInputs(audit.spec_folder, data, models, {}))
         assert measured.model is not None
-        if measured.model.summary.model_hash != audit.record.model_hash:
+        source, erased = measured.model.source, data.summary().erased_training
+        # The hash may cover the training rows, but a model that was not fitted again is the same.
+        kept = erased and not (
+            source.can_change_unseen or session.was_computed(Path(source.checksum))
+        )
+        if not kept and measured.model.summary.model_hash != audit.record.model_hash:
             raise InputError(
                 f'row "{row_id}" was not sampled, and cannot be explained now: the model no longer '
-                "predicts as it did in the audit. Its code, endpoint or libraries have changed."
+                "predicts as it did in the audit. Its code, endpoint, libraries or training "
+                "data have changed."
             )
         findings = (*measured.model_findings(), *measured.explainer_findings())
         notes = [finding.message for finding in findings if finding.is_problem]
@@ -67,7 +78,7 @@ def explain_row(store: Store, folder: AuditFolder, row_id: str, pool: Pool) -> A
             values=values_of_row(data, row_id),
             segments=segments[0] if segments else {},
             explained_at=datetime.now(UTC),
-            notes=[*changed, *notes],
+            notes=[*changed, *([_TRAINING_CHANGED] if erased else []), *notes],
         )
 
 

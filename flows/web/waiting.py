@@ -8,13 +8,15 @@ from cachetools import TTLCache
 from woe_lib.errors import InputError
 from woe_lib.flows.web.applicant import Applicant
 from woe_lib.store.layout import AuditFolder, Store
+from woe_lib.store.log import read_log
 from woe_lib.tasks.execution.pool import Pool
 
 # How long an answer, and the worker with its model, are kept. The table may change meanwhile.
 _KEPT_SECONDS = 300
 _MOST_KEPT = 1000
 _MOST_WAITING = 10
-_Key = tuple[AuditFolder, str]
+# The last hash of the log is part of it, so that no answer outlasts an erasure.
+_Key = tuple[AuditFolder, str, str | None]
 
 
 class RowQueue:
@@ -32,13 +34,13 @@ class RowQueue:
         self, store: Store, folder: AuditFolder, row_id: str, seconds: float
     ) -> Applicant | None:
         """Returns the explained row, or None if it is not ready within `seconds`. Ask again."""
-        key = (folder, row_id)
+        key = (folder, row_id, read_log(store).head)
         with self._lock:
             future = self._answered.get(key) or self._waiting.get(key)
             if future is None:
                 if len(self._waiting) > _MOST_WAITING:
                     raise InputError(f"{_MOST_WAITING} other rows are waiting. Try again soon.")
-                future = self._waiting[key] = self._thread.submit(self._explain, store, *key)
+                future = self._waiting[key] = self._thread.submit(self._explain, store, key)
         if not wait([future], seconds).done:
             return None
         if future.exception():
@@ -47,7 +49,7 @@ class RowQueue:
                 self._answered.pop(key, None)
         return future.result()
 
-    def _explain(self, store: Store, folder: AuditFolder, row_id: str) -> Applicant:
+    def _explain(self, store: Store, key: _Key) -> Applicant:
         # No other page needs this import, which is slow.
         from woe_lib.flows.web.on_demand import explain_row
 
@@ -55,10 +57,10 @@ class RowQueue:
             self._idle_timer.cancel()
         self._pool = self._pool or Pool(1)
         try:
-            return explain_row(store, folder, row_id, self._pool)
+            return explain_row(store, key[0], key[1], self._pool)
         finally:
             with self._lock:
-                self._answered[folder, row_id] = self._waiting.pop((folder, row_id))
+                self._answered[key] = self._waiting.pop(key)
             self._idle_timer = Timer(_KEPT_SECONDS, self._thread.submit, [self._close_pool])
             self._idle_timer.daemon = True
             self._idle_timer.start()

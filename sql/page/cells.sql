@@ -25,8 +25,19 @@ named as (
     group by all
 )
 
-select * exclude (audit_id) replace (coalesce(prohibited, []) as prohibited)
-from (select *, row_number() over () as position from verdicts)
-join counted using (explainer, hypothesis)
+-- An audit whose people have expired has no evidence.
+select * exclude (audit_id) replace (
+    coalesce(prohibited, []) as prohibited,
+    coalesce(finite, 0) as finite,
+    coalesce(deterministic, exists (
+        from findings
+        where code = 'nothing_varied'
+            and explainer = results.explainer and hypothesis = results.hypothesis
+    )) as deterministic,
+    coalesce(fewest_runs, (select runs from explainers where explainer = results.explainer))
+        as fewest_runs
+)
+from (select *, row_number() over () as position from verdicts) as results
+left join counted using (explainer, hypothesis)
 left join named using (explainer, hypothesis)
 order by min(position) over (partition by hypothesis), position

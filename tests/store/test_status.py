@@ -96,4 +96,4 @@ def test_the_next_time_is_the_one_that_prefect_schedules(cron):
     # After a browser test, Playwright's loop is running in this thread.
     with ThreadPoolExecutor() as thread:
         (theirs,) = thread.submit(asyncio.run, dates).result()
-    assert status._next_time(Spec.model_construct(schedule=cron, timezone=zone), start) == theirs
+    assert status.next_time(Spec.model_construct(schedule=cron, timezone=zone), start) == theirs

@@ -41,7 +41,9 @@ def changed_code(audit: StoredAudit, measured: Measurements, differs: bool) -> I
             was, version = (own.get(library, "absent") for own in (then, now))
             if was != version:
                 yield f"{library} was {was} and is now {version}."
-    if (model := measured.model) and model.source.can_change_unseen:
+    # The hash is of predictions for the training rows.
+    whole = not measured.data.summary().erased_training
+    if (model := measured.model) and model.source.can_change_unseen and whole:
         if model.summary.model_hash != audit.record.model_hash:
             yield f"{model.source.unseen_part} has changed: it predicts differently."
         elif differs:

@@ -42,6 +42,7 @@ class DataSummary:
     spellings: Spellings = field(default_factory=dict)
     variants: Variants = field(default_factory=dict)
     backgrounds: dict[str, list[int]] = field(default_factory=dict)
+    erased_training: int = 0
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,7 @@ class Data:
     Frames: training, rows, ids, cells (the other columns that the spec names, as text), segments
     and draw. Where they are known, also target, weights, audit_target and scores, and when the
     audit trains, holdout and holdout_target.
+    training_ids and holdout_ids serve only to erase a person.
     """
 
     folder: Path

@@ -21,6 +21,7 @@ from woe_lib.audit.measure import measure_rows
 from woe_lib.audit.measurements import AuditInputs, Measurements
 from woe_lib.audit.stages.load import load_stored_models
 from woe_lib.checks.finding import Finding
+from woe_lib.errors import listed
 from woe_lib.store.records import ExplainerRecord
 from woe_lib.store.schemas import read_table
 from woe_lib.store.stored_audit import StoredAudit
@@ -40,16 +41,20 @@ class Replayed:
     roundings: differences within rounding.
     rejudged: where today's rules judge the same counts differently, and why.
     changes: the inputs that are not as they were.
+    limits: what an erasure keeps it from repeating.
     """
 
     differences: list[str]
     roundings: list[str]
     rejudged: list[str]
     changes: list[str]
+    limits: list[str]
 
 
 def measure_again(runner: Runner, audit: StoredAudit) -> Measurements:
     """Explains the stored rows with the stored models. Each row gets the runs that it had."""
+    if _lost_training(audit):
+        audit.lend_fitted_models(runner.cache)
     models = load_stored_models(runner, audit)
     table = WholeTable(audit.table_folder) if audit.table_folder else None
     inputs = AuditInputs(
@@ -65,9 +70,13 @@ def measure_again(runner: Runner, audit: StoredAudit) -> Measurements:
 
 def compare_replay(audit: StoredAudit, measured: Measurements, findings: list[Finding]) -> Replayed:
     """Compares a replay with its audit. `findings` are today's, on the hypotheses."""
-    differences, roundings = _compare_attributions(audit, measured)
+    beyond, roundings = _compare_attributions(audit, measured)
+    lost = list(beyond) if _lost_training(audit) else []
+    differences = [said for name, said in beyond.items() if name not in lost]
     then = read_table(audit.folder.table("evidence"))
     now = pa.concat_tables(map(read_table, measured.files("evidence")))
+    if erased := bool(audit.erased_rows or _lost_training(audit)):
+        then, now = (_repeatable(audit, lines, lost) for lines in (then, now))
     unequal = _unequal(then, now, bool(roundings))
     # Whether a row is counted at all is a rule, and one that is not has no `matches`.
     counts = {name: lines for name, lines in unequal.items() if name in _COUNTED}
@@ -83,21 +92,52 @@ def compare_replay(audit: StoredAudit, measured: Measurements, findings: list[Fi
         columns = ", ".join(name for name, lines in counts.items() if lines.any())
         differences.append(f"The evidence view differs in: {columns}.")
     rejudged = []
-    if not differences:
+    if not differences and not erased:
         rejudged = [*_rejudged(audit, measured, then, now, findings)]
         if not rejudged and not moved.any() and unequal:
             rejudged = [
                 f"No verdict changes, but the evidence view differs in: {', '.join(unequal)}."
             ]
     changes = [*changed_files(audit), *changed_code(audit, measured, bool(differences))]
-    return Replayed(differences, roundings, rejudged, changes)
+    return Replayed(differences, roundings, rejudged, changes, [*_limits(audit, lost)])
+
+
+def _lost_training(audit: StoredAudit) -> int:
+    return Data(audit.data_folder).summary().erased_training
+
+
+def _repeatable(audit: StoredAudit, evidence: pa.Table, lost: list[str]) -> pa.Table:
+    """Returns the lines of `evidence` that need no other row and no `lost` explainer."""
+    hypotheses = [
+        name
+        for name, stated in audit.spec.hypotheses.items()
+        if stated.kind == "model" or any(map(stated.refers_to, lost))
+    ]
+    left_out = np.isin(evidence["explainer"], lost) | np.isin(evidence["hypothesis"], hypotheses)
+    return evidence.filter(~left_out)
+
+
+def _limits(audit: StoredAudit, lost: list[str]) -> Iterator[str]:
+    if audit.erased_rows:
+        yield (
+            f"{audit.erased_rows:,} of its {audit.record.row_count:,} rows cannot be repeated "
+            "since "
+            "an erasure, and so neither can its totals."
+        )
+    if rows := _lost_training(audit):
+        yield (
+            f"An erasure took {counted(rows, 'row')} from its training data, so no model was "
+            "fitted again if the store still had it, and its verdicts were not compared."
+        )
+    if lost:
+        yield f"The attributions of {listed(lost)} depend on that data, and cannot be repeated."
 
 
 def _compare_attributions(
     audit: StoredAudit, measured: Measurements
-) -> tuple[list[str], list[str]]:
-    """Returns the differences beyond rounding, and those within it."""
-    differences, roundings = [], []
+) -> tuple[dict[str, str], list[str]]:
+    """Returns the differences beyond rounding, by explainer, and those within it."""
+    differences, roundings = {}, []
     for then in audit.explainers:
         plan, gap = (
             measured.series[then.explainer].planned.plan,
@@ -105,7 +145,7 @@ def _compare_attributions(
         )
         said = f'The attributions of "{then.explainer}" differ by up to {gap:.3g}'
         if gap > plan.tolerance:
-            differences.append(f"{said}.")
+            differences[then.explainer] = f"{said}."
         elif gap:
             was = f"was {then.engine} and is now {plan.engine}"
             why = was if then.engine != plan.engine else "has changed, or took other batches"

@@ -93,6 +93,9 @@ class Dataset:
     """The audit table's own name for each feature."""
     backgrounds: dict[str, Ints] = field(default_factory=dict)
     """For each `background_where`, the positions in `training` that meet it."""
+    training_ids: pd.Series | None = None
+    """The ids of `training`, like `holdout_ids` those of `holdout`, if its table has `data.id`."""
+    holdout_ids: pd.Series | None = None
     all_rows: AllRows | None = None
     """None where the values of the features are not known."""
 
@@ -180,12 +183,15 @@ def load_dataset(
     checks.append(report.SimilarLevels(similar_levels(features, audit)))
     if advice is None:
         checks.append(report.InfinitiesAsGaps(infinities_made_gaps(tables, options.missing)))
+    ids = roles.read_training_ids(cells, options)
     dataset = Dataset(
         training=_take(features, fitted),
         target=target,
         weights=_take(weights, fitted),
         holdout=None if held is None else _take(features, held),
         holdout_target=holdout_target,
+        training_ids=_take(ids, fitted),
+        holdout_ids=None if held is None else _take(ids, held),
         rows=audit[names],
         carried=audit,
         row_ids=_take(roles.read_row_ids(audited, options), positions).astype("str").tolist(),

@@ -15,7 +15,7 @@ from woe_lib.report.templating import render
 from woe_lib.stats.drift import ENOUGH_ROWS
 from woe_lib.store.layout import AuditFolder, Store
 from woe_lib.store.schemas import Line
-from woe_lib.store.views import connect_audit
+from woe_lib.store.views import connect_audit, hide_people
 
 # These bound the page's size for any audit. The page says so wherever one of them cuts.
 MOST = {
@@ -42,9 +42,9 @@ WOE_BINS = 8
 NEAR_TIE = 0.01
 
 
-def page_html(store: Store, folder: AuditFolder) -> str:
-    """Returns the report of a completed audit as a standalone HTML page."""
-    return render("report.html", **_context(store, folder), row_url=None, audit_url=None)
+def page_html(store: Store, folder: AuditFolder, people: bool = True) -> str:
+    """Returns the report of a completed audit as one HTML page, with or without its `people`."""
+    return render("report.html", **_context(store, folder, people), row_url=None, audit_url=None)
 
 
 def embedded_report(
@@ -59,15 +59,19 @@ def embedded_report(
     return Markup(render("body.html", **context, row_url=row_url, audit_url=audit_url))
 
 
-def _context(store: Store, folder: AuditFolder) -> dict[str, Any]:
+def _context(store: Store, folder: AuditFolder, people: bool = True) -> dict[str, Any]:
     with connect_audit(store, folder) as views:
         results = read_results(views, store, folder)
+        if not people:
+            results = results.without_people()
+            hide_people(views)
         cells = results.worst_cells(MOST["pictured"])
         sections = _sections(picturing(views, cells))
         sections |= {name: lines(views, analysis_file(name, "section.sql")) for name in analyses()}
     history = load_history(results, cells)
     return dict(
         results=results,
+        people=people and bool(results.row_ids),
         audit=results.record,
         cells=cells,
         grid=shapes.grid(results, MOST["grid_explainers"], MOST["grid_hypotheses"]),

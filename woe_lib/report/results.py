@@ -1,7 +1,8 @@
 """Reads one audit's headline results from the store's views, for every renderer."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import duckdb
 
@@ -15,6 +16,7 @@ from woe_lib.store.gate import Gate, covering, gate_of
 from woe_lib.store.history import completed_audits
 from woe_lib.store.layout import AuditFolder, Store
 from woe_lib.store.log import Signoff
+from woe_lib.store.quotes import Quotes
 from woe_lib.store.stored_audit import StoredAudit
 from woe_lib.store.views import connect_audit
 
@@ -50,6 +52,21 @@ class Results(StoredAudit):
         if not is_result(finding):
             return None
         return self._by_key[finding.explainer, finding.hypothesis]
+
+    def without_people(self) -> Self:
+        """Returns the same results, with findings that quote nobody."""
+        quotes, own = Quotes(ids=set(self.row_ids)), replace(self)
+        vars(own)["findings"] = [
+            replace(
+                finding,
+                message=quotes.without(finding.message),
+                next_step=quotes.without(finding.next_step),
+            )
+            for finding in self.findings
+        ]
+        # An exception is held to the findings as they were signed.
+        vars(own)["gate"] = self.gate
+        return own
 
     def exception(self, finding: Finding) -> Signoff | None:
         """Returns the exception that covers a failure or a warning today, or None."""

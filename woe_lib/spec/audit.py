@@ -114,6 +114,8 @@ class Spec(Options):
     """Who is responsible for the model."""
     as_of: Annotated[date, BeforeValidator(_day)] | None = None
     """The day that the audit is about, which orders its history. Default: the day it runs."""
+    retain_days: Whole | None = Field(None, ge=1)
+    """Days after an audit's `as_of` for which its people's data is kept. Default: for ever."""
     data: DataOptions = DataOptions()
     model: ModelOptions | None = None
     output: str | bool | int | float = "predicted"

@@ -57,7 +57,7 @@ class Attempt:
             with storing(self.folder.report_checksum) as checksum:
                 checksum.write_text(f"{file_digest(draft)}  {self.folder.report.name}\n")
 
-    def _record(self, **changes: Any) -> None:
+    def record(self, **changes: Any) -> None:
         """Writes the attempt's record. Its checksum is inside, so one rename replaces both."""
         line = {key: [value] for key, value in (self.line | changes).items()}
         table = table_in_schema("audits", line, 1)
@@ -76,14 +76,14 @@ def attempting(store: Store, **line: Any) -> Iterator[Attempt]:
     store.mark_format()
     with _holding(store, folder):
         sync_folder(store.audits)
-        attempt._record(status="running")
+        attempt.record(status="running")
         try:
             yield attempt
         except BaseException as error:
             # On a full disk this cannot be written. The released lock then tells the same.
             with suppress(OSError):
                 reason = str(error) or type(error).__name__
-                attempt._record(status="failed", error=reason, finished_at=datetime.now(UTC))
+                attempt.record(status="failed", error=reason, finished_at=datetime.now(UTC))
             raise
 
 

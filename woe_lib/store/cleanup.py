@@ -56,8 +56,9 @@ def forget(store: Store, folder: AuditFolder, *, by: str, note: str | None = Non
             )
             append(store, log, entry)
         with pruning_lock(store):
+            store.seal(audit_id).unlink(missing_ok=True)
             if folder.path.exists():
-                _remove(folder.path)
+                remove(folder.path)
 
 
 def prune(store: Store, *, dry_run: bool) -> dict[Path, int]:
@@ -67,10 +68,10 @@ def prune(store: Store, *, dry_run: bool) -> dict[Path, int]:
     if not dry_run:
         store.keep_private()
     with pruning_lock(store):
-        unused = _unused(store)
+        unused = unused_folders(store)
         sizes = {p: sum(f.stat().st_size for f in p.rglob("*") if f.is_file()) for p in unused}
         for path in () if dry_run else unused:
-            _remove(path)
+            remove(path)
     return sizes
 
 
@@ -81,7 +82,7 @@ def sweep(store: Store) -> None:
         for path in store.working_copies():
             owner = AuditFolder(path if path.parent.name == "leases" else path.parent)
             if _OWN.fullmatch(path.name) and not is_running(owner):
-                _remove(path)
+                remove(path)
 
 
 def _recorded(folder: AuditFolder, column: str) -> str | None:
@@ -106,7 +107,8 @@ def _parts(folder: AuditFolder) -> list[str]:
         return claimed
 
 
-def _unused(store: Store) -> list[Path]:
+def unused_folders(store: Store) -> list[Path]:
+    """Returns the folders that no completed or running audit uses. Hold the pruning lock."""
     used: set[str] = set()
     leftovers = [*store.audits.glob(".*.tmp")]
     folders = store.folders()
@@ -135,7 +137,7 @@ def _unused(store: Store) -> list[Path]:
     return [path for path in idle + leftovers if path.is_dir() and _OWN.fullmatch(path.name)]
 
 
-def _remove(path: Path) -> None:
+def remove(path: Path) -> None:
     """Renames a folder and then deletes it, so no reader finds half, even after a power cut."""
     hidden = path if path.name.startswith(".") else path.rename(temporary_name(path))
     sync_folder(path.parent)

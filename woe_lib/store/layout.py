@@ -100,6 +100,10 @@ class Store:
     def signoffs(self) -> Path:
         return self.root / "signoffs"
 
+    def seal(self, audit_id: str) -> Path:
+        """Returns the file with the seal of a signed audit."""
+        return self.root / "seals" / f"{audit_id}.parquet"
+
     def folders(self) -> list["AuditFolder"]:
         """Returns the folder of every attempt, in order of id."""
         names = sorted(path.name for path in self.audits.glob("*"))
@@ -184,7 +188,13 @@ class AuditFolder:
 
     @cached_property
     def results(self) -> Path:
-        return self.path / "results"
+        """The folder of its tables, which is `rewritten` for as long as that exists."""
+        return self.rewritten if self.rewritten.is_dir() else self.path / "results"
+
+    @property
+    def rewritten(self) -> Path:
+        """Where an erasure puts the new tables, until the old ones have gone."""
+        return self.path / "results-rewritten"
 
     @property
     def report(self) -> Path:

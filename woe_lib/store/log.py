@@ -20,11 +20,18 @@ from woe_lib.store.files import sync_folder
 from woe_lib.store.layout import Store
 
 DECISIONS = ("approve", "reject", "exception", "end_exception")
+ERASURES = ("erased", "expired")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Signoff:
-    """One log line. `results` is the signed tables' checksum, and `hash` chains it to the last."""
+    """One log line.
+
+    results: the checksum of the audit's tables, as this line leaves them.
+    seal: the hash of the audit's seal, if it has one.
+    rewrote: for one of the `ERASURES`, the checksum that each file had before it was rewritten.
+    hash: chains the line to the one before.
+    """
 
     audit_id: str
     name: str | None
@@ -37,6 +44,8 @@ class Signoff:
     hypothesis: str | None = None
     until: date | None = None
     results: str | None = None
+    seal: str | None = None
+    rewrote: dict[str, str] | None = None
     hash: str = ""
 
     @property

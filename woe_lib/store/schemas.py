@@ -145,6 +145,10 @@ SHARED = {
     ),
 }
 SCHEMAS = RESULTS | SHARED
+PERSONAL = [name for name, schema in RESULTS.items() if "row_id" in schema.names]
+"""The results that have lines about people. The others are totals."""
+WORDING = ["message", "next_step"]
+"""The columns of `findings` that may quote a person."""
 
 
 def table_in_schema(name: str, columns: Mapping[str, Any], length: int) -> pa.Table:
@@ -171,7 +175,11 @@ def write_lines(path: Path, name: str, lines: Iterable[Mapping[str, Any]]) -> No
 
 def write_tables(path: Path, name: str, tables: Iterable[pa.Table]) -> None:
     """Writes tables one after another into one Parquet file, holding one in memory at a time."""
-    schema = SCHEMAS[name]
+    write_parquet(path, SCHEMAS[name], tables)
+
+
+def write_parquet(path: Path, schema: pa.Schema, tables: Iterable[pa.Table]) -> None:
+    """Writes tables of any schema, such as that of an earlier release, into one Parquet file."""
     # A dictionary only slows the writing of floats, which seldom repeat.
     repeating = [f.name for f in schema if f.type not in (REAL, REALS)]
     encoded = [*repeating, *(f"{name}.list.element" for name in repeating)]

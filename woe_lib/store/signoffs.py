@@ -2,13 +2,15 @@
 
 import unicodedata
 from datetime import UTC, date, datetime
+from pathlib import Path
 
 from woe_lib.errors import InputError, suggest
 from woe_lib.hashing import digest, file_digest
 from woe_lib.store.gate import exceptable, subject
 from woe_lib.store.integrity import require_undamaged
-from woe_lib.store.layout import AuditFolder, Store
+from woe_lib.store.layout import Store
 from woe_lib.store.log import DECISIONS, Signoff, append, appending
+from woe_lib.store.seals import seal
 from woe_lib.store.stored_audit import StoredAudit
 
 _LONGEST = {"by": 200, "note": 10_000}
@@ -60,14 +62,15 @@ def sign(
             explainer=explainer or None,
             hypothesis=hypothesis or None,
             until=until,
-            results=results_digest(folder),
+            results=digest(table_digests(folder.results)),
+            seal=seal(store, folder),
         )
         return append(store, log, entry)
 
 
-def results_digest(folder: AuditFolder) -> str:
-    """Returns one checksum over all of an audit's result tables."""
-    return digest({file.name: file_digest(file) for file in folder.results.glob("[!.]*.parquet")})
+def table_digests(results: Path) -> dict[str, str]:
+    """Returns the checksum of each table in a folder of results, by its file's name."""
+    return {file.name: file_digest(file) for file in results.glob("[!.]*.parquet")}
 
 
 def checked_text(field: str, text: str) -> str:

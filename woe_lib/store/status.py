@@ -93,9 +93,9 @@ def _standing(
         gate = gate_of(StoredAudit(store, store.located(latest.audit_id)))
         shut_by = gate.reasons + (["the last attempt failed"] if error else [])
     spec = own[-1].spec if own[-1].spec_json else None
-    due = _next_time(spec, (latest if finished else own[0]).started_at)
+    due = next_time(spec, (latest if finished else own[0]).started_at)
     # An audit that is running is late only once the next one is due as well.
-    deadline = due and (_next_time(spec, due) if running else due)
+    deadline = due and (next_time(spec, due) if running else due)
     completed = [audit for audit in finished if audit.status == "completed"]
     return AuditStatus(
         name=name,
@@ -119,7 +119,8 @@ def _standing(
     )
 
 
-def _next_time(spec: Spec | None, after: datetime) -> datetime | None:
+def next_time(spec: Spec | None, after: datetime) -> datetime | None:
+    """Returns the first time in the spec's schedule after `after`, if there is one."""
     from croniter import CroniterError, croniter
 
     if spec and spec.schedule:

@@ -86,6 +86,21 @@ class StoredAudit:
         return Path(self.record.spec_path).parent
 
     @property
+    def expired(self) -> bool:
+        """Whether its people's data has gone, under `retain_days`."""
+        return not self.cache_folders(kind="data")
+
+    @cached_property
+    def row_ids(self) -> list[str]:
+        """The ids of its audited rows, in order, less those that were erased or have expired."""
+        return list(read_table(self.folder.table("audited_rows"), ["row_id"])[0].to_pylist())
+
+    @property
+    def erased_rows(self) -> int:
+        """How many of the rows that its totals count were erased or have expired."""
+        return self.record.row_count - len(self.row_ids)
+
+    @property
     def data_folder(self) -> Path:
         """The cache folder with its validated data."""
         return self.cache_folders(kind="data")[0]
@@ -114,6 +129,12 @@ class StoredAudit:
         """Raises InputError unless the audit can be computed again from what the store kept."""
         if not self.folder.completed:
             raise InputError(f"audit {self.id} did not finish, so it has nothing to compare.")
+        if not self.row_ids:
+            raise InputError(
+                f"the people in audit {self.id} have {'expired' if self.expired else 'been erased'}"
+                ", so no row of it can be shown or computed again. Its totals and its report "
+                "remain."
+            )
         for path in self.cache_folders():
             if not checksums_match(path):
                 raise InputError(
@@ -132,7 +153,7 @@ class StoredAudit:
     def run_counts(self, explainer: ExplainerRecord) -> Ints:
         """Returns how many counted runs each row had, as (row,)."""
         if self.folder.format == 1:
-            return np.full(self.record.row_count, explainer.runs)
+            return np.full(len(self.row_ids), explainer.runs)
         return np.asarray(self._tile_rows(explainer).groupby("row")["stop_run"].max())
 
     def attributions(self, explainer: ExplainerRecord) -> Iterator[Floats]:
@@ -141,7 +162,7 @@ class StoredAudit:
             blocks = self.cache_folders(kind="attributions", explainer=explainer.explainer)
             yield from (format_1.block_values(block, explainer.runs) for block in blocks)
             return
-        tiles, count = [], self.record.row_count
+        tiles, count = [], len(self.row_ids)
         for (tile, offset), own in self._tile_rows(explainer).groupby(["tile", "run_offset"]):
             rows, places, first, stop = own[["row", "place", "first_run", "stop_run"]].to_numpy().T
             tiles.append(TileSlice(self.store.cache / tile, rows, places, first, stop, offset))
@@ -155,7 +176,7 @@ class StoredAudit:
 
     def _tile_rows(self, explainer: ExplainerRecord) -> pd.DataFrame:
         """Returns the explainer's lines of `tile_rows`, with each row's position as `row`."""
-        ids = pd.Index(read_table(self.folder.table("audited_rows"), ["row_id"])[0].to_pylist())
+        ids = pd.Index(self.row_ids)
         lines: pd.DataFrame = read_table(self.folder.table("tile_rows")).to_pandas()
         lines = lines[lines["explainer"] == explainer.explainer]
         return lines.assign(row=ids.get_indexer(lines["row_id"])).sort_values("row")

@@ -1,19 +1,25 @@
 """Verifies every file that an audit needs, and the sign-off log."""
 
+from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 
+from woe_lib.hashing import digest
 from woe_lib.store.attempts import record_faults, report_faults
-from woe_lib.store.damage import Damage, Fault, of_cached_file, of_own_file
+from woe_lib.store.damage import Damage, DamagedError, Fault, of_cached_file, of_own_file
 from woe_lib.store.integrity import lost_results, result_faults
 from woe_lib.store.layout import AuditFolder, Store
-from woe_lib.store.log import Log, log_damage, log_file, read_log
+from woe_lib.store.log import ERASURES, Log, Signoff, log_damage, log_file, read_log
 from woe_lib.store.manifests import faults, read_manifest
 from woe_lib.store.races import retry_if_audit_deleted
-from woe_lib.store.schemas import read_table
-from woe_lib.store.signoffs import results_digest
+from woe_lib.store.schemas import PERSONAL, read_table
+from woe_lib.store.seals import seal_faults
+from woe_lib.store.signoffs import table_digests
 from woe_lib.store.verified import distrust
+
+_REWRITABLE = {f"{name}.parquet" for name in (*PERSONAL, "findings", "parts")}
 
 
 @dataclass(frozen=True)
@@ -21,6 +27,7 @@ class Verification:
     """What verifying a store found.
 
     unproven: the audits of format 1, whose tables can be decoded but have no checksums.
+    unsealed: the audits that were signed before there were seals, and erased from since.
     set_aside: earlier logs, which are not checked.
     """
 
@@ -28,6 +35,7 @@ class Verification:
     log: Log
     damage: list[Damage]
     unproven: list[str]
+    unsealed: list[str]
     set_aside: list[str]
 
 
@@ -62,7 +70,12 @@ def _verify(store: Store) -> Verification:
     if damage:
         distrust(store.root)
     unproven = [folder.audit_id for folder in completed if folder.format == 1]
-    return Verification(len(folders), log, damage, unproven, [path.name for path in set_aside])
+    signed = {e.audit_id for e in log.entries if e.results and not e.seal and not e.rewrote}
+    erased = {e.audit_id for e in log.entries if e.results and e.rewrote}
+    unsealed = [folder.audit_id for folder in completed if folder.audit_id in signed & erased]
+    return Verification(
+        len(folders), log, damage, unproven, unsealed, [path.name for path in set_aside]
+    )
 
 
 def _own_faults(folder: AuditFolder) -> Iterator[Fault]:
@@ -102,14 +115,33 @@ def _lost_lines(
 
 
 def _unlike_signed(store: Store, log: Log) -> Iterator[Damage]:
-    signed = {entry.audit_id: entry.results for entry in log.entries if entry.results}
     forgotten = {entry.audit_id for entry in log.entries if entry.decision == "forgotten"}
-    for audit_id in sorted(signed.keys() - forgotten):
-        folder = store.located(audit_id)
-        if not folder.completed:
-            problem = "is missing, though it was signed and never forgotten"
-        elif results_digest(folder) != signed[audit_id]:
-            problem = "is not what was signed"
-        else:
-            continue
-        yield of_own_file(audit_id, Fault(folder.results, problem))
+    by_audit = defaultdict(list)
+    for entry in log.entries:
+        if entry.results and entry.audit_id not in forgotten:
+            by_audit[entry.audit_id].append(entry)
+    for audit_id, entries in sorted(by_audit.items()):
+        for fault in _signed_faults(store, store.located(audit_id), entries):
+            yield of_own_file(audit_id, fault)
+
+
+def _signed_faults(store: Store, folder: AuditFolder, entries: list[Signoff]) -> Iterator[Fault]:
+    """Undoes each erasure on the tables' checksums, and holds what is left to each signature."""
+    if not folder.completed:
+        yield Fault(folder.results, "is missing, though it was signed and never forgotten")
+        return
+    tables, done = table_digests(folder.results), []
+    for entry in reversed(entries):
+        before = entry.rewrote or {}
+        lawful = before.keys() <= (_REWRITABLE if entry.decision in ERASURES else set())
+        if lawful and digest(tables) == entry.results:
+            tables |= before
+            done += [entry.decision] if before else []
+        # An erasure is logged first, so a kill can leave one that was never carried out.
+        elif not (lawful and before and before.items() <= tables.items()):
+            yield Fault(folder.results, "is not what was signed")
+            return
+    if done and (seals := {entry.seal for entry in entries if entry.seal}):
+        # Its own checksums have said what is wrong with a table that cannot be read.
+        with suppress(DamagedError):
+            yield from seal_faults(store, folder, seals, done.count("erased"), "expired" in done)

@@ -19,7 +19,7 @@ from woe_lib.store.layout import AuditFolder, Store
 from woe_lib.store.log import read_log
 from woe_lib.store.manifests import MANIFEST, faults
 from woe_lib.store.races import retry_if_audit_deleted
-from woe_lib.store.schemas import RESULTS, SCHEMAS, SHARED
+from woe_lib.store.schemas import PERSONAL, RESULTS, SCHEMAS, SHARED
 from woe_lib.store.verified import Verified, remembering
 
 _log = logging.getLogger(__name__)
@@ -56,6 +56,12 @@ def connect_audit(store: Store, folder: AuditFolder) -> duckdb.DuckDBPyConnectio
     """Returns a connection with views over one completed audit, after verifying its tables."""
     require_undamaged(store, folder)
     return connect_to(store, [folder])
+
+
+def hide_people(views: duckdb.DuckDBPyConnection) -> None:
+    """Empties every view of a connection that has lines about people."""
+    for name in (*PERSONAL, *SHARED):
+        views.execute(f"create or replace view stored.{name} as {_scan(name, [])}")
 
 
 def connect_to_audits(found: Survey) -> duckdb.DuckDBPyConnection:
@@ -125,7 +131,7 @@ def _tables(found: Survey, name: str, but: Iterable[str] = ()) -> list[list[str]
     by_release: dict[frozenset[str], list[str]] = {}
     for folder, names in found.whole.items():
         if file in names and not (left_out and folder.audit_id in left_out):
-            path = os.sep.join((str(folder.path), "results", file))  # noqa: PTH118
+            path = os.sep.join((str(folder.results), file))  # noqa: PTH118
             by_release.setdefault(frozenset(names), []).append(path)
     return list(by_release.values())
 

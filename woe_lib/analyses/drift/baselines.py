@@ -119,7 +119,9 @@ def baseline_of(
     reasons, terms, alarming = [], _terms(now), set[str]()
     for audit in audits:
         folder = store.located(audit.audit_id)
-        if (then := _side(StoredAudit(store, folder), now.name)) is None:
+        if not (stored := StoredAudit(store, folder)).row_ids:
+            reasons.append(f"the rows of audit {folder.audit_id} have expired or been erased")
+        elif (then := _side(stored, now.name)) is None:
             reasons.append(f'audit {folder.audit_id} has no explainer named "{now.name}"')
         elif other := [what for what, term in _terms(then).items() if term != terms[what]]:
             reasons.append(f"{' and '.join(other)} changed since audit {folder.audit_id}")

@@ -110,6 +110,8 @@ def _baseline_model(runner: Runner, baseline: StoredAudit, series: Series) -> Mo
         if baseline.record.versions.get("scikit-learn") != versions()["scikit-learn"]:
             raise InputError("the baseline's model was trained by another scikit-learn")
         training = TrainingData(Data(baseline.data_folder))
+        if training.data.summary().erased_training:
+            raise InputError("a person was erased from the baseline's training data")
         return runner.run(TrainModel(model, training, baseline.spec.seed))
     if (file := baseline.model_file(key)) is None:
         raise InputError("the baseline's model is not in the store")

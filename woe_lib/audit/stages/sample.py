@@ -11,7 +11,7 @@ from woe_lib.audit.data import Data, WholeTable, content_key, unusual_rows
 from woe_lib.store.manifests import MANIFEST
 
 # The frames that have a line for each audited row.
-_BY_ROW = ("rows", "ids", "cells", "segments", "draw", "scores", "audit_target")
+BY_ROW = ("rows", "ids", "cells", "segments", "draw", "scores", "audit_target")
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class TakeRows(CachedStage[Data]):
         kept = data.frame("draw")["draw"].to_numpy() < self.count
         skipped = shutil.ignore_patterns(MANIFEST, f"{WholeTable.PREFIX}*")
         shutil.copytree(data.folder, folder, ignore=skipped, dirs_exist_ok=True)
-        for name in _BY_ROW:
+        for name in BY_ROW:
             if data.file(name).exists() and len(frame := data.frame(name)):
                 sample.write(name, frame[kept].reset_index(drop=True))
         for name in summary.imported_runs:

@@ -101,7 +101,7 @@ class _ReadData(CachedStage[ValidatedData]):
     name = ValidateData.name
     title = ValidateData.title
     label = ValidateData.label
-    version = 2
+    version = 3
     libraries = ("pyarrow", "scipy", "duckdb", "great-expectations")
 
     sources: DataSources
@@ -199,6 +199,8 @@ def _keep(
         "training",
         "target",
         "weights",
+        "training_ids",
+        "holdout_ids",
         "holdout",
         "holdout_target",
         "rows",

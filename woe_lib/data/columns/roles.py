@@ -73,6 +73,12 @@ def read_row_ids(table: Table, options: DataOptions) -> pd.Series:
     return ids
 
 
+def read_training_ids(cells: ColumnReader, options: DataOptions) -> pd.Series | None:
+    """Returns the training rows' ids, by which a person is erased. Some may repeat or be empty."""
+    found = Matcher(cells.table.columns).present([options.id])
+    return cells.text(found[0]).rename("row_id") if found else None
+
+
 def read_groups(options: DataOptions, features: Sequence[str]) -> dict[str, list[str]]:
     """Returns the feature groups, with their columns spelled as the data spells them."""
     matcher, groups = Matcher(features), {}

@@ -1,0 +1,1 @@
+"""Removes people from a store: one who asks for it, or all those of an audit that is too old."""
