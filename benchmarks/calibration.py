@@ -16,13 +16,13 @@ from scipy.stats import binom
 
 import woe_lib
 from woe_lib.arrays import Bools, Floats
-from woe_lib.hypotheses.block import undecided_rows, weigh_block
+from woe_lib.hypotheses.block import verdicts_so_far, weigh_block
 from woe_lib.hypotheses.hypothesis import resolve
 from woe_lib.run_array import RunArray
 from woe_lib.spec.hypotheses import HypothesisOptions
 from woe_lib.stats.intervals import audit_interval, clopper_pearson, mean_with_interval
 from woe_lib.stats.looks import REFERENCE_RUNS, ROW_LOOKS, RUN_LOOKS, level_per_look
-from woe_lib.stats.verdicts import CONTRADICTED, SUPPORTED, UNDECIDED, overall_status, row_verdicts
+from woe_lib.stats.verdicts import CONTRADICTED, SUPPORTED, UNDECIDED, Tally, row_verdicts
 
 ROWS = 10_000
 AUDITS = 500
@@ -61,7 +61,7 @@ def row_coverage() -> bool:
             ((frame.agreement_low <= true) & (true <= frame.agreement_high)).mean()
             for frame, true in ((fixed, truth), (mean, chosen))
         ]
-        worst = min(worst, covered[0])
+        worst = min(worst, *covered)
         name = f"{truth:.2f}" + (f", {rivals + 1} features level" if rivals > 1 else "")
         line(name, runs, *(f"{share:.1%}" for share in covered), f"{mean.agreement.mean():.3f}")
 
@@ -148,7 +148,7 @@ def weigh_by_looks(values: Floats, reference: object) -> tuple[pd.DataFrame, Boo
     )
     going = np.arange(rows)
     for now, then in pairwise(RUN_LOOKS):
-        going = going[undecided_rows(observed.take(going, now), hypothesis)]
+        going = going[verdicts_so_far(observed.take(going, now), hypothesis) == UNDECIDED]
         counts[going] = then
     weighed = weigh_block(observed, hypothesis)
     return weighed.evidence.to_pandas(), weighed.matched
@@ -254,15 +254,51 @@ def kind_of_row(truth: float, seeds: Floats, shared: float, looks: tuple[int, ..
     )
 
 
-def look_at_rows(rng: np.random.Generator, chances: Floats) -> tuple[str, int]:
-    """One audit's result under `rows: auto`, and the rows that it took."""
-    counts, level = np.zeros(3, dtype=np.int64), level_per_look(0.95, len(ROW_LOOKS))
-    for rows in ROW_LOOKS:
+def look_at_rows(
+    rng: np.random.Generator, chances: Floats, looks: tuple[int, ...] = ROW_LOOKS
+) -> tuple[str, int]:
+    """One audit's result under `rows: auto` or with fixed rows, and the rows that it took."""
+    counts, level = np.zeros(3, dtype=np.int64), level_per_look(0.95, len(looks))
+    for rows in looks:
         counts += rng.multinomial(rows - counts.sum(), chances / chances.sum())
-        tally = {"rows": rows, "supported": counts[0], "failed": counts[1]}
-        if (status := overall_status(**tally, tolerance=0.1, confidence=level)) != "warn":
+        if (status := Tally(*counts.tolist()).status(0.1, level)) != "warn":
             break
     return status, rows
+
+
+def fixed_rows() -> bool:
+    header(
+        "Rows",
+        "Good, bad rows",
+        "Pass at 2% bad",
+        "Wrong fail at 9.9%",
+        "Wrong pass at 10.1%",
+        "Wrong pass at 15%",
+        "Fail at 30%",
+    )
+    rng, worst = np.random.default_rng(6), 0.0
+    for good, bad, looks in [(1, 0, (1,)), (0.99, 0.5, RUN_LOOKS), (0.8, 0.5, RUN_LOOKS)]:
+        seeds = rng.normal(size=(4 * AUDITS, REFERENCE_RUNS + looks[-1]))
+        kinds = [kind_of_row(truth, seeds, 0.5, looks) for truth in (good, bad)]
+        for rows in (10, 50, 250):
+            found = [
+                np.mean(
+                    [
+                        look_at_rows(rng, c, (rows,))[0] == status
+                        for c in (1 - share) * kinds[0] + share * kinds[1]
+                    ]
+                )
+                for share, status in (
+                    (0.02, "pass"),
+                    (0.099, "fail"),
+                    (0.101, "pass"),
+                    (0.15, "pass"),
+                    (0.3, "fail"),
+                )
+            ]
+            worst = max(worst, *found[1:4])
+            line(rows, f"{good:g}, {bad:g}", *(f"{each:.1%}" for each in found))
+    return bool(worst <= 0.05)
 
 
 def auto_rows() -> bool:
@@ -275,7 +311,7 @@ def auto_rows() -> bool:
         (0.99, 0.79, RUN_LOOKS, 0.5, (0.099, 0.101)),
         (0.85, 0.5, RUN_LOOKS, 0.5, (0.099, 0.101)),
         (0.99, 0.7, (50,), 0.5, (0.099, 0.101)),
-        # The known limit, shown but not held to the target: every good row is at the threshold.
+        # The hardest case: every good row is right at the threshold.
         (0.8, 0.5, RUN_LOOKS, 0.5, (0.099,)),
     ]
     for good, bad, looks, shared, shares in regimes:
@@ -285,15 +321,23 @@ def auto_rows() -> bool:
             audits = [look_at_rows(rng, c) for c in (1 - share) * kinds[0] + share * kinds[1]]
             statuses, rows = map(np.array, zip(*audits, strict=True))
             passed, failed = (statuses == "pass").mean(), (statuses == "fail").mean()
-            met &= good == 0.8 or (passed if share > 0.1 else failed) <= 0.05
+            met &= (passed if share > 0.1 else failed) <= 0.05
             runs = {1: "exact", 50: "50"}.get(looks[0], "auto")
             figures = (f"{figure:.1%}" for figure in (share, passed, failed))
-            name = f"{'Limit: ' * (good == 0.8)}{good:g}, {bad:g}"
+            name = f"{good:g}, {bad:g}"
             line(name, runs, f"{shared:.0%}", *figures, f"{rows.mean():,.0f}")
     return bool(met)
 
 
-SIMULATIONS = (row_coverage, audit_coverage, noise, auto_runs, auto_mean_coverage, auto_rows)
+SIMULATIONS = (
+    row_coverage,
+    audit_coverage,
+    noise,
+    auto_runs,
+    auto_mean_coverage,
+    fixed_rows,
+    auto_rows,
+)
 
 if __name__ == "__main__":
     chosen = [each for each in SIMULATIONS if each.__name__ in sys.argv or len(sys.argv) == 1]

@@ -45,7 +45,7 @@ def examples(tmp_path_factory):
 
 @pytest.mark.parametrize(
     ("spec", "features"),
-    [("saved", 4), ("issued", 4), ("code", 4), ("logged", 3)],
+    [("saved", 4), ("code", 4), ("logged", 3)],
 )
 def test_bringing_your_own_model_and_data(examples, spec, features):
     ran = examples.woe("audit", f"{spec}.yaml", *LOCAL, "--json")
@@ -107,7 +107,7 @@ def test_the_documented_commands_and_names_are_those_that_exist():
         for name, command in typer.main.get_command(app).commands.items()
     }
     names = re.findall(r"^\| `([\w.]+)[(`]", text("interface.md"), re.MULTILINE)
-    of_runs = {"Runs.index", "Runs.inputs", "Runs.to_frame"}
+    of_runs = {"Runs.index", "Runs.inputs", "Runs.to_frame", "Runs.plot", "Runs.to_shap"}
     assert sorted(names) == sorted([*woe_lib.__all__, *of_runs, "woe_lib.flows.audit"])
 
 
@@ -124,3 +124,19 @@ def test_links_lead_somewhere(page):
 def anchors(page):
     titles = re.findall(r"^#+ (.*)$", page.read_text("utf-8"), re.MULTILINE)
     return {re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles}
+
+
+def test_from_a_sheet_of_codes_to_the_people_to_write_to(project, blank_reports, monkeypatch):
+    *files, commands = blocks("letters.md")
+    for block in files:
+        name, content = block.removeprefix("# ").split("\n", 1)
+        (project.folder / name).write_text(content)
+    monkeypatch.chdir(project.folder)
+    exec((project.folder / "production.py").read_text(), {})
+    init, audit, listing = (line.split()[1:] for line in commands.splitlines())
+    assert project.woe(*init).code == 0
+    assert project.woe(*audit, "--workers", 1).out.startswith("FAIL")
+    prohibited, blank = json.loads(project.woe(*listing, "--format", "json").out)
+    assert (prohibited["told"], "prohibited" in prohibited["faults"]) == (["R09"], True)
+    assert (blank["told"], blank["faults"]) == ([], ["blank"])
+    assert re.fullmatch(r"R0[123] \w+ .*", *blank["should_be_told"])

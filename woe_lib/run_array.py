@@ -33,6 +33,7 @@ class RunArray:
     unvaried: other runs, in which nothing but the seed varies.
     fixed_background: the same runs with a resampled background held fixed.
     held_out: further runs that choose a `mean` reference and are not counted.
+    first_varied: (row,), the first run in which a nudge moves anything that the model uses.
     """
 
     values: Floats = field(repr=False)
@@ -47,6 +48,7 @@ class RunArray:
     unvaried: Self | None = field(default=None, repr=False)
     fixed_background: Floats | None = field(default=None, repr=False)
     held_out: Floats | None = field(default=None, repr=False)
+    first_varied: Ints | None = field(default=None, repr=False)
 
     def __len__(self) -> int:
         return len(self.values)
@@ -55,6 +57,14 @@ class RunArray:
     def run_counts(self) -> Ints:
         """Returns the number of runs that each row has, as (row,)."""
         return np.full(len(self), self.values.shape[1]) if self.counts is None else self.counts
+
+    @property
+    def varied(self) -> Bools:
+        """False for each row that a nudge was meant to change, and left as it was in every run."""
+        first = (
+            np.zeros(len(self), dtype=np.int64) if self.first_varied is None else self.first_varied
+        )
+        return first < self.run_counts
 
     def take(self, rows: Ints | slice, runs: int | None = None) -> Self:
         """Returns some of the rows. With `runs`, each keeps only its first so many runs."""
@@ -74,6 +84,7 @@ class RunArray:
             unvaried=None if self.unvaried is None else self.unvaried.take(rows),
             fixed_background=part(self.fixed_background, runs),
             held_out=part(self.held_out, None),
+            first_varied=None if self.first_varied is None else self.first_varied[rows],
         )
 
     def by_count(self) -> Iterator[tuple[Ints | slice, Self]]:

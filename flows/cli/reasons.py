@@ -13,7 +13,7 @@ def reasons(
     spec: SpecArgument,
     out: Annotated[Path, typer.Option(metavar="FILE", help="A .csv or .parquet file.")],
     explainer: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Default: the spec's first.")
+        str | None, typer.Option(metavar="NAME", help="Default: the first that passed its audit.")
     ] = None,
     hypothesis: Annotated[
         str | None,

@@ -30,6 +30,21 @@ def init(
         ),
     ] = None,
     target: Annotated[str | None, _option("COLUMN", "The column that is predicted.")] = None,
+    audit: Annotated[
+        str | None, _option("DATA", "The scored rows to audit. Default: the training data.")
+    ] = None,
+    output: Annotated[str | None, _option("CLASS", "The adverse class. Default: a guess.")] = None,
+    cutoff: Annotated[
+        float | None, _option("SCORE", "The decision is adverse above this prediction.")
+    ] = None,
+    reasons: Annotated[str | None, _option("FILE", "The sheet of reason codes.")] = None,
+    prohibited: Annotated[
+        list[str] | None,
+        _option("COLUMN", "A column that may be nobody's reason. Repeat it for more."),
+    ] = None,
+    method: Annotated[
+        str | None, _option("NAME", "The method that production uses. Default: an exact one.")
+    ] = None,
     database_env: Annotated[
         str | None, _option("NAME", "The variable that holds the database's SQLAlchemy URL.")
     ] = None,
@@ -50,7 +65,7 @@ def init(
     from woe_lib.spec.data import DataOptions
     from woe_lib.spec.model import RECORDED, ModelOptions
     from woe_lib.starter.model import FOREST, opened
-    from woe_lib.starter.spec import relative, starter_spec
+    from woe_lib.starter.spec import Asked, relative, starter_spec
 
     if out.exists():
         raise InputError(f"{out} already exists. Move it, or name another file with --out.")
@@ -75,9 +90,14 @@ def init(
     elif any(keys.values()):
         raise InputError("--environment, --protocol and --token-env need a model. Add --model.")
     chosen = opened(ModelOptions.parse(keys, "--model"), folder) if model else nullcontext(FOREST)
-    with chosen as subject:
-        text = starter_spec(training, folder, subject, target)
+    DataOptions.parse({"audit": audit, "reasons": reasons}, "woe init")
+    asked = Asked(target, audit, output, cutoff, reasons, prohibited or (), method)
+    with chosen as starter:
+        text = starter_spec(training, folder, starter, asked)
     out.write_text(text, encoding="utf-8")
+    for line in text.splitlines():
+        if "# a guess" in line:
+            say(line.strip())
     say("Wrote a spec. Read it over, then run it with `woe audit`:")
     print(out)
 

@@ -18,6 +18,7 @@ from woe_lib.store.views import connect_audit
 _TABLES = {
     "findings": "Every check, with its result and what to do",
     "verdicts": "Each hypothesis under each explainer, over all rows",
+    "wrong_reasons": "Each faulty letter, with what that person should have been told",
     "evidence": "Each row's verdict, agreement, weight of evidence and reasons",
     "row_values": "Each row's inputs",
     "contributions": "Each row's signed reasons, in order",

@@ -20,7 +20,7 @@ from woe_lib.spec.data import Database
 from woe_lib.spec.file import read_spec
 from woe_lib.spec.model import ModelOptions
 from woe_lib.starter.model import FOREST, StarterModel
-from woe_lib.starter.spec import starter_spec
+from woe_lib.starter.spec import Asked, starter_spec
 
 DATA = customers()
 FEATURES = ["age", "income", "home city", "member"]
@@ -30,7 +30,7 @@ def start(folder, frame, *, inputs=None, target=None, name="t.csv", **written):
     """The spec's text, the spec, and the data as an audit would load it."""
     frame.to_csv(folder / name, index=False, **written)
     model = StarterModel(ModelOptions(path="m.joblib"), inputs) if inputs else FOREST
-    text = starter_spec(str(folder / name), folder, model, target)
+    text = starter_spec(str(folder / name), folder, model, Asked(target))
     spec = Spec.parse(YAML(typ="safe").load(text), "the spec")
     return text, spec, load(folder, inputs=inputs, trains=not inputs, **spec.data.model_dump())
 
@@ -64,7 +64,7 @@ def test_a_file_without_a_header(tmp_path):
 def test_a_models_inputs_are_the_features(tmp_path, inputs, columns):
     _, spec, got = start(tmp_path, DATA.assign(id=np.arange(200))[columns], inputs=inputs)
     assert got.training.columns.tolist() == FEATURES
-    assert (spec.explainers["shap"].method, spec.model.path) == ("kernel_shap", "m.joblib")
+    assert (spec.explainers["issued"].method, spec.model.path) == ("kernel_shap", "m.joblib")
 
 
 @pytest.mark.parametrize("name", ["null", "1e3", 'a: "b" #c', "x\nrows: 1", "é\u2028\x85😀", "{x}"])
@@ -79,18 +79,17 @@ def test_what_an_audit_would_refuse_is_refused_now(tmp_path):
         start(tmp_path, DATA, target="lefy")
     DATA.assign(age=[*range(199), "old"]).to_csv(tmp_path / "t.csv")
     with pytest.raises(InputError, match='line 201, column "age"'):
-        starter_spec(str(tmp_path / "t.csv"), tmp_path, FOREST, None)
+        starter_spec(str(tmp_path / "t.csv"), tmp_path, FOREST, Asked())
 
 
 @pytest.mark.parametrize("inputs", [ModelInputs(("age", "bureau_score")), ModelInputs(count=2)])
 @pytest.mark.parametrize("others", [[], ["left"], ["logged_pd"], ["logged_pd", "left"]])
 def test_a_logged_score_is_suggested_and_a_bureaus_is_not(tmp_path, inputs, others):
     data = DATA.assign(bureau_score=DATA["age"] * 9, logged_pd=DATA["age"] / 100)
-    text, spec, got = start(tmp_path, data[["age", "bureau_score", *others]], inputs=inputs)
+    _, spec, got = start(tmp_path, data[["age", "bureau_score", *others]], inputs=inputs)
     assert got.training.columns.tolist() == ["age", "bureau_score"]
     assert spec.data.target == ("left" if "left" in others else None)
-    taken_up = YAML(typ="safe").load(text.replace("# score:", "score:"))["data"]
-    assert taken_up.get("score") == ("logged_pd" if "logged_pd" in others else None)
+    assert spec.data.score == ("logged_pd" if "logged_pd" in others else None)
 
 
 def written(project, *arguments):
@@ -130,16 +129,31 @@ def test_it_takes_an_endpoint_and_stores_no_token(project, monkeypatch):
         spec = written(project, "loans.csv", "--model", url, "--token-env", "TOKEN")
     assert spec.model == ModelOptions(url=url, token_env="TOKEN")
     text = (project.folder / "audit.yaml").read_text()
-    assert (list(spec.explainers), spec.hypotheses["stability"].top_k) == (["lime"], 1)
+    assert (list(spec.explainers), spec.hypotheses["repeat"].top_k) == (["issued"], 1)
     assert "hunter2" not in text
 
 
 def test_a_forest_gets_its_exact_method_and_a_nudged_twin(tmp_path):
     text, spec, _ = start(tmp_path, loans())
     assert "model:\n  train: random_forest  # " in text
-    nudged, robustness = spec.explainers["nudged"], spec.hypotheses["robustness"]
+    nudged, robustness = spec.explainers["nudged"], spec.hypotheses["robust"]
     assert (spec.runs, nudged.method, nudged.vary.input) == ("auto", "tree_shap", 0.02)
     assert (robustness.reference, robustness.top_k) == ("unvaried", 4)
     assert robustness.explainers == ["nudged"]
     _, spec, _ = start(tmp_path, DATA[["home city", "member", "left"]])
     assert "nudged" not in spec.explainers
+
+
+def test_one_hot_columns_are_one_reason_and_the_adverse_class_is_a_stated_guess(project):
+    data = pd.get_dummies(loans(), columns=["region"], dtype=int).assign(has_car=1, has_loan=1)
+    features = data.drop(columns=["id", "repaid"])
+    model = LogisticRegression(max_iter=500).fit(features, data["income"] < 42)
+    joblib.dump(model, project.folder / "m.joblib")
+    project.save(data)
+    ran = project.woe("init", "loans.csv", "--model", "m.joblib")
+    spec = read_spec(project.folder / "audit.yaml").spec
+    assert spec.data.groups == {"region": ["region_north", "region_south", "region_west"]}
+    assert (spec.output, "a guess at the adverse class" in ran.err) == (True, True)
+    above = model.predict_proba(features)[:, 1] > float(spec.data.where.split()[-1])
+    assert above.mean() == pytest.approx(0.25, abs=0.02)
+    assert {(h.match, h.sign) for h in spec.hypotheses.values()} == {("covers", "positive")}

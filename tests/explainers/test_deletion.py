@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from support import zoo
-from woe_lib.analyses.deletion.effects import deletion, rival_count
+from woe_lib.analyses.deletion.effects import deletion
 
 MEMBERS = [[0], [1, 5], [2], [3, 4], [6]]
 SIGNED = {"positive": lambda x: x, "negative": lambda x: -x, "absolute": abs}
@@ -58,7 +58,7 @@ def test_too_many_sets_are_sampled_and_searched_greedily(sign):
     arguments = ([[j] for j in range(30)], sets[:1], sign, 7)
     asked.clear()
     alone = deletion(problem, background, rows[1:], np.zeros(1, dtype=int), *arguments)
-    assert sum(asked) <= (rival_count(30, 4) + 2 * 4 * 31 + 2) * len(background)
+    assert sum(asked) <= (200 + 2 * 4 * 31 + 2) * len(background)
     found = deletion(problem, background, rows, np.zeros(2, dtype=int), arguments[0], sets, sign, 7)
     assert [field[1] for field in found] == [field[0] for field in alone]
 

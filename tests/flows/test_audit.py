@@ -133,6 +133,7 @@ def test_gate_exits_with_3_on_a_failing_verdict_alone(project, reference, code):
     spec = project.spec(
         explainers={"shap": {"method": "tree_shap"}},
         hypotheses={"known": {"reference": reference, "match": "any", "top_k": 1}},
+        rows="all",
     )
     assert project.woe("audit", spec, *LOCAL, "--gate").code == code
     assert project.woe("audit", spec, *LOCAL).code == 0
@@ -159,8 +160,9 @@ def test_init_writes_a_spec_that_runs_as_it_stands(project):
     ran = project.woe("audit", "audit.yaml", *LOCAL, "--json")
     assert json.loads(ran.out)["report"]
     assert project.sql("select explainer, hypothesis, row_count from verdicts order by 1") == [
-        ("lime", "stability", 8),
-        ("nudged", "robustness", 8),
+        ("issued", "repeat", 8),
+        ("nudged", "robust", 8),
+        ("refit", "refits", 8),
     ]
     assert project.woe("init", "loans.csv").code == 2
 

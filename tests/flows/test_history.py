@@ -7,14 +7,14 @@ import pytest
 
 from support.pasting import paste
 from support.project import Project, finding, loans
-from woe_lib.hypotheses import summary
+from woe_lib.stats.verdicts import Tally
 
 pytestmark = pytest.mark.usefixtures("blank_reports", "in_process")
 
 WEEKLY = {
     "data": {"audit": "week.csv"},
     "model": {"train": "linear"},
-    "rows": 12,
+    "rows": 36,
     "runs": 20,
     "explainers": {"lime": {"method": "lime", "samples": 100}},
     "hypotheses": {"stability": {"top_k": 4}},
@@ -39,7 +39,7 @@ def first(project, first_week):
 
 def test_more_runs_compute_only_the_new_ones(project, first):
     more = project.audit(**WEEKLY | {"runs": 22})
-    assert (more["explanations_computed"], more["explanations_cached"]) == (12 * 2, 12 * 20)
+    assert (more["explanations_computed"], more["explanations_cached"]) == (36 * 2, 36 * 20)
     np.testing.assert_array_equal(project.values(more)[1][:, :20], project.values(first)[1])
 
 
@@ -57,7 +57,7 @@ def test_a_replay_is_identical(project, first):
 
 
 def test_a_replay_under_another_rule_repeats_and_says_so(project, first, monkeypatch):
-    monkeypatch.setattr(summary, "overall_status", lambda **_: "pass")
+    monkeypatch.setattr(Tally, "status", lambda *_: "pass")
     ran = project.woe("replay", first["audit_id"], "--workers", 1)
     assert ran.code == 0, ran.out
     assert "Today's rules judge it differently" in ran.out

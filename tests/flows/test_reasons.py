@@ -55,7 +55,9 @@ def test_the_file_passes_an_audit_of_issued_reasons(project, out):
         explainers=EXACT,
         hypotheses={"issued": {"reference": {"columns": COLUMNS}, "ordered": True}},
     )
-    assert finding(audit, "issued_reasons")["message"].startswith("250 of 250 rows (100%)")
+    assert finding(audit, "issued_reasons")["message"].startswith(
+        "All 250 letters were read, and none"
+    )
 
 
 def test_a_table_in_pieces_is_typed_and_filtered_as_an_audit_does_it(project, small_pieces):

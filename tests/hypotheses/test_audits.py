@@ -25,7 +25,7 @@ def results(project, audit, columns="status"):
 
 def test_the_lines_for_a_nudged_twin_are_accepted_and_test_something(project):
     explainers = {"no: [1": EXACT}
-    audit = project.audit(explainers=explainers)
+    audit = project.audit(explainers=explainers, rows=40)
     assert audit["verdict"] == "pass"
     step = finding(audit, "nothing_varied")["next_step"]
     audit = project.audit(

@@ -5,9 +5,9 @@ import pytest
 from scipy.stats import binomtest
 
 from support.weighing import STEADY, findings_of, observed, rule_of, summary_of
-from woe_lib.hypotheses.block import undecided_rows, weigh_block
+from woe_lib.hypotheses.block import verdicts_so_far, weigh_block
 from woe_lib.hypotheses.summary import Sample
-from woe_lib.stats.verdicts import rows_needed
+from woe_lib.stats.verdicts import UNDECIDED, rows_needed
 
 
 def rows_with(misses, counts):
@@ -26,7 +26,7 @@ def test_each_row_is_weighed_on_its_own_runs_and_weighs_the_same():
         assert (line["runs"], line["matches"]) == (count, count - missed)
         assert (line["agreement_low"], line["agreement_high"]) == pytest.approx(interval)
     assert [line["verdict"][:3] for line in lines] == ["sup", "sup", "con", "und"]
-    assert undecided_rows(runs, rule).tolist() == [False, False, False, True]
+    assert (verdicts_so_far(runs, rule) == UNDECIDED).tolist() == [False, False, False, True]
     summary = summary_of(runs, rule, sample=Sample(first_runs=25))
     assert summary.agreement == pytest.approx((0.95 + 1 + 0.2 + 0.96) / 4)
     assert summary.agreement_low < summary.agreement < summary.agreement_high
@@ -34,7 +34,7 @@ def test_each_row_is_weighed_on_its_own_runs_and_weighs_the_same():
 
 def test_every_run_needs_fifty():
     runs, rule = rows_with([0, 0, 1], [25, 50, 25]), rule_of(top_k=2, min_agreement=1)
-    assert undecided_rows(runs, rule).tolist() == [True, False, True]
+    assert (verdicts_so_far(runs, rule) == UNDECIDED).tolist() == [True, False, True]
 
 
 def test_a_mean_reference_comes_from_the_runs_held_out():
@@ -60,7 +60,8 @@ def sample_with(short, rows):
         (39, 0.1, False, "fail"),
         (25, 0.1, True, "pass"),
         (26, 0.1, True, "fail"),
-        (0, 0, False, "pass"),
+        (0, 0, False, "warn"),
+        (0, 0, True, "pass"),
         (1, 0, False, "fail"),
     ],
 )
@@ -72,13 +73,12 @@ def test_under_auto_rows_the_bounds_decide(short, tolerance, whole, status):
     assert summary.status == status
 
 
-def test_a_pass_that_the_interval_does_not_back_says_how_many_rows_would():
+def test_a_sample_that_is_too_small_to_pass_says_how_many_rows_would():
     rule = rule_of(reference=["a", "b"])
-    (finding,) = findings_of(sample_with(2, 50), rule)
+    (finding,) = findings_of(sample_with(2, 50), rule, sample=Sample())
     enough = next(
         rows for rows in range(50, 999) if binomtest(-(-rows // 25), rows).proportion_ci()[1] <= 0.1
     )
-    assert finding.status == "pass"
-    assert f"only for this sample. At this rate {enough} rows" in finding.message
-    assert "only for this sample" not in findings_of(sample_with(0, 50), rule)[0].message
+    assert (finding.status, f"At this rate {enough} rows" in finding.next_step) == ("warn", True)
+    assert findings_of(sample_with(0, 50), rule, sample=Sample())[0].status == "pass"
     assert (rows_needed(0, 0.1, 0.95), rows_needed(0.1, 0.1, 0.95)) == (36, None)

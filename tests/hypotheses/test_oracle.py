@@ -54,7 +54,7 @@ def test_every_column_equals_brute_force(match, least, prior, values, cut, sign,
         outside = [share for j, share in enumerate(mean) if j not in own]
         gap = min(mean[j] for j in own) - max(outside) if own and outside else math.nan
         assert line.margin == pytest.approx(float(gap), nan_ok=True)
-        if match == "excludes" and reference and not np.any(runs):
+        if len(reference) == WIDTH or (match == "excludes" and not np.any(runs)):
             assert line.verdict == "not_applicable"
             continue
         assert line.matches == m
@@ -71,12 +71,15 @@ def test_every_column_equals_brute_force(match, least, prior, values, cut, sign,
         assert (line.prior, line.woe) == pytest.approx((float(p), woe), nan_ok=True)
 
         low, high = binomtest(m, n).proportion_ci()
-        empty = match != "excludes" and sum(not s for s in sets) > n / 2
-        if len(reference) in (0, WIDTH) or sum(tied) > n / 2 or empty:
+        empty = match != "excludes" and (not reference or sum(not s for s in sets) > n / 2)
+        if sum(tied) > n / 2 or empty:
             verdict = "degenerate"
         else:
             verdict = "supported" if low >= 0.4 else "contradicted" if high < 0.4 else "undecided"
-        assert line.verdict == verdict
+        # A mean reference that could have been another set has a lower end of its own.
+        assert line.verdict == verdict or (
+            named == "mean" and missed and line.agreement_low < 0.4 <= low
+        )
 
         counts = Counter(map(frozenset, missed))
         assert [rival["runs"] for rival in line.rivals] == [c for _, c in counts.most_common(3)]
@@ -96,6 +99,9 @@ def test_order_equals_brute_force(values, cut, named):
         own = oracle.order(oracle.mean_shares(runs, "absolute"), "absolute", **cut)[0]
         reference = own if named == "mean" else named
         assert list(map(int, line.reference)) == reference
+        if len(reference) == WIDTH:
+            assert line.verdict == "not_applicable"
+            continue
         assert line.matches == orders.count(reference)
         assert line.verdict == "degenerate" or sum(tied) <= len(runs) / 2
 

@@ -43,7 +43,8 @@ def test_zeros_do_not_show_that_a_reason_is_never_given():
 
     passed, warned = ("prohibited_reasons", "pass"), ("no_reasons", "warn")
     assert results(STEADY * 0) == [("prohibited_reasons", "skipped"), warned]
-    assert results(STEADY * 0, STEADY) == results(-STEADY) == [passed, warned]
+    assert results(STEADY * 0, STEADY) == [("prohibited_reasons", "warn"), warned]
+    assert results(-STEADY) == [passed, warned]
     assert results(-STEADY, STEADY) == [passed]
 
 

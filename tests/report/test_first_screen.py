@@ -22,19 +22,14 @@ from woe_lib.store.signoffs import sign
 from woe_lib.store.stored_audit import StoredAudit
 
 
-def test_the_prohibited_feature_the_people_and_the_worst_segment(lender, opened):
+def test_the_prohibited_feature_and_the_people(lender, opened):
     page = opened(lender.html(0))
-    query = """
-        select segments['region'], count(*) filter ('age' in mean_set), count(*)
-        from evidence join audited_rows using (audit_id, row_id)
-        where audit_id = ? and hypothesis = 'no_age' group by all
-    """
-    regions = lender.project.sql(query, lender.ids[0])
-    region, short, rows = max(regions, key=lambda line: line[1] / line[2])
+    [(people,)] = lender.project.sql(
+        "select people from answers where audit_id = ? and question = 'permitted'", lender.ids[0]
+    )
     first = texts(page.locator("#worst .finding"))[0]
     assert "Prohibited reasons were given: age" in texts(page.locator("#verdict"))[0]
-    assert f"{sum(line[1] for line in regions)} of 260 rows" in first
-    assert f"Worst segment: region {region}, with {short} of {rows}" in first
+    assert f"{people} of 400 rows" in first
     assert "WoE" not in " ".join(texts(page.locator("#verdict, .intro, .split, #grid")))
     assert "held-out" not in texts(page.locator("header"))[0]
     assert "not compared with production's" in texts(page.locator("#unchecked"))[0]
@@ -123,7 +118,9 @@ def test_dark_mode_and_no_name_broken_on_a_phone(lender, opened):
 
 
 def test_rows_with_their_own_numbers_of_runs(project):
-    audit = project.audit(runs="auto", explainers={"lime": {"method": "lime", "samples": 60}})
+    audit = project.audit(
+        runs="auto", rows=40, explainers={"lime": {"method": "lime", "samples": 300}}
+    )
     [(fewest, most)] = project.sql("select min(runs), max(runs) from evidence")
     assert fewest < most
     assert f"each in {fewest} to {most} runs" in Path(audit["report"]).read_text("utf-8")

@@ -115,7 +115,7 @@ def test_a_hypothesis_that_applied_to_no_row_is_not_said_to_hold(project, opened
         "any": {"reference": ["income", "debt"], "match": "any", "top_k": 2},
         "issued": {"reference": {"columns": ["reason"]}, "top_k": 1},
     }
-    audit = project.audit(data={"drop": ["reason"]}, hypotheses=hypotheses)
+    audit = project.audit(data={"drop": ["reason"]}, hypotheses=hypotheses, rows=40)
     [verdict] = texts(opened(Path(audit["report"]).read_text("utf-8")).locator("#verdict"))
     assert "PASS Every hypothesis that was tested holds." in verdict
     assert verdict.endswith("Not tested: issued.")
@@ -153,7 +153,7 @@ def test_the_first_screen_says_what_changed(weekly, page):
     [(before, now)] = weekly.sql(f"{query} order by distance desc limit 1")
     assert "Changed: audit data." in changes
     assert f"income {percent(before)} → {percent(now)}" in changes
-    assert "Constant column pass → warn" in changes
+    assert "Constant column pass → fail" in changes
     assert card(page, "trends", "lime", "stability").locator("circle").count() == 2
 
 

@@ -13,7 +13,7 @@ from support.project import Project
 from woe_lib.sql import queries
 
 # Six rows have no weak region, and the model and the data do not change.
-ONLY_WHEN_FOUND = ("regions", "reason_changes")
+ONLY_WHEN_FOUND = ("regions", "reason_changes", "wrong_reasons", "reason_rates")
 EXTREMES = "select unnest(['inf', '-inf', null, '-1.5'])::double as woe"
 
 
@@ -34,7 +34,7 @@ def test_an_empty_store_has_every_view_with_the_columns_of_a_full_one(audited, t
         assert empty.sql(f"from {view}").fetchall() == []
         assert full.sql(f"from {view}").fetchall() != [] or view in ONLY_WHEN_FOUND, view
         assert empty.sql(f"describe {view}").fetchall() == full.sql(f"describe {view}").fetchall()
-    assert [empty.sql(report).fetchall() for report in queries("reports").values()] == [[]] * 8
+    assert [empty.sql(report).fetchall() for report in queries("reports").values()] == [[]] * 9
     assert not (tmp_path / "none").exists()
 
 

@@ -38,5 +38,5 @@ def summary_of(runs, rule, reference=None, sample=None):
 
 def findings_of(runs, rule, reference=None, sample=None, **known):
     known = {"explainer": "lime", "name": "h", "options": LimeOptions()} | known
-    summary = summary_of(runs, rule, reference, sample)
+    summary = summary_of(runs, rule, reference, sample or Sample(whole=True))
     return findings_with_advice(HypothesisResult(hypothesis=rule, summary=summary, **known))

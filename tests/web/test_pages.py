@@ -31,7 +31,7 @@ def test_the_portfolio_shows_the_latest_audit_and_links_to_the_earlier(audited):
     page = audited.client.page("/")
     assert "1 of 1 model Need attention" in page.text
     assert f"{audited.name}<embed> ✕ FAIL" in page.text
-    assert "Failed: stability of the reasons, issued reasons" in page.text
+    assert "Failed: issued reasons, stability of the reasons" in page.text
     assert page.links.index(f"/audits/{audited.whole}") < page.links.index(
         f"/audits/{audited.sampled}"
     )

@@ -19,6 +19,8 @@ from woe_lib.column_types import Column
 
 # They run, and appear in the report, in this order.
 NAMES = (
+    "wrong_reasons",
+    "reason_rates",
     "regions",
     "deletion",
     "drift",

@@ -14,6 +14,7 @@ from woe_lib.data.columns.spellings import Spellings, Variants
 from woe_lib.data.digest import table_digest
 from woe_lib.data.sampling import Sampling
 from woe_lib.hashing import digest
+from woe_lib.hypotheses.codes import ReasonCode
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,6 +44,7 @@ class DataSummary:
     variants: Variants = field(default_factory=dict)
     backgrounds: dict[str, list[int]] = field(default_factory=dict)
     erased_training: int = 0
+    codes: list[ReasonCode] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -94,7 +96,8 @@ class WholeTable:
     """Holds every row of the audited table, in the folder of the validated data.
 
     Its frames have a line for each row: `ids` (`row_id`, and `meets` for `data.where`), `rows` (the
-    features), `cells` (the other columns that the spec names, as text) and, if logged, `scores`.
+    features), `cells` (the other columns that the spec names, as text) and, where the spec has
+    them, `scores` and `segments`.
     """
 
     folder: Path

@@ -28,7 +28,7 @@ class DataSources:
     @property
     def sources(self) -> dict[str, Source]:
         """Every file or query but the model's, by its key in the spec."""
-        keys = ("training", "audit", "expectations")
+        keys = ("training", "audit", "reasons", "expectations")
         found = {f"data.{key}": getattr(self.options, key) for key in keys}
         found |= {f"explainers.{name}.path": path for name, path in self.imported.items()}
         return {key: source for key, source in found.items() if source is not None}
@@ -38,7 +38,9 @@ class DataSources:
         source = self.sources[key]
         if key != "data.expectations":
             with located(f"{key}: "):
-                return fingerprint(source, self.folder, copies, self.options.id)
+                return fingerprint(
+                    source, self.folder, copies, None if key == "data.reasons" else self.options.id
+                )
         if not (suite := self.folder / str(source)).is_file():
             raise InputError(
                 f'{key} names "{source}", which is not in {self.folder}. Check the path.'

@@ -9,7 +9,9 @@ from woe_lib.audit.cache.keys import cache_key
 from woe_lib.audit.model_on_data import ModelOnData
 from woe_lib.audit.stages.check_model import CheckedModel
 from woe_lib.explainers.base import Explainer
+from woe_lib.explainers.reasoner import Reasoner
 from woe_lib.explainers.registry import EXPLAINERS, build_explainer
+from woe_lib.hypotheses.hypothesis import Hypothesis
 from woe_lib.models.installed import versions_of
 from woe_lib.models.sources import Caller, UserCode
 from woe_lib.spec.explainers import CustomOptions
@@ -67,3 +69,30 @@ def _open(
 ) -> Explainer[Any]:
     problem = model.open().problem
     return build_explainer(replace(problem, folder=code.folder) if code else problem, options)
+
+
+@dataclass(frozen=True)
+class ReasonerConfig:
+    """All that a worker needs to build a reasoner, which explains any rows once each."""
+
+    on_data: ModelOnData
+    setup: ExplainerSetup
+    hypothesis: Hypothesis
+    output: Any
+
+    def __hash__(self) -> int:
+        return hash(cache_key(self))
+
+    def __eq__(self, other: object) -> bool:
+        return cache_key(self) == cache_key(other)
+
+    def open(self) -> Reasoner:
+        """Returns the reasoner, which this process builds only once."""
+        return _reasoner(self)
+
+
+@lru_cache(maxsize=2)
+def _reasoner(config: ReasonerConfig) -> Reasoner:
+    problem, code = config.on_data.open().problem, config.setup.code
+    problem = replace(problem, folder=code.folder) if code else problem
+    return Reasoner(problem, config.setup.options, config.hypothesis, config.output)

@@ -8,9 +8,12 @@ from woe_lib.arrays import Floats, Ints
 from woe_lib.audit.data import Data
 from woe_lib.audit.stages.plan import PlannedExplainer
 from woe_lib.errors import InputError, located, suggest
+from woe_lib.hypotheses.codes import Vocabulary
 from woe_lib.hypotheses.groups import Grouping, group_features
 from woe_lib.hypotheses.hypothesis import Hypothesis, check_explainer, resolve
-from woe_lib.hypotheses.references import issued_reference, model_reference
+from woe_lib.hypotheses.letters import Letters, letter_cells
+from woe_lib.hypotheses.references import model_reference
+from woe_lib.hypotheses.summary import Sample
 from woe_lib.names import Matcher
 from woe_lib.spec.audit import Spec
 from woe_lib.spec.hypotheses import ColumnsReference, HypothesisOptions
@@ -35,6 +38,13 @@ class Hypotheses:
     def of(self, explainer: str) -> dict[str, Hypothesis]:
         """Returns the hypotheses that apply to an explainer, by name."""
         return {k: each for k, each in self.by_name.items() if each.options.applies_to(explainer)}
+
+    def sample_of(self, data: Data) -> Sample:
+        """Returns how the rows of `data` came from their table."""
+        about = data.summary()
+        return Sample(
+            bool(about.sampling and about.rows >= about.sampling.available), self.auto_rows
+        )
 
     @property
     def compared_reasons(self) -> int:
@@ -63,7 +73,8 @@ class Hypotheses:
 def state_hypotheses(spec: Spec, data: Data) -> Hypotheses:
     """Returns the spec's hypotheses, resolved on the data. Raises InputError if one is invalid."""
     summary, by_name, references = data.summary(), {}, {}
-    known = Matcher(dict.fromkeys([*summary.features, *summary.groups]))
+    others = [*data.frame("cells").columns, *(line.feature for line in summary.codes)]
+    known = Matcher(dict.fromkeys([*summary.features, *summary.groups, *others]))
     for name, options in spec.hypotheses.items():
         with located(f"hypotheses.{name}."):
             for explainer in options.explainers or ():
@@ -72,7 +83,13 @@ def state_hypotheses(spec: Spec, data: Data) -> Hypotheses:
                         f'explainers names "{explainer}", which is not an explainer. '
                         f"{suggest(explainer, spec.explainers)}"
                     )
-            by_name[name] = resolve(_respelled(options, known), summary.features, summary.groups)
+            by_name[name] = resolve(
+                _respelled(options, known),
+                summary.features,
+                summary.groups,
+                others=others,
+                limits=spec.limits_of(name),
+            )
             if isinstance(options.reference, ColumnsReference):
                 references[name] = _issued(options.reference, by_name[name], data)
     grouping = group_features(summary.features, summary.groups)
@@ -112,7 +129,5 @@ def _respelled(options: HypothesisOptions, known: Matcher) -> HypothesisOptions:
 
 
 def _issued(reference: ColumnsReference, hypothesis: Hypothesis, data: Data) -> Ints:
-    cells = data.frame("cells")
-    known, kind = Matcher(cells.columns), "a column of the audit data"
-    columns = [known.resolve(name, "reference.columns", kind) for name in reference.columns]
-    return issued_reference(cells[columns], data.row_ids(), hypothesis)
+    cells = letter_cells(data.frame("cells"), reference)
+    return Letters.read(cells, Vocabulary(hypothesis.grouping, data.summary().codes)).reference()

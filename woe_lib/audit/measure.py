@@ -13,6 +13,7 @@ from woe_lib.audit.hypotheses import Hypotheses, check_explainers, state_hypothe
 from woe_lib.audit.measurements import AuditInputs, Measurements
 from woe_lib.audit.run_maker import RunMaker
 from woe_lib.audit.stages.aggregate import Aggregate, Totals
+from woe_lib.audit.stages.census import WholeTableResults, check_whole_table
 from woe_lib.audit.stages.check_model import CheckedModel, CheckModel
 from woe_lib.audit.stages.extract import ExtractedSets, ExtractSets, row_ranges
 from woe_lib.audit.stages.importance import RankFeatures
@@ -74,8 +75,19 @@ def measure_rows(
     maker = RunMaker(runner, spec, inputs, first_run)
     weighings = maker.run(planned, hypotheses, run_counts)
     tiles, checks = maker.tiles, maker.refit_checks()
-    extracted, totals = weigh_tiles(runner, tiles, planned, hypotheses, weighings, data)
-    return Measurements(data, model, hypotheses, maker.counted, tiles, extracted, checks, totals)
+    whole = check_whole_table(runner, inputs.table, data, hypotheses, planned, model, spec)
+    extracted, totals = weigh_tiles(runner, tiles, planned, hypotheses, weighings, data, whole)
+    return Measurements(
+        data,
+        model,
+        hypotheses,
+        maker.counted,
+        tiles,
+        extracted,
+        checks,
+        totals,
+        whole,
+    )
 
 
 def weigh_tiles(
@@ -85,6 +97,7 @@ def weigh_tiles(
     hypotheses: Hypotheses,
     weighings: dict[str, Weighing],
     data: Data,
+    whole: WholeTableResults,
 ) -> tuple[list[ExtractedSets], Totals]:
     """Weighs the runs in the tiles, a range of rows at a time, and adds the ranges up."""
     ranges = row_ranges(tiles, hypotheses, weighings, data)
@@ -95,7 +108,7 @@ def weigh_tiles(
         for each in planned
         if each.model and not (each.options.vary and each.options.vary.model)
     }
-    stage = Aggregate(extracted, replace(hypotheses, references={}), data, unused)
+    stage = Aggregate(extracted, replace(hypotheses, references={}), data, unused, whole.censuses)
     return extracted, runner.run(stage, after=[planned])
 
 

@@ -9,12 +9,14 @@ from woe_lib.audit.cache.tiling import Tile
 from woe_lib.audit.data import Data, WholeTable
 from woe_lib.audit.hypotheses import Hypotheses
 from woe_lib.audit.stages.aggregate import TABLES, Totals
+from woe_lib.audit.stages.census import WholeTableResults
 from woe_lib.audit.stages.check_model import CheckedModel
 from woe_lib.audit.stages.extract import ExtractedSets, files_of
 from woe_lib.audit.weighing import Weighing
 from woe_lib.checks.catalog import read_checks
 from woe_lib.checks.check import Check, findings_of
 from woe_lib.checks.finding import Finding
+from woe_lib.hypotheses.summary import needs_more_rows
 from woe_lib.models.installed import versions
 from woe_lib.models.sources import ModelSource
 
@@ -50,6 +52,7 @@ class Measurements:
     extracted: list[ExtractedSets]
     checks: dict[str, list[Check]]
     totals: Totals
+    whole: WholeTableResults
 
     @property
     def weighings(self) -> dict[str, Weighing]:
@@ -57,19 +60,16 @@ class Measurements:
 
     @property
     def decided(self) -> bool:
-        """Whether no result is still waiting for more rows.
-
-        Only results that count towards the verdict are considered, or all if none counts.
-        """
-        counted = [name for name, each in self.hypotheses.by_name.items() if each.gate]
-        return not any(
-            not summary.sample.whole
-            and name not in self.weighings[explainer].untested
-            and summary.status in ("warn", "skipped")
+        """Whether more rows could settle no result that counts or, if none counts, no result."""
+        by_name = self.hypotheses.by_name
+        counted = [name for name, each in by_name.items() if each.gate]
+        results = [
+            (summary, by_name[name])
             for explainer, summaries in self.totals.summaries.items()
             for name, summary in summaries.items()
-            if name in counted or not counted
-        )
+            if (name in counted or not counted) and name not in self.weighings[explainer].untested
+        ]
+        return not any(needs_more_rows(*result) for result in results)
 
     def files(self, table: str) -> list[Path]:
         """Returns the cached files that make up one of the result tables."""

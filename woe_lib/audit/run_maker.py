@@ -14,7 +14,7 @@ from woe_lib.audit.hypotheses import Hypotheses
 from woe_lib.audit.measurements import AuditInputs
 from woe_lib.audit.stages.check_model import CheckedModel
 from woe_lib.audit.stages.explain import ExplainTile, forecast_of_work
-from woe_lib.audit.stages.extract import FindUndecided, row_ranges
+from woe_lib.audit.stages.extract import JudgeSoFar, row_ranges
 from woe_lib.audit.stages.plan import PlannedExplainer
 from woe_lib.audit.stages.train import CheckRecipe, CompareRefits, RefitModel
 from woe_lib.audit.weighing import Weighing, weighings_of
@@ -25,6 +25,7 @@ from woe_lib.models.sources import ModelSource
 from woe_lib.spec.audit import Spec
 from woe_lib.spec.method import Vary
 from woe_lib.stats.looks import RUN_LOOKS
+from woe_lib.stats.verdicts import UNDECIDED, Tally
 
 
 @dataclass
@@ -129,9 +130,21 @@ class RunMaker:
     def _undecided(
         self, hypotheses: Hypotheses, weighings: dict[str, Weighing]
     ) -> dict[str, Bools]:
-        ranges = row_ranges(self.tiles, hypotheses, weighings, self.inputs.data)
-        parts = self.runner.map([FindUndecided(rows, tiles) for rows, tiles in ranges])
-        return {name: np.concatenate([part[name] for part in parts]) for name in weighings}
+        """Marks each explainer's rows that are undecided where the result is still open."""
+        data = self.inputs.data
+        ranges = row_ranges(self.tiles, hypotheses, weighings, data)
+        parts = self.runner.map([JudgeSoFar(rows, tiles) for rows, tiles in ranges])
+        sample = hypotheses.sample_of(data)
+        wanting = {name: np.zeros(data.summary().rows, dtype=np.bool_) for name in weighings}
+        for explainer, name in parts[0]:
+            verdicts = np.concatenate([part[explainer, name] for part in parts])
+            hypothesis = hypotheses.by_name[name]
+            tally, level = Tally.of(verdicts), sample.level(hypothesis)
+            if not tally.supported + tally.failed or not tally.is_final(
+                hypothesis.tolerance, level
+            ):
+                wanting[explainer] |= verdicts == UNDECIDED
+        return wanting
 
     def _series(self, planned: PlannedExplainer, look: int, *, reference: bool) -> Iterator[Series]:
         """Yields the explainer's series as far as `look`, with the counted one first."""

@@ -4,10 +4,12 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import get_args
 
+import numpy as np
+
 from woe_lib.arrays import Ints
 from woe_lib.audit.cache.tiling import Tile, read_block
 from woe_lib.audit.hypotheses import Hypotheses
-from woe_lib.audit.stages.plan import PlannedExplainer
+from woe_lib.audit.stages.plan import FirstVaried, PlannedExplainer
 from woe_lib.checks.check import Check
 from woe_lib.checks.refits import untested_by
 from woe_lib.explainers.run import Role, join_series
@@ -34,6 +36,7 @@ class Weighing:
     sequential: bool
     needs_reference: bool
     untested: dict[str, Untested]
+    first_varied: FirstVaried | None
 
     @property
     def forecast(self) -> bool:
@@ -43,7 +46,7 @@ class Weighing:
 
 def weighings_of(
     spec: Spec,
-    planned: Iterable[PlannedExplainer],
+    planned: list[PlannedExplainer],
     hypotheses: Hypotheses,
     checks: Mapping[str, Iterable[Check]],
 ) -> dict[str, Weighing]:
@@ -51,7 +54,7 @@ def weighings_of(
 
     `checks` has each explainer's checks, of which only those on refits are read.
     """
-    weighings = {}
+    weighings, by_name = {}, {each.name: each for each in planned}
     for each in planned:
         name, vary, own = each.name, each.options.vary, hypotheses.of(each.name)
         sequential = spec.runs == "auto" and bool(each.setup) and not (vary and vary.files)
@@ -60,7 +63,7 @@ def weighings_of(
             key: why_untested(
                 stated,
                 varies,
-                is_own_reference=_is_own_reference(spec, name, stated),
+                is_own_reference=_is_own_reference(each, stated, by_name),
                 refits=untested_by(checks.get(name, ())),
             )
             for key, stated in own.items()
@@ -73,6 +76,7 @@ def weighings_of(
             sequential=sequential,
             needs_reference=sequential
             and (referred_to or any(stated.kind == "mean" for stated in own.values())),
+            first_varied=FirstVaried(each.folder) if each.folder and vary and vary.input else None,
             untested={key: reason for key, reason in reasons.items() if reason},
         )
     return weighings
@@ -82,8 +86,13 @@ def read_observed(tiles: list[Tile], explainer: str, weighing: Weighing, part: s
     """Returns the counted runs of some consecutive rows, with the other series attached."""
     found = {role: read_block(tiles, explainer, role, part) for role in get_args(Role)}
     by_role = {role: runs for role, runs in found.items() if runs is not None}
+    first = weighing.first_varied.of(part) if weighing.first_varied else None
     return join_series(
-        by_role, weighing.varies, sequential=weighing.sequential, samples=weighing.samples
+        by_role,
+        weighing.varies,
+        sequential=weighing.sequential,
+        samples=weighing.samples,
+        first_varied=first,
     )
 
 
@@ -101,9 +110,17 @@ def given_reference(
     return mean_reference(values, hypothesis, other.predictions)
 
 
-def _is_own_reference(spec: Spec, explainer: str, hypothesis: Hypothesis) -> bool:
-    """Returns whether the reference explainer has the same options, and hence the same runs."""
+def _is_own_reference(
+    own: PlannedExplainer, hypothesis: Hypothesis, planned: Mapping[str, PlannedExplainer]
+) -> bool:
+    """Equal options on models that predict alike give equal runs, under whatever name."""
     reference = hypothesis.options.reference
     if not isinstance(reference, ExplainerReference):
         return False
-    return bool(spec.explainers[reference.explainer] == spec.explainers[explainer])
+    other = planned[reference.explainer]
+    if own.options.model_copy(update={"model": other.options.model}) != other.options:
+        return False
+    if own.model is None or other.model is None:
+        return True
+    same_in_training = own.model.summary.predictions_hash == other.model.summary.predictions_hash
+    return same_in_training and np.array_equal(own.model.predictions(), other.model.predictions())

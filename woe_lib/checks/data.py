@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from woe_lib.checks.check import Check
+from woe_lib.checks.feeds import FIX_THE_FEED, ColumnFault
 from woe_lib.checks.finding import Finding, finding_code
 from woe_lib.errors import listed
 from woe_lib.text import percent
@@ -131,13 +132,23 @@ class Breach:
 
 
 @dataclass(frozen=True)
-class DataComparison(Check):
+class DataComparison(ColumnFault):
     """Reports one of `COMPARISONS`. `breaches` is None where it applies to no column."""
 
     tag = "comparison_with_training"
     code: str
     breaches: list[Breach] | None
     rows: int
+
+    @property
+    def suspects(self) -> list[str]:
+        """The columns that have gone dead, with one value or none in every row."""
+        return [
+            each.column
+            for each in self.breaches or ()
+            if self.code == "constant_column"
+            or (self.code == "missing_values_jump" and each.count == self.rows)
+        ]
 
     def findings(self) -> list[Finding]:
         passed, fault, skipped, next_step = COMPARISONS[self.code]
@@ -148,11 +159,21 @@ class DataComparison(Check):
         details = [self._detail(breach) for breach in breaches[:5]]
         if len(breaches) > 5:
             details.append(f"also {listed((breach.column for breach in breaches[5:]), 20)}")
-        return [Finding(self.code, "warn", f"{fault}: {'; '.join(details)}.", next_step)]
+        message = f"{fault}: {'; '.join(details)}."
+        if self.status == "warn":
+            return [Finding(self.code, "warn", message, next_step)]
+        message += (
+            " The model leans on "
+            f"{listed(name for name in self.suspects if name in self.leaned_on)}."
+        )
+        return [
+            Finding(self.code, "fail", message, f"{next_step} {FIX_THE_FEED}", people=self.rows)
+        ]
 
     def _detail(self, breach: Breach) -> str:
         if self.code == "constant_column":
-            return f'"{breach.column}" has one value, against {breach.distinct:,} in training'
+            usual = f"against {breach.distinct:,} in training"
+            return f'"{breach.column}" has one value in all {self.rows:,} rows, {usual}'
         counts = f"{breach.count:,} of {self.rows:,} rows ({breach.allowed:,} allowed)"
         where = f'"{breach.column}" in {counts}'
         if self.code == "missing_values_jump":

@@ -1,13 +1,14 @@
 """Words the findings for one explainer and one hypothesis."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
+from woe_lib.checks.census import census_message
 from woe_lib.checks.finding import Finding, finding_code
 from woe_lib.checks.result import HypothesisResult
 from woe_lib.checks.verdict import any_tested
 from woe_lib.hypotheses.hypothesis import Hypothesis
 from woe_lib.hypotheses.summary import Summary
-from woe_lib.stats.verdicts import rows_needed
 from woe_lib.text import counted, percent, rounded
 
 # The code of a hypothesis's result, by its kind of reference.
@@ -92,6 +93,10 @@ BY_VARIATION = {
     ),
     "challenger": ("both models give the same reasons", "The two models give different reasons"),
 }
+_FEWER = "Give a `top_k`, or a lower `tau`, that leaves some features out."
+_REFIT_INSTEAD = (
+    "A nudge cannot move a category or a count with few values. Use `vary: {model: bootstrap}`."
+)
 _CHECK_OUTPUT = "Check that the model's output varies, and that the explainer reads it."
 
 
@@ -103,19 +108,32 @@ def hypothesis_findings(
     `next_step` is the advice if it falls short, and `how_to_vary` the advice if nothing varied.
     """
     summary, hypothesis = result.summary, result.hypothesis
+    census, people = summary.census, summary.tally.failed if summary.sample.whole else None
     if summary.status == "skipped":
         message, next_step = _skipped(result, how_to_vary)
     else:
-        message = _message(result)
+        message = _message(result) if summary.rows else ""
+    if census and summary.status != "skipped" and (found := census_message(census, hypothesis)):
+        complete = census.explained and summary.deterministic == summary.rows
+        message = found if complete else f"{found} {message}".strip()
+        if complete or census.tally.failed:
+            people = None if census.set_up else census.tally.failed
     excludes = hypothesis.options.match == "excludes"
     code = PROHIBITED if excludes else CODES[hypothesis.kind]
     names = (result.explainer, result.name)
+    checked = max(summary.rows, census.tally.rows if census else 0)
     finding = Finding(
-        code, summary.status, message, next_step, *names, hypothesis.gate, summary.rows
+        code, summary.status, message, next_step, *names, hypothesis.gate, checked, people
     )
-    if excludes and not result.untested and (lacking := _no_reasons(summary, hypothesis)):
+    if result.options.vary and hypothesis.kind == "mean" and not excludes:
+        finding = replace(finding, question="robust")
+    if (
+        excludes
+        and not (result.untested or (census and census.needs_no_rows))
+        and (lacking := _no_reasons(summary, hypothesis))
+    ):
         return [finding, Finding(NO_REASONS, "warn", *lacking, *names, hypothesis.gate)]
-    if result.by_construction:
+    if result.by_construction and not result.varied_twin:
         message = (
             "This explainer gives the same answer in every run by construction, so repeating it "
             "tested nothing. Its reasons may still change with the inputs, or with a refit."
@@ -137,7 +155,8 @@ def _skipped(result: HypothesisResult, how_to_vary: str) -> tuple[str, str]:
     match result.untested:
         case "itself":
             return (
-                "This explainer is the reference, so it would only be compared with itself.",
+                "This explainer is the reference, or has its options and a model that predicts as "
+                "its model does, so it would only be compared with itself.",
                 "Name the other explainers under the hypothesis's `explainers`. `reference: mean` "
                 "tests whether this one repeats.",
             )
@@ -160,8 +179,23 @@ def _skipped(result: HypothesisResult, how_to_vary: str) -> tuple[str, str]:
                 "If the model's fit has no randomness, use `vary: {model: bootstrap}`. If you "
                 "listed files, check that they differ.",
             )
-    if result.summary.all_zero:
+    return _why_untested(result)
+
+
+def how_to_test(result: HypothesisResult) -> str:
+    """Returns what to do about rows on which the hypothesis could not have failed."""
+    return _why_untested(result)[1]
+
+
+def _why_untested(result: HypothesisResult) -> tuple[str, str]:
+    summary = result.summary
+    most = summary.verdicts["not_applicable"] / 2
+    if summary.all_zero >= most:
         return "Every attribution is zero, so there were no reasons to check.", _CHECK_OUTPUT
+    if summary.all_features >= most:
+        return "Every row's set holds all the features, so no run could differ.", _FEWER
+    if result.hypothesis.kind != "columns":
+        return "The nudges moved nothing that the model uses, in any row.", _REFIT_INSTEAD
     return (
         "No audited row has an issued reason, so there was nothing to compare.",
         "Check `reference.columns`, or audit rows for which reasons were issued.",
@@ -194,7 +228,7 @@ def _message(result: HypothesisResult) -> str:
         f"{_head(summary, hypothesis)}.",
         f"Mean agreement is {_figure(summary.agreement)} ({percent(hypothesis.confidence)} "
         f"interval {interval}), and each row needs {hypothesis.min_agreement:g}.",
-        _beyond_the_sample(summary, hypothesis),
+        _beyond_the_sample(summary),
     ]
     if summary.status == "pass" and result.by_construction:
         sentences.append("This holds by construction: nothing varies between runs.")
@@ -204,18 +238,29 @@ def _message(result: HypothesisResult) -> str:
         sentences.append(
             f"Left out, with every attribution zero: {counted(summary.all_zero, 'row')}."
         )
-    if unissued := summary.verdicts["not_applicable"] - summary.all_zero:
-        sentences.append(f"Left out, with no issued reason: {counted(unissued, 'row')}.")
+    if summary.all_features:
+        sentences.append(
+            f"Left out, with every feature in the set: {counted(summary.all_features, 'row')}."
+        )
+    if (rest := summary.verdicts["not_applicable"] - summary.all_zero - summary.all_features) > 0:
+        why = "no issued reason" if hypothesis.kind == "columns" else "nothing moved by the nudges"
+        sentences.append(f"Left out, with {why}: {counted(rest, 'row')}.")
+    if summary.stopped_early:
+        sentences.append(
+            f"{counted(summary.stopped_early, 'row')} got no further runs, since those could not "
+            "have changed the result."
+        )
     return " ".join(sentences)
 
 
 def _head(summary: Summary, hypothesis: Hypothesis) -> str:
-    verdicts, rows = summary.verdicts, summary.rows
+    verdicts, rows, tally = summary.verdicts, summary.rows, summary.tally
     allowed = f"the {percent(hypothesis.tolerance)} allowed"
-    if summary.status == "fail":
+    if summary.status == "fail" and tally.failed:
         kinds = [kind for kind in ("contradicted", "degenerate") if verdicts[kind]]
-        failed = sum(verdicts[kind] for kind in kinds)
-        return f"{_part(failed, rows)} {' or '.join(kinds)}, over {allowed}"
+        return f"{_part(tally.failed, rows)} {' or '.join(kinds)}, over {allowed}"
+    if summary.status == "warn" and tally.too_few_tested(hypothesis.tolerance):
+        return f"{_part(tally.untested, rows + tally.untested)} not tested, over {allowed}"
     if summary.status == "warn":
         side = "over" if summary.short / rows > hypothesis.tolerance else "not clearly within"
         return (
@@ -226,23 +271,11 @@ def _head(summary: Summary, hypothesis: Hypothesis) -> str:
     return f"{_part(verdicts['supported'], rows)} supported, with {needed} needed"
 
 
-def _beyond_the_sample(summary: Summary, hypothesis: Hypothesis) -> str:
+def _beyond_the_sample(summary: Summary) -> str:
     if summary.sample.whole:
         return "No row was left out by sampling."
     low, high = summary.short_low or 0, summary.short_high or 0
-    interval = f"Among all rows like these, {percent(low)} to {percent(high)} fall short"
-    if summary.status != "pass" or high <= hypothesis.tolerance:
-        return f"{interval}."
-    if hypothesis.tolerance == 0:
-        return f"{interval}: only `rows: all` can show that none does."
-    needed = rows_needed(summary.short / summary.rows, hypothesis.tolerance, hypothesis.confidence)
-    enough = "only `rows: all`"
-    if needed is not None:
-        enough = f"{counted(needed, 'row')}, or all there are,"
-    return (
-        f"{interval}, so the pass is shown only for this sample. At this rate {enough} would "
-        "back it."
-    )
+    return f"Among all rows like these, {percent(low)} to {percent(high)} fall short."
 
 
 def _part(count: int, rows: int) -> str:

@@ -4,11 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
+from woe_lib.checks.census import census_advice
 from woe_lib.hypotheses.hypothesis import Hypothesis
 from woe_lib.hypotheses.regrouping import Regrouping
 from woe_lib.hypotheses.summary import Summary, main_cause
 from woe_lib.hypotheses.untested import Untested
 from woe_lib.spec.method import MethodOptions
+from woe_lib.stats.selection import ROUNDING
 
 
 class BudgetForecast(NamedTuple):
@@ -83,9 +85,16 @@ class HypothesisResult:
 
     @property
     def obstacle(self) -> str:
-        """Returns the main obstacle to a pass: `cause`, "too_few_rows" or "undecided"."""
+        """What most stands in the way of a pass.
+
+        It is `cause`, "whole_table", "untested", "too_few_rows" or "undecided".
+        """
         summary = self.summary
-        if summary.short / summary.rows <= self.hypothesis.tolerance:
+        if summary.census and census_advice(summary.census, self.hypothesis):
+            return "whole_table"
+        if summary.status == "warn" and summary.tally.too_few_tested(self.hypothesis.tolerance):
+            return "untested"
+        if summary.short <= summary.rows * self.hypothesis.tolerance + ROUNDING:
             return "too_few_rows"
         # Most rows that fall short agree often enough, but have too few runs to show it.
         undecided = (

@@ -20,6 +20,10 @@ _CLOSED: dict[str, str | bool | int | float | list[str]] = {
 }
 
 
+class NoRowMeetsError(InputError):
+    """A condition is true of no row."""
+
+
 def rows_meeting(
     condition: str,
     key: str,
@@ -58,7 +62,7 @@ def rows_meeting(
             "single quotes and unusual column names in double quotes."
         ) from error
     if not len(positions):
-        raise InputError(f"{said} none of the {len(table):,} rows meets. Widen it.")
+        raise NoRowMeetsError(f"{said} none of the {len(table):,} rows meets. Widen it.")
     return positions
 
 

@@ -11,7 +11,8 @@ import pandas as pd
 
 from woe_lib.arrays import Bools, Floats, Ints
 from woe_lib.checks import reading as report
-from woe_lib.checks.check import Check
+from woe_lib.checks.check import Check, findings_of
+from woe_lib.checks.feeds import ColumnFault
 from woe_lib.data.columns import roles
 from woe_lib.data.columns.cells import ColumnReader
 from woe_lib.data.columns.features import (
@@ -30,13 +31,16 @@ from woe_lib.data.columns.spellings import (
     merged_levels,
     similar_levels,
 )
-from woe_lib.data.conditions import rows_meeting
+from woe_lib.data.conditions import NoRowMeetsError, rows_meeting
 from woe_lib.data.digest import table_digest
 from woe_lib.data.read.sources import read_source
 from woe_lib.data.read.table import Hints, Table
+from woe_lib.data.reason_codes import CODE_COLUMNS, read_codes, with_code_groups
 from woe_lib.data.sampling import Sampling, hold_out
+from woe_lib.data.validate.feeds import check_feeds
 from woe_lib.data.validate.suites import check_against_training, check_user_suite
 from woe_lib.errors import InputError
+from woe_lib.hypotheses.codes import ReasonCode
 from woe_lib.names import Matcher, fold
 from woe_lib.spec.data import DataOptions
 
@@ -96,6 +100,7 @@ class Dataset:
     training_ids: pd.Series | None = None
     """The ids of `training`, like `holdout_ids` those of `holdout`, if its table has `data.id`."""
     holdout_ids: pd.Series | None = None
+    codes: list[ReasonCode] = field(default_factory=list)
     all_rows: AllRows | None = None
     """None where the values of the features are not known."""
 
@@ -184,6 +189,11 @@ def load_dataset(
     if advice is None:
         checks.append(report.InfinitiesAsGaps(infinities_made_gaps(tables, options.missing)))
     ids = roles.read_training_ids(cells, options)
+    groups, codes = roles.read_groups(options, names), []
+    if options.reasons is not None:
+        sheet = read_source(options.reasons, folder, Hints(names=CODE_COLUMNS), copies)
+        codes = read_codes(sheet, features, groups, [*whole.columns, *audit.columns])
+        groups = with_code_groups(groups, codes, names)
     dataset = Dataset(
         training=_take(features, fitted),
         target=target,
@@ -203,13 +213,26 @@ def load_dataset(
         spellings=changed_levels(features, tables),
         variants=merged_levels(features, tables[: 1 + (audited is not source)]),
         headers=headers,
-        groups=roles.read_groups(options, names),
+        groups=groups,
+        codes=codes,
         segments=roles.read_segments(options, audit, audited.label),
         training_hash=training_hash,
         audit_data_hash=training_hash if audit is whole else _hash(audit, names),
         checks=[*checks, report.PassedOver([*dict.fromkeys(source.notes + audited.notes)])],
     )
-    kept = rows_kept(dataset, options.where, predict)
+    checks = [*dataset.checks]
+    if options.expectations is not None:
+        checks += check_user_suite(folder / options.expectations, audit)
+    checks += check_feeds(dataset.training, dataset.rows, declared)
+    checks += check_against_training(dataset.training, dataset.rows, declared)
+    try:
+        kept = rows_kept(dataset, options.where, predict)
+    except NoRowMeetsError as error:
+        # A broken feed can move every score to one side of the condition.
+        faults = (c for c in checks if isinstance(c, ColumnFault) and c.suspects)
+        raise InputError(
+            " ".join([*(f.message for f in findings_of(faults)), str(error)])
+        ) from None
     predictions = predict and cache(partial(predict, dataset, dataset.training))
     backgrounds = {
         condition: rows_meeting(
@@ -217,11 +240,6 @@ def load_dataset(
         )
         for condition in dict.fromkeys(background_where)
     }
-
-    checks = [*dataset.checks]
-    if options.expectations is not None:
-        checks += check_user_suite(folder / options.expectations, audit)
-    checks += check_against_training(dataset.training, dataset.rows, declared)
 
     sampling = Sampling(len(kept), pool, seed, options.where)
     chosen, draw = sampling.draw(rows)

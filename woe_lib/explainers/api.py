@@ -113,7 +113,10 @@ def explain(
     if vary and vary.model and not vary.files:
         refits.append(check_reproduction(problem, recipe(vary), partial(_refit, model)))
     warn_of([*prepared.checks(matrix, outputs), *refits], stacklevel=2)
-    return join_series(by_role, vary.kinds if vary else (), idle_refits=untested_by(refits))
+    first = prepared.first_varied(matrix, plan["counted"].runs)
+    return join_series(
+        by_role, vary.kinds if vary else (), idle_refits=untested_by(refits), first_varied=first
+    )
 
 
 def _by_row(values: Any, argument: str, problem: Problem) -> pd.Series | None:

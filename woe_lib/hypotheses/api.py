@@ -21,6 +21,7 @@ from woe_lib.hypotheses.shap_runs import from_shap
 from woe_lib.hypotheses.untested import why_untested
 from woe_lib.runs import Runs
 from woe_lib.spec.hypotheses import HypothesisOptions
+from woe_lib.stats.verdicts import VERDICTS, Tally
 
 BLOCK_CELLS = 2_000_000
 # Past this, the sum of a run's attributions could overflow.
@@ -60,6 +61,7 @@ def weigh(
 
     Returns a line per row, with `row_id` and the columns of the `evidence` view that follow it.
     `row_label` comes second, and holds the index of the DataFrame that was explained, if one was.
+    `attrs["result"]` is "pass", "warn", "fail" or "skipped", for these rows and no others.
     """
     explained = runs if isinstance(runs, Runs) else from_shap(runs) or _from_array(runs)
     observed = _with_checked_values(explained, "runs")
@@ -98,7 +100,10 @@ def weigh(
         weigh_block(observed.take(rows), hypothesis, given(rows), tested=not untested).evidence
         for rows in (slice(start, start + step) for start in range(0, len(observed), step))
     ]
-    return _frame(pa.concat_tables(blocks), explained.index)
+    frame = _frame(pa.concat_tables(blocks), explained.index)
+    tally = Tally.of(pd.Index(VERDICTS).get_indexer(frame["verdict"]))
+    frame.attrs["result"] = tally.status(hypothesis.tolerance, None)
+    return frame
 
 
 def _with_checked_values(runs: Runs, key: str) -> Runs:

@@ -23,13 +23,20 @@ from woe_lib.run_array import RunArray
 from woe_lib.stats.bounds import paper_bound
 from woe_lib.stats.forecast import FACTORS, sampling_share
 from woe_lib.stats.intervals import row_interval
-from woe_lib.stats.matching import overlap
+from woe_lib.stats.looks import RUN_LOOKS
+from woe_lib.stats.matching import chance_of_covering, coverage, overlap
 from woe_lib.stats.rivals import rival_sets, swaps
 from woe_lib.stats.selection import at_the_cut, count, margin, ranks
 from woe_lib.stats.stability import nogueira, sensitivity
 from woe_lib.stats.types import Sets
 from woe_lib.stats.verdicts import NOT_APPLICABLE, UNDECIDED, VERDICTS
-from woe_lib.stats.weight import Prior, prior_of, weight_against, weight_of_evidence
+from woe_lib.stats.weight import (
+    Prior,
+    prior_from_chances,
+    prior_of,
+    weight_against,
+    weight_of_evidence,
+)
 
 MOST_RIVALS = 3
 MOST_SWAPS = 10
@@ -104,14 +111,14 @@ def forecast_block(
     return Forecast(agreement, verdicts)
 
 
-def undecided_rows(observed: RunArray, hypothesis: Hypothesis, given: Ints | None = None) -> Bools:
-    """Returns a (row,) mask of the rows that need more runs under `runs: auto`."""
-    wanting = np.empty(len(observed), dtype=np.bool_)
+def verdicts_so_far(observed: RunArray, hypothesis: Hypothesis, given: Ints | None = None) -> Ints:
+    """Returns each row's verdict at this look. It is undecided if the row needs more runs."""
+    found = np.empty(len(observed), dtype=np.int64)
     for rows, _, judged in _trials(observed, hypothesis, given):
         early = ~judged.deterministic & (judged.values.shape[1] < judged.fewest_runs)
         verdicts = judged.judge().verdicts
-        wanting[rows] = (verdicts == UNDECIDED) | (early & (verdicts != NOT_APPLICABLE))
-    return wanting
+        found[rows] = np.where(early & (verdicts != NOT_APPLICABLE), UNDECIDED, verdicts)
+    return found
 
 
 def _trials(
@@ -148,6 +155,8 @@ def _weigh(observed: RunArray, judged: RowsToJudge) -> WeighedBlock:
         "runs": np.full(rows, runs),
         "matches": pa.array(count(outcome.matched), mask=~applicable),
         "deterministic": judged.deterministic,
+        "stopped_early": (outcome.verdicts == UNDECIDED)
+        & (judged.sequential and runs < RUN_LOOKS[-1]),
         "verdict": labels(outcome.verdicts, VERDICTS),
         "cause": labels(causes, CAUSES),
         "samples_needed": pa.array(budgets, mask=budgets == 0),
@@ -171,9 +180,11 @@ def _weigh(observed: RunArray, judged: RowsToJudge) -> WeighedBlock:
 def _weights(judged: RowsToJudge, outcome: RowVerdicts) -> dict[str, Floats]:
     hypothesis, runs = judged.hypothesis, outcome.matched.shape[1]
     hits = count(outcome.matched)
-    low, high = row_interval(hits, runs, judged.deterministic, judged.confidence)
+    low, high = row_interval(
+        hits, runs, judged.deterministic, judged.confidence, outcome.contenders
+    )
     options, reference = hypothesis.options, mask(outcome.reference)
-    prior = _prior(hypothesis, outcome.reference, outcome.selected)
+    prior = _prior(hypothesis, outcome.reference, outcome)
     measures = {
         "agreement": hits / runs,
         "agreement_low": low,
@@ -186,6 +197,9 @@ def _weights(judged: RowsToJudge, outcome: RowVerdicts) -> dict[str, Floats]:
     }
     if hypothesis.kind == "mean" and options.match == "exact" and not options.ordered:
         measures["paper_bound"] = paper_bound(outcome.shares, reference, hypothesis.tau)
+    if options.match != "excludes":
+        covered = coverage(outcome.shares, mask(outcome.selected), reference)
+        measures["coverage"] = covered.mean(axis=1)
     if hypothesis.against:
         measures |= _against(judged, outcome, prior)
     return measures
@@ -195,9 +209,9 @@ def _against(judged: RowsToJudge, outcome: RowVerdicts, prior: Prior) -> dict[st
     hypothesis = judged.hypothesis
     listed = as_sets(listed_reference(hypothesis.against, hypothesis), hypothesis)
     rival = np.broadcast_to(listed, outcome.reference.shape)
-    rival_prior = _prior(hypothesis, rival, outcome.selected)
+    rival_prior = _prior(hypothesis, rival, outcome)
     hits = count(outcome.matched)
-    either = hits + count(matching(outcome.selected, rival, hypothesis))
+    either = hits + count(matching(outcome.shares, outcome.selected, rival, hypothesis))
     # Where a row's reference is the rival itself, the ratio is 1 whatever the runs say.
     certain = judged.deterministic | (rival == outcome.reference).all(axis=1)
     low, high = row_interval(hits, either, certain, judged.confidence)
@@ -212,8 +226,13 @@ def _against(judged: RowsToJudge, outcome: RowVerdicts, prior: Prior) -> dict[st
     }
 
 
-def _prior(hypothesis: Hypothesis, reference: Sets, selected: Sets) -> Prior:
-    options = hypothesis.options
+def _prior(hypothesis: Hypothesis, reference: Sets, outcome: RowVerdicts) -> Prior:
+    options, selected = hypothesis.options, outcome.selected
+    if (options.match, options.prior) == ("covers", "chance"):
+        sizes = count(reference)
+        return prior_from_chances(
+            chance_of_covering(outcome.shares, selected, sizes, hypothesis.share)
+        )
     return prior_of(
         options.prior,
         options.match,

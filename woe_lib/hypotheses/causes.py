@@ -49,7 +49,10 @@ def diagnose(
 
     # A mean set from other runs differs from these runs' own only by their noise.
     reference = own.own_set if hypothesis.kind == "mean" else own.reference
-    settle(~matching(own.own_set[:, None], reference, hypothesis)[:, 0], DIFFERENT_ANSWER)
+    settle(
+        ~matching(own.mean[:, None], own.own_set[:, None], reference, hypothesis)[:, 0],
+        DIFFERENT_ANSWER,
+    )
     variation = MODEL if "model" in observed.varies else INPUT
     if observed.unvaried is not None:
         settle(_holds(own) & (outcome.verdicts == CONTRADICTED), variation)

@@ -1,6 +1,6 @@
 """Checks a hypothesis against the features, and fills in its defaults."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from woe_lib.errors import InputError, listed, suggest
@@ -11,7 +11,7 @@ from woe_lib.spec.hypotheses import (
     HypothesisOptions,
     ReferenceKind,
 )
-from woe_lib.text import counted
+from woe_lib.text import counted, percent
 
 DEFAULT_TAU = 0.8
 
@@ -21,6 +21,7 @@ _RELATIONS = {
     "within": "all come from",
     "any": "include at least one of",
     "excludes": "include none of",
+    "covers": "are covered by",
 }
 
 
@@ -29,7 +30,7 @@ class Hypothesis:
     """Holds everything needed to weigh runs. Exactly one of `top_k` and `tau` is set.
 
     `named` and `against` are positions in `features`, in the order given, and empty where they do
-    not apply.
+    not apply. `others` are the prohibited columns that the model does not take.
     """
 
     options: HypothesisOptions
@@ -39,6 +40,8 @@ class Hypothesis:
     tau: float | None
     named: tuple[int, ...]
     against: tuple[int, ...]
+    others: tuple[str, ...] = ()
+    share: float
     min_agreement: float
     confidence: float
     tolerance: float
@@ -53,6 +56,14 @@ class Hypothesis:
     def at_least(self) -> int:
         """Returns how many of the reference's features a run must select under `match: any`."""
         return self.options.at_least or 1
+
+    @property
+    def prohibited(self) -> list[str]:
+        """The columns that it lists under `match: excludes`, whether or not they are features."""
+        members = (
+            self.grouping.members[at] for at in self.named if self.options.match == "excludes"
+        )
+        return [*(self.grouping.columns[at] for own in members for at in own), *self.others]
 
     @property
     def about_variation(self) -> bool:
@@ -74,6 +85,8 @@ class Hypothesis:
         relation = _RELATIONS[options.match]
         if self.at_least > 1:
             relation = f"include at least {self.at_least} of"
+        if options.match == "covers":
+            relation = f"are covered, to {percent(self.share)} of their weight, by"
         order = ", in that order" if options.ordered else ""
         return f"{chosen} {relation} {self._reference_words()}{order}, in {often}."
 
@@ -93,20 +106,30 @@ class Hypothesis:
 
 
 def resolve(
-    options: HypothesisOptions, features: Sequence[str], groups: Mapping[str, Sequence[str]]
+    options: HypothesisOptions,
+    features: Sequence[str],
+    groups: Mapping[str, Sequence[str]],
+    *,
+    others: Collection[str] = (),
+    limits: Mapping[str, float] | None = None,
 ) -> Hypothesis:
-    """Returns the hypothesis with its defaults.
+    """Fills in the defaults, or raises InputError with a message that starts with the key at fault.
 
-    Raises InputError starting with the key at fault.
+    `others` are the audit table's columns that are no features, which `excludes` may name too.
+    `limits` are the spec's for this hypothesis.
     """
     grouping = group_features(features, groups)
     reference, kind = options.reference, options.kind
     if isinstance(reference, ColumnsReference) and not reference.columns:
         raise InputError("reference.columns is empty. List the columns that hold the reasons.")
     named: tuple[int, ...] = ()
+    outside: tuple[str, ...] = ()
     if isinstance(reference, list):
         if options.match == "excludes":
-            reference, grouping = _prohibited(reference, grouping)
+            known = grouping.positions()
+            outside = tuple(name for name in reference if name in others and name not in known)
+            inside = [name for name in reference if name not in outside]
+            reference, grouping = _prohibited(inside, grouping)
         named = _positions("reference", reference, grouping)
     against = _rival(options, named, grouping)
     top_k, tau = _cut(options, kind, named)
@@ -121,7 +144,7 @@ def resolve(
     if kind != "model" and options.importance != "permutation":
         raise InputError("importance applies only to `reference: model`. Remove it.")
 
-    agreement, tolerance = (1.0, 0.0) if options.match == "excludes" else (0.8, 0.1)
+    limits = limits or options.limits()
     return Hypothesis(
         options=options,
         grouping=grouping,
@@ -130,10 +153,12 @@ def resolve(
         tau=tau,
         named=named,
         against=against,
-        min_agreement=agreement if options.min_agreement is None else options.min_agreement,
+        others=outside,
+        share=limits["share"],
+        min_agreement=limits["min_agreement"],
         confidence=options.confidence,
-        tolerance=tolerance if options.tolerance is None else options.tolerance,
-        gate=kind != "model" if options.gate is None else options.gate,
+        tolerance=limits["tolerance"],
+        gate=bool(limits["gate"]),
     )
 
 
@@ -215,7 +240,7 @@ def _cut(
         return top_k, tau
     if kind in ("mean", "unvaried", "model", "explainer"):
         return None, DEFAULT_TAU
-    if options.match != "exact":
+    if options.match not in ("exact", "covers"):
         raise InputError(
             f"top_k is missing. `match: {options.match}` needs to know how many features count "
             "as reasons: add `top_k` or `tau`."
@@ -230,7 +255,7 @@ def _check_match(
     named: int,
     grouping: Grouping,
 ) -> None:
-    for key, match in (("ordered", "exact"), ("at_least", "any")):
+    for key, match in (("ordered", "exact"), ("at_least", "any"), ("share", "covers")):
         if getattr(options, key) and options.match != match:
             raise InputError(
                 f"{key} needs `match: {match}`, not `match: {options.match}`. Set that, or remove "
@@ -270,6 +295,10 @@ def _check_top_k(top_k: int, options: HypothesisOptions, named: int, grouping: G
         raise InputError(
             f"top_k is {top_k}, but the reference names {named}, so `match: exact` could not hold. "
             f"Set `top_k: {named}`, or use `match: {other}`."
+        )
+    if options.match == "covers" and named >= width:
+        raise InputError(
+            "reference names every feature, so the hypothesis could not fail. Name fewer."
         )
     if options.match == "contains" and top_k < named:
         raise InputError(

@@ -10,9 +10,20 @@ from woe_lib.hypotheses.hypothesis import Hypothesis
 from woe_lib.hypotheses.references import listed_reference, mean_reference
 from woe_lib.run_array import RunArray
 from woe_lib.stats.forecast import rescale_noise
+from woe_lib.stats.intervals import count_contenders
 from woe_lib.stats.looks import RUN_LOOKS, RUNS_FOR_EVERY_RUN, level_per_look
-from woe_lib.stats.matching import matches
-from woe_lib.stats.selection import Selection, count, mean_of, ranks, select, tied_inside, to_shares
+from woe_lib.stats.matching import coverage, matches
+from woe_lib.stats.selection import (
+    LEVEL,
+    ROUNDING,
+    Selection,
+    count,
+    mean_of,
+    ranks,
+    select,
+    tied_inside,
+    to_shares,
+)
 from woe_lib.stats.types import Sets
 from woe_lib.stats.verdicts import is_degenerate, row_verdicts, runs_needed
 
@@ -25,6 +36,7 @@ class RowVerdicts:
     mean, own_set, reference: (row, feature). `own_set` is selected from `mean`, the mean shares.
     matched: (row, run).
     verdicts: (row,), positions in `VERDICTS`.
+    contenders: (row,), how many sets could have been the reference, where these runs chose it.
     Sets are ranks where the hypothesis is `ordered`, and else masks.
     """
 
@@ -35,6 +47,7 @@ class RowVerdicts:
     reference: Sets
     matched: Bools
     verdicts: Ints
+    contenders: Ints
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +55,7 @@ class RowsToJudge:
     """Holds rows that have the same number of runs, with all that is needed to judge them.
 
     `values` and `fixed_background` are grouped. `reference` is None for each row's own mean set.
-    `tested` is false where the comparison would show nothing, so that no row applies.
+    `tested` is false for the rows on which the comparison would show nothing.
     """
 
     hypothesis: Hypothesis
@@ -52,7 +65,7 @@ class RowsToJudge:
     reference: Sets | None
     fixed_background: Floats | None
     sequential: bool
-    tested: bool
+    tested: Bools
 
     @classmethod
     def of(
@@ -71,7 +84,7 @@ class RowsToJudge:
             None if reference is None else as_sets(reference, hypothesis),
             fixed,
             observed.sequential,
-            tested,
+            tested & (observed.varied | (not hypothesis.about_variation)),
         )
 
     @property
@@ -100,6 +113,7 @@ class RowsToJudge:
             values=self.values[rows],
             predictions=self.predictions[rows],
             deterministic=self.deterministic[rows],
+            tested=self.tested[rows],
             reference=None if self.reference is None else self.reference[rows],
             fixed_background=None if self.fixed_background is None else self.fixed_background[rows],
         )
@@ -116,19 +130,24 @@ class RowsToJudge:
         return replace(self, values=values, reference=None if own else self.reference)
 
     def judge(self) -> RowVerdicts:
-        """Selects each run's reasons, matches them with the reference, and returns the verdicts."""
+        """Selects each run's set, matches it with the reference, and gives each row its verdict."""
         hypothesis, options = self.hypothesis, self.hypothesis.options
         shares = to_shares(self.values, options.sign, self.predictions)
-        mean = mean_of(shares)
-        selection = select(shares, top_k=hypothesis.top_k, tau=hypothesis.tau)
+        mean, ranked = mean_of(shares), shares
+        if hypothesis.kind == "columns" and self.reference is not None:
+            ranked = _favouring(shares, self.reference)
+        selection = select(ranked, top_k=hypothesis.top_k, tau=hypothesis.tau)
         selected: Sets = selection.selected
-        own_set: Sets = select(mean, top_k=hypothesis.top_k, tau=hypothesis.tau).selected
         if options.ordered:
-            selection = Selection(selected, selection.tied | tied_inside(shares, selected))
-            selected, own_set = ranks(shares, selected), ranks(mean, own_set)
+            selection = Selection(selected, selection.tied | tied_inside(ranked, selected))
+            selected = ranks(ranked, selected)
+        own_set = self._cut(mean)
         reference = own_set if self.reference is None else self.reference
         applicable = self._applicable(mean, mask(reference))
-        matched = matching(selected, reference, hypothesis) & applicable[:, None]
+        matched = matching(shares, selected, reference, hypothesis) & applicable[:, None]
+        contenders = np.ones(len(shares), dtype=np.int64)
+        if self.reference is None and (wavering := ~matched.all(axis=1)).any():
+            contenders[wavering] = count_contenders(shares[wavering], self._cut)
         verdicts = row_verdicts(
             count(matched),
             matched.shape[1],
@@ -138,15 +157,24 @@ class RowsToJudge:
             min_agreement=hypothesis.min_agreement,
             confidence=self.confidence,
             fewest_runs=self.fewest_runs,
+            contenders=contenders,
         )
-        return RowVerdicts(shares, selected, mean, own_set, reference, matched, verdicts)
+        return RowVerdicts(
+            shares, selected, mean, own_set, reference, matched, verdicts, contenders
+        )
+
+    def _cut(self, mean: Floats) -> Sets:
+        chosen = select(mean, top_k=self.hypothesis.top_k, tau=self.hypothesis.tau).selected
+        return ranks(mean, chosen) if self.hypothesis.options.ordered else chosen
 
     def _applicable(self, mean: Floats, reference: Bools) -> Bools:
-        named = count(reference) > 0
-        applicable: Bools = (named | (self.hypothesis.kind != "columns")) & self.tested
-        if self.hypothesis.options.match == "excludes":
-            # An explanation of all zeros holds no prohibited reason only because it holds nothing.
-            empty = np.flatnonzero(named & ~mean.any(axis=1))
+        """Marks the rows on which the hypothesis could have failed."""
+        applicable: Bools = self.tested & ~reference.all(axis=1)
+        if self.hypothesis.kind == "columns":
+            applicable &= reference.any(axis=1)
+        elif self.hypothesis.options.match in ("excludes", "covers"):
+            # An explanation of all zeros matches only because it holds nothing.
+            empty = np.flatnonzero(~mean.any(axis=1))
             shares = to_shares(self.values[empty], "absolute", self.predictions[empty])
             applicable[empty] &= shares.any(axis=(1, 2))
         return applicable
@@ -170,8 +198,10 @@ def reference_for(observed: RunArray, hypothesis: Hypothesis, given: Ints | None
     return np.broadcast_to(given, (len(observed), len(hypothesis.features)))
 
 
-def matching(selected: Sets, reference: Sets, hypothesis: Hypothesis) -> Bools:
+def matching(shares: Floats, selected: Sets, reference: Sets, hypothesis: Hypothesis) -> Bools:
     """Returns whether each set (row, run, feature) matches its row's reference, as (row, run)."""
+    if hypothesis.options.match == "covers":
+        return coverage(shares, mask(selected), mask(reference)) >= hypothesis.share - ROUNDING
     if hypothesis.options.ordered:
         same: Bools = (selected == reference[:, None]).all(axis=2)
         return same
@@ -186,3 +216,12 @@ def as_sets(places: Ints, hypothesis: Hypothesis) -> Sets:
 def mask(sets: Sets) -> Bools:
     """Returns the sets as a boolean mask, whether they are ranks or a mask already."""
     return sets.astype(np.bool_, copy=False)
+
+
+def _favouring(shares: Floats, issued: Sets) -> Floats:
+    """Returns the shares with those of the issued reasons raised a little, the first the most.
+
+    Reasons that are level are interchangeable, so whichever of them a letter states is selected.
+    """
+    lead = np.where(issued > 0, issued.max(axis=1, keepdims=True) + 1.0 - issued, 0)
+    return np.asarray(shares + LEVEL * lead[:, None] * (shares > 0))

@@ -7,8 +7,9 @@ import pandas as pd
 
 from woe_lib.arrays import Floats, Ints
 from woe_lib.errors import InputError, listed, suggest
+from woe_lib.hypotheses.codes import Vocabulary
 from woe_lib.hypotheses.hypothesis import Hypothesis
-from woe_lib.names import fold
+from woe_lib.hypotheses.letters import Letters
 from woe_lib.stats.selection import mean_of, ranks, select, to_shares
 
 
@@ -39,48 +40,18 @@ def cut(shares: Floats, hypothesis: Hypothesis) -> Ints:
 
 
 def issued_reference(cells: pd.DataFrame, row_ids: Sequence[str], hypothesis: Hypothesis) -> Ints:
-    """Returns the features named in each row's `cells`, as ranks (row, feature).
-
-    Blank cells name none, and a feature named twice keeps its first place.
-    """
-    exact = hypothesis.grouping.positions()
-    loose: dict[str, set[int]] = {}
-    for name, position in exact.items():
-        loose.setdefault(fold(name), set()).add(position)
-
-    features = hypothesis.features
-    issued = np.zeros((len(cells), len(features)), dtype=np.int64)
-    sizes = np.zeros(len(cells), dtype=np.int64)
-    for column, series in cells.items():
-        codes, distinct = pd.factorize(series)
-        # A missing cell has the code -1, which reads the extra place at the end.
-        positions = np.full(len(distinct) + 1, -1)
-        for code, cell in enumerate(map(_text, distinct)):
-            # In a CSV file, an apostrophe keeps a spreadsheet from running `=name`.
-            name = cell if cell in exact else cell.removeprefix("'")
-            if not name:
-                continue
-            found = {exact[name]} if name in exact else loose.get(fold(name), set())
-            if len(found) != 1:
-                row_id = np.asarray(row_ids)[np.argmax(codes == code)]
-                problem = (
-                    f"could be any of {listed(features[at] for at in sorted(found))}. "
-                    "Spell it exactly."
-                    if found
-                    else f"is not a feature. {suggest(name, exact)}"
-                )
-                raise InputError(
-                    f'reference.columns: row {row_id} of column "{column}" holds "{name[:80]}", '
-                    f"which {problem}"
-                )
-            positions[code] = min(found)
-        named = positions[codes]
-        rows = np.flatnonzero((named >= 0) & (issued[np.arange(len(cells)), named] == 0))
-        sizes[rows] += 1
-        issued[rows, named[rows]] = sizes[rows]
-    return issued
-
-
-def _text(cell: object) -> str:
-    # A column of numbered features is read as floats once it has a blank.
-    return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell).strip()
+    """Returns the features named in each row's `cells`, or raises InputError for another name."""
+    vocabulary = Vocabulary(hypothesis.grouping)
+    letters = Letters.read(cells, vocabulary)
+    for meaning, rows in letters.stating():
+        if meaning.feature is None:
+            place = letters.stated[rows[0]].tolist().index(letters.meanings.index(meaning))
+            known = hypothesis.grouping.positions()
+            problem = f"is not a feature. {suggest(meaning.text, known)}"
+            if several := vocabulary.spellings(meaning.text):
+                problem = f"could be any of {listed(several)}. Spell it exactly."
+            raise InputError(
+                f'reference.columns: row {row_ids[rows[0]]} of column "{cells.columns[place]}" '
+                f'holds "{meaning.text[:80]}", which {problem}'
+            )
+    return letters.reference()

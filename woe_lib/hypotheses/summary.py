@@ -1,6 +1,6 @@
 """Sums up one explainer's result for one hypothesis, over an audit's rows or one segment's."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -8,10 +8,11 @@ import pyarrow.compute as pc
 
 from woe_lib.arrays import Bools
 from woe_lib.hypotheses.causes import CAUSES
+from woe_lib.hypotheses.census import Census
 from woe_lib.hypotheses.hypothesis import Hypothesis
 from woe_lib.stats.intervals import clopper_pearson, mean_with_interval
 from woe_lib.stats.looks import ROW_LOOKS, level_per_look
-from woe_lib.stats.verdicts import VERDICTS, Status, overall_status
+from woe_lib.stats.verdicts import VERDICTS, Status, Tally
 
 SUMMARY_COLUMNS = [
     "verdict",
@@ -24,6 +25,7 @@ SUMMARY_COLUMNS = [
     "reference",
     "mean_size",
     "decision_changed",
+    "stopped_early",
 ]
 
 
@@ -40,6 +42,11 @@ class Sample:
     sequential: bool = False
     first_runs: int | None = None
 
+    def level(self, hypothesis: Hypothesis) -> float | None:
+        """Returns the level of a bound on a share of the table, or None if all of it is known."""
+        looks = len(ROW_LOOKS) if self.sequential else 1
+        return None if self.whole else level_per_look(hypothesis.confidence, looks)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Summary:
@@ -54,6 +61,9 @@ class Summary:
     decision_changed: the mean share of a row's runs in which its predicted class changed.
     samples_needed: the budget forecast to mend every row whose cause is sampling noise.
     tied_features: the commonest pair among the near ties, or empty.
+    all_features: the rows that were left out, because their reference holds every feature.
+    stopped_early: the rows left undecided, because more runs could not have changed the result.
+    census: what was found in the whole table, where more than the sample was checked.
     """
 
     status: Status
@@ -75,6 +85,14 @@ class Summary:
     decision_changed: float | None
     samples_needed: int | None
     tied_features: tuple[str, ...]
+    all_features: int = 0
+    stopped_early: int = 0
+    census: Census | None = None
+
+    @property
+    def tally(self) -> Tally:
+        """The counts that decide the status."""
+        return _tally(self.verdicts)
 
     @property
     def short(self) -> int:
@@ -95,8 +113,8 @@ def summarise(
     counts = evidence["runs"].to_numpy()
     runs = int(counts.max(initial=0))
     empty = evidence["mean_size"].to_numpy() == 0
-    named = pc.list_value_length(evidence["reference"]).to_numpy() > 0
-    level = level_per_look(hypothesis.confidence, len(ROW_LOOKS) if sample.sequential else 1)
+    sizes = pc.list_value_length(evidence["reference"]).to_numpy()
+    named, level = (sizes > 0) | (hypothesis.kind != "columns"), sample.level(hypothesis)
 
     agreement = low = high = short_low = short_high = None
     if rows:
@@ -108,16 +126,10 @@ def summarise(
             sample.first_runs,
         )
         short = rows - verdicts["supported"]
-        ends = (short / rows,) * 2 if sample.whole else clopper_pearson(short, rows, level)
+        ends = (short / rows,) * 2 if level is None else clopper_pearson(short, rows, level)
         short_low, short_high = map(float, ends)
     return Summary(
-        status=overall_status(
-            rows=rows,
-            supported=verdicts["supported"],
-            failed=verdicts["contradicted"] + verdicts["degenerate"],
-            tolerance=hypothesis.tolerance,
-            confidence=level if sample.sequential and not sample.whole else None,
-        ),
+        status=_tally(verdicts).status(hypothesis.tolerance, level),
         rows=rows,
         runs=runs,
         verdicts=verdicts,
@@ -136,7 +148,31 @@ def summarise(
         decision_changed=pc.mean(evidence["decision_changed"]).as_py(),
         samples_needed=pc.max(evidence["samples_needed"]).as_py(),
         tied_features=_commonest_pair(evidence["tied_features"].drop_null()),
+        all_features=int((sizes == len(hypothesis.features)).sum()),
+        stopped_early=pc.sum(evidence["stopped_early"]).as_py() or 0,
     )
+
+
+def with_census(summary: Summary, census: Census, hypothesis: Hypothesis) -> Summary:
+    """Returns the summary with the status that its sample and the whole table give together."""
+    own, found = summary.status, census.tally.status(hypothesis.options.tolerance or 0, None)
+    if census.explained or census.needs_no_rows:
+        # The sample then stands only for what its runs varied.
+        varied = summary.deterministic < summary.rows
+        own = (
+            replace(summary.tally, untested=0).status(hypothesis.tolerance, None)
+            if varied
+            else found
+        )
+    elif own == "skipped":
+        return replace(summary, census=census, status="fail" if found == "fail" else own)
+    status = min(own, found, key=("fail", "warn", "pass", "skipped").index)
+    return replace(summary, census=census, status=status)
+
+
+def _tally(verdicts: dict[str, int]) -> Tally:
+    failed = verdicts["contradicted"] + verdicts["degenerate"]
+    return Tally(verdicts["supported"], failed, verdicts["undecided"], verdicts["not_applicable"])
 
 
 def main_cause(summary: Summary, hypothesis: Hypothesis) -> tuple[str, int]:
@@ -167,3 +203,15 @@ def _commonest_pair(pairs: pa.ChunkedArray) -> tuple[str, ...]:
     order = [("count_all", "descending"), ("first", "ascending"), ("second", "ascending")]
     commonest = counted.sort_by(order).slice(0, 1).to_pylist()[0]
     return commonest["first"], commonest["second"]
+
+
+def needs_more_rows(summary: Summary, hypothesis: Hypothesis) -> bool:
+    """Returns whether a larger sample could turn this result into a pass or a failure."""
+    level, tally = summary.sample.level(hypothesis), summary.tally
+    if level is None or summary.status in ("pass", "fail"):
+        return False
+    if summary.census and summary.census.explained:
+        return False
+    fewest_untested = clopper_pearson(tally.untested, tally.untested + tally.rows, level)[0]
+    cannot_pass = fewest_untested > hypothesis.tolerance and not summary.short
+    return not (cannot_pass and hypothesis.about_variation)

@@ -47,6 +47,8 @@ EVIDENCE_SCHEMA = pa.schema(
         ("margin", pa.float64()),
         ("sensitivity", pa.float64()),
         ("decision_changed", pa.float64()),
+        ("coverage", pa.float64()),
+        ("stopped_early", pa.bool_()),
     ]
 )
 

@@ -1,8 +1,12 @@
 """Reduces a spec to the part that says how reasons are given."""
 
 from woe_lib.errors import InputError, suggest
+from woe_lib.hashing import digest
 from woe_lib.spec.audit import Spec
 from woe_lib.spec.hypotheses import ColumnsReference
+from woe_lib.store.history import completed_audits
+from woe_lib.store.layout import Store
+from woe_lib.store.stored_audit import StoredAudit
 
 _CHECKED_ROWS = 50
 
@@ -38,3 +42,41 @@ def _known(flag: str, name: str | None, names: list[str]) -> str:
     if name is not None and name not in names:
         raise InputError(f'{flag} is "{name}", which is not in the spec. {suggest(name, names)}')
     return names[0] if name is None else name
+
+
+def audited_explainer(
+    spec: Spec, store: Store, explainer: str | None
+) -> tuple[str | None, str | None]:
+    """Returns the explainer to give reasons with, and a warning if no audit vouches for it.
+
+    Unless one is named, it is the first that passed the latest audit of this spec.
+    """
+    same = [
+        each
+        for each in completed_audits(store, spec.name)
+        if each.spec_hash == digest(spec.stored())
+    ]
+    if not same:
+        return (
+            explainer,
+            "This spec has no audit in the store, so nothing shows that its reasons hold.",
+        )
+    latest = StoredAudit(store, store.located(max(same, key=lambda each: each.started_at).audit_id))
+    counted = [each for each in latest.verdicts if each.gate and each.status != "skipped"]
+
+    def passed(name: str) -> bool:
+        plain = spec.explainers[name].model_copy(update={"vary": None})
+        twins = [
+            k for k, v in spec.explainers.items() if v.model_copy(update={"vary": None}) == plain
+        ]
+        return {each.status for each in counted if each.explainer in twins} == {"pass"}
+
+    usable = [k for k, v in spec.explainers.items() if k not in spec.imported and not v.model]
+    wanted = [explainer] if explainer else usable
+    if chosen := next((name for name in wanted if name in spec.explainers and passed(name)), None):
+        return chosen, None
+    which = f'"{explainer}" did not pass' if explainer else "No explainer passed"
+    return (
+        explainer,
+        f"{which} audit {latest.id}, the latest of this spec. These reasons may not hold.",
+    )

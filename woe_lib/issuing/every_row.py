@@ -5,7 +5,7 @@ from pathlib import Path
 
 from woe_lib.audit.cache.stage import Runner
 from woe_lib.audit.data_sources import DataSources
-from woe_lib.audit.explainer_setup import ExplainerSetup
+from woe_lib.audit.explainer_setup import ExplainerSetup, ReasonerConfig
 from woe_lib.audit.hypotheses import state_hypotheses
 from woe_lib.audit.measure import checked_model, read_inputs
 from woe_lib.audit.stages.load import LoadModel
@@ -13,7 +13,7 @@ from woe_lib.checks.catalog import read_checks
 from woe_lib.checks.check import findings_of
 from woe_lib.checks.finding import Finding
 from woe_lib.issuing.batches import CutIntoBatches
-from woe_lib.issuing.giving import GiveReasons, ReasonerConfig, checks_of_all
+from woe_lib.issuing.giving import GiveReasons, checks_of_all
 from woe_lib.issuing.spooling import SpoolTable, on_first_rows
 from woe_lib.spec.audit import Spec
 
@@ -48,7 +48,10 @@ def give_every_row_reasons(runner: Runner, spec: Spec, folder: Path) -> IssuedRe
         model.on_data.with_spellings(batches.spellings), setup, hypothesis, spec.output
     )
     sizes = [batch.rows for batch in batches.each]
-    stages = [GiveReasons(name, config, batch, batches.id_column) for batch in batches.each]
+    stages = [
+        GiveReasons(name, config, batch, batches.id_column, inputs.data.summary().codes)
+        for batch in batches.each
+    ]
     given = runner.map(stages, sizes)
     findings = findings_of([*checks_of_all(given), *read_checks(model.folder)])
     problems = [finding for finding in findings if finding.is_problem]

@@ -1,35 +1,22 @@
 """Gives one batch of rows its reasons."""
 
-from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from woe_lib.audit.cache.stage import CachedStage
-from woe_lib.audit.explainer_setup import ExplainerSetup
-from woe_lib.audit.model_on_data import ModelOnData
+from woe_lib.audit.explainer_setup import ReasonerConfig
 from woe_lib.checks.catalog import read_checks, write_checks
 from woe_lib.checks.check import Check, RowCheck, add_up
 from woe_lib.data.spool import ROW_ID
 from woe_lib.errors import located
-from woe_lib.explainers.reasoner import Reasoner
-from woe_lib.hypotheses.hypothesis import Hypothesis
+from woe_lib.explainers.approved import approved_medians
+from woe_lib.hypotheses.codes import Codebook, ReasonCode
 from woe_lib.issuing.batches import Batch
 
 _FILE = "reasons.parquet"
-
-
-@dataclass(frozen=True)
-class ReasonerConfig:
-    """The arguments from which a worker builds a reasoner, once for each distinct `on_data`."""
-
-    on_data: ModelOnData
-    setup: ExplainerSetup = field(compare=False)
-    hypothesis: Hypothesis = field(compare=False)
-    output: Any = field(compare=False)
 
 
 @dataclass(frozen=True)
@@ -51,13 +38,18 @@ class GiveReasons(CachedStage[BatchReasons]):
     config: ReasonerConfig
     batch: Batch
     id_column: str
+    codes: list[ReasonCode]
 
     def compute(self, folder: Path) -> None:
         ids, rows = self.batch.read()
         with located(f"explainers.{self.explainer}: "):
-            reasoner = _reasoner(self.config)
+            reasoner = self.config.open()
             reasons, checks = reasoner.reasons_and_checks(rows)
         self.config.setup.model.check_unchanged()
+        if self.codes:
+            medians = approved_medians(self.config.on_data.open().problem, self.config.output)
+            codebook = Codebook(self.codes, self.config.hypothesis.grouping.groups(), medians)
+            reasons = codebook.added_to(reasons, rows)
         name = ROW_ID if self.id_column in reasons else self.id_column
         columns = {
             key: pa.array(cells, pa.float64() if key == "margin" else pa.string(), from_pandas=True)
@@ -75,10 +67,3 @@ def checks_of_all(batches: list[BatchReasons]) -> list[Check]:
     on_rows = ([each for each in batch.checks if isinstance(each, RowCheck)] for batch in batches)
     on_method = (each for each in batches[0].checks if not isinstance(each, RowCheck))
     return [*add_up(on_rows), *on_method]
-
-
-@lru_cache(maxsize=1)
-def _reasoner(config: ReasonerConfig) -> Reasoner:
-    problem, code = config.on_data.open().problem, config.setup.code
-    problem = replace(problem, folder=code.folder) if code else problem
-    return Reasoner(problem, config.setup.options, config.hypothesis, config.output)

@@ -137,6 +137,9 @@ def _read(texts: list[str | None]) -> tuple[Floats, Floats]:
     values, last, first = np.array([parsed[text] for text in texts]).T
     if not (known := np.isfinite(values)).any():
         return values, values
+    # Whole numbers are often saved as 612.0, which adds no digit.
+    if (values[known] % 1 == 0).all():
+        last = np.maximum(last, 0)
     # A log keeps either a number of decimals or a number of digits. Allow the coarser of the two.
     decimals, digits = (
         np.quantile(own[known], _PRECISION_QUANTILE, method="higher")

@@ -1,7 +1,8 @@
 """Words the next step for a result: why it falls short, and then the remedies for that."""
 
+from woe_lib.checks.census import census_advice
 from woe_lib.checks.finding import Finding
-from woe_lib.checks.hypotheses import hypothesis_findings
+from woe_lib.checks.hypotheses import how_to_test, hypothesis_findings
 from woe_lib.checks.result import HypothesisResult
 from woe_lib.errors import listed
 from woe_lib.hypotheses.summary import main_cause
@@ -10,7 +11,6 @@ from woe_lib.remedies.remedy import TunableRemedy
 from woe_lib.spec.edits import Edit
 from woe_lib.spec.lines import stated, unused_name
 from woe_lib.stats.forecast import FACTORS
-from woe_lib.stats.looks import ROW_LOOKS
 from woe_lib.stats.verdicts import runs_needed
 from woe_lib.text import counted
 
@@ -79,10 +79,16 @@ def _diagnosis(result: HypothesisResult) -> str:
     summary, hypothesis = result.summary, result.hypothesis
     rows = counted(main_cause(summary, hypothesis)[1], "row")
     match result.obstacle:
+        case "whole_table":
+            assert summary.census is not None
+            return census_advice(summary.census, hypothesis)
+        case "untested":
+            return how_to_test(result)
+        case "too_few_rows" if hypothesis.tolerance == 0:
+            return "A sample cannot show that nobody is affected."
         case "too_few_rows":
             return (
-                f"The share that falls short is too near `tolerance` for {ROW_LOOKS[-1]:,} rows "
-                "to tell."
+                f"{counted(summary.rows, 'row')} cannot show that the share is within `tolerance`."
             )
         case "too_few_runs" if runs_needed(hypothesis.min_agreement, hypothesis.confidence) == 1:
             return "One run is only compared with itself."

@@ -4,7 +4,8 @@ from woe_lib import limits
 from woe_lib.checks.result import HypothesisResult
 from woe_lib.remedies.remedy import Remedy
 from woe_lib.stats.looks import RUN_LOOKS, RUNS_FOR_EVERY_RUN
-from woe_lib.stats.verdicts import runs_needed
+from woe_lib.stats.verdicts import rows_needed, runs_needed
+from woe_lib.text import counted
 
 
 class MoreRows(Remedy):
@@ -13,7 +14,21 @@ class MoreRows(Remedy):
     obstacles = ("too_few_rows",)
 
     def advice(self, result: HypothesisResult) -> str:
-        return "Set `rows: all`."
+        summary, hypothesis = result.summary, result.hypothesis
+        if hypothesis.tolerance == 0:
+            exact = (
+                ""
+                if hypothesis.about_variation
+                else " Or use an exact method, which checks every row."
+            )
+            return f"Set `rows: all`.{exact}"
+        if summary.sample.sequential:
+            return "Set `rows: all`."
+        needed = rows_needed(
+            summary.short / summary.rows, hypothesis.tolerance, hypothesis.confidence
+        )
+        rate = f"At this rate {counted(needed, 'row')} would. " if needed else ""
+        return f"{rate}Set `rows: auto`."
 
 
 class MoreRuns(Remedy):

@@ -4,8 +4,18 @@ import json
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from woe_lib.spec.hypotheses import HypothesisOptions
+from woe_lib.spec.stored import from_stored
+
 # For each of a hypothesis's limits, the direction in which it asks less.
-_EASIER = {"tolerance": 1, "min_agreement": -1, "confidence": -1, "at_least": -1, "gate": -1}
+_EASIER = {
+    "tolerance": 1,
+    "min_agreement": -1,
+    "confidence": -1,
+    "at_least": -1,
+    "share": -1,
+    "gate": -1,
+}
 
 
 class SpecChange(NamedTuple):
@@ -41,20 +51,12 @@ def _loosened(path: tuple[str, ...], before: dict[str, Any], now: dict[str, Any]
         case ("hypotheses", name):
             return name not in now["hypotheses"]
         case ("hypotheses", name, key) if key in _EASIER:
-            old, new = (_limit(spec["hypotheses"][name], key) for spec in (before, now))
+            old, new = (
+                from_stored(HypothesisOptions, spec["hypotheses"][name]).limits()[key]
+                for spec in (before, now)
+            )
             return (new - old) * _EASIER[key] > 0
     return False
-
-
-def _limit(stated: dict[str, Any], key: str) -> float:
-    strict = stated["match"] == "excludes"
-    defaults = {
-        "tolerance": 0 if strict else 0.1,
-        "min_agreement": 1 if strict else 0.8,
-        "at_least": 1,
-        "gate": stated["reference"] != "model",
-    }
-    return float(defaults[key] if stated.get(key) is None else stated[key])
 
 
 def spec_value(value: Any) -> str:

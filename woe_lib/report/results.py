@@ -6,8 +6,8 @@ from typing import Self
 
 import duckdb
 
+from woe_lib.checks.answers import most_important_first
 from woe_lib.checks.finding import Finding
-from woe_lib.checks.scores import ProductionScore
 from woe_lib.checks.verdict import is_result
 from woe_lib.errors import InputError
 from woe_lib.report.cells import ResultCell, severity, variation_tested
@@ -30,10 +30,8 @@ class Results(StoredAudit):
     @cached_property
     def problems(self) -> list[Finding]:
         """Failures and warnings, worst first. Those that count come before those that do not."""
-        return sorted(
-            (f for f in self.findings if f.is_problem),
-            key=lambda finding: (severity(finding), self._standing(finding)),
-        )
+        by_reach = sorted((f for f in self.findings if f.is_problem), key=self._standing)
+        return most_important_first(by_reach)
 
     @property
     def untested(self) -> list[str]:
@@ -97,9 +95,6 @@ class Results(StoredAudit):
         return {cell.key: cell for cell in self.cells}
 
     def _standing(self, finding: Finding) -> float:
-        # If this is not production's model, no other result says anything about production.
-        if finding.code == ProductionScore.code:
-            return -2
         return cell.standing if (cell := self.cell_of(finding)) else 1
 
 

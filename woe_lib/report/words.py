@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from woe_lib.checks.catalog import finding_type
 from woe_lib.checks.finding import Finding
-from woe_lib.checks.hypotheses import BY_VARIATION
+from woe_lib.checks.hypotheses import BY_VARIATION, CODES, PROHIBITED
 from woe_lib.report.cells import ResultCell
 from woe_lib.report.results import Results
 from woe_lib.store.log import Signoff
@@ -97,9 +97,18 @@ def fault(finding: Finding, results: Results) -> str:
         return title
     claim, denial = BY_VARIATION.get(cell.source or "seed", (claim, title))
     # Degenerate rows fail a hypothesis too, but show nothing against it.
-    if cell.contradicted <= cell.tolerance * cell.row_count:
+    if finding.status == "warn" or not (
+        cell.contradicted > cell.tolerance * cell.row_count or from_whole_table(finding, cell)
+    ):
         return f"Too few rows show that {claim}"
     return f"{denial}: {names(cell.prohibited, 3)}" if cell.prohibited else denial
+
+
+def from_whole_table(finding: Finding, cell: ResultCell) -> bool:
+    """Returns whether a result rests on letters or rows that its sample's counts do not show."""
+    if finding.code == CODES["columns"]:
+        return finding.checked is not None
+    return finding.code == PROHIBITED and (finding.people or 0) > cell.contradicted
 
 
 def reach(cell: ResultCell) -> str:

@@ -182,6 +182,12 @@ class Spec(Options):
                 names += each.reference
         return sorted(set(names))
 
+    def limits_of(self, hypothesis: str) -> dict[str, float]:
+        """Returns the limits of the hypothesis with this name, with the defaults filled in."""
+        stated = self.hypotheses[hypothesis]
+        own = (each for name, each in self.explainers.items() if stated.applies_to(name))
+        return stated.limits(exact=all(each.is_exact and not each.vary for each in own))
+
     @model_validator(mode="after")
     def _complete(self) -> Self:
         needs_model = len(self.imported) < len(self.explainers) or any(

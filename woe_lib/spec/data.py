@@ -70,6 +70,8 @@ class DataOptions(Options):
     """The audit table's column with the score that production logged. Never a feature."""
     score_as: str | None = None
     """A DuckDB expression of `prediction` that gives the logged score, such as points."""
+    reasons: Source | None = None
+    """The table of reason codes: `code`, `feature`, and optionally `wording` and `direction`."""
     target: str | None = None
     """The column to predict. Needed only to train, and never a feature."""
     weight: str | None = None

@@ -60,10 +60,12 @@ class HypothesisOptions(Options):
     """Select the k largest shares."""
     tau: Real | None = Field(None, gt=0, lt=1)
     """Select the fewest largest shares whose sum reaches tau."""
-    match: Literal["exact", "contains", "within", "any", "excludes"] = "exact"
+    match: Literal["exact", "contains", "within", "any", "excludes", "covers"] = "exact"
     """When a run's set counts as matching the reference."""
     at_least: Whole | None = Field(None, ge=1)
     """With `match: any`, how many features of the reference a run must hold. Default: 1."""
+    share: Real | None = Field(None, gt=0, le=1)
+    """With `match: covers`, how much of a run's weight the reference must carry. Default: 0.9."""
     ordered: bool = False
     """With `match: exact`, a run must also rank the reference in its order."""
     sign: Literal["absolute", "positive", "negative"] = "absolute"
@@ -79,7 +81,8 @@ class HypothesisOptions(Options):
     confidence: Real = Field(0.95, gt=0, lt=1)
     """The level of every interval."""
     tolerance: Real | None = Field(None, ge=0, lt=1)
-    """The share of rows that may fall short. Default: 0.1, or 0 for `excludes`."""
+    """The share of rows that may fall short. Default: 0.1, but 0 for `excludes`, and for issued
+    reasons where the explainers are exact."""
     gate: bool | None = None
     """Whether the result counts toward the verdict. Default: true, except for `model`."""
 
@@ -99,3 +102,17 @@ class HypothesisOptions(Options):
         if isinstance(self.reference, list):
             return "list"
         return "explainer" if isinstance(self.reference, ExplainerReference) else "columns"
+
+    def limits(self, *, exact: bool = False) -> dict[str, float]:
+        """Returns each limit with its default filled in. `exact` is whether its explainers are."""
+        strict = self.match == "excludes"
+        defaults = {
+            "min_agreement": 1.0 if strict else 0.8,
+            "tolerance": 0.0 if strict or (exact and self.kind == "columns") else 0.1,
+            "share": 0.9,
+            "at_least": 1,
+            "confidence": self.confidence,
+            "gate": self.kind != "model",
+        }
+        stated = {key: getattr(self, key) for key in defaults}
+        return defaults | {key: value for key, value in stated.items() if value is not None}

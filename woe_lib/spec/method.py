@@ -33,6 +33,9 @@ _Refits = Annotated[
 ]
 
 
+_EXACT = ("tree_shap", "linear_shap", "additive_shap", "exact_lime")
+
+
 class Vary(Options):
     """Says what differs between runs, besides the explainer's seed."""
 
@@ -95,6 +98,11 @@ class MethodOptions(Options):
     def reusable(self) -> bool:
         """Returns whether these options determine the results, so that audits may share them."""
         return True
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether it draws no samples and is quick enough to explain every row of a table."""
+        return self.method in _EXACT and not getattr(self, "resample_background", False)
 
 
 class BackgroundOptions(MethodOptions):

@@ -5,16 +5,36 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import pandas as pd
 
+from woe_lib.arrays import Floats
 from woe_lib.data.columns.inputs import ModelInputs
 from woe_lib.data.columns.spellings import Spellings
+from woe_lib.errors import InputError
 from woe_lib.explainers.registry import exact_methods
 from woe_lib.models.model import Model
 from woe_lib.models.preparation import prepare
+from woe_lib.models.refit import check_refittable
 from woe_lib.models.sources import Caller, fetch_model, source_of
 from woe_lib.spec.model import ModelOptions
+
+_SCORED_ROWS = 2000
+
+
+@dataclass(frozen=True)
+class ModelFacts:
+    """What a first spec is fitted to.
+
+    exact: the SHAP method that has no sampling noise for the model, if there is one.
+    classes: its labels. Empty for a regression, and None if they are not known.
+    scores: its outputs for some training rows.
+    """
+
+    exact: str | None
+    classes: list[Any] | None = None
+    scores: Floats | None = None
 
 
 @dataclass(frozen=True)
@@ -24,16 +44,21 @@ class StarterModel:
     options: ModelOptions
     inputs: ModelInputs = field(default_factory=ModelInputs)
     model: Model | None = None
+    can_refit: bool = False
 
-    def exact_method(self, training: pd.DataFrame, spellings: Spellings) -> str | None:
-        """Returns the exact SHAP method for the model, if there is one."""
+    def tried_on(self, training: pd.DataFrame, spellings: Spellings) -> ModelFacts:
+        """Returns what can be learnt by calling the model on some training rows."""
         if self.model is None:
-            return "tree_shap" if self.options.train else None
-        methods = exact_methods(prepare(self.model, training, spellings), training)
-        return next((method for method in methods if method.endswith("_shap")), None)
+            return ModelFacts("tree_shap" if self.options.train else None)
+        model = prepare(self.model, training, spellings)
+        scores = model.predict(training.iloc[:: -(-len(training) // _SCORED_ROWS)])
+        exact = next(
+            (each for each in exact_methods(model, training) if each.endswith("_shap")), None
+        )
+        return ModelFacts(exact, [*(model.classes or ())], scores)
 
 
-FOREST = StarterModel(ModelOptions.parse({"train": "random_forest"}, "model"))
+FOREST = StarterModel(ModelOptions.parse({"train": "random_forest"}, "model"), can_refit=True)
 
 
 @contextmanager
@@ -41,5 +66,14 @@ def opened(options: ModelOptions, folder: Path) -> Iterator[StarterModel]:
     """Opens the model, with paths in `options` relative to `folder`. An endpoint is sent no row."""
     with TemporaryDirectory() as scratch:
         source = source_of(options, folder, fetch_model(options, folder, Path(scratch)), Caller())
-        model = source.open().model
-        yield StarterModel(options, model.inputs, None if source.rows_are_costly else model)
+        loaded = source.open()
+        model = None if source.rows_are_costly else loaded.model
+        yield StarterModel(options, loaded.model.inputs, model, _can_refit(loaded.original))
+
+
+def _can_refit(original: Any) -> bool:
+    try:
+        check_refittable(original)
+    except InputError:
+        return False
+    return True

@@ -1,7 +1,8 @@
 """Guesses the role of each column."""
 
 import re
-from dataclasses import dataclass, field
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
 
 import pandas as pd
 
@@ -12,12 +13,13 @@ from woe_lib.data.numbers import fits_decimal_mark
 from woe_lib.data.read.table import Table
 from woe_lib.errors import InputError
 from woe_lib.names import Matcher, fold
+from woe_lib.starter.columns import letter_columns
 
 _MARKERS = ("?", "-", "--", ".")
 # Likely names of a target, the likeliest first.
 _TARGETS = ("target", "label", "y", "outcome", "churn", "survived", "exited", "class", "default")
 _MOST_CATEGORIES = 20
-_SCORE_NAME = re.compile(r"(?i)score|proba|pred|(^|[\W_])(prob|pd|p|y_?hat)($|[\W_])")
+_SCORE_NAME = re.compile(r"(?i)score|proba|pred|points|(^|[\W_])(prob|pd|p|y_?hat)($|[\W_])")
 
 
 @dataclass
@@ -65,14 +67,16 @@ def _assign_roles(cells: ColumnReader, roles: Roles, inputs: ModelInputs, trains
     free = [n for n in table.columns if n not in (*named, roles.target) and not kinds.is_unnamed(n)]
     values = {name: cells.carry(name) for name in free}
     ids = [name for name in free if _is_id(name, values[name], cells.text(name))]
-    # A customer's id names a row better than a row number does.
-    roles.id = min(
-        ids, key=lambda n: (not fold(n).endswith("id"), not kinds.named_like_id(n)), default=None
-    )
+    roles.id = min(ids, key=_id_rank, default=None)
     unfit = [
         name
         for name in free
         if name in ids or kinds.is_date(values[name]) or _is_sparse_text(values[name])
+    ]
+    unfit += [
+        name
+        for name in letter_columns(table, named)
+        if named and name in free and name not in unfit
     ]
     rest = [name for name in free if name not in unfit]
     if inputs.count is not None and inputs.names is None and len(rest) < inputs.count:
@@ -151,3 +155,24 @@ def _is_mixed(cells: ColumnReader, name: str) -> bool:
         counts = cells.text(name).value_counts()
         return bool(len(counts) <= _MOST_CATEGORIES and counts.min() > 1)
     return False
+
+
+def audit_roles(table: Table, features: Collection[str], roles: Roles, letters: list[str]) -> Roles:
+    """Returns the roles with the id and the logged score that the audit table has."""
+    cells, matcher = ColumnReader(table, roles.missing), Matcher(table.columns)
+    taken = {*matcher.present([*features, roles.target]), *letters}
+    values = {
+        n: cells.carry(n) for n in table.columns if n not in taken and not kinds.is_unnamed(n)
+    }
+    ids = [name for name, own in values.items() if _is_id(name, own, cells.text(name))]
+    own_id = min(ids, key=_id_rank, default=None)
+    others = {name: own for name, own in values.items() if name != own_id}
+    score = _guess_score(others, roles.target, ModelInputs(tuple(features)))
+    # The training table's own are still no features.
+    drop = [name for name in (roles.id, roles.score) if name and name not in (own_id, score)]
+    return replace(roles, id=own_id, score=score, drop=[*dict.fromkeys([*roles.drop, *drop])])
+
+
+def _id_rank(name: str) -> tuple[bool, bool]:
+    """A customer's id names a row better than a row number does."""
+    return not fold(name).endswith("id"), not kinds.named_like_id(name)

@@ -3,9 +3,13 @@
 import json
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
+
+import pandas as pd
 
 from woe_lib.data.columns.cells import ColumnReader
 from woe_lib.data.columns.features import choose_features, locate, on_infinity, read_features
@@ -15,98 +19,180 @@ from woe_lib.data.columns.spellings import changed_levels
 from woe_lib.data.read.header import NoHeaderError
 from woe_lib.data.read.sources import is_local, read_source
 from woe_lib.data.read.table import Hints, Table
+from woe_lib.data.reason_codes import CODE_COLUMNS, read_codes, with_code_groups
+from woe_lib.errors import InputError, listed
+from woe_lib.explainers.setup import parse_method
+from woe_lib.hypotheses.groups import group_features
+from woe_lib.names import Matcher
 from woe_lib.spec.data import Database, DataOptions
-from woe_lib.starter.model import StarterModel
-from woe_lib.starter.roles import guess_roles
+from woe_lib.starter.columns import letter_columns, one_hot_groups
+from woe_lib.starter.decision import Adverse, adverse_class, can_be_nudged
+from woe_lib.starter.model import ModelFacts, StarterModel
+from woe_lib.starter.roles import audit_roles, guess_roles
 
-_Value = str | list[str] | Mapping[str, str]
-
-_TEMPLATE = """\
-# An audit of how far explanations repeat. Run it with `woe audit` and this file's name.
-name: {name}  # audits that share a name form one history
-data:  # paths are relative to this file
-{data}
-  # audit: new_rows.csv  # the rows to explain. Default: {audited}
-model:
-{model}
-rows: auto  # a seeded sample that grows until the verdict is clear. Or a number, or `all`
-runs: auto  # each row is explained until its verdict is clear. Or a number
-explainers:
-  lime: {{method: lime, samples: 5000}}
-  {shap}
-hypotheses:
-  {hypotheses}
-  # domain: {{reference: [{feature}], match: contains, {selection}}}  # is this among them?
-"""
+_Value = str | float | bool | list[str] | Mapping[str, Any]
+_Entry = tuple[str, _Value | None, str]
+_REASONS, _NUDGE = 4, 0.02
+_SHARE_UNDER_REFITS = 0.6
 
 
-def starter_spec(
-    data: str | Database, folder: Path, model: StarterModel, target: str | None
-) -> str:
-    """Returns a commented spec to save in `folder`. Raises InputError for data it cannot audit."""
+@dataclass(frozen=True)
+class Asked:
+    """The options of `woe init` that say what production does. Paths are as they were typed."""
+
+    target: str | None = None
+    audit: str | None = None
+    output: str | None = None
+    cutoff: float | None = None
+    reasons: str | None = None
+    prohibited: Sequence[str] = ()
+    method: str | None = None
+
+
+def starter_spec(data: str | Database, folder: Path, model: StarterModel, asked: Asked) -> str:
+    """Returns a commented spec for a file in `folder`, or refuses what an audit would."""
     trains, inputs = bool(model.options.train), model.inputs
     with TemporaryDirectory() as copies:
-        table, columns = _read(data, inputs, target, Path(copies))
-    roles = guess_roles(table, inputs, target, trains)
+        table, columns = _read(data, inputs, asked.target, Path(copies))
+        hints = Hints(columns, inputs.names or ())
+        audited = read_source(asked.audit, Path(), hints, Path(copies)) if asked.audit else table
+        sheet = asked.reasons and read_source(
+            asked.reasons, Path(), Hints(names=CODE_COLUMNS), Path(copies)
+        )
+    roles = guess_roles(table, inputs, asked.target, trains)
     cells = ColumnReader(table, roles.missing, on_infinity(inputs, trains))
     options = DataOptions(**vars(roles))
     features = choose_features(table, options, inputs)
     headers = locate(table, features, "the model takes")
     training = read_features(cells, headers, inputs, roles.categorical)
-    exact = model.exact_method(training, changed_levels(training, [(table, headers)]))
-    if trains:
-        read_target(cells, options)
-
-    entries: list[tuple[str, _Value | None, str]] = [
+    facts = model.tried_on(training, changed_levels(training, [(table, headers)]))
+    letters = letter_columns(audited, features)
+    if audited is not table:
+        locate(audited, features, "is a feature")
+        roles = audit_roles(audited, features, roles, letters)
+    adverse = _adverse(facts, read_target(cells, options) if trains else None, asked)
+    groups = one_hot_groups(training)
+    codes = read_codes(sheet, training, groups, [*table.columns, *audited.columns]) if sheet else []
+    width = len(group_features(features, with_code_groups(groups, codes, features)).features)
+    known = Matcher([*features, *groups, *audited.columns, *(line.feature for line in codes)])
+    prohibited = [
+        known.resolve(name, "--prohibited", f"a column of {audited.label}")
+        for name in asked.prohibited
+    ]
+    segments = [n for n in prohibited if n in audited.columns and audited.frame[n].nunique() > 1]
+    entries: list[_Entry] = [
         ("training", _source(data, folder), "explainers sample from it"),
+        ("audit", asked.audit and _source(asked.audit, folder), "the rows to explain"),
         ("columns", columns, "the file has no header: check these names and their order"),
-        ("target", roles.target, "never a feature" if target else "a guess: check it"),
+        ("target", roles.target, "never a feature" if asked.target else "a guess: check it"),
         ("id", roles.id, "names each row in the results"),
-        ("# score", roles.score, "if production logged this, the model must reproduce it"),
+        ("score", roles.score, "a guess at what production logged, which the model must reproduce"),
+        ("reasons", asked.reasons and _source(asked.reasons, folder), "the reason codes"),
+        ("where", *_population(adverse, asked, letters)),
         ("drop", roles.drop, "not features: these look like ids, dates, scores or free text"),
         ("missing", roles.missing, "a guess: these stand for a missing value"),
         ("categorical", roles.categorical, "a guess: these mix numbers and words"),
+        ("groups", groups, "one-hot columns, which are one reason"),
+        ("segments", segments, "shows who gets which reason"),
     ]
     # A selection of all the features could never differ, and is refused.
-    top_k = min(4, len(features) - 1)
-    selection = f"top_k: {top_k}" if top_k else "tau: 0.8"
-    coded = [*roles.categorical, *inputs.categorical]
-    numbers = training.drop(columns=coded, errors="ignore").select_dtypes("number")
-    shap, hypotheses = _questions(model, exact, selection, nudges=(numbers.nunique() > 2).any())
-    keys = model.options.model_dump(exclude_unset=True)
-    own = "  # to audit your own model, put `path: model.joblib` instead" if trains else ""
-    return _TEMPLATE.format(
-        name=_quote(_name(data)),
-        data="\n".join(
-            f"  {key}: {_quote(value)}  # {why}" for key, value, why in entries if value
-        ),
-        audited="a held-out 20%" if trains else "the training data",
-        model="\n".join(f"  {key}: {_quote(value)}" for key, value in keys.items()) + own,
-        shap="\n  ".join(shap),
-        hypotheses="\n  ".join(hypotheses),
-        feature=_quote(features[0]),
-        selection=selection,
-    )
-
-
-def _questions(
-    model: StarterModel, exact: str | None, selection: str, *, nudges: bool
-) -> tuple[list[str], list[str]]:
-    """Returns the lines of the SHAP explainers, and those of the hypotheses."""
-    if exact:
-        shap = [f"shap: {{method: {exact}}}  # exact for this model"]
-    elif model.options.url:
-        shap = ["# shap: {method: kernel_shap}  # sends about 100,000 rows for each row and run"]
-    else:
-        shap = ["shap: {method: kernel_shap, background: 50}"]
-    stability = f"reference: mean, {selection}"
-    if not (exact and nudges):
-        return shap, [f"stability: {{{stability}}}  # do the runs agree on the main features?"]
-    shap.append(f"nudged: {{method: {exact}, vary: {{input: 0.02}}}}  # moves numbers a little")
-    return shap, [
-        f"stability: {{{stability}, explainers: [lime]}}  # do the runs agree?",
-        f"robustness: {{reference: unvaried, {selection}, explainers: [nudged]}}  # when nudged?",
+    top_k = min(len(letters) or _REASONS, width - 1)
+    cut: dict[str, Any] = {"top_k": top_k} if top_k else {"tau": 0.8}
+    cut |= {"sign": "positive"} if adverse or asked.cutoff is not None else {}
+    nudges = can_be_nudged(training, [*roles.categorical, *inputs.categorical], _NUDGE)
+    explainers = _explainers(model, facts, asked.method, nudges=nudges, refits=bool(roles.target))
+    own = "to audit your own model, put `path: model.joblib` instead" if trains else ""
+    lines = [
+        "# An audit of the reasons that a model gives. Run it with `woe audit` and this file's "
+        "name.",
+        *_lines([("name", _name(data), "audits that share a name form one history")], ""),
+        "data:  # paths are relative to this file",
+        *_lines(entries),
+        "model:",
+        *_lines([(k, v, own) for k, v in model.options.model_dump(exclude_unset=True).items()]),
+        *_lines([("output", adverse.label, adverse.why)] if adverse else [], ""),
+        *_lines([("cutoff", asked.cutoff, "the decision is adverse above this score")], ""),
+        "rows: auto  # a seeded sample that grows until the verdict is clear. Or a number, or "
+        "`all`",
+        "runs: auto  # each row is explained until the verdict is clear. Or a number",
+        "explainers:",
+        *_lines(explainers),
+        "hypotheses:",
+        *_lines(_hypotheses([name for name, *_ in explainers], cut, letters, prohibited)),
     ]
+    return "\n".join(lines) + "\n"
+
+
+def _adverse(facts: ModelFacts, labels: pd.Series | None, asked: Asked) -> Adverse | None:
+    classes, shares = facts.classes, None if facts.scores is None else facts.scores.mean(axis=0)
+    if labels is not None and (counts := labels.value_counts().sort_index()).size == 2:
+        classes, shares = counts.index.tolist(), counts.to_numpy()
+    if classes is None:
+        return None if asked.output is None else Adverse(asked.output, "the adverse class")
+    if not classes and asked.output is not None:
+        raise InputError("--output names a class, and the model has none. Leave it out.")
+    found = adverse_class(classes, facts.scores, shares, asked.output) if classes else None
+    if classes and found is None and asked.cutoff is not None:
+        raise InputError(f"--cutoff needs --output, one of {listed(map(str, classes))}.")
+    return found
+
+
+def _population(
+    adverse: Adverse | None, asked: Asked, letters: list[str]
+) -> tuple[str | None, str]:
+    """Returns the condition for the rows that get reasons, and its comment."""
+    if asked.cutoff is not None:
+        return f"prediction > {asked.cutoff!r}", "those who get reasons"
+    if letters:
+        name = letters[0].replace('"', '""')
+        return (
+            f'"{name}" is not null',
+            "those who got a letter. With `cutoff`, missing ones show too",
+        )
+    riskiest = adverse and adverse.riskiest
+    why = "a guess at who gets reasons: the riskiest quarter. Put your cut-off here"
+    return (None if riskiest is None else f"prediction > {riskiest}"), why
+
+
+def _explainers(
+    model: StarterModel, facts: ModelFacts, method: str | None, *, nudges: bool, refits: bool
+) -> list[_Entry]:
+    usual = facts.exact or ("lime" if model.options.url else "kernel_shap")
+    options = parse_method(method or usual, {})
+    issued: dict[str, Any] = {"method": options.method}
+    why = "as production runs it" if method else "a guess: put the method that production uses"
+    found: list[_Entry] = [("issued", issued, why)]
+    if nudges and not model.options.url:
+        found.append(("nudged", issued | {"vary": {"input": _NUDGE}}, "moves numbers a little"))
+    # Refits are slow to explain by a method that must call each of them on thousands of rows.
+    if refits and model.can_refit and facts.exact:
+        found.append(("refit", issued | {"vary": {"model": "bootstrap"}}, "fits on resampled rows"))
+    return found
+
+
+def _hypotheses(
+    explainers: list[str], cut: dict[str, Any], letters: list[str], prohibited: list[str]
+) -> Iterator[_Entry]:
+    def covered(reference: str, explainer: str, share: float = 0.9) -> dict[str, Any]:
+        terms = {"reference": reference, "match": "covers", "share": share}
+        return terms | {"explainers": [explainer]} | cut
+
+    issued = {"explainers": ["issued"]} | cut
+    if letters:
+        yield "letters", {"reference": {"columns": letters}} | issued, "were they the real reasons?"
+    if prohibited:
+        yield "permitted", {"reference": prohibited, "match": "excludes"} | issued, "for anybody?"
+    yield "repeat", covered("mean", "issued"), "would a second run give them?"
+    if "nudged" in explainers:
+        yield "robust", covered("unvaried", "nudged"), "do they survive a small change?"
+    if "refit" in explainers:
+        yield "refits", covered("unvaried", "refit", _SHARE_UNDER_REFITS), "and another fit?"
+
+
+def _lines(entries: Iterable[_Entry], indent: str = "  ") -> Iterator[str]:
+    for key, value, why in entries:
+        if value is not None and value not in ([], {}, ""):
+            yield f"{indent}{key}: {_quote(value)}" + (f"  # {why}" if why else "")
 
 
 def relative(path: Path, folder: Path) -> str:
@@ -148,10 +234,12 @@ def _read(
 
 def _quote(value: _Value) -> str:
     """Returns `value` as one line of YAML that reads back as the same text."""
+    if isinstance(value, bool | int | float):
+        return json.dumps(value)
     if isinstance(value, list):
         return f"[{', '.join(map(_quote, value))}]"
     if not isinstance(value, str):
-        return f"{{{', '.join(f'{key}: {_quote(text)}' for key, text in value.items())}}}"
+        return f"{{{', '.join(f'{_quote(key)}: {_quote(text)}' for key, text in value.items())}}}"
     reserved = value.lower() in ("true", "false", "null", "yes", "no", "on", "off")
     if re.fullmatch(r"[A-Za-z][\w./-]*", value, re.ASCII) and not reserved:
         return value

@@ -1,17 +1,20 @@
 """Computes confidence intervals on agreement, for one row and for the mean of many."""
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import betaincinv, ndtri, stdtrit
 
-from woe_lib.stats.types import Bools, Floats, Ints
+from woe_lib.stats.types import Bools, Floats, Ints, Sets
 
 RESAMPLES = 1_000
 BATCHES = 500
+_CONTENDER_RESAMPLES = 20
 
 
 def clopper_pearson(
-    successes: ArrayLike, trials: ArrayLike, confidence: float
+    successes: ArrayLike, trials: ArrayLike, confidence: float | Floats
 ) -> tuple[Floats, Floats]:
     """Returns the exact two-sided interval on a binomial proportion."""
     hits = np.asarray(successes, dtype=np.float64)
@@ -23,12 +26,32 @@ def clopper_pearson(
 
 
 def row_interval(
-    successes: ArrayLike, trials: ArrayLike, deterministic: Bools, confidence: float
+    successes: ArrayLike,
+    trials: ArrayLike,
+    deterministic: Bools,
+    confidence: float,
+    contenders: Ints | int = 1,
 ) -> tuple[Floats, Floats]:
-    """Returns each row's interval, which is the point itself for a deterministic explanation."""
-    low, high = clopper_pearson(successes, trials, confidence)
+    """Returns each row's interval, which is the point itself for a deterministic explanation.
+
+    Where the same runs chose the reference from several `contenders`, the luckiest was chosen. The
+    lower end then holds for all of them at once.
+    """
+    low = clopper_pearson(successes, trials, 1 - (1 - confidence) / contenders)[0]
+    high = clopper_pearson(successes, trials, confidence)[1]
     point = np.divide(successes, np.maximum(trials, 1))
     return np.where(deterministic, point, low), np.where(deterministic, point, high)
+
+
+def count_contenders(shares: Floats, choose: Callable[[Floats], Sets]) -> Ints:
+    """Returns how many different mean sets each row gets when its runs are resampled.
+
+    `shares` is (row, run, feature), and `choose` takes the set from mean shares (..., feature).
+    """
+    rng, (_, runs, width) = np.random.default_rng(0), shares.shape
+    weights = rng.multinomial(runs, np.full(runs, 1 / runs), _CONTENDER_RESAMPLES) / runs
+    keys = np.sort(choose(weights @ shares) @ rng.integers(2**40, size=width), axis=1)
+    return np.asarray(1 + (np.diff(keys, axis=1) != 0).sum(axis=1))
 
 
 def audit_interval(

@@ -77,9 +77,9 @@ def swaps(
 
     # Only what broke the match counts: `contains`, for one, allows any number of outsiders.
     at_fault = np.zeros(dropped.shape, dtype=np.bool_)
-    if match in ("exact", "contains", "any"):
+    if match in ("exact", "covers", "contains", "any"):
         at_fault |= dropped != NO_FEATURE
-    if match in ("exact", "within", "excludes"):
+    if match in ("exact", "covers", "within", "excludes"):
         at_fault |= added != NO_FEATURE
     if match == "any":
         lacking = needed(count(wanted), at_least) - count(sets & wanted)

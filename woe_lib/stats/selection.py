@@ -8,6 +8,8 @@ import numpy as np
 from woe_lib.stats.types import Bools, Floats, Ints, Sign
 
 ROUNDING = 1e-12
+# Shares this close are level, since single precision could put them in either order.
+LEVEL = 1e-5
 NO_FEATURE = -1
 
 

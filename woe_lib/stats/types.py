@@ -12,4 +12,4 @@ Bools = NDArray[np.bool_]
 Sets = NDArray[Any]
 
 Sign = Literal["absolute", "positive", "negative"]
-Match = Literal["exact", "contains", "within", "any", "excludes"]
+Match = Literal["exact", "contains", "within", "any", "excludes", "covers"]

@@ -48,6 +48,12 @@ def prior_of(
         return _in_one_order(prior, k) if ordered else prior
 
 
+def prior_from_chances(chances: Floats) -> Prior:
+    """Returns the prior of a match from each run's own chance of one, given as (row, run)."""
+    with np.errstate(divide="ignore"):
+        return _mean_over_runs(np.log(chances), np.log1p(-chances))
+
+
 def weight_of_evidence(agreement: Floats, prior: Prior) -> Floats:
     """Returns ln(m / (N - m)) + ln((1 - prior) / prior), where `agreement` is m matches / N runs.
 

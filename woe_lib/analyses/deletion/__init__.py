@@ -8,6 +8,6 @@ ANALYSIS = Analysis(
     columns=[
         *columns_of(TEXT, "explainer hypothesis row_id"),
         *columns_of(REAL, "effect random_effect best_effect"),
-        *columns_of(FLAG, "exhaustive matters"),
+        *columns_of(FLAG, "exhaustive matters reverses"),
     ],
 )

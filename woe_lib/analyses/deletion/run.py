@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from woe_lib.analyses.deletion.effects import deletion
+from woe_lib.analyses.deletion.effects import deletion, scores_without
 from woe_lib.analyses.deletion.findings import NoDeletion, Obstacle, ReasonsMatter
 from woe_lib.arrays import Bools, Floats, Ints
 from woe_lib.audit.analysis import AnalysisResult, RunningAudit
@@ -21,6 +21,7 @@ from woe_lib.audit.stages.extract import ExtractedSets, files_of
 from woe_lib.audit.stages.plan import PlannedExplainer
 from woe_lib.checks.catalog import read_checks, write_checks
 from woe_lib.checks.check import findings_of
+from woe_lib.explainers.approved import approved_rows
 from woe_lib.explainers.base import Problem
 from woe_lib.hypotheses.groups import Grouping
 from woe_lib.hypotheses.hypothesis import Hypothesis
@@ -60,6 +61,7 @@ class DeleteReasons(CachedStage[AnalysisResult]):
 
     name = "deletion"
     title = "Testing the reasons"
+    version = 2
 
     planned: PlannedExplainer
     hypotheses: dict[str, Hypothesis]
@@ -77,9 +79,8 @@ class DeleteReasons(CachedStage[AnalysisResult]):
         for names in _by_cut(self.hypotheses):
             tested = self._test(names[0])
             for name in names if len(tested) else ():
-                lines += tested.assign(explainer=self.planned.name, hypothesis=name).to_dict(
-                    "records"
-                )
+                own = tested.assign(reverses=self._reverses(name, tested.index.to_numpy()))
+                lines += own.assign(explainer=self.planned.name, hypothesis=name).to_dict("records")
                 checks.append(self._check(name, tested))
         self._model.check_unchanged()
         write_lines(folder / "deletion.parquet", "deletion", lines)
@@ -101,11 +102,14 @@ class DeleteReasons(CachedStage[AnalysisResult]):
         if not len(drawn):
             return pd.DataFrame()
         background, sign = _background(self.planned, problem), hypothesis.options.sign
+        on_margins = self.planned.plan.scale != problem.predictor.model.scale
 
         def effects(which: Any, reasons: Bools, greedy_rows: int) -> pd.DataFrame:
             at, members = drawn[which], hypothesis.grouping.members
             own = (rows[at], self._model.outputs()[at], members)
-            found = deletion(problem, background, *own, reasons, sign, problem.seed, greedy_rows)
+            found = deletion(
+                problem, background, *own, reasons, sign, problem.seed, greedy_rows, on_margins
+            )
             lead = found.effect - found.random_effect
             return pd.DataFrame(found._asdict() | {"matters": lead > _ROUNDING * abs(found.effect)})
 
@@ -116,7 +120,31 @@ class DeleteReasons(CachedStage[AnalysisResult]):
             again = ~tested["matters"].to_numpy() & side.any(axis=1) & (side != sets).any(axis=1)
             if again.any():
                 tested.loc[again, "matters"] = effects(again, side[again], 0)["matters"].to_numpy()
-        return tested.assign(row_id=self.data.row_ids().to_numpy()[drawn]).iloc[drawn.argsort()]
+        return (
+            tested.assign(row_id=self.data.row_ids().to_numpy()[drawn]).set_axis(drawn).sort_index()
+        )
+
+    def _reverses(self, name: str, at: Ints) -> list[bool | None] | None:
+        """Returns whether approved rows' values for the reasons bring each row under the cut-off.
+
+        The reasons are the letter's where there is one. It is None for a row that is not above it.
+        """
+        hypothesis, (problem, rows, _) = self.hypotheses[name], self._model.on_data.open()
+        if (cutoff := problem.cutoff) is None:
+            return None
+        column = "reference" if hypothesis.kind == "columns" else "mean_set"
+        named = self._column("evidence", column, hypothesis=name).take(at).to_pylist()
+        groups, columns = hypothesis.grouping.groups(), hypothesis.grouping.columns
+        taken = np.array(
+            [np.isin(columns, [c for n in own for c in groups.get(n, [n])]) for own in named]
+        )
+        approved = approved_rows(problem, cutoff.output)
+        some = np.random.default_rng(problem.seed).permutation(approved)[:_MOST_BACKGROUND_ROWS]
+        scores = scores_without(problem, some, rows[at], self._model.outputs()[at], taken)
+        asked = (self._model.predictions()[at] > cutoff.above) & taken.any(axis=1)
+        return [
+            bool(s <= cutoff.above) if own else None for s, own in zip(scores, asked, strict=True)
+        ]
 
     def _sample(self, name: str, random: np.random.Generator) -> tuple[Ints, Bools]:
         """Returns the positions of the rows to test, and their reasons as (row, feature)."""
@@ -153,7 +181,7 @@ class DeleteReasons(CachedStage[AnalysisResult]):
             idle=int((~tested["matters"]).sum()),
             effect=float(tested["effect"].mean()),
             random_effect=float(tested["random_effect"].mean()),
-            scale=self._model.on_data.open().problem.predictor.model.scale,
+            scale=self.planned.plan.scale,
             tolerance=self.hypotheses[name].tolerance,
             gate=self.hypotheses[name].gate,
         )

@@ -4,6 +4,8 @@ select
     hypothesis,
     count(*) as row_count,
     count(*) filter (matters) as matters,
+    count(reverses) as declined,
+    count(*) filter (reverses) as reversed,
     avg(effect) as effect,
     avg(random_effect) as random_effect,
     avg(best_effect) as best_effect,

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import combinations_with_replacement
 from pathlib import Path
@@ -18,8 +18,9 @@ from woe_lib.audit.hypotheses import Hypotheses
 from woe_lib.audit.stages import result_lines
 from woe_lib.audit.stages.extract import ExtractedSets, files_of
 from woe_lib.checks.explainers import UnusedReasons
+from woe_lib.hypotheses.census import Census
 from woe_lib.hypotheses.groups import Grouping
-from woe_lib.hypotheses.summary import SUMMARY_COLUMNS, Sample, Summary, summarise
+from woe_lib.hypotheses.summary import SUMMARY_COLUMNS, Summary, summarise, with_census
 from woe_lib.stats.disagreement import MEASURES
 from woe_lib.stats.looks import RUN_LOOKS
 from woe_lib.stats.stability import dispersion, stability_scores
@@ -74,25 +75,24 @@ class Aggregate(CachedStage[Totals]):
     name = "aggregate"
     title = "Aggregating"
     label = "aggregate WoE"
+    version = 2
     libraries = ("scipy",)
 
     extracted: list[ExtractedSets]
     hypotheses: Hypotheses
     data: Data
     unused_features: dict[str, list[str] | None]
+    censuses: dict[tuple[str, str], Census]
 
     def compute(self, folder: Path) -> None:
         extracted, hypotheses, data = self.extracted, self.hypotheses, self.data
-        weighings, about = extracted[0].weighings, data.summary()
-        whole = about.sampling is not None and about.rows >= about.sampling.available
+        weighings, drawn = extracted[0].weighings, hypotheses.sample_of(data)
         tables: dict[str, list[Line]] = defaultdict(list)
         facts = _Facts({e: {} for e in weighings}, {})
         grouping, segments = hypotheses.grouping, data.frame("segments")
         evidence_files = files_of(extracted, "evidence")
         for e, (explainer, weighing) in enumerate(weighings.items()):
-            sample = Sample(
-                whole, hypotheses.auto_rows, RUN_LOOKS[0] if weighing.sequential else None
-            )
+            sample = replace(drawn, first_runs=RUN_LOOKS[0] if weighing.sequential else None)
             ever_selected = np.zeros((1, len(grouping.features)), dtype=bool)
             for h, (name, hypothesis) in enumerate(hypotheses.of(explainer).items()):
                 names = {"explainer": explainer, "hypothesis": name}
@@ -104,6 +104,8 @@ class Aggregate(CachedStage[Totals]):
                 )
                 ever_selected = ever_selected | (grouped > 0)
                 summary = summarise(evidence, matched, hypothesis, sample)
+                if census := self.censuses.get((explainer, name)):
+                    summary = with_census(summary, census, hypothesis)
                 facts.summaries[explainer][name] = summary
                 forecast: list[Line] = []
                 if weighing.forecast and weighing.samples and name not in weighing.untested:

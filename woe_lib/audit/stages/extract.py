@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from woe_lib.arrays import Bools, Ints
+from woe_lib.arrays import Ints
 from woe_lib.audit.cache.keys import cache_key
 from woe_lib.audit.cache.stage import CachedStage
 from woe_lib.audit.cache.tiling import Tile
 from woe_lib.audit.data import Data
 from woe_lib.audit.hypotheses import Hypotheses
 from woe_lib.audit.weighing import Weighing, given_reference, read_observed
-from woe_lib.hypotheses.block import WeighedBlock, forecast_block, undecided_rows, weigh_block
+from woe_lib.hypotheses.block import WeighedBlock, forecast_block, verdicts_so_far, weigh_block
 from woe_lib.hypotheses.groups import Grouping
 from woe_lib.hypotheses.hypothesis import Hypothesis
 from woe_lib.hypotheses.measures import disagreement_block, mean_attributions
@@ -102,6 +102,7 @@ class ExtractSets(CachedStage[ExtractedSets]):
 
     name = "extract"
     title = "Weighing the runs"
+    version = 2
     libraries = ("scipy",)
 
     rows: RowRange
@@ -153,12 +154,13 @@ class ExtractSets(CachedStage[ExtractedSets]):
 
 
 @dataclass(frozen=True)
-class FindUndecided(CachedStage[dict[str, Bools]]):
-    """Returns, by explainer, which rows of a range need the next look's runs."""
+class JudgeSoFar(CachedStage[dict[tuple[str, str], Ints]]):
+    """Returns a range of rows' verdicts at this look, by explainer and hypothesis."""
 
     name = "undecided"
     title = "Looking at the runs"
     libraries = ("scipy",)
+    version = 2
 
     rows: RowRange
     tiles: list[Tile]
@@ -168,19 +170,29 @@ class FindUndecided(CachedStage[dict[str, Bools]]):
         return f"look at {self.rows.label}"
 
     def compute(self, folder: Path) -> None:
-        rows, tiles = self.rows, self.tiles
-        weighings, hypotheses = rows.weighings, rows.hypotheses
-        observed = {e: read_observed(tiles, e, own, rows.part) for e, own in weighings.items()}
-        wanting = np.zeros((len(weighings), len(rows.row_ids)), dtype=np.bool_)
-        for e, (explainer, weighing) in enumerate(weighings.items()):
-            for name, hypothesis in hypotheses.of(explainer).items():
-                if weighing.sequential and name not in weighing.untested:
-                    given = given_reference(name, hypotheses, observed)
-                    wanting[e] |= undecided_rows(observed[explainer], hypothesis, given)
-        np.save(folder / "rows.npy", wanting)
+        rows, hypotheses = self.rows, self.rows.hypotheses
+        observed = {
+            e: read_observed(self.tiles, e, w, rows.part) for e, w in rows.weighings.items()
+        }
+        verdicts = [
+            verdicts_so_far(
+                observed[e], hypotheses.by_name[h], given_reference(h, hypotheses, observed)
+            )
+            for e, h in self._keys
+        ]
+        np.save(folder / "verdicts.npy", verdicts)
 
-    def read(self, folder: Path) -> dict[str, Bools]:
-        return dict(zip(self.rows.weighings, np.load(folder / "rows.npy"), strict=True))
+    def read(self, folder: Path) -> dict[tuple[str, str], Ints]:
+        return dict(zip(self._keys, np.load(folder / "verdicts.npy"), strict=True))
+
+    @property
+    def _keys(self) -> list[tuple[str, str]]:
+        return [
+            (explainer, name)
+            for explainer, weighing in self.rows.weighings.items()
+            for name in self.rows.hypotheses.of(explainer)
+            if weighing.sequential and name not in weighing.untested
+        ]
 
 
 def _selections(

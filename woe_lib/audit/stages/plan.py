@@ -6,6 +6,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
+import numpy as np
+
 from woe_lib.arrays import Floats, Ints
 from woe_lib.audit.cache.keys import NOT_IN_KEY
 from woe_lib.audit.cache.stage import CachedStage, read_summary, write_summary
@@ -25,6 +27,7 @@ from woe_lib.spec.method import MethodOptions
 
 _STOCK_TILE_ROWS = 2
 _TIMED_RUNS = 8
+_FIRST_VARIED = "first_varied.npy"
 ResultT = TypeVar("ResultT")
 
 
@@ -45,6 +48,21 @@ class Plan:
     samples: int | None = None
     slopes: bool = False
     spot: SpotCheck | None = None
+
+
+@dataclass(frozen=True)
+class FirstVaried:
+    """Reads `RunArray.first_varied` for the audited rows, from the folder of a nudged plan."""
+
+    folder: Path
+
+    @property
+    def cache_key(self) -> str:
+        return self.folder.name
+
+    def of(self, rows: slice) -> Ints:
+        """Returns it for some consecutive rows."""
+        return np.array(np.load(self.folder / _FIRST_VARIED, mmap_mode="r")[rows])
 
 
 @dataclass(frozen=True)
@@ -100,6 +118,7 @@ class PlanExplainer(_OnExplainer[PlannedExplainer]):
 
     name = "plan"
     title = "Checking the engines"
+    version = 2
 
     @property
     def label(self) -> str:
@@ -129,6 +148,7 @@ class PlanExplainer(_OnExplainer[PlannedExplainer]):
             spot=spot,
         )
         write_summary(folder, plan)
+        np.save(folder / _FIRST_VARIED, prepared.first_varied(rows, runs))
         write_checks(folder, prepared.checks(rows, outputs))
         backgrounds = explainer.backgrounds(runs)
         if backgrounds and all(chosen == backgrounds[0] for chosen in backgrounds):

@@ -15,8 +15,7 @@ from woe_lib.audit.record import audit_line, explainer_lines
 from woe_lib.audit.row_values import value_tables
 from woe_lib.audit.stages import aggregate
 from woe_lib.checks.answers import Answer, answers_of, most_important_first
-from woe_lib.checks.catalog import read_checks
-from woe_lib.checks.check import findings_of
+from woe_lib.checks.check import Check, findings_of
 from woe_lib.checks.finding import Finding
 from woe_lib.checks.verdict import verdict_of
 from woe_lib.report.page import page_html
@@ -59,6 +58,7 @@ class Publish(Stage[AuditOutcome]):
     audit: RunningAudit
     weighed: list[Finding]
     analysed: dict[str, list[AnalysisResult]]
+    data_checks: list[Check]
     page: bool
 
     @property
@@ -92,7 +92,7 @@ class Publish(Stage[AuditOutcome]):
             *(finding for each in analysed for finding in each.findings),
             *measured.explainer_findings(),
             *measured.model_findings(),
-            *findings_of(read_checks(measured.data.folder)),
+            *findings_of(self.data_checks),
         ]
         return most_important_first(found)
 

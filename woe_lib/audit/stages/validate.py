@@ -185,7 +185,7 @@ def _keep(
         "ids": ids,
         "draw": pd.DataFrame({"draw": dataset.draw}),
         "cells": _as_text(carried, needed),
-        "segments": pd.DataFrame({s: segment_labels(carried[s]) for s in dataset.segments}),
+        "segments": _segments(carried, dataset.segments),
     }
     if every := dataset.all_rows:
         whole = {
@@ -193,6 +193,7 @@ def _keep(
             "rows": every.rows,
             "cells": _as_text(every.carried, needed) if needed else None,
             "scores": every.scores,
+            "segments": _segments(every.carried, dataset.segments) if dataset.segments else None,
         }
         frames |= {WholeTable.PREFIX + name: frame for name, frame in whole.items()}
     names = (
@@ -219,6 +220,7 @@ def _keep(
         features=list(dataset.rows.columns),
         categorical=dataset.categorical,
         groups=dataset.groups,
+        codes=dataset.codes,
         rows=len(ids),
         unusual_rows=unusual_rows(dataset.rows) if dataset.training_hash else None,
         imported_runs={name: values.shape[1] for name, values in logged.items()},
@@ -248,3 +250,7 @@ def _needed_columns(table: pd.DataFrame, options: DataOptions, named: list[str])
 
 def _as_text(table: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
     return pd.DataFrame({name: as_text(table[name]) for name in columns}, index=table.index)
+
+
+def _segments(table: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
+    return pd.DataFrame({name: segment_labels(table[name]) for name in columns})

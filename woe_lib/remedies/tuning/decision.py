@@ -70,7 +70,7 @@ def _line(search: Search, trial: Trial) -> OptionLine:
     label, results = trial.option.label, [trial.results[key] for key in search.keys]
     outcome = "passes" if trial.passes(search.keys) else "falls short"
     if search.chosen and label == search.chosen.option.label:
-        outcome = "chosen"
+        outcome = "chosen" if outcome == "passes" else "mends a part"
     elif label in search.rejected:
         outcome = search.rejected[label]
     elif outcome == "passes" and search.too_slow(trial):
@@ -121,6 +121,11 @@ def _sentences(search: Search) -> Iterator[str]:
     if chosen is None:
         within = f" within {duration(search.limit)} a decision" if search.limit else ""
         yield f"Decision: no option passes{within}."
+    elif not chosen.passes(keys):
+        yield "Decision: no option passes everything."
+        if chosen.option.edits:
+            yield f"{chosen.option.label} mends a part, confirmed on fresh seeds."
+            yield from _caveats(search, chosen)
     elif chosen.option.edits:
         yield f"Decision: {chosen.option.label}, confirmed on fresh seeds."
         yield from _caveats(search, chosen)

@@ -119,7 +119,11 @@ class Search:
                 yield from remedy.trials(self, base)
         # Budgets are slow to try, so only the grouping and the cut that need least get them.
         for remedy in _REWEIGHING:
-            if hopeful := [b for b in remedy.trials(self, today) if _BUDGET.promising(self, b)]:
+            if hopeful := [
+                b
+                for b in remedy.trials(self, today)
+                if not b.option.only_shown and _BUDGET.promising(self, b)
+            ]:
                 yield from _BUDGET.trials(self, min(hopeful, key=partial(_BUDGET.promising, self)))
 
     def _complete_the_table(self) -> None:
@@ -146,6 +150,9 @@ class Search:
         """Returns the trial as an audit would run it, or None if it fails or is rejected."""
         label = trial.option.label
         if not self._passes(trial):
+            return None
+        if trial.option.only_shown:
+            self.rejected[label] = "passes, with fewer reasons"
             return None
         if trial.reweighed and not self.too_slow(trial):
             trial = self.trials[label] = self.runner.run(trial.option, trial.spec)

@@ -21,16 +21,22 @@ Key = tuple[str, str]
 
 @dataclass(frozen=True)
 class Option:
-    """Some edits to today's spec, and the remedies that they apply. With none, it is today's."""
+    """Some edits to today's spec, and the remedies that they apply. With none, it is today's.
+
+    An option that gives people fewer reasons is `only_shown`: tune never chooses it.
+    """
 
     label: str = "today"
     edits: tuple[Edit, ...] = ()
     remedies: tuple[Remedy, ...] = ()
+    only_shown: bool = False
 
     def then(self, label: str, remedy: Remedy, edits: Iterable[Edit]) -> "Option":
         """Returns this option with one more remedy."""
         whole = f"{self.label}, {label}" if self.edits else label
-        return Option(whole, tuple(merged([*self.edits, *edits])), (*self.remedies, remedy))
+        return Option(
+            whole, tuple(merged([*self.edits, *edits])), (*self.remedies, remedy), self.only_shown
+        )
 
 
 @dataclass(frozen=True, eq=False)

@@ -65,7 +65,7 @@ class TrialRunner:
         hypotheses, planned = restated(spec, data), [s.planned for s in stored.series.values()]
         check_explainers(hypotheses, planned, spec.output)
         extracted, totals = weigh_tiles(
-            self._runner, stored.tiles, planned, hypotheses, stored.weighings, data
+            self._runner, stored.tiles, planned, hypotheses, stored.weighings, data, stored.whole
         )
         measured = replace(stored, hypotheses=hypotheses, extracted=extracted, totals=totals)
         return Trial(option, spec, measured, base.results | self._results(measured), reweighed=True)

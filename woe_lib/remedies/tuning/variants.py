@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from woe_lib.audit.data import Data, DataSummary
 from woe_lib.audit.hypotheses import Hypotheses, state_hypotheses
 from woe_lib.data.columns.roles import read_groups
+from woe_lib.data.reason_codes import with_code_groups
 from woe_lib.spec.audit import Spec
 
 
@@ -28,7 +29,8 @@ def restated(spec: Spec, data: Data) -> Hypotheses:
 
     Hypotheses on the model's importances are left out, since a new group would need the model.
     """
-    groups = read_groups(spec.data, data.summary().features)
+    about = data.summary()
+    groups = with_code_groups(read_groups(spec.data, about.features), about.codes, about.features)
     stated = state_hypotheses(spec, _Regrouped(data.folder, groups))
     kept = {name: each for name, each in stated.by_name.items() if each.kind != "model"}
     return replace(stated, by_name=kept)

@@ -1,0 +1,1 @@
+"""The models, the lender and the faults of the drill."""

@@ -1,0 +1,76 @@
+"""Words what was found in every row of the audited table."""
+
+from woe_lib.errors import listed
+from woe_lib.hypotheses.census import Census
+from woe_lib.hypotheses.hypothesis import Hypothesis
+from woe_lib.hypotheses.letters import FAULTS, NEED_AN_EXPLAINER
+from woe_lib.text import counted
+
+_SHIFTED = "Each letter fits the applicant one {}, so the join is one row off. Correct that join."
+_OTHER_SIGN = "They are those of `sign: {}`, or of the other class. Check `sign` and `output`."
+_SET_UPS = {
+    **{place: _SHIFTED.format(place) for place in ("row before", "row after")},
+    **{sign: _OTHER_SIGN.format(sign) for sign in ("positive", "negative", "absolute")},
+    "background": "They are close to the model's reasons, as with another background. Give the "
+    "explainer the `background` and `background_where` that production uses, or its method.",
+    "other": "They are not close to the model's reasons. Check that they were joined to the right "
+    "applicants, and made with this model.",
+}
+
+
+def census_message(census: Census, hypothesis: Hypothesis) -> str:
+    """Returns what was found, with the faults first."""
+    tally, letters = census.tally, counted(census.letters, "letter")
+    faults, sentences = census.faults, []
+    if hypothesis.kind == "columns" and census.set_up:
+        sentences.append(
+            f"{census.computed:,} of {letters} differ from the model's reasons. That is so many "
+            "that the cause is the set-up, and not the single letters."
+        )
+        faults = {name: n for name, n in faults.items() if name not in NEED_AN_EXPLAINER}
+    if faults:
+        kinds = "; ".join(f"{faults[name]:,} {FAULTS[name]}" for name in FAULTS if name in faults)
+        sentences.append(
+            f"Of {counted(census.letters + faults.get('blank', 0), 'letter')}, {kinds}."
+        )
+    if census.stated:
+        named = sorted(census.stated, key=lambda text: -census.stated[text])
+        sentences.append(f"They state {listed(text[:80] for text in named)}.")
+    if census.letters and not sentences:
+        sentences.append(f"All {letters} were read, and none has a fault.")
+    if hypothesis.kind != "columns" and census.explained and not census.needs_no_rows:
+        sentences.append(
+            f"Every row was explained, and the model's own reasons break the hypothesis for "
+            f"{census.computed:,} of {counted(tally.rows, 'row')}."
+        )
+    if census.unusable:
+        sentences.append(
+            f"The model cannot use {listed(census.unusable)}, so that can be nobody's real reason."
+        )
+    if tally.untested:
+        why = "have no letter" if hypothesis.kind == "columns" else "have no reasons"
+        sentences.append(f"{counted(tally.untested, 'row')} {why}, and were not tested.")
+    if hypothesis.kind == "columns" and not census.explained:
+        sentences.append("Whether they are the model's reasons was judged on the sample alone.")
+    return " ".join(sentences)
+
+
+def census_advice(census: Census, hypothesis: Hypothesis) -> str:
+    """Returns what to do about it, or "" if the whole table shows nothing amiss."""
+    if hypothesis.kind == "columns" and census.set_up:
+        return f"{_SET_UPS[census.set_up]} Send no new letters until that is settled."
+    if 2 * census.faults.get("unknown", 0) > census.letters:
+        return "If those are your own codes or wordings, give their sheet as `data.reasons`."
+    if census.faults:
+        return (
+            "Correct the step that writes the letters, and write to those people again. "
+            "`woe sql wrong_letters` lists them, with what each should have been told."
+        )
+    if census.tally.failed:
+        return (
+            "The model's owner must review its use of those features. With `rows: all`, the "
+            "`evidence` view lists the rows."
+        )
+    if census.tally.too_few_tested(hypothesis.tolerance) and hypothesis.kind == "columns":
+        return "Set `cutoff` or `data.where`, to say who should have had a letter."
+    return ""
