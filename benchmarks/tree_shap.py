@@ -6,9 +6,11 @@ quadrature TreeSHAP, which needs Python 3.12, are timed where they are installed
 
 import gc
 import importlib.util
+import io
 import sys
 import time
 from collections.abc import Callable
+from contextlib import redirect_stderr, redirect_stdout
 from functools import partial
 from operator import itemgetter
 from typing import Any, NamedTuple
@@ -104,7 +106,8 @@ def rivals(model: Any, rows: Any, background: Any) -> dict[str, float]:
 
         frame = pd.DataFrame(rows).add_prefix("f")
         pool = None if background is None else pd.DataFrame(background).add_prefix("f")
-        seconds["woodelf"], _ = timed(lambda: WoodelfExplainer(model, pool).shap_values(frame))
+        with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
+            seconds["woodelf"], _ = timed(lambda: WoodelfExplainer(model, pool).shap_values(frame))
     installed = importlib.util.find_spec("shapiq")
     if background is None and installed and importlib.util.find_spec("shapiq.tree.quadrature"):
         from shapiq import TreeExplainer

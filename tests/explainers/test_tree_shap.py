@@ -237,14 +237,21 @@ def test_a_row_on_a_threshold_that_shap_would_round():
     assert runs.values.item() == pytest.approx(tree.predict(rows).item() - 2 / 3)
 
 
-def test_margins_that_are_not_the_models_are_refused():
-    member = zoo.member("lightgbm_numbers")
+@pytest.mark.parametrize("misread", ["ours", "the library's"])
+def test_margins_that_are_not_the_models_are_refused(misread):
+    frame = pd.DataFrame({"rate": np.arange(240.0)})
+    member = regressor(DecisionTreeRegressor(), frame, frame.rate)
     problem = member.problem()
-    trees = problem.predictor.model.trees()
-    off = replace(trees, margins=lambda x: trees.margins(x) + (np.arange(len(x)) == 99)[:, None])
-    problem.predictor.model.trees = lambda: off
+    model = problem.predictor.model
+    trees, form = model.trees(), model.columnwise(frame)
+    if misread == "ours":
+        form.ensemble.nodes.value[form.ensemble.nodes.value == 99] += 1
+    else:
+        off = replace(trees, margins=lambda x: trees.margins(x) + (x == 99))
+        model.trees, form = lambda: off, replace(form, ensemble=None)
+    model.columnwise = lambda _: form
     with pytest.raises(InputError, match="on 1 of 240 rows"):
-        explainer(member, problem).predictions(problem.training, np.ones(240, dtype=int))
+        explainer(member, problem).predictions(problem.training, np.zeros(240, dtype=int))
 
 
 def test_an_early_stopped_raw_booster_is_explained_with_all_the_trees_it_predicts_with():

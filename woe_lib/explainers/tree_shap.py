@@ -191,8 +191,8 @@ class TreeShap(BackgroundExplainer[TreeShapOptions]):
         return estimator_columns(self._columnwise, self.problem.predictor.encoding, rows)
 
     def _margins(self, columns: Floats) -> Floats:
-        """Returns the sums of the trees, as (row, margin)."""
-        if self._trees is not None:
+        """Returns the sums of the trees, as (row, margin). They are the engine's, if it has any."""
+        if self._trees is not None and self._ensemble is None:
             return self._trees.margins(columns)
         return self._sums(columns) / self._own.stretch
 
