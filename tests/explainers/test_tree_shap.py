@@ -254,6 +254,17 @@ def test_margins_that_are_not_the_models_are_refused(misread):
         explainer(member, problem).predictions(problem.training, np.zeros(240, dtype=int))
 
 
+def test_a_row_that_shap_misreads_past_the_probe_is_explained_from_our_trees():
+    frame = pd.DataFrame({"rate": np.arange(240.0)})
+    member = regressor(DecisionTreeRegressor(), frame, frame.rate)
+    problem = member.problem()
+    trees = problem.predictor.model.trees()
+    off = replace(trees, native=lambda x: np.where(x == 99, 0, x))
+    problem.predictor.model.trees = lambda: off
+    values = explainer(member, problem).stock(problem.training[99], 0, Run(0))
+    np.testing.assert_allclose(values, [99 - frame.rate.mean()])
+
+
 def test_an_early_stopped_raw_booster_is_explained_with_all_the_trees_it_predicts_with():
     import xgboost
 

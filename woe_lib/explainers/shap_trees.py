@@ -30,22 +30,24 @@ class OnEstimator:
     def __init__(self, trees: Trees, background: Floats | None, probe: Floats) -> None:
         self._native = trees.native if background is None else np.asarray
         self._explainer, self._margins = _explainer(trees.estimator, background), trees.margins
-        margins = trees.margins(probe)
+        values, margins = self._unchecked(probe), trees.margins(probe)
         self._largest = float(np.abs(margins).max())
         if background is None:
-            self._base = np.median(margins - self._unchecked(probe).sum(axis=1), axis=0)
+            self._base = np.median(margins - values.sum(axis=1), axis=0)
         else:
             self._base = trees.margins(background).mean(axis=0)
-        self.values(probe)
+        self._checked(values, margins)
 
     def values(self, rows: Floats) -> Floats:
         """Returns shap's values, as (row, column, margin)."""
-        values, margins = self._unchecked(rows), self._margins(rows)
+        return self._checked(self._unchecked(rows), self._margins(rows))
+
+    def _checked(self, values: Floats, margins: Floats) -> Floats:
         gaps = np.abs(margins - self._base - values.sum(axis=1)).max(axis=1)
         allowed = _SUM_ROUNDING * max(self._largest, np.abs(margins).max())
         if wrong := int((~(gaps <= allowed)).sum()):
             raise refusal(
-                f"shap misreads this model: on {wrong:,} of {len(rows):,} rows, its values miss "
+                f"shap misreads this model: on {wrong:,} of {len(gaps):,} rows, its values miss "
                 f"the model's output by up to {gaps.max():.3g}, where they should add up to it"
             )
         return values

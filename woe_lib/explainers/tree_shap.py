@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from woe_lib.explainers.engines.tree_shapley import TreeShapley
 
 _CHUNK_CELLS = 4_000_000
-_PROBE_ROWS = 20
+_PROBE_ROWS = 3
 
 
 class TreeShap(BackgroundExplainer[TreeShapOptions]):
@@ -130,17 +130,23 @@ class TreeShap(BackgroundExplainer[TreeShapOptions]):
     def _shap(self) -> Callable[[int], OnEstimator | OnEnsemble]:
         @lru_cache(maxsize=1)
         def shap(seed: int) -> OnEstimator | OnEnsemble:
-            background = self._background_columns(seed)
             if self._read_by_shap is not None:
                 try:
                     probe = self._columns(self.problem.training[:_PROBE_ROWS])
-                    return OnEstimator(self._read_by_shap, background, probe)
+                    return OnEstimator(self._read_by_shap, self._background_columns(seed), probe)
                 except InputError:
                     if self._ensemble is None:
                         raise
-            return OnEnsemble(self._own, background, len(self._columnwise.owner))
+            return self._on_ensemble(seed)
 
         return shap
+
+    @cached_property
+    def _on_ensemble(self) -> Callable[[int], OnEnsemble]:
+        width = len(self._columnwise.owner)
+        return lru_cache(maxsize=1)(
+            lambda seed: OnEnsemble(self._own, self._background_columns(seed), width)
+        )
 
     @cached_property
     def _engines(self) -> Callable[[int], dict[int, "TreeShapley"]]:
@@ -158,7 +164,12 @@ class TreeShap(BackgroundExplainer[TreeShapOptions]):
         return values
 
     def _by_shap(self, columns: Floats, outputs: Ints, seed: int) -> Floats:
-        return self._pick(self._shap(seed).values(columns), outputs)
+        try:
+            return self._pick(self._shap(seed).values(columns), outputs)
+        except InputError:  # shap may misread only rows that are unlike those of the probe.
+            if self._ensemble is None:
+                raise
+            return self._pick(self._on_ensemble(seed).values(columns), outputs)
 
     def _by_engine(self, columns: Floats, outputs: Ints, seed: int) -> Floats:
         from woe_lib.explainers.engines.tree_shapley import TreeShapley
