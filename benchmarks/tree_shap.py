@@ -62,9 +62,9 @@ LINES = [
         ("XGBoost, depth 6", 20, 20_000, (60, 12)),
         ("LightGBM, 31 leaves", 36, 20_000, (80, 10)),
         ("LightGBM, 63 leaves", 36, 20_000, (50, 10)),
-        ("CatBoost, depth 6", 20, 20_000, (200, 5)),
-        ("forest, depth 8", 20, 5000, (80, 20)),
-        ("forest, full depth", 20, 500, (20, 10)),
+        ("CatBoost, depth 6", 20, 20_000, (200, 3)),
+        ("forest, depth 8", 20, 5000, (80, 15)),
+        ("forest, full depth", 20, 500, (10, 8)),
     ]
     for background, floor in zip((100, None), floors, strict=True)
 ]
