@@ -1,6 +1,6 @@
 """Reads one row of an audit: its inputs, its score, its reasons and how well they held."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date, datetime
 from typing import Any
 
@@ -68,6 +68,7 @@ class Explanation:
 
     contributions: the mean attributions on `scale`, the largest in size first.
     slopes: whether they are the effects of raising each feature, not shares of the score.
+    outer_prediction: the model's own output, where `prediction` is a score inside it.
     own_model: whether it explains another model than the audited one.
     """
 
@@ -78,6 +79,7 @@ class Explanation:
     own_model: bool
     class_label: str | None
     prediction: float | None
+    outer_prediction: float | None
     contributions: dict[str, float]
     evidence: list[Evidence]
 
@@ -86,8 +88,19 @@ class Explanation:
         """What `prediction` measures, in words, such as "the predicted value"."""
         if self.scale is None or self.prediction is None:
             return "the score"
-        scale = "predicted value" if self.scale == "value" else _SCALES.get(self.scale, self.scale)
-        return f"the {scale}" + ("" if self.class_label is None else f' of "{self.class_label}"')
+        inner, own = self.scale.startswith("inner_"), self.scale.removeprefix("inner_")
+        scale = "predicted value" if own == "value" else _SCALES.get(own, own)
+        return f"the {'inner ' * inner}{scale}" + (
+            "" if self.class_label is None else f' of "{self.class_label}"'
+        )
+
+    @property
+    def outer(self) -> "Explanation":
+        """The same, with the model's own output in the place of a score inside it."""
+        if self.outer_prediction is None:
+            return self
+        scale = "value" if self.class_label is None else "probability"
+        return replace(self, scale=scale, prediction=self.outer_prediction)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -111,7 +124,7 @@ class Applicant:
     @property
     def scored(self) -> Explanation | None:
         """An explanation with the audited model's score, as a probability if possible, or None."""
-        own = [e for e in self.explanations if not e.own_model and e.prediction is not None]
+        own = [e.outer for e in self.explanations if not e.own_model and e.prediction is not None]
         return min(own, key=lambda e: e.scale not in ("probability", "value"), default=None)
 
     @property
@@ -176,6 +189,7 @@ def applicant_of(
                 own_model=explainer.own_model,
                 class_label=first.get("class_label"),
                 prediction=first.get("prediction"),
+                outer_prediction=first.get("outer_prediction"),
                 contributions=dict(sorted(named, key=lambda pair: -abs(pair[1]))),
                 evidence=[
                     _evidence(line, verdicts[name, line["hypothesis"]], explainer, audit.spec)

@@ -4,7 +4,7 @@ with listed as (
     select
         row_id,
         class_label,
-        prediction,
+        coalesce(outer_prediction, prediction) as prediction,
         verdict,
         matches,
         runs,

@@ -20,7 +20,6 @@ from support.project import FEATURES, loans
 from support.shapley import brute_force
 from woe_lib.explainers.registry import exact_methods
 from woe_lib.models.adapt import adapt
-from woe_lib.spec.file import read_spec
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 RNG = np.random.default_rng(0)
@@ -175,9 +174,7 @@ def test_init_and_findings_offer_it(project, in_process):
     joblib.dump(model, project.folder / "m.joblib")
     ran = project.woe("init", "loans.csv", "--model", "m.joblib")
     assert ran.code == 0, ran.err
-    assert (
-        read_spec(project.folder / "audit.yaml").spec.explainers["shap"].method == "additive_shap"
-    )
+    assert "method: additive_shap" in (project.folder / "audit.yaml").read_text()
     explainers = {
         "noisy": {"method": "kernel_shap", "samples": 3},
         "letters": {"method": "additive_shap", "relative_to": "best"},

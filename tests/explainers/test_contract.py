@@ -40,7 +40,7 @@ EXACT_METHODS = {
     "linear_pipeline": {"linear_shap", "additive_shap", "exact_lime"},
     "svm_margins": set(),
     "pca_pipeline": set(),
-    "wrapped_pipeline": set(),
+    "wrapped_pipeline": {"linear_shap", "additive_shap", "exact_lime"},
     "function": {"additive_shap"},
     "xgboost": {"tree_shap", "exact_lime"},
     "xgboost_booster": {"tree_shap", "exact_lime"},
@@ -67,7 +67,9 @@ def test_the_contract(name, task, method):
     def explain(**options):
         return woe_lib.explain(member.obj, training, rows, method, 2, **OPTIONS[method], **options)
 
-    if method in READS_THE_MODEL and method not in EXACT_METHODS[name]:
+    # A calibrator of three classes is no function of one score.
+    exact = () if (name, task) == ("wrapped_pipeline", "multiclass") else EXACT_METHODS[name]
+    if method in READS_THE_MODEL and method not in exact:
         with pytest.raises(woe_lib.InputError, match=READS_THE_MODEL[method]):
             explain()
         return
@@ -79,11 +81,12 @@ def test_the_contract(name, task, method):
     outputs = member.expected(rows)
     explained = (np.arange(2), outputs.argmax(axis=1))
     tolerance = (1e-5 if member.model().float32 else 1e-9) * np.abs(member.expected(training)).max()
-    if runs.scale != "log_odds":
+    as_predicted = runs.scale != "log_odds" and not runs.scale.startswith("inner_")
+    if as_predicted:
         np.testing.assert_allclose(runs.predictions, outputs[explained], atol=tolerance, rtol=1e-6)
     if runs.engine != "stock":
         np.testing.assert_allclose(runs.values, explain(engine="stock").values, atol=tolerance)
-    if runs.background_rows and runs.scale != "log_odds":
+    if runs.background_rows and as_predicted:
         base = member.expected(training.iloc[runs.background_rows[0]]).mean(axis=0)
         gain = (outputs - base)[explained]
         np.testing.assert_allclose(runs.values[:, 0].sum(axis=1), gain, atol=10 * tolerance)

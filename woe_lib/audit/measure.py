@@ -101,7 +101,17 @@ def weigh_tiles(
 ) -> tuple[list[ExtractedSets], Totals]:
     """Weighs the runs in the tiles, a range of rows at a time, and adds the ranges up."""
     ranges = row_ranges(tiles, hypotheses, weighings, data)
-    extracted = runner.map([ExtractSets(rows, own) for rows, own in ranges])
+    outer = {
+        each.name: each.model.predictions()
+        for each in planned
+        if each.model and each.plan.scale.startswith("inner_")
+    }
+    extracted = runner.map(
+        [
+            ExtractSets(rows, own, {name: scores[rows.part] for name, scores in outer.items()})
+            for rows, own in ranges
+        ]
+    )
     # A refit may use a feature that the audited model does not.
     unused = {
         each.name: each.model.summary.unused_features

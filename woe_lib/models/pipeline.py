@@ -85,6 +85,11 @@ class PipelineModel(Model):
         return self._chain.final
 
     @property
+    def fitted(self) -> Any:
+        """The user's own object."""
+        return self._obj
+
+    @property
     def _steps(self) -> list[Any]:
         return self._chain.steps
 

@@ -77,6 +77,8 @@ _RESULTS = {
         ("class_label", TEXT),
         ("prediction", REAL),
         ("frequency", REALS),
+        # The model's own output, where `prediction` is a score inside it.
+        ("outer_prediction", REAL),
     ],
     "verdicts": [
         *columns_of(TEXT, "explainer hypothesis statement"),

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from woe_lib.arrays import Ints
+from woe_lib.arrays import Floats, Ints
 from woe_lib.audit.cache.keys import cache_key
 from woe_lib.audit.cache.stage import CachedStage
 from woe_lib.audit.cache.tiling import Tile
@@ -107,6 +107,8 @@ class ExtractSets(CachedStage[ExtractedSets]):
 
     rows: RowRange
     tiles: list[Tile]
+    # By explainer of a score inside its model: the model's own output for these rows.
+    outer_predictions: dict[str, Floats]
 
     @property
     def label(self) -> str:
@@ -125,11 +127,13 @@ class ExtractSets(CachedStage[ExtractedSets]):
         def selections() -> Iterator[pa.Table]:
             for e, (explainer, runs) in enumerate(observed.items()):
                 weighing = rows.weighings[explainer]
+                by_row: dict[str, Any] = {"row_id": rows.row_ids}
+                by_row["outer_prediction"] = self.outer_predictions.get(explainer)
                 for h, (name, hypothesis) in enumerate(hypotheses.of(explainer).items()):
                     tested = name not in weighing.untested
                     weighed = weigh_block(runs, hypothesis, references[name], tested=tested)
                     names = {"explainer": explainer, "hypothesis": name}
-                    evidence.append(_evidence(names | {"row_id": rows.row_ids}, runs, weighed))
+                    evidence.append(_evidence(names | by_row, runs, weighed))
                     arrays[_array_name("matched", e, h)] = weighed.matched
                     arrays[_array_name("frequency", e, h)] = weighed.frequency.astype(np.float64)
                     if weighing.forecast and tested:
