@@ -79,6 +79,16 @@ def test_a_word_in_parquet_stays_a_word(held_to):
     assert not held_to(model, renting("NA"), form="parquet")
 
 
+@pytest.mark.parametrize(("word", "in_doubt"), [("NA", True), ("null", False)])
+def test_a_word_beside_empty_cells_is_in_doubt_if_it_could_be_the_reference(
+    held_to, word, in_doubt
+):
+    table = renting(word)
+    table.loc[:9, "home"] = np.nan
+    seen = table.mask(table == word)
+    assert ("plain_call" in held_to(encoded(Means()).fit(seen, Y), seen, table)) == in_doubt
+
+
 def test_catboost_gets_the_word_that_stood_for_its_gaps(held_to):
     model = zoo.cat("binary", cat_features=["home"]).fit(renting("missing"), Y)
     held_to(model, renting("missing"), renting("NA"))

@@ -85,7 +85,7 @@ def _as_dates(column: pd.Series) -> pd.Series:
 def _holds_dates(column: pd.Series) -> bool:
     if column.dtype.kind != "O":
         return False
-    if not _ISO_DATE.fullmatch(str(next(iter(column.dropna().head(1)), ""))):
+    if not _ISO_DATE.fullmatch(str(column.iloc[column.notna().argmax()])):
         return False
     try:
         return bool(_as_dates(pd.Series(column.dropna().unique())).notna().all())

@@ -9,9 +9,10 @@ from itertools import combinations
 
 import pandas as pd
 
+from woe_lib.arrays import Floats
 from woe_lib.checks.check import Check
 from woe_lib.checks.models import ColumnsConverted, Need, PlainCall
-from woe_lib.data.columns.spellings import Spellings
+from woe_lib.data.columns.spellings import GAP_WORDS, Spellings
 from woe_lib.errors import InputError
 from woe_lib.models.calls import ModelError
 from woe_lib.models.converting import Converting, convert
@@ -35,6 +36,7 @@ Reading = frozenset[Doubt]
 # A model's recorded levels settle these, in each call.
 _LEFT_TO_LEVELS = ("spelled", "gap_words", "nones")
 _ROUNDING = 1e-5
+_MOST_LEVELS = 20
 
 
 def prepare(model: Model, training: pd.DataFrame, spellings: Spellings | None = None) -> Model:
@@ -155,29 +157,40 @@ class _Trial:
         if not rows_apart(as_kept, as_changed):
             return doubt.need in PLAIN, False
 
-        unknown, other = (
-            attempt(model, with_cells(kept, name, [word])) for word in (NO_SUCH_LEVEL, "unheard of")
-        )
-        # An encoder that hashes its levels takes any of them, and so shows nothing.
-        if unknown is not None and other is not None and rows_apart(unknown, other):
-            if doubt.need in PLAIN:
-                self._undecided.append(name)
-            return doubt.need in PLAIN, True
-        if doubt.need == "gap_words":
-            if knows(model, kept, name):
-                return False, True
-            # Beside empty cells, the word may be the level that unknown ones are scored as.
-            if self._training[name].hasnans:
-                self._undecided.append(name)
-            return True, True
-        if doubt.need == "spelled" and unknown is not None:
-            return rows_apart(as_changed, unknown) >= rows_apart(as_kept, unknown), True
-        known = knows(model, changed, name)
-        # Blank text sorts first, so it is often the level that unknown ones are scored as.
-        if doubt.need == "blanks" and not known and not recorded(model, kept, [name]):
-            self._undecided.append(name)
-            return True, True
-        return known, True
+        if recorded(model, kept, [name]):
+            known = knows(model, kept if doubt.need == "gap_words" else changed, name)
+            return known != (doubt.need == "gap_words"), True
+
+        def scored(word: str) -> Floats | None:
+            return attempt(model, with_cells(kept, name, [word]))
+
+        # An encoder that refuses unknown levels knows both, and a word is then no gap.
+        if (unknown := scored(NO_SUCH_LEVEL)) is None:
+            return doubt.need != "gap_words", True
+        kept_known, changed_known = rows_apart(as_kept, unknown), rows_apart(as_changed, unknown)
+        if doubt.need == "nones" and not changed_known:
+            return False, True
+        # One that hashes its levels takes any of them, and so shows nothing.
+        if (other := scored("unheard of")) is not None and rows_apart(unknown, other):
+            wanted = undecided = doubt.need in PLAIN
+        elif doubt.need == "gap_words":
+            # Beside empty cells, the word may be a level all the same: the first, which is often
+            # the reference, or one of several that the model has no use for.
+            column = self._training[name]
+            levels = sorted(map(str, column.dropna().unique())) if column.hasnans else []
+            others = (scored(own) for own in levels[:_MOST_LEVELS] if own not in GAP_WORDS)
+            wanted = not kept_known
+            undecided = wanted and (
+                doubt.cells[0] in levels[:1]
+                or any(own is not None and not rows_apart(own, unknown) for own in others)
+            )
+        elif doubt.need == "spelled":
+            wanted, undecided = changed_known >= kept_known, False
+        else:
+            # Blank text sorts first, so it too may be the reference.
+            wanted, undecided = True, not changed_known
+        self._undecided += [name] * undecided
+        return wanted, True
 
     def _hold_to_plain_call(self, probe: pd.DataFrame) -> None:
         """Calls the whole model from now on, if that scores otherwise than our reading of it."""
