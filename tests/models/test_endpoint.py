@@ -327,7 +327,7 @@ def test_an_endpoint_that_ignores_names_is_found_out(serve, predict, columns, po
 
 
 @pytest.mark.parametrize(
-    ("cast", "weight", "warned"), [(bool, 1, True), (object, 1, False), (bool, 0, False)]
+    ("cast", "weight", "warned"), [(bool, 1, True), (object, 1, False), (bool, 0, True)]
 )
 def test_a_boolean_s_gap_that_arrives_as_false_is_reported(serve, cast, weight, warned):
     def predict(frame):

@@ -41,7 +41,7 @@ class GapsAsFalse(Check):
         "endpoint_gaps",
         question="model",
         topic="Gaps in booleans",
-        title="The endpoint reads a gap as false",
+        title="The endpoint may read a gap as false",
     )
     features: list[str]
 
@@ -52,6 +52,7 @@ class GapsAsFalse(Check):
         )
         fix = (
             "If the model should tell them apart, declare the input as a double, or serve it with "
-            "the latest MLflow. If it fills gaps with false itself, nothing is wrong."
+            "the latest MLflow. If it fills gaps with false itself, or ignores the column, "
+            "nothing is wrong."
         )
         return [Finding(self.code, "warn", message, fix, gate=False)]

@@ -106,13 +106,14 @@ class EndpointModel(Model):
         return bool(self._answers_alike(rows, rows, turned))
 
     def trial_checks(self, training: pd.DataFrame) -> list[Check]:
-        """Finds the booleans whose gaps score as false does, and not as true does."""
+        """Finds the booleans whose gaps score as false does. Only MLflow is sent such gaps."""
+        if not isinstance(self._protocol, Mlflow):
+            return []
         found, rows = [], self._trial_rows
         for values, field in self._protocol.signature.paired(training):
             if values.hasnans and typed(values.drop_duplicates(), field).dtype.kind == "b":
                 name = str(values.name)
-                gap, false, true = (rows.assign(**{name: each}) for each in (None, False, True))
-                if self._answers_alike(false, gap) and not self._answers_alike(false, true):
+                if self._answers_alike(rows.assign(**{name: False}), rows.assign(**{name: None})):
                     found.append(name)
         return [GapsAsFalse(found)] if found else []
 
