@@ -3,6 +3,7 @@
 from woe_lib.errors import InputError
 from woe_lib.explainers.api import explain
 from woe_lib.explainers.reasoner import reasoner
+from woe_lib.flows.assess import assess
 from woe_lib.hypotheses.api import weigh
 from woe_lib.runs import Runs
 from woe_lib.stats.bounds import agreement_tail
@@ -13,6 +14,7 @@ __all__ = [
     "InputError",
     "Runs",
     "agreement_tail",
+    "assess",
     "connect",
     "explain",
     "feature_stability",

@@ -15,6 +15,8 @@ from woe_lib.checks.finding import Finding
 from woe_lib.flows.serving.webhook import deliver
 from woe_lib.hashing import digest
 from woe_lib.report import words
+from woe_lib.report.first_screen import first_screen
+from woe_lib.report.results import load_results
 from woe_lib.spec.audit import Spec
 from woe_lib.store.access import lock, make_folder, storing
 from woe_lib.store.layout import Store
@@ -41,7 +43,7 @@ def announce(outcome: AuditOutcome, spec: Spec, store: Store, warn: Callable[[st
     with _alerts(spec, store, warn) as alerts:
         now = {(found.code, found.explainer, found.hypothesis) for found in failing(outcome)}
         if now != alerts.failing:
-            alerts.waiting.append(_change(outcome))
+            alerts.waiting.append(_change(outcome, store))
         alerts.failing, alerts.crash = now, None
 
 
@@ -85,10 +87,11 @@ def failing(outcome: AuditOutcome) -> list[Finding]:
     return [finding for finding in outcome.findings if finding.gate and finding.status == "fail"]
 
 
-def _change(outcome: AuditOutcome) -> str:
+def _change(outcome: AuditOutcome, store: Store) -> str:
     failures = failing(outcome)
     state = f"has {counted(len(failures), 'failing finding')}" if failures else "fails no more"
     lines = [f"{outcome.verdict.upper()}: the audit {_text(outcome.name)} {state}."]
+    lines += map(_text, first_screen(load_results(store, outcome.audit_id)).as_lines())
     for finding in failures[:_MOST_FINDINGS]:
         about = words.subject(finding) or words.topic(finding)
         lines.append(f"• {_text(about)}: {_text(finding.message)} {_text(finding.next_step)}")

@@ -21,7 +21,7 @@ from tenacity import (
     wait_none,
 )
 
-from woe_lib.audit.cache.stage import CachedStage, Stage
+from woe_lib.audit.cache.stage import CachedStage, Stage, produce
 from woe_lib.models.sources import Caller
 from woe_lib.progress import Progress
 from woe_lib.store.access import make_folder
@@ -43,6 +43,15 @@ class Executor(Protocol):
 
     def execute(self, stage: CachedStage[Any], output: Path) -> None:
         """Makes the folder `output`, or raises what the stage raised."""
+
+
+class InProcess:
+    """An `Executor` that computes each stage in this process, one at a time."""
+
+    workers = 1
+
+    def execute(self, stage: CachedStage[Any], output: Path) -> None:
+        produce(output, stage)
 
 
 class Session:

@@ -1,19 +1,24 @@
 """What a reader is told first, and what stays true when a report is read later."""
 
+import io
+import re
 import shlex
 import shutil
 from datetime import date
 from pathlib import Path
 
 import pytest
+from rich.console import Console
 
 from support.project import Project
 from support.reading import card, texts
 from woe_lib.hypotheses.hypothesis import resolve
 from woe_lib.report import words
 from woe_lib.report.changes import spec_changes
+from woe_lib.report.first_screen import first_screen
 from woe_lib.report.markdown import findings_markdown, summary_markdown
 from woe_lib.report.page import embedded_report, page_html
+from woe_lib.report.terminal import print_summary
 from woe_lib.spec.hypotheses import HypothesisOptions
 from woe_lib.spec.stored import as_stored
 from woe_lib.store.gate import gate_of
@@ -144,3 +149,27 @@ def test_format_1_is_drawn(tmp_path, opened):
     page = opened(page_html(store, latest))
     assert page.locator(".timeline .badge").count() == 2
     assert not any(words.NOTHING in text for text in texts(page.locator("#worst, #grid")))
+
+
+def test_every_renderer_opens_with_the_same_lines_and_the_cause_first(weekly, opened):
+    results, console = weekly.results(), Console(file=io.StringIO(), width=120)
+    screen = first_screen(results)
+    assert screen.lead == "An input has gone constant."
+    assert ('"income" has one value' in screen.detail, "runs the feed" in screen.action) == (
+        True,
+        True,
+    )
+    assert screen.lines[0][::3] == ("No", "new")
+    [steady] = [line for line in screen.lines if "last time" in line.question]
+    assert steady.detail == "Follows from the fault in the data."
+    print_summary(results, console)
+    page = " ".join(texts(opened(weekly.html()).locator("#verdict, #answers")))
+    for shown in (console.file.getvalue(), summary_markdown(results), page):
+        places = [shown.index(each) for each in (screen.lead, *(x.question for x in screen.lines))]
+        assert places == sorted(places)
+    assert not re.search("WoE|SHAP|`|interval", " ".join(screen.as_lines()))
+
+
+def test_a_pass_under_a_loosened_limit_says_so(lender):
+    said = '"no_age" passes under a limit that was stricter in January 2025.'
+    assert said in first_screen(lender.results()).caveats

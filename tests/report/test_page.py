@@ -116,9 +116,11 @@ def test_a_hypothesis_that_applied_to_no_row_is_not_said_to_hold(project, opened
         "issued": {"reference": {"columns": ["reason"]}, "top_k": 1},
     }
     audit = project.audit(data={"drop": ["reason"]}, hypotheses=hypotheses, rows=40)
-    [verdict] = texts(opened(Path(audit["report"]).read_text("utf-8")).locator("#verdict"))
+    page = opened(Path(audit["report"]).read_text("utf-8"))
+    verdict, answers, intro = texts(page.locator("#verdict, #answers, .intro"))
     assert "PASS Every hypothesis that was tested holds." in verdict
-    assert verdict.endswith("Not tested: issued.")
+    assert "the letters" in answers.partition("Not tested:")[2]
+    assert intro.endswith("Not tested: issued.")
 
 
 def test_a_small_baseline_is_a_caveat_on_the_first_screen(opened, imported):

@@ -1,11 +1,13 @@
 """Renders the summary and the findings as Markdown, for Prefect's artifacts."""
 
 import re
+from collections.abc import Iterator
 from urllib.parse import quote
 
 from woe_lib.checks.finding import Finding
 from woe_lib.report import words
 from woe_lib.report.cells import severity
+from woe_lib.report.first_screen import FirstScreen, first_screen
 from woe_lib.report.results import Results
 
 MOST_CELLS = 50
@@ -27,6 +29,7 @@ def summary_markdown(results: Results, url: str | None = None) -> str:
     lines = [
         f"# {audit.verdict.upper()}: {_text(audit.name)}",
         "",
+        *_first_screen(first_screen(results)),
         words.headline(results),
         "",
         *link,
@@ -58,6 +61,18 @@ def summary_markdown(results: Results, url: str | None = None) -> str:
     if len(problems) > MOST_PROBLEMS:
         lines += ["", f"These are the worst {MOST_PROBLEMS} of {len(problems):,} findings."]
     return "\n".join(lines) + "\n"
+
+
+def _first_screen(screen: FirstScreen) -> Iterator[str]:
+    yield from (
+        f"**{_text(screen.lead)}** {_text(screen.detail)} {_text(screen.action)}".strip(),
+        "",
+    )
+    for answer, question, detail, since in screen.lines:
+        yield f"- **{answer}.** {question} {_text(detail)}" + (f" ({since})" if since else "")
+    for paragraph in filter(None, (screen.untested, *screen.caveats)):
+        yield from ("", _text(paragraph))
+    yield ""
 
 
 def findings_markdown(results: Results) -> str:

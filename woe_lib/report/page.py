@@ -7,6 +7,7 @@ from markupsafe import Markup
 
 from woe_lib.analyses import analyses, analysis_file
 from woe_lib.report import shapes
+from woe_lib.report.first_screen import first_screen
 from woe_lib.report.history import History, load_history
 from woe_lib.report.pictured import picturing
 from woe_lib.report.queries import Queries, lines
@@ -71,6 +72,7 @@ def _context(store: Store, folder: AuditFolder, people: bool = True) -> dict[str
     history = load_history(results, cells)
     return dict(
         results=results,
+        screen=first_screen(results),
         people=people and bool(results.row_ids),
         audit=results.record,
         cells=cells,
@@ -103,7 +105,6 @@ def _sections(queries: Queries) -> dict[str, Any]:
         "forecast": queries.by_cell("forecast"),
         "row_measures": queries.by_cell("row_measures", near_tie=NEAR_TIE),
         "swaps": queries.by_cell("swaps", most=MOST["swaps"]),
-        "worst_segment": queries.by_cell("worst_segment"),
         "challengers": queries.lines("challengers", most=MOST["pictured"]),
         "challenger_features": queries.by_cell(
             "challenger_features", most=MOST["challenger_features"]
@@ -133,3 +134,14 @@ def _record(results: Results) -> dict[str, Any]:
         "versions": versions,
         "signoffs": [e for e in results.log.entries if e.audit_id == results.record.audit_id],
     }
+
+
+def first_screen_html(results: Results) -> str:
+    """Returns the first screen alone, as a page for a notebook's frame."""
+    return render(
+        "notebook.html",
+        results=results,
+        audit=results.record,
+        screen=first_screen(results),
+        history=None,
+    )

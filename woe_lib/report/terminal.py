@@ -10,6 +10,7 @@ from rich.text import Text
 from woe_lib.checks.finding import Finding
 from woe_lib.report import words
 from woe_lib.report.cells import ResultCell
+from woe_lib.report.first_screen import FirstScreen, first_screen
 from woe_lib.report.results import Results
 from woe_lib.text import counted
 
@@ -42,6 +43,7 @@ def _parts(results: Results, width: int) -> Iterator[RenderableType]:
         (f"  {words.one_line(audit.name, 40)}: ", "bold"),
         words.headline(results),
     )
+    yield from _first_screen(first_screen(results), width)
     yield _labelled(
         ("Model", _text(words.model(results))),
         ("Data", _text(audit.sampling_rule)),
@@ -68,6 +70,24 @@ def _parts(results: Results, width: int) -> Iterator[RenderableType]:
         yield _finding(finding, results, width)
     if rest := len(results.problems) - len(shown):
         yield Text(f"\nThe report has {counted(rest, 'more finding')}.", "dim")
+
+
+def _first_screen(screen: FirstScreen, width: int) -> Iterator[RenderableType]:
+    yield Text.assemble((words.one_line(screen.lead), "bold"), " ", words.one_line(screen.detail))
+    if screen.action:
+        yield _text(screen.action, 400)
+    table = Table.grid(padding=(0, 2))
+    table.add_column(no_wrap=True)
+    table.add_column(overflow="fold", max_width=width // 2 - 6)
+    table.add_column(overflow="fold")
+    for answer, question, detail, since in screen.lines:
+        style = _STYLES[{"No": "fail", "Unsure": "warn", "Yes": "pass"}[answer]]
+        table.add_row(
+            Text(answer, style), question, _text(f"{detail} ({since})" if since else detail, 400)
+        )
+    yield from ("", table)
+    yield from (_text(each, 400) for each in (screen.untested, *screen.caveats) if each)
+    yield ""
 
 
 def _grid(cells: list[ResultCell], width: int) -> Table:

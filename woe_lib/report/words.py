@@ -142,20 +142,6 @@ def exception(granted: Signoff) -> str:
     return f"Exception until {granted.until}, by {by}: {note}"
 
 
-def shared_fault(finding: Finding, results: Results) -> str:
-    """Returns a finding's title as a sentence, with the explainers that share it."""
-    said = fault(finding, results)
-    explainers = [
-        other.explainer
-        for other in results.problems
-        if other.explainer
-        and (other.code, other.hypothesis) == (finding.code, finding.hypothesis)
-        and fault(other, results) == said
-    ]
-    label = "explainer" + ("s" if len(explainers) > 1 else "")
-    return f"{said} ({label} {names(explainers, 3)})." if explainers else f"{said}."
-
-
 def subject(result: Finding | ResultCell) -> str:
     """Returns "hypothesis / explainer", or as much of that as the result has."""
     return " / ".join(name for name in (result.hypothesis, result.explainer) if name)

@@ -1,0 +1,225 @@
+"""The first screen: what happened, to how many people, since when, and who should do what.
+
+It is for someone who has never heard of SHAP. The terminal, the report, the portfolio, alerts and
+Prefect's artifact all show these same lines.
+"""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from woe_lib.checks.answers import QUESTIONS, Answer, answers_of, question_of
+from woe_lib.checks.finding import Finding, Question
+from woe_lib.checks.hypotheses import CODES, PROHIBITED
+from woe_lib.report import words
+from woe_lib.report.cells import ResultCell
+from woe_lib.report.results import Results
+from woe_lib.store.damage import DamagedError
+from woe_lib.store.gate import covering
+from woe_lib.store.history import earlier_audits
+from woe_lib.store.records import AuditRecord
+
+_MOST_EARLIER = 24
+_WORST_FIRST = ("no", "unsure", "yes")
+# A sentence ends at a full stop that is outside the double quotes around a user's name.
+_SENTENCE = re.compile(r'(?:"[^"]*"|[^"])*?\.(?=\s|$)')
+_UNTESTED: dict[Question, str] = {
+    "model": "production's scores",
+    "data": "the data",
+    "permitted": "prohibited reasons",
+    "issued": "the letters",
+    "steady": "change since last time",
+    "repeat": "a second run",
+    "robust": "small changes and refits",
+    "expected": "expected reasons",
+}
+_ACTIONS: dict[Question | None, str] = {
+    "model": "The model's engineers must find out which model production ran. Until then, nothing "
+    "else here is about production.",
+    "data": "Whoever runs the data feed should check it.",
+    "permitted": "The model's owner must stop that reason from being given, and tell compliance.",
+    "issued": "Whoever writes the letters should check how they were made.",
+    "steady": "The model's owner should confirm that the change is intended, or have it traced.",
+    "repeat": "The model's engineers should make the method that picks the reasons steadier, "
+    "before more are given out.",
+    "robust": "The model's owner should try a simpler model, or join reasons that trade places.",
+    "expected": "The model's owner should review why the model gives other reasons.",
+    None: "A validator should read the findings below.",
+}
+_MORE_EVIDENCE = "A validator should test more, as the findings below say."
+_LETTERS = "Whoever writes the letters must correct that step, and write to those people again."
+_PASSED = {"model": "All {:,} scores checked match.", "data": "All {:,} rows were compared."}
+
+
+class AnswerLine(NamedTuple):
+    """One question with its answer in a few words. `since` is empty unless it is a bad one."""
+
+    answer: str
+    question: str
+    detail: str
+    since: str
+
+
+@dataclass(frozen=True)
+class FirstScreen:
+    """The lines of the first screen.
+
+    lead: the most important thing that happened, in a sentence.
+    detail: what was seen, and for how many people.
+    action: who should do what.
+    lines: the questions that were tested, the worst answers first and a cause before its effects.
+    untested: a sentence that lists the others, or "".
+    caveats: what a pass depends on: each exception and loosened limit.
+    """
+
+    lead: str
+    detail: str
+    action: str
+    lines: list[AnswerLine]
+    untested: str
+    caveats: list[str]
+
+    def as_lines(self) -> Iterator[str]:
+        """Yields it as plain lines of text."""
+        yield from filter(None, (f"{self.lead} {self.detail}".strip(), self.action))
+        for answer, question, detail, since in self.lines:
+            yield f"{question} {answer}. {detail}" + (f" ({since})" if since else "")
+        yield from filter(None, (self.untested, *self.caveats))
+
+
+def first_screen(results: Results) -> FirstScreen:
+    """Returns the first screen of a completed audit."""
+    earlier = earlier_audits(results.store, results.record)[-_MOST_EARLIER:]
+    answers = answers_of(results.problems + results.findings)
+    order = [*map(question_of, results.problems)]
+    tested = sorted(
+        (each for each in answers if each.finding),
+        key=lambda each: (
+            _WORST_FIRST.index(each.answer),
+            each.answer != "yes" and order.index(each.question),
+        ),
+    )
+    since = _since(results, [each for each in tested if each.answer != "yes"], earlier)
+    details = {each.question: _in_a_line(each, results) for each in tested}
+    if {("data", "no"), ("steady", "no")} <= {(each.question, each.answer) for each in tested}:
+        details["steady"] = "Follows from the fault in the data."
+    lines = [
+        AnswerLine(
+            answer.capitalize(), QUESTIONS[question], details[question], since.get(question, "")
+        )
+        for question, answer, _ in tested
+    ]
+    left = [_UNTESTED[each.question] for each in answers if each.finding is None]
+    untested = f"Not tested: {', '.join(left)}." if left else ""
+    return FirstScreen(*opening(results), lines, untested, [*_caveats(results, earlier)])
+
+
+def opening(results: Results) -> tuple[str, str, str]:
+    """Returns the `lead`, the `detail` and the `action` of the first screen."""
+    if first := next((each for each in results.problems if each.gate), None):
+        return f"{words.fault(first, results)}.", _seen(first, results), _action(first, results)
+    tested = [cell for cell in results.cells if cell.gate and cell.row_count]
+    if not tested:
+        return "No hypothesis counted toward this verdict.", "", _ACTIONS[None]
+    lead = f"Every hypothesis that {'was tested' if results.untested else 'counts'} holds."
+    if all(cell.by_construction for cell in tested):
+        lead = "The reasons repeat by construction: nothing was varied, so little was tested."
+    return lead, "", ""
+
+
+def _in_a_line(answer: Answer, results: Results) -> str:
+    finding = answer.finding
+    assert finding is not None
+    cell = results.cell_of(finding)
+    if answer.answer != "yes":
+        return _seen(finding, results) if cell else f"{words.fault(finding, results)}."
+    if cell is None:
+        known = finding.checked and answer.question in _PASSED
+        return _PASSED[answer.question].format(finding.checked) if known else "Nothing is amiss."
+    if finding.code in (PROHIBITED, CODES["columns"]) and finding.people == 0:
+        return f"For all {finding.checked:,} people checked."
+    alike = (
+        f for f in results.findings if question_of(f) == answer.question and f.status == "pass"
+    )
+    cell = min(
+        filter(None, map(results.cell_of, alike)), key=lambda c: (c.standing, c.by_construction)
+    )
+    if cell.by_construction:
+        return "The method draws nothing at random."
+    return f"For {cell.supported:,} of the {cell.row_count:,} people checked."
+
+
+def _seen(finding: Finding, results: Results) -> str:
+    cell = results.cell_of(finding)
+    if cell and not words.from_whole_table(finding, cell):
+        return _for_whom(cell)
+    if question_of(finding) == "steady" and (
+        moved := re.findall(r'("[^"]*") (?:from|with)', finding.message)
+    ):
+        return f"The weight of {', '.join(moved[:3])} among the reasons has moved."
+    sentences = [each.strip() for each in _SENTENCE.findall(finding.message)] or [finding.message]
+    stated = [each for each in sentences[1:] if each.startswith("They state")]
+    return words.one_line(" ".join([sentences[0], *stated]).replace("`", ""), 300)
+
+
+def _for_whom(cell: ResultCell) -> str:
+    people, everybody = f"{cell.row_count:,} people checked", cell.row_count + cell.not_applicable
+    if cell.status == "warn" and cell.not_applicable > cell.tolerance * everybody:
+        return f"For {cell.not_applicable:,} of {everybody:,} people, nothing could be tested."
+    if cell.status == "warn":
+        return f"It holds for {cell.supported:,} of the {people}, which is too few to tell."
+    unsure = f", and {cell.undecided:,} more are too close to tell" if cell.undecided else ""
+    return f"That affects {cell.contradicted + cell.degenerate:,} of the {people}{unsure}."
+
+
+def _action(finding: Finding, results: Results) -> str:
+    question, step = question_of(finding), finding.next_step
+    if finding.status == "warn" and results.cell_of(finding):
+        return _MORE_EVIDENCE
+    if "wrong_letters" in step:
+        return _LETTERS
+    if question == "model" and ("score_as" in step or finding.status == "warn"):
+        return "A validator should check how the audit reads the model and its scores."
+    if question == "issued" and finding.people is None and "`" in step:
+        return (
+            "Whoever writes the letters should settle with a validator how they are made. Send no "
+            "new ones yet."
+        )
+    return (
+        step if question in ("data", "issued") and step and "`" not in step else _ACTIONS[question]
+    )
+
+
+def _since(results: Results, bad: list[Answer], earlier: list[AuditRecord]) -> dict[Question, str]:
+    """Returns for how long each question has had a bad answer for the same cause."""
+    found = {each.question: "new" for each in bad if earlier}
+    going = {(each.question, each.finding.code) for each in bad if each.finding}
+    for record in reversed(earlier):
+        if not going:
+            break
+        then: list[Finding] = []
+        with suppress(DamagedError, FileNotFoundError):
+            then = other.findings if (other := results.other(record.audit_id)) else []
+        going &= {(question_of(each), each.code) for each in then if each.is_problem}
+        found |= {question: f"since {record.as_of:%B %Y}" for question, _ in going}
+    return found
+
+
+def _caveats(results: Results, earlier: list[AuditRecord]) -> Iterator[str]:
+    for finding in results.gate.excepted:
+        if granted := covering(results, finding):
+            yield f"{words.topic(finding)}: let through by an exception until {granted.until}."
+    for name in dict.fromkeys(c.hypothesis for c in results.cells if c.status == "pass" and c.gate):
+        now = results.spec.limits_of(name)
+        short = max(cell.short_high or 0 for cell in results.cells if cell.hypothesis == name)
+        for record in (each for each in reversed(earlier) if name in each.spec.hypotheses):
+            then = record.spec.limits_of(name)
+            eased = any(
+                now[key] < then[key] for key in ("min_agreement", "share", "at_least", "confidence")
+            )
+            if eased or then["tolerance"] < min(short, now["tolerance"]):
+                shown, when = words.one_line(name, 40), f"{record.as_of:%B %Y}"
+                yield f'"{shown}" passes under a limit that was stricter in {when}.'
+                break
