@@ -24,7 +24,8 @@ def page(weekly, opened):
 def test_sections_are_in_order_and_every_link_leads_to_one(page):
     ids = [section.get_attribute("id") for section in page.locator("section").all()]
     expected = (
-        "verdict worst changes variation evidence reasons map segments rows forecast trends "
+        "verdict answers worst changes variation evidence reasons map segments rows forecast "
+        "trends "
         "measures validation checks unchecked record"
     )
     assert [name for name in ids if name not in analyses()] == expected.split()

@@ -9,15 +9,10 @@ import pyarrow as pa
 
 from woe_lib.arrays import Floats, Ints
 from woe_lib.errors import InputError
+from woe_lib.sql.connection import offline_connection
 
 _PREDICTION = "prediction"
 _POSITION = "__position__"
-_CLOSED: dict[str, str | bool | int | float | list[str]] = {
-    "enable_external_access": False,
-    "autoinstall_known_extensions": False,
-    "autoload_known_extensions": False,
-    "threads": 1,
-}
 
 
 class NoRowMeetsError(InputError):
@@ -67,8 +62,7 @@ def rows_meeting(
 
 
 def _select(condition: str, rows: pa.Table) -> Ints:
-    with duckdb.connect(config=_CLOSED) as connection:
-        connection.execute("set enable_progress_bar = false; set TimeZone = 'UTC'")
+    with offline_connection(enable_external_access=False, threads=1) as connection:
         table, expression = connection.from_arrow(rows), duckdb.SQLExpression(condition)
         if (kinds := [str(kind) for kind in table.select(expression).types]) != ["BOOLEAN"]:
             raise duckdb.InvalidInputException(f"it gives {kinds[0]}, not true or false")
@@ -84,7 +78,7 @@ def mentions(condition: str | None, *names: str) -> bool:
 
 def of_prediction(expression: str, key: str, predictions: Floats) -> Floats:
     """Returns the value of a DuckDB expression for each `prediction`, and NaN where it has none."""
-    with duckdb.connect(config=_CLOSED) as connection:
+    with offline_connection(enable_external_access=False, threads=1) as connection:
         try:
             table = connection.from_arrow(pa.table({_PREDICTION: predictions}))
             # A probability of exactly 0 or 1 has no logarithm, which is an error outside `try`.

@@ -13,6 +13,7 @@ import duckdb
 import pyarrow as pa
 
 from woe_lib.sql import queries
+from woe_lib.sql.connection import offline_connection
 from woe_lib.store.damage import Damage, Fault, of_cached_file
 from woe_lib.store.integrity import Survey, require_undamaged, survey
 from woe_lib.store.layout import AuditFolder, Store
@@ -31,7 +32,6 @@ _SIGNOFFS = {
     ),
     "until": "date",
 }
-_OFFLINE = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
 
 
 def connect(store: str | os.PathLike[str] | None = None) -> duckdb.DuckDBPyConnection:
@@ -84,8 +84,7 @@ def view_statements(store: Store, folders: list[AuditFolder]) -> tuple[list[str]
 
 def database(statements: Iterable[str] = ()) -> duckdb.DuckDBPyConnection:
     """Returns an in-memory, offline DuckDB connection in UTC, after running `statements` on it."""
-    connection = duckdb.connect(config=dict(_OFFLINE))
-    connection.execute("set timezone = 'UTC'; set enable_progress_bar = false")
+    connection = offline_connection()
     for statement in statements:
         connection.execute(statement)
     return connection
