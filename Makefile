@@ -32,6 +32,7 @@ bench: .venv/.installed-dev
 	$(BIN)/python benchmarks/engines.py
 	$(BIN)/python benchmarks/tree_shap.py
 	$(BIN)/python benchmarks/reasons.py
+	$(BIN)/python benchmarks/letters.py
 	$(BIN)/python benchmarks/additive_shap.py
 	$(BIN)/python benchmarks/environments.py
 

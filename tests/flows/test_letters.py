@@ -1,5 +1,6 @@
 """Every letter is read. The clean ones come from LightGBM's own contributions."""
 
+import io
 from pathlib import Path
 
 import joblib
@@ -8,6 +9,7 @@ import pandas as pd
 import pytest
 from lightgbm import LGBMClassifier
 
+import woe_lib
 from support.project import finding
 from woe_lib.analyses.reason_rates.run import how_well_it_reveals
 from woe_lib.stats.drift import holm
@@ -212,3 +214,20 @@ def test_independent_columns_seldom_show_a_proxy_or_a_difference():
             large & (holm(rates.p_value.ravel()) < SIGNIFICANCE)
         ).any() or how_well_it_reveals(*columns)[0] >= 0.25
     assert alarms <= 5
+
+
+def test_a_reasoner_and_the_command_give_the_code_that_is_true(project, lender):
+    model, training, month, *_ = lender
+    sheet = pd.read_csv(io.StringIO(CODES), dtype=str)
+    give = woe_lib.reasoner(model, training, "tree_shap", output=1, reasons=sheet, **CUT)
+    given = give(month)
+    income = given["reason_1"] == "income"
+    median = training["income"][model.predict(training) == 0].median()
+    expected = np.select([month["income"].isna(), month["income"] <= median], ["00", "LOW"], "HIGH")
+    assert given["code_1"][income].tolist() == expected[income].tolist()
+    assert set(given["wording_1"][given["reason_1"] == "debt"]) == {"About debt"}
+    assert give(month[FEATURES].iloc[0].to_dict()).iloc[0].equals(given.iloc[0])
+    audited(project, lender, month)
+    assert project.woe("reasons", "audit.yaml", "--out", "given.parquet", "--workers", 1).code == 0
+    written = pd.read_parquet(project.folder / "given.parquet")
+    assert written["code_2"].fillna("").tolist() == given["code_2"].fillna("").tolist()

@@ -1,5 +1,6 @@
 """Describes an explainer on a checked model, so that a worker process can build it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
@@ -11,6 +12,7 @@ from woe_lib.audit.stages.check_model import CheckedModel
 from woe_lib.explainers.base import Explainer
 from woe_lib.explainers.reasoner import Reasoner
 from woe_lib.explainers.registry import EXPLAINERS, build_explainer
+from woe_lib.hypotheses.codes import ReasonCode
 from woe_lib.hypotheses.hypothesis import Hypothesis
 from woe_lib.models.installed import versions_of
 from woe_lib.models.sources import Caller, UserCode
@@ -79,6 +81,7 @@ class ReasonerConfig:
     setup: ExplainerSetup
     hypothesis: Hypothesis
     output: Any
+    codes: Sequence[ReasonCode] = ()
 
     def __hash__(self) -> int:
         return hash(cache_key(self))
@@ -95,4 +98,4 @@ class ReasonerConfig:
 def _reasoner(config: ReasonerConfig) -> Reasoner:
     problem, code = config.on_data.open().problem, config.setup.code
     problem = replace(problem, folder=code.folder) if code else problem
-    return Reasoner(problem, config.setup.options, config.hypothesis, config.output)
+    return Reasoner(problem, config.setup.options, config.hypothesis, config.output, config.codes)

@@ -18,18 +18,19 @@ def read_codes(
     sheet: Table,
     features: pd.DataFrame,
     groups: Mapping[str, Sequence[str]],
-    others: Collection[str],
+    others: Collection[str] | None,
 ) -> list[ReasonCode]:
     """Returns a line for each code and column. A line that names a group stands for its columns.
 
-    `others` are the columns that are no features. Raises InputError with the line at fault.
+    `others` are the columns that are no features, or None if any name may be one. Raises InputError
+    with the line at fault.
     """
-    known = Matcher(dict.fromkeys([*features.columns, *groups, *others]))
+    known = Matcher(dict.fromkeys([*features.columns, *groups, *(others or ())]))
     found: dict[int, list[ReasonCode]] = {}
     for at, (code, feature, wording, direction) in enumerate(_cells(sheet)):
         if not code or not feature:
             raise _refusal(sheet, at, "needs both a code and a feature. Fill it in, or remove it.")
-        if (name := known.find(feature)) is None:
+        if (name := known.find(feature) or (feature if others is None else None)) is None:
             hint = suggest(feature, [*features.columns, *groups])
             raise _refusal(sheet, at, f'names "{feature}", which is no column or group. {hint}')
         said: Any = direction and direction.lower()

@@ -1,7 +1,7 @@
 """Implements `woe_lib.reasoner`, which gives reasons from an explainer that is prepared once."""
 
 import threading
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import starmap
 from typing import Any, cast
@@ -14,7 +14,9 @@ from pydantic import Field
 from woe_lib.arrays import Floats, Ints
 from woe_lib.checks.check import RowCheck, add_up, warn_of
 from woe_lib.errors import InputError
+from woe_lib.explainers.approved import approved_medians
 from woe_lib.explainers.base import Problem
+from woe_lib.explainers.coded import codes_for
 from woe_lib.explainers.frames import as_frame, feature_frames
 from woe_lib.explainers.margins import Margins
 from woe_lib.explainers.open_encoding import OpenEncoding
@@ -22,6 +24,7 @@ from woe_lib.explainers.prepared import PreparedExplainer
 from woe_lib.explainers.registry import build_explainer
 from woe_lib.explainers.run import plan_runs
 from woe_lib.explainers.setup import parse_method, prepare_problem
+from woe_lib.hypotheses.codes import Codebook, ReasonCode
 from woe_lib.hypotheses.hypothesis import Hypothesis, check_explainer, resolve
 from woe_lib.models.checks import check_round_trip
 from woe_lib.models.predictor import Predictor
@@ -54,8 +57,13 @@ class Reasoner:
         options: MethodOptions,
         hypothesis: Hypothesis,
         output: object = "predicted",
+        codes: Sequence[ReasonCode] = (),
     ) -> None:
-        self._given = (replace(problem), options, hypothesis, output)
+        self._given = (replace(problem), options, hypothesis, output, codes)
+        self._codebook = None
+        if codes:
+            medians = approved_medians(problem, output)
+            self._codebook = Codebook([*codes], hypothesis.grouping.groups(), medians)
         self._hypothesis, self._output = hypothesis, output
         self._examples = problem.training_frame.head(1)
         self._encoding = OpenEncoding(problem.predictor.encoding, problem.training_frame)
@@ -105,6 +113,8 @@ class Reasoner:
         # For one row, pandas' usual constructor takes about as long as the explanation.
         blocks = [(column, np.array([j])) for j, column in enumerate(cells)]
         reasons = create_dataframe_from_blocks(blocks, index.view(), self._header.view())
+        if self._codebook:
+            reasons = self._codebook.added_to(reasons, self._frame(rows))
         return reasons, add_up(checks)
 
     def attributions(self, frame: pd.DataFrame) -> tuple[Floats, Floats]:
@@ -214,12 +224,14 @@ def reasoner(
     output: object = "predicted",
     categorical: list[str] | list[int] | None = None,
     seed: int = 0,
+    reasons: Any = None,
     **options: Any,
 ) -> Reasoner:
     """Returns a picklable callable that gives rows `reason_1` to `reason_k` and `margin`.
 
     `top_k`, `sign` and `groups` select the reasons, as in `weigh`. The other arguments are those
-    of `explain`. A fast engine is first compared with the library on training rows.
+    of `explain`. A fast engine is first compared with the library on training rows. `reasons` is
+    a sheet of reason codes, as a DataFrame or a path, which adds `code_1`, `wording_1` and so on.
     """
     if "vary" in options:
         raise InputError("vary is for audits. A reasoner explains rows as they are: remove it.")
@@ -229,8 +241,11 @@ def reasoner(
     problem, _ = prepare_problem(
         model, training, training, categorical, settings.seed, chosen, output
     )
-    hypothesis = resolve(selection, problem.predictor.encoding.features, settings.groups)
-    return _warned(problem, chosen, hypothesis, output)
+    codes, joined = list[ReasonCode](), settings.groups
+    if reasons is not None:
+        codes, joined = codes_for(reasons, problem.training_frame, joined)
+    hypothesis = resolve(selection, problem.predictor.encoding.features, joined)
+    return _warned(problem, chosen, hypothesis, output, codes)
 
 
 def _warned(*arguments: Any) -> Reasoner:

@@ -45,13 +45,14 @@ def give_every_row_reasons(runner: Runner, spec: Spec, folder: Path) -> IssuedRe
     batches = runner.run(CutIntoBatches(spool, spec.data, audited.on_data, spec.output))
     setup = ExplainerSetup.of(model, options, folder, runner.caller)
     config = ReasonerConfig(
-        model.on_data.with_spellings(batches.spellings), setup, hypothesis, spec.output
+        model.on_data.with_spellings(batches.spellings),
+        setup,
+        hypothesis,
+        spec.output,
+        inputs.data.summary().codes,
     )
     sizes = [batch.rows for batch in batches.each]
-    stages = [
-        GiveReasons(name, config, batch, batches.id_column, inputs.data.summary().codes)
-        for batch in batches.each
-    ]
+    stages = [GiveReasons(name, config, batch, batches.id_column) for batch in batches.each]
     given = runner.map(stages, sizes)
     findings = findings_of([*checks_of_all(given), *read_checks(model.folder)])
     problems = [finding for finding in findings if finding.is_problem]

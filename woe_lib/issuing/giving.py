@@ -12,8 +12,6 @@ from woe_lib.checks.catalog import read_checks, write_checks
 from woe_lib.checks.check import Check, RowCheck, add_up
 from woe_lib.data.spool import ROW_ID
 from woe_lib.errors import located
-from woe_lib.explainers.approved import approved_medians
-from woe_lib.hypotheses.codes import Codebook, ReasonCode
 from woe_lib.issuing.batches import Batch
 
 _FILE = "reasons.parquet"
@@ -38,7 +36,6 @@ class GiveReasons(CachedStage[BatchReasons]):
     config: ReasonerConfig
     batch: Batch
     id_column: str
-    codes: list[ReasonCode]
 
     def compute(self, folder: Path) -> None:
         ids, rows = self.batch.read()
@@ -46,10 +43,6 @@ class GiveReasons(CachedStage[BatchReasons]):
             reasoner = self.config.open()
             reasons, checks = reasoner.reasons_and_checks(rows)
         self.config.setup.model.check_unchanged()
-        if self.codes:
-            medians = approved_medians(self.config.on_data.open().problem, self.config.output)
-            codebook = Codebook(self.codes, self.config.hypothesis.grouping.groups(), medians)
-            reasons = codebook.added_to(reasons, rows)
         name = ROW_ID if self.id_column in reasons else self.id_column
         columns = {
             key: pa.array(cells, pa.float64() if key == "margin" else pa.string(), from_pandas=True)
