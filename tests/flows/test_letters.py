@@ -221,7 +221,7 @@ def test_a_reasoner_and_the_command_give_the_code_that_is_true(project, lender):
     sheet = pd.read_csv(io.StringIO(CODES), dtype=str)
     give = woe_lib.reasoner(model, training, "tree_shap", output=1, reasons=sheet, **CUT)
     given = give(month)
-    income = given["reason_1"] == "income"
+    income = given["reason_1"].isin(["income"]).to_numpy(bool)
     median = training["income"][model.predict(training) == 0].median()
     expected = np.select([month["income"].isna(), month["income"] <= median], ["00", "LOW"], "HIGH")
     assert given["code_1"][income].tolist() == expected[income].tolist()
