@@ -83,7 +83,7 @@ def listing(site: Site, request: Request, audit_id: str) -> Response:
     choice = _Choice.of(audit, request)
     with connect_audit(site.store, audit.folder) as views:
         total = choice.cell.row_count + choice.cell.not_applicable
-        if choice.search or choice.verdict:
+        if choice.search or choice.verdict or audit.erased_rows:
             counting = f"select count(*) as n from (\n{query('web/rows')})"
             total = lines(views, counting, **choice.parameters)[0]["n"]
         pages = max(1, math.ceil(total / PAGE_ROWS))

@@ -21,9 +21,12 @@ from pyarrow import feather
 from support.disk import FullDisk, KilledDisk
 from support.logged import FAILING
 from support.project import LOCAL, loans
+from support.web import Client
 from woe_lib.audit.erasure.run import erase
+from woe_lib.flows.serving import serve
 from woe_lib.hashing import digest
 from woe_lib.report.pack import schedule_gaps
+from woe_lib.sql import queries
 from woe_lib.store import seals
 from woe_lib.store.attempts import attempting
 from woe_lib.store.history import attempts
@@ -288,19 +291,44 @@ def test_a_stop_at_any_write_loses_nothing_and_a_rerun_finishes(
 
 
 @pytest.mark.slow
-def test_a_person_goes_from_the_stores_prefect_history(project):
+def test_a_person_or_everyone_goes_from_prefects_history_and_the_pages(project):
     table = loans(40).assign(id=lambda rows: "APP_" + rows["id"], score=0.5)
     table.loc[7, "score"] = 7.654321
     project.save(table)
     data = {"audit": "loans.csv", "score": "score"}
-    spec = project.spec(data=data, model={"train": "decision_tree"}, rows="all", runs=2)
+    spec = project.spec(
+        data=data,
+        model={"train": "decision_tree"},
+        rows="all",
+        runs=2,
+        as_of="2020-01-01",
+        retain_days=30,
+    )
     with project.start("audit", spec, *LOCAL[1:]) as job:
         assert job.communicate() and job.returncode == 0
     assert holding(project.store / "prefect", "7.654321")
+    whole = shutil.copytree(project.store, project.folder / "whole")
     assert erased(project, "APP_00007").code == 0
     assert holding(project.store, "APP_00007", "_00007", "7.654321") == []
     with closing(sqlite3.connect(project.store / "prefect" / "prefect.db")) as database:
         assert database.execute("select min(json_valid(data)) from artifact").fetchone() == (1,)
+
+    shutil.rmtree(project.store)
+    whole.rename(project.store)
+    assert serve._expire(Store(project.store))
+    assert (
+        holding(
+            project.store, "APP_", "APP\\_", "7.654321", *map(" {},".format, table["income"][1:4])
+        )
+        == []
+    )
+    client, ((audit_id,),) = Client(project.store), project.sql("select audit_id from audits")
+    for address in ("", "/rows"):
+        assert "have expired" in client.page(f"/audits/{audit_id}{address}").text
+    assert "have expired" in client.get(f"/audits/{audit_id}/rows/APP_00001").text
+    for address in ("/", f"/compare/{audit_id}/{audit_id}", f"/audits/{audit_id}/history"):
+        client.page(address)
+    assert {project.woe("sql", name).code for name in queries("reports")} == {0}
 
 
 def test_a_pack_checks_out_and_has_people_only_when_asked(project, in_process, blank_reports):
