@@ -1,6 +1,7 @@
 """Writes files atomically, so that a crash leaves either the old content or the new."""
 
 import os
+import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,6 +11,14 @@ from pathlib import Path
 def temporary_name(path: Path) -> Path:
     """Returns a unique hidden path beside `path`, which no reader's pattern matches."""
     return path.with_name(f".{path.name}.{uuid.uuid4().hex[:12]}.tmp")
+
+
+def link_or_copy(source: Path, target: Path) -> None:
+    """Gives a file that never changes a second path. A link needs no room, and no long sync."""
+    try:
+        os.link(source, target)
+    except OSError:
+        shutil.copyfile(source, target)
 
 
 def flush(path: Path) -> None:

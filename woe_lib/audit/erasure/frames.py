@@ -1,7 +1,6 @@
 """Finds a person in the cached copies of the data, and copies those without them."""
 
 import json
-import shutil
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -17,6 +16,7 @@ from woe_lib.audit.stages.sample import BY_ROW
 from woe_lib.checks.catalog import write_checks
 from woe_lib.data.text import as_text
 from woe_lib.hashing import digest
+from woe_lib.store.files import link_or_copy
 
 Places = dict[str, list[int]]
 """A person's positions in a folder of data, by the frame of features that they are positions in."""
@@ -84,7 +84,7 @@ def copy_without(data: Data, places: Places, folder: Path) -> None:
     levels = _levels(_read(data, "training"))
     for name, table, at in _frames(data, places):
         if not at:
-            shutil.copyfile(data.file(name), Data(folder).file(name))
+            link_or_copy(data.file(name), Data(folder).file(name))
             continue
         kept = table.filter(~np.isin(np.arange(len(table)), at))
         with Data(folder).file(name).open("wb") as file:

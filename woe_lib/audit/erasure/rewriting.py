@@ -15,7 +15,7 @@ from woe_lib.audit.erasure.plan import Plan
 from woe_lib.hashing import digest, file_digest
 from woe_lib.store.access import inherit, make_folder, storing
 from woe_lib.store.cleanup import remove
-from woe_lib.store.files import flush, sync_folder, temporary_name
+from woe_lib.store.files import flush, link_or_copy, sync_folder, temporary_name
 from woe_lib.store.layout import AuditFolder
 from woe_lib.store.log import DECISIONS, Signoff
 from woe_lib.store.manifests import read_manifest, write_manifest
@@ -50,7 +50,7 @@ def rewrite(
             if change := changes.get(name.removesuffix(".parquet")):
                 copy_table(folder.results / name, draft / name, change)
             else:
-                shutil.copyfile(folder.results / name, draft / name)
+                link_or_copy(folder.results / name, draft / name)
         after = table_digests(draft)
         _finish(audit, draft)
         signed = any(e.audit_id == audit.id and e.decision in DECISIONS for e in audit.log.entries)
