@@ -38,6 +38,7 @@ from woe_lib.store.signoffs import table_digests
 from woe_lib.store.verify import verify
 
 ROWS = ("evidence", "attributions", "selections", "shares", "row_values", "audited_rows")
+ROWS += ("wrong_reasons",)
 TOTALS = ("verdicts", "segments", "reasons", "latest_audits")
 
 
@@ -103,6 +104,7 @@ def test_only_the_quotation_goes(message, row_id, expected):
 @pytest.mark.slow
 def test_a_person_goes_from_everywhere_and_the_rest_stays(project, in_process):
     table = loans(60).assign(id=lambda rows: "APP-" + rows["id"], score=0.5, ssn="900-55-1234")
+    table["told"] = np.where(table.index % 7, "income", "noise")
     table.loc[7, ["income", "score"]] = 123456.789, 0.987654
     project.save(
         table[:40].assign(region=table["region"].mask(table.index == 7, "Atlantis")), "m.csv"
@@ -111,6 +113,7 @@ def test_a_person_goes_from_everywhere_and_the_rest_stays(project, in_process):
     data = {"audit": "m.csv", "score": "score", "drop": ["ssn"], "segments": ["age"]}
     spec = {"data": data, "model": {"train": "decision_tree"}, "runs": 4, "output": "Yes"}
     spec["explainers"] = {"lime": {"method": "lime", "samples": 60}}
+    spec["hypotheses"] = {"letters": {"reference": {"columns": ["told"]}, "sign": "positive"}}
     whole, few = (project.audit(rows=rows, **spec)["audit_id"] for rows in ("all", 3))
     signed = project.woe("sign", whole, "--by=V", "--decision=approve", "--note=Fine")
     error = 'row APP-00007 of column "reason" holds "x"'
@@ -124,6 +127,7 @@ def test_a_person_goes_from_everywhere_and_the_rest_stays(project, in_process):
     )
     assert len(holding(project.store, *person)) > 20
     assert holding(project.store, "900-55") == []
+    assert project.sql("from wrong_reasons where row_id = 'APP-00007'")
 
     assert erased(project, "APP-00007", "--note", "For APP-00007.").code == 2
     ran = erased(project, "APP-00007")
