@@ -8,7 +8,11 @@ from support.project import finding, loans
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("blank_reports")]
 
-LINEAR = "def predict(frame):\n    return frame['income'] * {} + frame['debt'] * {}\n"
+# The last term is too small to change a reason. It keeps every exact method from applying.
+LINEAR = """
+def predict(frame):
+    return frame.income * {} + frame.debt * {} + 1e-6 * frame.income * frame.debt * frame.age
+"""
 NOISY = {"method": "lime", "samples": 100}
 TOP = {"stability": {"top_k": 1}}
 
@@ -116,7 +120,9 @@ def test_a_wrong_answer_is_not_tuned_away(project):
     assert "Under `" not in ran.out
 
 
-@pytest.mark.parametrize("sizes", [{}, {"runs": "auto", "rows": "auto"}], ids=["fixed", "auto"])
+@pytest.mark.parametrize(
+    "sizes", [{"rows": "all"}, {"runs": "auto", "rows": "auto"}], ids=["fixed", "auto"]
+)
 def test_exact_lime_is_chosen_with_its_scale_and_what_its_pass_means(project, sizes):
     project.save(loans(40))
     settings = {"model": {"train": "linear"}, "hypotheses": {"stability": {"top_k": 4}}}
@@ -140,6 +146,7 @@ def test_exact_lime_is_chosen_with_its_scale_and_what_its_pass_means(project, si
 
 def test_twins_change_together_and_what_a_nudge_causes_is_left_standing(project):
     settings = {
+        "rows": 40,
         "explainers": {
             "lime": NOISY,
             "nudged": NOISY | {"vary": {"input": 0.5}},
@@ -176,7 +183,7 @@ def test_twins_change_together_and_what_a_nudge_causes_is_left_standing(project)
     ids=["lime", "shap", "exact", "one run"],
 )
 def test_a_findings_advice_is_accepted_and_does_away_with_it(project, changes, code):
-    audit = project.audit(hypotheses={"stability": {"top_k": 4}}, **changes)
+    audit = project.audit(hypotheses={"stability": {"top_k": 4}}, rows=40, **changes)
     step = finding(audit, code, "a")["next_step"]
     paste(project, step)
     again = audit_again(project)
@@ -193,3 +200,15 @@ def test_undecided_rows_under_a_nudge_are_told_to_take_more_runs(project):
     step = finding(project.audit(**settings | {"runs": 25}), "robustness")["next_step"]
     assert paste(project, step) == {"runs": "auto"}
     assert statuses(audit_again(project)) == {("mine", "robust"): "pass"}
+
+
+def test_tune_neither_widens_past_a_prohibition_nor_chooses_fewer_reasons(project):
+    listed = {"listed": {"reference": ["income", "debt"]}}
+    hypotheses = TOP | listed | {"no_age": {"reference": ["age"], "match": "excludes", "top_k": 1}}
+    ran = tune(project, tied(project, hypotheses=hypotheses, explainer=NOISY | {"samples": 1000}))
+    assert ("no option passes" in ran.out, "top_k 2" in ran.out) == (True, False)
+
+    three = {"stability": {"top_k": 3}, "listed": {"reference": ["income", "debt"]}}
+    ran = tune(project, opaque(project, (1, 1), NOISY | {"samples": 1000}, hypotheses=three))
+    assert cells(ran, "top_k 2")[-1] == "passes, with fewer reasons"
+    assert "Decision: top_k" not in ran.out
