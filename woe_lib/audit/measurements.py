@@ -60,16 +60,26 @@ class Measurements:
 
     @property
     def decided(self) -> bool:
-        """Whether more rows could settle no result that counts or, if none counts, no result."""
+        """Whether more rows could settle no result that counts or, if none counts, no result.
+
+        An explainer needs no more rows once its reasons, or a twin's, have failed to hold.
+        """
         by_name = self.hypotheses.by_name
         counted = [name for name, each in by_name.items() if each.gate]
         results = [
-            (summary, by_name[name])
+            (self.series[explainer].planned.options.unvaried, summary, by_name[name])
             for explainer, summaries in self.totals.summaries.items()
             for name, summary in summaries.items()
             if (name in counted or not counted) and name not in self.weighings[explainer].untested
         ]
-        return not any(needs_more_rows(*result) for result in results)
+        failed = [
+            own
+            for own, summary, each in results
+            if summary.status == "fail" and each.about_variation
+        ]
+        return not any(
+            own not in failed and needs_more_rows(summary, each) for own, summary, each in results
+        )
 
     def files(self, table: str) -> list[Path]:
         """Returns the cached files that make up one of the result tables."""

@@ -130,20 +130,30 @@ class RunMaker:
     def _undecided(
         self, hypotheses: Hypotheses, weighings: dict[str, Weighing]
     ) -> dict[str, Bools]:
-        """Marks each explainer's rows that are undecided where the result is still open."""
-        data = self.inputs.data
+        """Marks each explainer's rows that are undecided where the result is still open.
+
+        Once an explainer or a twin of it has failed, a result that can no longer pass is not open.
+        """
+        data, by_name = self.inputs.data, hypotheses.by_name
         ranges = row_ranges(self.tiles, hypotheses, weighings, data)
         parts = self.runner.map([JudgeSoFar(rows, tiles) for rows, tiles in ranges])
+        verdicts = {key: np.concatenate([part[key] for part in parts]) for key in parts[0]}
         sample = hypotheses.sample_of(data)
+        terms = {name: (each.tolerance, sample.level(each)) for name, each in by_name.items()}
+        failed = [
+            self.spec.explainers[explainer].unvaried
+            for (explainer, name), own in verdicts.items()
+            if by_name[name].gate and Tally.of(own).status(*terms[name]) == "fail"
+        ]
         wanting = {name: np.zeros(data.summary().rows, dtype=np.bool_) for name in weighings}
-        for explainer, name in parts[0]:
-            verdicts = np.concatenate([part[explainer, name] for part in parts])
-            hypothesis = hypotheses.by_name[name]
-            tally, level = Tally.of(verdicts), sample.level(hypothesis)
-            if not tally.supported + tally.failed or not tally.is_final(
-                hypothesis.tolerance, level
-            ):
-                wanting[explainer] |= verdicts == UNDECIDED
+        for (explainer, name), own in verdicts.items():
+            tally = Tally.of(own)
+            lost = (
+                self.spec.explainers[explainer].unvaried in failed
+                and tally.at_best.status(*terms[name]) != "pass"
+            )
+            if not tally.supported + tally.failed or not (lost or tally.is_final(*terms[name])):
+                wanting[explainer] |= own == UNDECIDED
         return wanting
 
     def _series(self, planned: PlannedExplainer, look: int, *, reference: bool) -> Iterator[Series]:

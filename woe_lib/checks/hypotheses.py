@@ -248,7 +248,7 @@ def _message(result: HypothesisResult) -> str:
     if summary.stopped_early:
         sentences.append(
             f"{counted(summary.stopped_early, 'row')} got no further runs, since those could not "
-            "have changed the result."
+            "have changed the verdict."
         )
     return " ".join(sentences)
 

@@ -32,7 +32,7 @@ def issuing_spec(spec: Spec, explainer: str | None, hypothesis: str | None) -> S
     if isinstance(listed, list) and not (top_k or stated.tau):
         top_k = len(listed)
     return spec.changed(
-        explainers={explainer: spec.explainers[explainer].model_copy(update={"vary": None})},
+        explainers={explainer: spec.explainers[explainer].unvaried},
         hypotheses={hypothesis: {"top_k": top_k, "tau": stated.tau, "sign": stated.sign}},
         rows=_CHECKED_ROWS,
     )
@@ -65,10 +65,8 @@ def audited_explainer(
     counted = [each for each in latest.verdicts if each.gate and each.status != "skipped"]
 
     def passed(name: str) -> bool:
-        plain = spec.explainers[name].model_copy(update={"vary": None})
-        twins = [
-            k for k, v in spec.explainers.items() if v.model_copy(update={"vary": None}) == plain
-        ]
+        plain = spec.explainers[name].unvaried
+        twins = [k for k, v in spec.explainers.items() if v.unvaried == plain]
         return {each.status for each in counted if each.explainer in twins} == {"pass"}
 
     usable = [k for k, v in spec.explainers.items() if k not in spec.imported and not v.model]

@@ -104,6 +104,11 @@ class MethodOptions(Options):
         """Whether it draws no samples and is quick enough to explain every row of a table."""
         return self.method in _EXACT and not getattr(self, "resample_background", False)
 
+    @property
+    def unvaried(self) -> Self:
+        """The same options with no `vary`. Explainers for which these are equal are twins."""
+        return self.model_copy(update={"vary": None})
+
 
 class BackgroundOptions(MethodOptions):
     """Holds the options of the methods that use a background sample of the training rows."""

@@ -91,6 +91,11 @@ class Tally:
         """The number of rows that were tested."""
         return self.supported + self.failed + self.undecided
 
+    @property
+    def at_best(self) -> Self:
+        """The counts if every undecided row came out supported."""
+        return replace(self, supported=self.supported + self.undecided, undecided=0)
+
     def status(self, tolerance: float, confidence: float | None) -> Status:
         """Returns the result over these rows. It is the one rule for every sample size.
 
@@ -116,9 +121,10 @@ class Tally:
 
     def is_final(self, tolerance: float, confidence: float | None) -> bool:
         """Returns whether the status would stay, however the undecided rows came out."""
-        best = replace(self, supported=self.supported + self.undecided, undecided=0)
         worst = replace(self, failed=self.failed + self.undecided, undecided=0)
-        return len({each.status(tolerance, confidence) for each in (best, self, worst)}) == 1
+        return (
+            len({each.status(tolerance, confidence) for each in (self.at_best, self, worst)}) == 1
+        )
 
 
 def rows_needed(share: float, tolerance: float, confidence: float) -> int | None:

@@ -129,7 +129,7 @@ def _unvaried(planned: PlannedExplainer) -> ExplainerSetup | None:
     setup = planned.setup
     if setup is None or not setup.options.is_exact or setup.model.source.rows_are_costly:
         return None
-    return replace(setup, options=setup.options.model_copy(update={"vary": None}))
+    return replace(setup, options=setup.options.unvaried)
 
 
 @dataclass(frozen=True)

@@ -52,7 +52,7 @@ def families(spec: Spec) -> list[list[str]]:
     found: dict[str, list[str]] = {}
     for name, options in spec.explainers.items():
         if name not in spec.imported:
-            found.setdefault(repr(options.model_copy(update={"vary": None})), []).append(name)
+            found.setdefault(repr(options.unvaried), []).append(name)
     hypotheses = spec.hypotheses.values()
     return sorted(
         (sorted(own, key=lambda e: bool(spec.explainers[e].vary)) for own in found.values()),
