@@ -10,7 +10,7 @@ import sklearn
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
-from sklearn.ensemble import StackingClassifier
+from sklearn.ensemble import StackingClassifier, VotingClassifier
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.pipeline import make_pipeline
@@ -121,6 +121,14 @@ def test_an_imputers_own_marker(held_to, marker, form, hidden):
     held_to(model.fit(renting(marker), Y), renting(marker), form=form)
 
 
+def test_none_is_not_sent_because_only_a_part_of_the_model_knows_it(held_to):
+    members = [
+        ("a", encoded(Means())),
+        ("b", encoded(SimpleImputer(strategy="most_frequent"), Means())),
+    ]
+    held_to(VotingClassifier(members, voting="soft").fit(renting(np.nan), Y), renting(np.nan))
+
+
 def test_spellings_that_the_model_tells_apart_are_refused(project):
     table = renting(" own").assign(repaid=Y, id=range(200))
     joblib.dump(encoded(OneHotEncoder()).fit(table[[*X]], Y), project.folder / "m.joblib")
@@ -206,6 +214,9 @@ def test_a_model_that_was_fitted_under_global_pandas_output(held_to):
         expected = model.predict_proba(X)
     held_to(model, X, expected=expected)
     held_to(refit(model, X, Y, 0, False), X, expected=expected)
+    with sklearn.config_context(transform_output="pandas"):
+        wrapped = Opaque(model).fit(X, Y)
+    held_to(wrapped, X, expected=expected)
 
 
 @pytest.mark.parametrize("fails", [False, True])

@@ -186,9 +186,9 @@ class PlainCall(Check):
             )
         if self.undecided:
             said.append(
-                "The model's scores depend on whether spaces are kept, or words such as NA are "
-                f"gaps, in {listed(dict.fromkeys(self.undecided))}. It gets each category as "
-                "pandas most often reads it."
+                "The model's scores depend on whether spaces are kept, words such as NA are gaps, "
+                f"or gaps are None, in {listed(dict.fromkeys(self.undecided))}. It gets each "
+                "category as pandas most often reads it."
             )
         if not (self.undecided and self.counts):
             return [Finding(self.code, "pass", " ".join(said), gate=False)]
@@ -198,7 +198,8 @@ class PlainCall(Check):
                 "warn",
                 " ".join([*said, "Nothing shows that it was fitted on that reading."]),
                 "Name the logged score under `data.score`, which can prove it. If the reading is "
-                "wrong, give the table as Parquet, with the values that the model was fitted on.",
+                "wrong, give the fitted values as Parquet, or restore them in a function under "
+                "`model.python`.",
             )
         ]
 

@@ -12,6 +12,7 @@ import pandas as pd
 from joblib import parallel_config
 from sklearn import config_context
 from sklearn.compose import ColumnTransformer
+from sklearn.pipeline import Pipeline
 from threadpoolctl import ThreadpoolController
 
 from woe_lib.arrays import Floats, Ints
@@ -57,7 +58,12 @@ class PipelineModel(Model):
     def __init__(self, obj: Any, *, arrays: bool = False) -> None:
         steps, final = unwrap(obj)
         self._obj, self._chain = obj, _Chain.of(steps, single_threaded(final))
-        self._gives_frames = self._chain.gave_frames()
+        self._gives_frames = self._chain.gave_frames() or any(
+            # A wrapper that we do not know may hold a Pipeline, which tells all the same.
+            gave_frames([held])
+            for held in getattr(final, "__dict__", {}).values()
+            if isinstance(held, Pipeline)
+        )
         self.takes_offset = self.final.takes_offset
         self.classes, self.scale = self.final.classes, self.final.scale
         self.float32, self.one_vs_all = self.final.float32, self.final.one_vs_all

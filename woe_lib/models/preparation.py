@@ -184,6 +184,9 @@ class _Trial:
                 doubt.cells[0] in levels[:1]
                 or any(own is not None and not rows_apart(own, unknown) for own in others)
             )
+        elif doubt.need == "nones":
+            # Where NaN is known too, one part of the model may know None and another not.
+            wanted, undecided = not kept_known, bool(kept_known)
         elif doubt.need == "spelled":
             wanted, undecided = changed_known >= kept_known, False
         else:
