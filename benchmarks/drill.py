@@ -1,6 +1,6 @@
 """The drill: do sound models pass, and is each planted fault caught and named first?
 
-    .venv/bin/python benchmarks/drill.py [DATA_FOLDER [DATA ...]]
+    .venv/bin/python benchmarks/drill.py [DATA_FOLDER [DATA or DATA/MODEL ...]]
 
 Each model goes through `woe init` and `woe audit --gate`, and then gets one fault at a time. With
 no folder, one linear model is drilled on generated data.
@@ -62,7 +62,7 @@ def main(data: Path | None, only: list[str]) -> bool:
     print("| Data | Model | Planted | Gate | Named first | Right |\n|---|---|---|---|---|---|")
     for name, features, target in tables(data) if data else generated():
         kinds = SOUND if data else ("linear",)
-        for kind in kinds if name in only or not only else ():
+        for kind in (k for k in kinds if not only or name in only or f"{name}/{k}" in only):
             with tempfile.TemporaryDirectory() as scratch:
                 for fault, found in drill(Path(scratch), features, target, kind):
                     outcomes.append((fault, found.right))

@@ -27,6 +27,8 @@ from woe_lib.spec.method import Vary
 from woe_lib.stats.looks import RUN_LOOKS
 from woe_lib.stats.verdicts import UNDECIDED, Tally
 
+_RUNS_AFTER_A_FAILURE = 50
+
 
 @dataclass
 class RunMaker:
@@ -79,7 +81,7 @@ class RunMaker:
             self._explain(going, look, weighings)
             if following is None or not any(weighings[each.name].sequential for each in going):
                 return
-            undecided = self._undecided(hypotheses, weighings)
+            undecided = self._undecided(hypotheses, weighings, look)
             going = [each for each in going if undecided[each.name].any()]
             for name in (each.name for each in going):
                 rows = undecided[name]
@@ -128,11 +130,12 @@ class RunMaker:
         runner.map(work, sizes=[each.tile.size for each in work])
 
     def _undecided(
-        self, hypotheses: Hypotheses, weighings: dict[str, Weighing]
+        self, hypotheses: Hypotheses, weighings: dict[str, Weighing], look: int
     ) -> dict[str, Bools]:
         """Marks each explainer's rows that are undecided where the result is still open.
 
-        Once an explainer or a twin of it has failed, a result that can no longer pass is not open.
+        Once an explainer or a twin of it has failed, its other results are open only while they
+        can still pass, and only for so many runs.
         """
         data, by_name = self.inputs.data, hypotheses.by_name
         ranges = row_ranges(self.tiles, hypotheses, weighings, data)
@@ -148,10 +151,8 @@ class RunMaker:
         wanting = {name: np.zeros(data.summary().rows, dtype=np.bool_) for name in weighings}
         for (explainer, name), own in verdicts.items():
             tally = Tally.of(own)
-            lost = (
-                self.spec.explainers[explainer].unvaried in failed
-                and tally.at_best.status(*terms[name]) != "pass"
-            )
+            hopeful = look < _RUNS_AFTER_A_FAILURE and tally.at_best.status(*terms[name]) == "pass"
+            lost = self.spec.explainers[explainer].unvaried in failed and not hopeful
             if not tally.supported + tally.failed or not (lost or tally.is_final(*terms[name])):
                 wanting[explainer] |= own == UNDECIDED
         return wanting
