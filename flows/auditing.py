@@ -5,7 +5,7 @@ import json
 from woe_lib.analyses.drift.baselines import check_baseline
 from woe_lib.audit.analysis import RunningAudit, analyse
 from woe_lib.audit.measure import measure, read_inputs
-from woe_lib.audit.stages.leaning import data_checks
+from woe_lib.audit.stages.inputs import input_checks
 from woe_lib.audit.stages.publish import AuditOutcome, Publish
 from woe_lib.errors import located
 from woe_lib.flows.serving.alerts import announce, errors_announced
@@ -40,7 +40,7 @@ def run_audit(
         inputs = read_inputs(session, spec, source.folder)
         audit = RunningAudit(attempt, spec, inputs, measure(session, spec, inputs))
         weighed = result_findings(session, audit.measured)
-        checks = data_checks(session, inputs.data, audit.measured.model)
+        checks = input_checks(session, audit)
         outcome = session.run(Publish(audit, weighed, analyse(session, audit), checks, page))
     announce(outcome, spec, store, warn)
     return outcome

@@ -29,6 +29,15 @@ class Matcher:
             self._renamed[identifier(name)].append(name)
             self._spellings[fold(name)].append(name)
 
+    @classmethod
+    def of_tables(cls, *tables: Iterable[str]) -> "Matcher":
+        """Returns a matcher of several tables' names, each as the first of them spells it."""
+        known: list[str] = []
+        for names in tables:
+            taken = set(map(fold, known))
+            known += dict.fromkeys(name for name in names if fold(name) not in taken)
+        return cls(known)
+
     def find(self, name: str) -> str | None:
         """Returns the known spelling of `name`, or None. Raises InputError if it is ambiguous."""
         spellings = self._spellings.get(fold(name), [])

@@ -131,3 +131,10 @@ def test_reasons_come_from_the_explainer_that_passed(project):
     spec = json.loads((project.folder / "audit.yaml").read_text())
     (project.folder / "audit.yaml").write_text(json.dumps(spec | {"seed": 1}))
     assert "has no audit" in project.woe(*give).err
+
+
+def test_a_score_that_differs_outside_the_condition_fails(project):
+    scores = MODEL.predict_proba(TABLE)[:, 1]
+    month = TABLE.assign(s=np.where(scores < 0.1, scores + 0.6, scores).round(6))
+    found = audit(project, month, {"score": "s", "where": "prediction > 0.5"})["findings"][0]
+    assert (found["code"], found["people"]) == ("production_score", (scores < 0.1).sum())

@@ -231,3 +231,28 @@ def test_a_reasoner_and_the_command_give_the_code_that_is_true(project, lender):
     assert project.woe("reasons", "audit.yaml", "--out", "given.parquet", "--workers", 1).code == 0
     written = pd.read_parquet(project.folder / "given.parquet")
     assert written["code_2"].fillna("").tolist() == given["code_2"].fillna("").tolist()
+
+
+@pytest.mark.usefixtures("blank_reports")
+def test_fillers_are_blank_short_letters_are_listed_and_unread_ones_prove_nothing(project, lender):
+    month = lender[2].copy()
+    short = month.index[month["reason_2"].notna()][:70]
+    month.loc[short, "reason_2"] = None
+    month.loc[month["reason_1"].last_valid_index(), "reason_1"] = "Age; late"
+    month["reason_1"] = month["reason_1"].replace("01", "01: About debt")
+    sheet = CODES.replace("00,income,About income,\n", "").replace("LOW,", "00,") + "X,Sex,,\n"
+    audit = audited(project, lender, month.fillna({"reason_1": "NULL", "reason_2": "N/A"}), sheet)
+    assert {row for row, fault in listed(project) if fault == "differs"} >= set(
+        short[month.loc[short, "reason_1"] != "00"]
+    )
+    assert [fault for _, fault in listed(project)].count("unknown") == 1
+    assert audit["answers"]["permitted"] == "unsure"
+
+
+def test_a_reason_with_no_true_code_is_a_warning(lender):
+    model, training, month, worst, _ = lender
+    sheet = pd.read_csv(io.StringIO(CODES), dtype=str).query("code not in ('00', 'LOW')")
+    median = training["income"][model.predict(training) == 0].median()
+    untrue = ((worst[:, :2] == "00").any(axis=1) & ~(month["income"] >= median)).sum()
+    with pytest.warns(RuntimeWarning, match=f'"income" for {untrue} of 600 rows'):
+        woe_lib.reasoner(model, training, "tree_shap", output=1, reasons=sheet, **CUT)(month)

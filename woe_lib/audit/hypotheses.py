@@ -74,7 +74,7 @@ def state_hypotheses(spec: Spec, data: Data) -> Hypotheses:
     """Returns the spec's hypotheses, resolved on the data. Raises InputError if one is invalid."""
     summary, by_name, references = data.summary(), {}, {}
     others = [*data.frame("cells").columns, *(line.feature for line in summary.codes)]
-    known = Matcher(dict.fromkeys([*summary.features, *summary.groups, *others]))
+    known = Matcher.of_tables(summary.features, summary.groups, data.frame("cells").columns, others)
     for name, options in spec.hypotheses.items():
         with located(f"hypotheses.{name}."):
             for explainer in options.explainers or ():

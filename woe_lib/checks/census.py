@@ -13,6 +13,7 @@ _SET_UPS = {
     **{sign: _OTHER_SIGN.format(sign) for sign in ("positive", "negative", "absolute")},
     "background": "They are close to the model's reasons, as with another background. Give the "
     "explainer the `background` and `background_where` that production uses, or its method.",
+    "shorter": "They give fewer reasons than the hypothesis asks for. Check its `top_k`.",
     "other": "They are not close to the model's reasons. Check that they were joined to the right "
     "applicants, and made with this model.",
 }
@@ -21,10 +22,11 @@ _SET_UPS = {
 def census_message(census: Census, hypothesis: Hypothesis) -> str:
     """Returns what was found, with the faults first."""
     tally, letters = census.tally, counted(census.letters, "letter")
-    faults, sentences = census.faults, []
+    faults, sentences, unread = census.faults, [], []
     if hypothesis.kind == "columns" and census.set_up:
         sentences.append(
-            f"{census.computed:,} of {letters} differ from the model's reasons. That is so many "
+            f"{census.computed + census.shorter:,} of {letters} differ from the model's reasons. "
+            "That is so many "
             "that the cause is the set-up, and not the single letters."
         )
         faults = {name: n for name, n in faults.items() if name not in NEED_AN_EXPLAINER}
@@ -36,7 +38,9 @@ def census_message(census: Census, hypothesis: Hypothesis) -> str:
     if census.stated:
         named = sorted(census.stated, key=lambda text: -census.stated[text])
         sentences.append(f"They state {listed(text[:80] for text in named)}.")
-    if census.letters and not sentences:
+    if hypothesis.prohibited and not census.letters:
+        unread = ["No letter was read, since the spec names none."]
+    if census.letters and not (sentences or (hypothesis.prohibited and tally.untested)):
         sentences.append(f"All {letters} were read, and none has a fault.")
     if hypothesis.kind != "columns" and census.explained and not census.needs_no_rows:
         sentences.append(
@@ -48,11 +52,15 @@ def census_message(census: Census, hypothesis: Hypothesis) -> str:
             f"The model cannot use {listed(census.unusable)}, so that can be nobody's real reason."
         )
     if tally.untested:
-        why = "have no letter" if hypothesis.kind == "columns" else "have no reasons"
+        why = (
+            "have no letter"
+            if hypothesis.kind == "columns"
+            else "have no reasons, or a letter that could not be read"
+        )
         sentences.append(f"{counted(tally.untested, 'row')} {why}, and were not tested.")
     if hypothesis.kind == "columns" and not census.explained:
         sentences.append("Whether they are the model's reasons was judged on the sample alone.")
-    return " ".join(sentences)
+    return " ".join([*sentences, *unread])
 
 
 def census_advice(census: Census, hypothesis: Hypothesis) -> str:
@@ -60,7 +68,10 @@ def census_advice(census: Census, hypothesis: Hypothesis) -> str:
     if hypothesis.kind == "columns" and census.set_up:
         return f"{_SET_UPS[census.set_up]} Send no new letters until that is settled."
     if 2 * census.faults.get("unknown", 0) > census.letters:
-        return "If those are your own codes or wordings, give their sheet as `data.reasons`."
+        return (
+            "If those are your own codes or wordings, give their sheet as `data.reasons`. If they "
+            "stand for no reason, list them in `data.missing`."
+        )
     if census.faults:
         return (
             "Correct the step that writes the letters, and write to those people again. "
@@ -73,4 +84,6 @@ def census_advice(census: Census, hypothesis: Hypothesis) -> str:
         )
     if census.tally.too_few_tested(hypothesis.tolerance) and hypothesis.kind == "columns":
         return "Set `cutoff` or `data.where`, to say who should have had a letter."
+    if census.letters and census.tally.too_few_tested(hypothesis.tolerance):
+        return "Correct the letters that could not be read, which `woe sql wrong_reasons` lists."
     return ""

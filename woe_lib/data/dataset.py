@@ -192,7 +192,7 @@ def load_dataset(
     groups, codes = roles.read_groups(options, names), []
     if options.reasons is not None:
         sheet = read_source(options.reasons, folder, Hints(names=CODE_COLUMNS), copies)
-        codes = read_codes(sheet, features, groups, [*whole.columns, *audit.columns])
+        codes = read_codes(sheet, features, groups, audit.columns, whole.columns)
         groups = with_code_groups(groups, codes, names)
     dataset = Dataset(
         training=_take(features, fitted),

@@ -18,21 +18,24 @@ def read_codes(
     sheet: Table,
     features: pd.DataFrame,
     groups: Mapping[str, Sequence[str]],
-    others: Collection[str] | None,
+    *others: Collection[str],
 ) -> list[ReasonCode]:
     """Returns a line for each code and column. A line that names a group stands for its columns.
 
-    `others` are the columns that are no features, or None if any name may be one. Raises InputError
-    with the line at fault.
+    `others` are the columns of the user's tables. A line may be about a column that none of them
+    has, unless it looks like a misspelled feature. Raises InputError with the line at fault.
     """
-    known = Matcher(dict.fromkeys([*features.columns, *groups, *(others or ())]))
+    known = Matcher.of_tables(features.columns, groups, *others)
     found: dict[int, list[ReasonCode]] = {}
     for at, (code, feature, wording, direction) in enumerate(_cells(sheet)):
         if not code or not feature:
             raise _refusal(sheet, at, "needs both a code and a feature. Fill it in, or remove it.")
-        if (name := known.find(feature) or (feature if others is None else None)) is None:
-            hint = suggest(feature, [*features.columns, *groups])
+        name = known.find(feature)
+        if name is None and (hint := suggest(feature, [*features.columns, *groups])).startswith(
+            "Did"
+        ):
             raise _refusal(sheet, at, f'names "{feature}", which is no column or group. {hint}')
+        name = name or feature
         said: Any = direction and direction.lower()
         if said not in (None, *get_args(Direction)):
             fault = (

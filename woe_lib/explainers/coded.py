@@ -14,10 +14,7 @@ from woe_lib.hypotheses.codes import ReasonCode
 def codes_for(
     sheet: Any, training: pd.DataFrame, groups: Mapping[str, Sequence[str]]
 ) -> tuple[list[ReasonCode], dict[str, list[str]]]:
-    """Reads a sheet of codes, as a DataFrame or a path. Returns them, and the groups that follow.
-
-    A line about a column that the model does not take is passed over.
-    """
+    """Returns the codes of a sheet, given as a DataFrame or a path, and the groups they make."""
     from woe_lib.data.read.sources import read_source
     from woe_lib.data.read.table import Hints
     from woe_lib.data.reason_codes import CODE_COLUMNS, read_codes, with_code_groups
@@ -27,5 +24,5 @@ def codes_for(
             sheet.astype("string").to_csv(path := Path(scratch, "reasons.csv"), index=False)
             sheet = path
         table = read_source(os.fspath(sheet), Path(), Hints(names=CODE_COLUMNS), Path(scratch))
-    codes = read_codes(table, training, groups, None)
+    codes = read_codes(table, training, groups)
     return codes, with_code_groups(groups, codes, [*training.columns])

@@ -1,6 +1,7 @@
 """Implements `woe_lib.reasoner`, which gives reasons from an explainer that is prepared once."""
 
 import threading
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import starmap
@@ -13,6 +14,7 @@ from pydantic import Field
 
 from woe_lib.arrays import Floats, Ints
 from woe_lib.checks.check import RowCheck, add_up, warn_of
+from woe_lib.checks.codes import UncodedReasons
 from woe_lib.errors import InputError
 from woe_lib.explainers.approved import approved_medians
 from woe_lib.explainers.base import Problem
@@ -113,9 +115,12 @@ class Reasoner:
         # For one row, pandas' usual constructor takes about as long as the explanation.
         blocks = [(column, np.array([j])) for j, column in enumerate(cells)]
         reasons = create_dataframe_from_blocks(blocks, index.view(), self._header.view())
-        if self._codebook:
-            reasons = self._codebook.added_to(reasons, self._frame(rows))
-        return reasons, add_up(checks)
+        if self._codebook is None:
+            return reasons, add_up(checks)
+        reasons = self._codebook.added_to(reasons, self._frame(rows))
+        names, codes = (reasons.filter(like=each).to_numpy() for each in ("reason_", "code_"))
+        uncoded = Counter(names[pd.notna(names) & pd.isna(codes)].tolist())
+        return reasons, [*add_up(checks), UncodedReasons(dict(uncoded), len(reasons))]
 
     def attributions(self, frame: pd.DataFrame) -> tuple[Floats, Floats]:
         """Returns the attributions behind the reasons, as (row, column), and the predictions."""

@@ -28,6 +28,7 @@ class Census:
     computed: the rows whose recomputed reasons break the hypothesis.
     fits: the letters that would match under each other set-up.
     coverage: summed over the letters that differ.
+    shorter: the letters that only leave reasons out. They are not among those `computed`.
     """
 
     tally: Tally
@@ -40,6 +41,7 @@ class Census:
     computed: int = 0
     fits: dict[str, int] = field(default_factory=dict)
     coverage: float = 0
+    shorter: int = 0
 
     def __add__(self, other: Self) -> Self:
         pairs = zip(astuple(self.tally), astuple(other.tally), strict=True)
@@ -52,16 +54,19 @@ class Census:
             computed=self.computed + other.computed,
             fits=dict(Counter(self.fits) + Counter(other.fits)),
             coverage=self.coverage + other.coverage,
+            shorter=self.shorter + other.shorter,
         )
 
     @property
     def set_up(self) -> str | None:
         """Why so many letters differ that the cause is the set-up, or None if they are few.
 
-        It is a key of `fits`, "background" or "other".
+        It is a key of `fits`, "shorter", "background" or "other".
         """
         if not self.letters or self.faults.keys().isdisjoint(NEED_AN_EXPLAINER):
             return None
+        if self.shorter >= max(_NEARLY_ALL * self.letters, _FEWEST_LETTERS):
+            return "shorter"
         share = self.computed / self.letters
         many = share >= _SYSTEMATIC_SHARE and self.computed > _SYSTEMATIC_LETTERS
         if not (many or (share >= _NEARLY_ALL and self.computed >= _FEWEST_LETTERS)):

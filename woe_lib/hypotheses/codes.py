@@ -13,6 +13,8 @@ from woe_lib.hypotheses.groups import Grouping
 from woe_lib.names import fold
 
 Direction = Literal["low", "high", "missing"]
+# What exports put in a place that holds no reason, unless the sheet gives it a meaning.
+_FILLERS = ("null", "n/a", "na", "nan", "none", "-", "--", "0", "00", "000", "\\n")
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,8 @@ class Vocabulary:
         self.grouping, self._positions = grouping, grouping.positions()
         groups, lines = grouping.groups(), defaultdict(list)
         for line in codes:
-            for key in {line.code, line.wording or line.code}:
+            both = (f"{line.code}{gap}{line.wording}" for gap in (" ", ": ", " - ") if line.wording)
+            for key in {line.code, line.wording or line.code, *both}:
                 lines[key].append((line.feature, line.direction))
         named = (*others, *(line.feature for line in codes), *self._positions)
         self._exact: dict[str, list[tuple[str, Direction | None]]] = {
@@ -73,6 +76,8 @@ class Vocabulary:
     def meaning(self, text: str) -> Meaning:
         """Returns what a cell states. One that could be several reasons states none."""
         found = [self._exact[name] for name in self.spellings(text)]
+        if not found and fold(text) in _FILLERS:
+            return Meaning("")
         features = {self._positions.get(own[0][0], own[0][0]) for own in found}
         if len(features) != 1:
             return Meaning(text)
@@ -118,6 +123,10 @@ class Codebook:
                 true = is_true(rows[line.feature], line.direction, self.medians.get(line.feature))
                 found[given & true] = line.code, line.wording
         return pd.DataFrame(found, columns=["code", "wording"], index=reasons.index, dtype="string")
+
+    def without_a_code(self, reason: str, rows: pd.DataFrame) -> int:
+        """Returns for how many of these rows no code of a reason is true."""
+        return int(self.worded(pd.Series([reason] * len(rows)), rows)["code"].isna().sum())
 
     def added_to(self, reasons: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
         """Returns a reasoner's result with `code_1`, `wording_1` and so on after its columns."""

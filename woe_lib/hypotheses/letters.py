@@ -60,6 +60,12 @@ class Letters:
         """Marks the rows that were given no reason."""
         return np.asarray((self.stated < 0).all(axis=1))
 
+    @property
+    def unreadable(self) -> Bools:
+        """Marks the rows whose letters state something unknown."""
+        unknown = np.array([not each.columns for each in self.meanings] + [False])
+        return np.asarray(unknown[self.stated].any(axis=1))
+
     def told(self, row: int) -> list[str]:
         """Returns a row's reasons in the letter's own words and order."""
         return [self.meanings[at].text for at in self.stated[row] if at >= 0]
@@ -116,9 +122,8 @@ class Letters:
                 idle = rows if meaning.feature is None else rows[shares[rows, meaning.feature] == 0]
                 found[idle] = True
                 yield LetterFault("not_adverse", meaning.text, idle)
-        unknown = np.array([not each.columns for each in self.meanings] + [False])[self.stated]
         lacking = (shares * issued).max(axis=1) < shares.max(axis=1) - LEVEL
-        lacking &= ~self.blank & ~unknown.any(axis=1)
+        lacking &= ~self.blank & ~self.unreadable
         main = shares.argmax(axis=1)
         for feature in np.unique(main[lacking]):
             rows = np.flatnonzero(lacking & (main == feature))

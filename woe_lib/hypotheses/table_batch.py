@@ -78,16 +78,19 @@ class TableBatch:
             )
         columns = hypothesis.prohibited
         unusable = [column for column in columns if column in (*unused, *hypothesis.others)]
-        faults, lettered = list[LetterFault](), nowhere
+        faults, lettered, unread = list[LetterFault](), nowhere, nowhere
         for key, letters in self._letters.items():
             own = [*letters.prohibited(columns)]
             self._record(own, letters, explainer, name, self._should_be_told(key, runs))
             faults, lettered = faults + own, lettered | ~letters.blank
+            unread = unread | letters.unreadable
         failed = computed | self._having(faults)
         needs_no_rows = set(columns) <= set(unusable)
         if needs_no_rows:
             tested, untested = self.meets, nowhere
-        tally = _tally(tested | lettered, failed, untested & ~lettered)
+        tally = _tally(
+            (tested | lettered) & ~unread, failed, (untested & ~lettered) | (unread & ~failed)
+        )
         census = Census(tally, runs is not None, needs_no_rows, unusable, int(lettered.sum()))
         return replace(self._with_faults(census, faults), computed=int(computed.sum()))
 
@@ -120,10 +123,17 @@ class TableBatch:
             matched = judged.matched[:, 0] | issued.all(axis=1)
             faults += letters.faults_against(judged.mean, matched, self._having(faults))
             differing = ~matched & issued.any(axis=1)
+            shorter = differing & (mask(issued) < mask(judged.selected[:, 0])).any(axis=1)
+            shorter &= (mask(issued) <= mask(judged.selected[:, 0])).all(axis=1)
+            differing &= ~shorter
             covered = coverage(judged.shares, mask(judged.selected), mask(issued))[differing]
             fits = _other_set_ups(runs, hypothesis, issued) if differing.any() else {}
             census = replace(
-                census, computed=int(differing.sum()), fits=fits, coverage=float(covered.sum())
+                census,
+                computed=int(differing.sum()),
+                shorter=int(shorter.sum()),
+                fits=fits,
+                coverage=float(covered.sum()),
             )
         self._record(faults, letters, explainer, name, self._should_be_told(name, runs))
         failed = self._having(faults)

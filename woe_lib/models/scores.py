@@ -15,6 +15,7 @@ from woe_lib.models.predictor import Predictor
 
 _NUMBER = re.compile(r"([+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][+-]?\d{1,3})?) ?(%?)")
 _WORST = 5
+_MOST_FITTED = 5000
 _HUGE = 1e100
 # Through fewer distinct scores than this, a line may pass by chance.
 _FEWEST_FOR_A_LINE = 6
@@ -107,7 +108,10 @@ def _line_through(predictions: Floats, logged: Floats, unit: Floats, noise: Floa
             np.c_[np.ones(len(x)), x] / allowed[:, None],
             (logged - rough[0] - rough[1] * x) / allowed,
         )
-        sides = np.c_[np.r_[terms, -terms], -np.ones(2 * len(x))]
+        # The rows that lie furthest from the rough line are those that bind.
+        some = np.argsort(-np.abs(left))[:_MOST_FITTED]
+        terms, left = terms[some], left[some]
+        sides = np.c_[np.r_[terms, -terms], -np.ones(2 * len(some))]
         solved = linprog([0, 0, 1], sides, np.r_[left, -left], bounds=(None, None))
         for digits in range(2, 16) if solved.success else ():
             start, slope = (float(f"{each:.{digits}g}") for each in rough + solved.x[:2])

@@ -58,6 +58,11 @@ def _parts(results: Results, width: int) -> Iterator[RenderableType]:
         notes.append("* Not counted in the verdict.")
     if any(cell.by_construction for cell in cells):
         notes.append("= By construction: its runs cannot differ.")
+    stated = ((finding, results.cell_of(finding)) for finding in results.problems)
+    if any(cell and words.from_whole_table(finding, cell) for finding, cell in stated):
+        notes.append(
+            "Rows are the sample's recomputed reasons. Findings count every letter and row too."
+        )
     if len(cells) < len(results.cells):
         notes.append(f"The worst of {len(results.cells):,}.")
         notes.append(f"All: woe sql verdicts --audit {audit.audit_id}")

@@ -6,6 +6,7 @@ from collections.abc import Collection
 import pandas as pd
 
 from woe_lib.data.read.table import Table
+from woe_lib.data.text import as_text
 from woe_lib.names import Matcher
 
 _LETTER = re.compile(r"(?i)reason|adverse|factor|(^|[\W_])(rc|aarc|rsn|code)[\W_]*\d+$")
@@ -21,7 +22,11 @@ def letter_columns(table: Table, features: Collection[str]) -> list[str]:
     same = [
         name for name, stem in zip(found, stems, strict=True) if stem == max(stems, key=stems.count)
     ]
-    return sorted(same, key=lambda name: [int(digits) for digits in re.findall(r"\d+", name)])
+    same.sort(key=lambda name: [int(digits) for digits in re.findall(r"\d+", name)])
+    # A place that no letter fills would ask every letter for one reason more.
+    while len(same) > 1 and as_text(table.frame[same[-1]]).isna().all():
+        same.pop()
+    return same
 
 
 def one_hot_groups(training: pd.DataFrame) -> dict[str, list[str]]:

@@ -72,14 +72,16 @@ def starter_spec(data: str | Database, folder: Path, model: StarterModel, asked:
         roles = audit_roles(audited, features, roles, letters)
     adverse = _adverse(facts, read_target(cells, options) if trains else None, asked)
     groups = one_hot_groups(training)
-    codes = read_codes(sheet, training, groups, [*table.columns, *audited.columns]) if sheet else []
+    codes = read_codes(sheet, training, groups, audited.columns, table.columns) if sheet else []
     width = len(group_features(features, with_code_groups(groups, codes, features)).features)
-    known = Matcher([*features, *groups, *audited.columns, *(line.feature for line in codes)])
+    known = Matcher.of_tables(features, groups, audited.columns, (line.feature for line in codes))
     prohibited = [
         known.resolve(name, "--prohibited", f"a column of {audited.label}")
         for name in asked.prohibited
     ]
-    segments = [n for n in prohibited if n in audited.columns and audited.frame[n].nunique() > 1]
+    segments = [
+        n for n in Matcher(audited.columns).present(prohibited) if audited.frame[n].nunique() > 1
+    ]
     entries: list[_Entry] = [
         ("training", _source(data, folder), "explainers sample from it"),
         ("audit", asked.audit and _source(asked.audit, folder), "the rows to explain"),

@@ -1,4 +1,4 @@
-"""The findings on the reasons that people get: proxies, and reasons that have no code."""
+"""The finding on reasons that stand in for a prohibited column."""
 
 from dataclasses import dataclass
 
@@ -47,29 +47,3 @@ class Proxies(Check):
         )
         step = "Have the model's owner and compliance judge whether it may be a reason."
         return [Finding(self.code, "warn", f"{cases}.", step, gate=False, checked=self.tried)]
-
-
-@dataclass(frozen=True)
-class UncodedReasons(Check):
-    """`given` has, for each reason with no code, how many of the `rows` get it."""
-
-    code = finding_code(
-        "uncoded_reason",
-        question="issued",
-        topic="Reasons with no code",
-        title="A reason has no code",
-    )
-
-    given: dict[str, int]
-    rows: int
-
-    def findings(self) -> list[Finding]:
-        if not self.given:
-            message = "Every feature that is given as a reason has a code."
-            return [Finding(self.code, "pass", message, checked=self.rows)]
-        most = sorted(self.given.items(), key=lambda item: -item[1])[:5]
-        cases = ", ".join(f'"{name}" for {n:,} of {counted(self.rows, "row")}' for name, n in most)
-        message = (
-            f"`data.reasons` has no code for these reasons, so no letter can state them: {cases}."
-        )
-        return [Finding(self.code, "warn", message, "Add a line for each to the sheet of codes.")]

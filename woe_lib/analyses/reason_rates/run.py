@@ -1,23 +1,27 @@
 """Counts the reasons by segment, and tries each reason as a proxy for the prohibited columns."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from woe_lib.analyses.reason_rates.findings import Proxies, Proxy, UncodedReasons
+from woe_lib.analyses.reason_rates.findings import Proxies, Proxy
 from woe_lib.arrays import Bools, Floats, Ints
 from woe_lib.audit.analysis import AnalysisResult, RunningAudit
 from woe_lib.audit.cache.stage import CachedStage, Runner
 from woe_lib.audit.data import Data, WholeTable
 from woe_lib.audit.hypotheses import Hypotheses
 from woe_lib.audit.stages.census import BatchChecked
+from woe_lib.audit.stages.check_model import CheckedModel
 from woe_lib.audit.stages.extract import ExtractedSets, files_of
 from woe_lib.checks.catalog import read_checks, write_checks
 from woe_lib.checks.check import Check, findings_of
+from woe_lib.checks.codes import UncodedReasons
+from woe_lib.explainers.approved import approved_medians
+from woe_lib.hypotheses.codes import Codebook
 from woe_lib.stats.drift import holm
 from woe_lib.stats.rates import (
     LEAST_DIFFERENCE,
@@ -49,15 +53,18 @@ def run(runner: Runner, audit: RunningAudit) -> list[AnalysisResult]:
     plain = [name for name in own if not spec.explainers[name].vary] or own[:1]
     places = {name: [*spec.explainers].index(name) for name in plain}
     given = (measured.hypotheses, measured.extracted, measured.whole.batches)
-    stage = CountReasons(measured.data, audit.inputs.table, places, *given, prohibited)
+    stage = CountReasons(
+        measured.data, audit.inputs.table, places, *given, prohibited, measured.model, spec.output
+    )
     return [runner.run(stage, after=[measured.totals])] if plain else []
 
 
 class _Given(NamedTuple):
-    """The reasons (row, feature) of some rows, and those rows' segments."""
+    """The reasons (row, feature) of some rows, their segments, and a reader of their features."""
 
     reasons: Bools
     segments: pd.DataFrame
+    rows: Callable[[], pd.DataFrame]
 
 
 @dataclass(frozen=True)
@@ -78,6 +85,8 @@ class CountReasons(CachedStage[AnalysisResult]):
     extracted: list[ExtractedSets]
     batches: list[BatchChecked]
     prohibited: list[str]
+    model: CheckedModel | None
+    output: Any
 
     def compute(self, folder: Path) -> None:
         given = {name: self._given(name) for name in self.explainers}
@@ -93,13 +102,12 @@ class CountReasons(CachedStage[AnalysisResult]):
             found = [rates.assign(differs=large & (rates["p_value"] < SIGNIFICANCE))]
         lines = [line for each in found for line in each.to_dict("records")]
         write_lines(folder / "rates.parquet", "reason_rates", lines)
-        reasons = next(iter(given.values())).reasons
+        reasons = (first := next(iter(given.values()))).reasons
         counts = dict(
             zip(self.hypotheses.grouping.features, reasons.sum(axis=0).tolist(), strict=True)
         )
-        write_checks(
-            folder, self._checks({name: n for name, n in counts.items() if n}, len(reasons))
-        )
+        proxies = self._proxies({name: n for name, n in counts.items() if n}, len(reasons))
+        write_checks(folder, [*self._uncoded(first), *proxies])
 
     def read(self, folder: Path) -> AnalysisResult:
         lines = read_table(folder / "rates.parquet").to_pylist()
@@ -108,17 +116,17 @@ class CountReasons(CachedStage[AnalysisResult]):
     def _given(self, explainer: str) -> _Given:
         segments, grouping = self.data.frame("segments"), self.hypotheses.grouping
         parts = [batch.reasons(self.explainers[explainer]) for batch in self.batches]
-        if self.table and (whole := [part for part in parts if part is not None]):
+        if (table := self.table) and (whole := [part for part in parts if part is not None]):
             meets = self.table.frame("ids")["meets"].to_numpy()
             cells = self.table.frame("segments")[meets] if len(segments.columns) else segments
-            return _Given(np.concatenate(whole)[meets], cells)
+            return _Given(np.concatenate(whole)[meets], cells, lambda: table.frame("rows")[meets])
         name = next(iter(self.hypotheses.of(explainer)))
         files = files_of(self.extracted, "evidence")
         named = lines_of(files, ["mean_set"], explainer=explainer, hypothesis=name)["mean_set"]
         places, reasons = grouping.positions(), np.zeros((len(named), len(grouping.features)), bool)
         for row, own in enumerate(named.to_pylist()):
             reasons[row, [places[each] for each in own]] = True
-        return _Given(reasons, segments)
+        return _Given(reasons, segments, lambda: self.data.frame("rows"))
 
     def _rates(self, given: _Given) -> Iterator[pd.DataFrame]:
         used = given.reasons.any(axis=0)
@@ -134,12 +142,22 @@ class CountReasons(CachedStage[AnalysisResult]):
                 figures = {key: each.ravel() for key, each in rates._asdict().items()}
                 yield pd.DataFrame(pairs | figures).assign(segment=segment)
 
-    def _checks(self, counts: dict[str, int], rows: int) -> Iterator[Check]:
+    def _uncoded(self, given: _Given) -> Iterator[Check]:
+        if codes := self.data.summary().codes:
+            grouping, rows = self.hypotheses.grouping, given.rows()
+            medians = (
+                approved_medians(self.model.on_data.open().problem, self.output)
+                if self.model
+                else {}
+            )
+            book = Codebook(codes, grouping.groups(), medians)
+            by_reason = zip(grouping.features, given.reasons.T, strict=True)
+            counts = {name: book.without_a_code(name, rows[own]) for name, own in by_reason}
+            yield UncodedReasons({name: n for name, n in counts.items() if n}, len(rows))
+
+    def _proxies(self, counts: dict[str, int], rows: int) -> Iterator[Check]:
         groups = self.hypotheses.grouping.groups()
         columns = {name: groups.get(name, [name]) for name in counts}
-        if coded := {line.feature for line in self.data.summary().codes}:
-            uncoded = {name: n for name, n in counts.items() if coded.isdisjoint(columns[name])}
-            yield UncodedReasons(uncoded, rows)
         if self.table is None or not self.prohibited:
             return
         some = slice(None, None, -(-len(self.table) // _PROXY_ROWS))

@@ -58,7 +58,7 @@ class Publish(Stage[AuditOutcome]):
     audit: RunningAudit
     weighed: list[Finding]
     analysed: dict[str, list[AnalysisResult]]
-    data_checks: list[Check]
+    input_checks: list[Check]
     page: bool
 
     @property
@@ -91,8 +91,7 @@ class Publish(Stage[AuditOutcome]):
             *self.weighed,
             *(finding for each in analysed for finding in each.findings),
             *measured.explainer_findings(),
-            *measured.model_findings(),
-            *findings_of(self.data_checks),
+            *findings_of(self.input_checks),
         ]
         return most_important_first(found)
 

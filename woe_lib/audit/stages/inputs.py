@@ -1,4 +1,4 @@
-"""Finds whether the model leans on the columns that arrived faulty."""
+"""Gathers the checks on an audit's model and data, some of which take both."""
 
 import json
 from dataclasses import dataclass, replace
@@ -6,19 +6,35 @@ from pathlib import Path
 
 import numpy as np
 
+from woe_lib.audit.analysis import RunningAudit
 from woe_lib.audit.cache.stage import CachedStage, Runner
 from woe_lib.audit.data import Data
 from woe_lib.audit.stages.check_model import CheckedModel
+from woe_lib.audit.stages.scores import CheckAllScores
 from woe_lib.checks.catalog import read_checks
 from woe_lib.checks.check import Check
 from woe_lib.checks.feeds import ColumnFault
+from woe_lib.checks.scores import ProductionScore
 
 _ROWS = 300
 # The model leans on a column that moves its output by this share of what all columns move it by.
 _LEANS = 0.05
 
 
-def data_checks(runner: Runner, data: Data, model: CheckedModel | None) -> list[Check]:
+def input_checks(runner: Runner, audit: RunningAudit) -> list[Check]:
+    """Returns the checks on the audited model, and then those on the data."""
+    model, table, spec = audit.measured.model, audit.inputs.table, audit.spec
+    of_model = read_checks(model.folder) if model else []
+    if model and table and table.has("scores") and not model.source.rows_are_costly:
+        wider = runner.run(CheckAllScores(model, table, spec.output, spec.data.score_as))
+        of_model = [
+            *wider,
+            *(c for c in of_model if not (wider and isinstance(c, ProductionScore))),
+        ]
+    return [*of_model, *_data_checks(runner, audit.inputs.data, model)]
+
+
+def _data_checks(runner: Runner, data: Data, model: CheckedModel | None) -> list[Check]:
     """Returns the checks on the data, each knowing which of its columns the model leans on."""
     checks = read_checks(data.folder)
     suspects = {name for each in checks if isinstance(each, ColumnFault) for name in each.suspects}
