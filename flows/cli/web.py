@@ -33,19 +33,33 @@ def ui(
 def row(
     row_id: Annotated[str, typer.Argument(metavar="ROW_ID")],
     audit: Annotated[
-        str | None, typer.Option(metavar="ID", help="Default: the latest audit.")
+        str | None, typer.Option(metavar="ID", help="Default: the latest audit that has the row.")
     ] = None,
     store: StoreOption = None,
     json: JsonOption = False,
 ) -> None:
-    """Show one row's values, reasons and evidence."""
+    """Show one row's conclusion, decision, letter, values and evidence."""
     from woe_lib.flows.web.applicant import read_applicant
     from woe_lib.flows.web.applicant_text import applicant_json, applicant_text
+    from woe_lib.flows.web.conclusion import conclude
+    from woe_lib.flows.web.decisions import search
     from woe_lib.report.results import completed_folder
     from woe_lib.store.layout import Store
-    from woe_lib.store.log import read_log
+    from woe_lib.store.stored_audit import StoredAudit
 
     opened = Store.open(store)
+    others = []
+    result = search(opened, row_id) if audit is None else None
+    for each in result.unreadable if result else ():
+        say(f"Audit {each.audit_id} is damaged, and was not searched. Run `woe verify`.")
+    if result and result.found:
+        # Where ids differ only by letter case, the one that was typed is meant.
+        (latest, row_id), *rest = sorted(result.found, key=lambda pair: pair[1] != row_id)
+        audit = latest.audit_id
+        others = [
+            {"audit_id": each.audit_id, "name": each.name, "as_of": each.as_of, "row_id": spelled}
+            for each, spelled in rest
+        ]
     folder = completed_folder(opened, audit)
     if (applicant := read_applicant(opened, folder, row_id)) is None:
         say(f'Audit {folder.audit_id} did not sample "{row_id}". Looking for it in the table.')
@@ -54,5 +68,5 @@ def row(
 
         with working_on(1) as pool:
             applicant = explain_row(opened, folder, row_id, pool)
-    exceptions = read_log(opened).exceptions(applicant.name)
-    print(applicant_json(applicant) if json else applicant_text(applicant, exceptions))
+    conclusion = conclude(StoredAudit(opened, folder), applicant)
+    print((applicant_json if json else applicant_text)(applicant, conclusion, others))

@@ -13,7 +13,7 @@ from starlette.routing import Route
 from starlette.types import ASGIApp
 
 from woe_lib.errors import InputError
-from woe_lib.flows.web import audits, compare, downloads, portfolio, rows, signing
+from woe_lib.flows.web import audits, compare, downloads, find, portfolio, rows, signing
 from woe_lib.flows.web.guard import Guard
 from woe_lib.flows.web.reports import Reports
 from woe_lib.flows.web.site import Site
@@ -22,6 +22,7 @@ from woe_lib.store.races import retry_if_audit_deleted
 
 _PAGES: dict[str, Callable[..., Response]] = {
     "/": portfolio.portfolio,
+    "/find": find.find,
     "/audits/{audit_id}": audits.report,
     "/audits/{audit_id}/history": audits.history,
     "/audits/{audit_id}/rows": rows.listing,
@@ -66,7 +67,7 @@ def create_app(
 
     async def sign(request: Request) -> Response:
         fields = await signing.read_form(request)
-        return await run_in_threadpool(signing.submit, site, fields, **request.path_params)
+        return await run_in_threadpool(signing.submit, site, request, fields, **request.path_params)
 
     def problem(_: Request, error: Exception) -> Response:
         if isinstance(error, HTTPException):

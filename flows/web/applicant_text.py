@@ -7,36 +7,64 @@ from dataclasses import asdict
 from typing import Any
 
 from woe_lib.flows.web.applicant import Applicant, Evidence
+from woe_lib.flows.web.conclusion import Conclusion
 from woe_lib.report import words
-from woe_lib.store.log import Signoff
+from woe_lib.store.schemas import Line
 from woe_lib.text import counted
 
 _MOST_CONTRIBUTIONS = 10
 
 
-def applicant_json(applicant: Applicant) -> str:
+def applicant_json(applicant: Applicant, conclusion: Conclusion, others: list[Line]) -> str:
     """Returns the row as JSON. Infinite weights are "+inf" and "-inf", as in `woe sql`."""
 
     def plain(fields: list[tuple[str, Any]]) -> dict[str, Any]:
         return {k: f"{v:+}" if isinstance(v, float) and math.isinf(v) else v for k, v in fields}
 
     record = asdict(applicant, dict_factory=plain)
+    record |= {"conclusion": asdict(conclusion, dict_factory=plain), "other_audits": others}
     return json.dumps(record, default=lambda time: time.isoformat(), allow_nan=False)
 
 
-def applicant_text(applicant: Applicant, exceptions: list[Signoff]) -> str:
-    """Returns the row as plain text, with the exceptions that are in force."""
-    return "\n".join(map(words.one_line, _lines(applicant, exceptions)))
+def applicant_text(applicant: Applicant, conclusion: Conclusion, others: list[Line]) -> str:
+    """Returns the row as plain text, with a line for each of the `others` that have its id."""
+    also = [
+        f"Also row {e['row_id']} of {e['name']}, as of {e['as_of']}: --audit {e['audit_id']}"
+        for e in others
+    ]
+    lines = [*_lines(applicant, conclusion), *([""] if also else []), *also]
+    return "\n".join(map(words.one_line, lines))
 
 
-def _lines(row: Applicant, exceptions: list[Signoff]) -> Iterator[str]:
+def _opening(conclusion: Conclusion) -> Iterator[str]:
+    decision = conclusion.decision
+    yield f"{conclusion.status.upper()}  {' '.join(conclusion.said)}"
+    if decision.outcome:
+        yield f"Decision: {decision.outcome}"
+    if decision.logged_score:
+        yield f"Logged score: {decision.logged_score}"
+    if decision.logged_cutoff is not None:
+        yield f"Cut-off: {decision.logged_cutoff:.6g}"
+    elif decision.cutoff is not None:
+        yield f"Cut-off: {decision.cutoff:.6g}, on the model's prediction"
+    if not decision.in_population:
+        yield "This row is outside the audited population, which `data.where` sets."
+    if decision.letter is not None:
+        yield "The letter said:" if decision.letter else "No reason was issued."
+        for at, each in enumerate(decision.letter, 1):
+            more = " ".join(own for own in (each.code, each.wording) if own and own != each.text)
+            yield f"  {at}. {each.text}" + (f" ({more})" if more else "")
+    if conclusion.reasons:
+        yield "It should have said:" if decision.should_be_told else "The model's reasons:"
+        yield from (f"  {at}. {each}" for at, each in enumerate(conclusion.reasons, 1))
+
+
+def _lines(row: Applicant, conclusion: Conclusion) -> Iterator[str]:
     yield f"Row {row.row_id} of {row.name}, as of {row.as_of} (audit {row.audit_id})"
+    yield from _opening(conclusion)
     if not row.sampled:
         yield "Explained on demand: this row was not sampled, and is no part of the verdict."
     yield from row.notes
-    for each in exceptions:
-        subject = " / ".join(filter(None, (each.code, each.hypothesis, each.explainer)))
-        yield f"Exception for {subject} until {each.until}, by {each.signed_by}."
     if scored := row.scored:
         yield f"Score: {scored.prediction:.4g}, {scored.measure}"
     if row.values:

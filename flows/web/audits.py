@@ -9,7 +9,7 @@ from woe_lib.flows.web import addresses
 from woe_lib.flows.web.site import Site
 from woe_lib.report.queries import lines
 from woe_lib.store.history import attempts
-from woe_lib.store.log import DECISIONS, read_log
+from woe_lib.store.log import read_log
 from woe_lib.store.records import AuditRecord
 from woe_lib.store.views import connect_to
 
@@ -41,5 +41,5 @@ def history(site: Site, request: Request, audit_id: str) -> Response:
         audit=audit,
         attempts=[line for line in everything if line.name == name],
         others=sorted(others.items(), key=lambda pair: (pair[0] != name, pair[0].casefold())),
-        signed={e.audit_id: e for e in audit.log.entries if e.decision in DECISIONS},
+        signed=audit.log.last_decision,
     )

@@ -1,13 +1,14 @@
 """Shows any two audits side by side."""
 
 import json
+from collections.abc import Iterator
 
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
 from woe_lib.flows.web import addresses
 from woe_lib.flows.web.site import Site
-from woe_lib.report.changes import spec_changes
+from woe_lib.report.changes import SpecChange, spec_changes, spec_value
 from woe_lib.report.queries import lines
 from woe_lib.sql import query
 from woe_lib.store.integrity import require_undamaged
@@ -31,7 +32,7 @@ def compare(site: Site, request: Request, before: str, now: str) -> Response:
     for folder in folders:
         require_undamaged(site.store, folder)
     with connect_to(site.store, folders) as views:
-        checks = lines(views, query("page/changed_checks"), **pair)
+        checks = lines(views, query("page/changed_checks"), drift=True, **pair)
         moves = lines(views, query("web/reason_moves"), most=_MOST_MOVES, **pair)
         shared = lines(views, query("web/shared_rows"), **pair) if _same_ids(first, second) else []
     cells = [{each.key: each for each in audit.verdicts} for audit in (first, second)]
@@ -41,7 +42,7 @@ def compare(site: Site, request: Request, before: str, now: str) -> Response:
         first=first,
         second=second,
         exceptions=[*dict.fromkeys(first.exceptions + second.exceptions)],
-        changes=spec_changes(*(json.loads(audit.record.spec_json) for audit in (first, second))),
+        changes=[*changes_between(first, second)],
         libraries=[
             (library, version, versions[1][library])
             for library, version in versions[0].items()
@@ -52,6 +53,22 @@ def compare(site: Site, request: Request, before: str, now: str) -> Response:
         checks=checks,
         moves=moves,
     )
+
+
+def changes_between(first: StoredAudit, second: StoredAudit) -> Iterator[SpecChange]:
+    """Yields the changes in the spec, with the value of a limit that was left to its default."""
+    defaults = [
+        {
+            f"hypotheses.{name}.{key}": f"{spec_value(limit)} (the default)"
+            for name, stated in audit.spec.hypotheses.items()
+            for key, limit in audit.spec.limits_of(name).items()
+            if getattr(stated, key) is None
+        }
+        for audit in (first, second)
+    ]
+    for change in spec_changes(*(json.loads(each.record.spec_json) for each in (first, second))):
+        before, now = (own.get(change.key) for own in defaults)
+        yield change._replace(before=before or change.before, now=now or change.now)
 
 
 def _same_ids(first: StoredAudit, second: StoredAudit) -> bool:

@@ -1,54 +1,97 @@
 """Serves the web app's front page."""
 
 import shlex
+import textwrap
+from contextlib import suppress
 from datetime import UTC, datetime
+from functools import lru_cache
 
 from starlette.requests import Request
 from starlette.responses import Response
 
-from woe_lib.checks.hypotheses import PROHIBITED
+from woe_lib.checks.hypotheses import NOTHING_VARIED
 from woe_lib.flows.web.site import Site
-from woe_lib.report import words
+from woe_lib.report.cells import ResultCell, variation_tested
+from woe_lib.report.first_screen import opening
+from woe_lib.report.results import Results, load_results
+from woe_lib.store.damage import DamagedError
 from woe_lib.store.gate import gate_of
-from woe_lib.store.log import read_log
+from woe_lib.store.layout import AuditFolder, Store
+from woe_lib.store.log import Log, read_log
 from woe_lib.store.status import AuditStatus, statuses
+from woe_lib.store.stored_audit import StoredAudit
+
+_JUDGED = ("pass", "warn", "fail")
 
 
 def portfolio(site: Site, request: Request) -> Response:
     """Returns the page that lists every model, with those that need attention first."""
-    models = statuses(site.store)
-    needs = {model.name: _needs(site, model) for model in models}
+    store, models, log = site.store, statuses(site.store), read_log(site.store)
+    needs = {model.name: _needs(site, model, log) for model in models}
+    judged = {m.name: store.located(m.audit_id) for m in models if m.verdict in _JUDGED}
+    openings = {}
+    for name, folder in judged.items():
+        # Its own page will say what is damaged.
+        with suppress(DamagedError):
+            openings[name] = _opening(store, folder, folder.table("findings").stat().st_ctime_ns)
+    urgent = [m for m in models if needs[m.name] or (m.blocked and m.name in judged)]
     page = site.page(
         "portfolio",
         models=models,
         needs=needs,
-        urgent=[model for model in models if needs[model.name]],
-        others=[model for model in models if not needs[model.name]],
-        unsigned=[m for m in models if m.verdict in ("pass", "warn", "fail") and not m.signoff],
-        log=read_log(site.store),
+        openings=openings,
+        urgent=urgent,
+        others=[model for model in models if model not in urgent],
+        unsigned=[model for model in models if model.name in judged and not model.signoff],
+        log=log,
         now=datetime.now(UTC),
-        option=f" --store {shlex.quote(str(site.store.root))}",
+        option=f" --store {shlex.quote(str(store.root))}",
     )
     site.reports.prepare()
     return page
 
 
-def _needs(site: Site, model: AuditStatus) -> list[str]:
-    """Returns the reasons why a model needs attention, in a few words each."""
+def _needs(site: Site, model: AuditStatus, log: Log) -> list[str]:
+    """Returns what needs attention besides the latest audit's findings, each with its next step."""
     needs = []
-    judged = model.blocked and model.verdict in ("pass", "warn", "fail")
-    gate = gate_of(site.audit(model.audit_id)) if judged else None
-    if gate and gate.findings:
-        failures = [each for each in gate.findings if each.status == "fail"]
-        found = sorted(failures or gate.findings, key=lambda each: each.code != PROHIBITED)
-        topics = words.names([*dict.fromkeys(words.topic_of(each.code) for each in found)], 2)
-        needs.append(f"{'Failed' if failures else 'Not shown to hold'}: {topics.lower()}")
     if model.verdict == "damaged":
-        needs.append("Its latest audit is damaged")
+        needs.append("Its latest audit is damaged. An engineer should run `woe verify`.")
     elif model.error:
-        needs.append(f"The last attempt stopped: {words.one_line(model.error, 140)}")
+        cause = textwrap.shorten(model.error, 200, placeholder=" ...").rstrip(".")
+        needs.append(
+            f"The last attempt stopped: {cause}. Its owner should fix that and run it again."
+        )
     if model.overdue:
-        needs.append("A scheduled audit is overdue")
-    if gate and gate.rejection:
-        needs.append("Rejected at sign-off")
+        needs.append(
+            "A scheduled audit is overdue. An engineer should check that `woe serve` runs."
+        )
+    rejected = any(e.name == model.name and e.decision == "reject" for e in log.entries)
+    if rejected and model.verdict in _JUDGED and gate_of(site.audit(model.audit_id)).rejection:
+        needs.append("Rejected at sign-off. It stays stopped until a validator approves it.")
     return needs
+
+
+@lru_cache(1000)
+def _opening(store: Store, folder: AuditFolder, _changed_at: int) -> tuple[str, str, str]:
+    """Returns how an audit's first screen opens. Only an erasure changes that."""
+    audit = StoredAudit(store, folder)
+    # Connecting to the views is slow, and only they know which prohibited reasons were given.
+    if any(each.match == "excludes" and each.contradicted for each in audit.verdicts):
+        return opening(load_results(store, audit.id))
+    unvaried = {(f.explainer, f.hypothesis) for f in audit.findings if f.code == NOTHING_VARIED}
+    cells = [
+        ResultCell(
+            **vars(each),
+            position=at,
+            finite=0,
+            median_woe=None,
+            deterministic=each.key in unvaried,
+            fewest_runs=0,
+            prohibited=[],
+            source=variation_tested(audit.spec, *each.key),
+        )
+        for at, each in enumerate(audit.verdicts)
+    ]
+    results = Results(store, folder, cells)
+    vars(results).update(vars(audit))
+    return opening(results)

@@ -11,6 +11,7 @@ from starlette.responses import Response
 from woe_lib.audit.row_values import NoSuchRowError
 from woe_lib.flows.web import addresses
 from woe_lib.flows.web.applicant import read_applicant
+from woe_lib.flows.web.conclusion import conclude
 from woe_lib.flows.web.downloads import csv_response
 from woe_lib.flows.web.guard import is_from_another_site
 from woe_lib.flows.web.site import Site
@@ -137,10 +138,14 @@ def one(site: Site, request: Request, audit_id: str, row_id: str) -> Response:
     leading, lead = applicant.leading
     by_name = {each.explainer: each for each in applicant.explanations}
     charted = by_name.get(request.query_params.get("explainer", ""), leading)
+    for each in charted.evidence:
+        if each.hypothesis == request.query_params.get("hypothesis") and each.matches is not None:
+            leading, lead = charted, each
     return site.page(
         "row",
         audit=audit,
         row=applicant,
+        conclusion=conclude(audit, applicant),
         leading=leading,
         lead=lead,
         charted=charted,

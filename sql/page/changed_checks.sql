@@ -1,4 +1,5 @@
--- One line per check whose status differs between two audits, the worst now first.
+-- One line per check whose status differs between two audits, the worst now first. Drift is
+-- itself a comparison, and is listed only with $drift.
 with ranked as (
     select *, list_position(['fail', 'warn', 'skipped', 'pass'], status) as rank
     from findings
@@ -9,10 +10,10 @@ select
     explainer,
     hypothesis,
     arg_min(status, rank) filter (audit_id = $before) as before,
-    arg_min(status, rank) filter (audit_id = $now) as now
+    arg_min(status, rank) filter (audit_id = $now) as now,
+    arg_min(message, rank) filter (audit_id = $now) as message
 from ranked
--- Drift is itself a comparison, and is told apart.
-where code != 'drift'
+where $drift or code != 'drift'
 group by code, explainer, hypothesis
 having before is distinct from now
 order by min(rank) filter (audit_id = $now) nulls last, code, hypothesis, explainer

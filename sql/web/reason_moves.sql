@@ -1,5 +1,5 @@
--- One line per explainer, hypothesis and feature in both audits, for the $most whose frequency as
--- a reason moved most.
+-- One line per feature in both audits, for the $most whose frequency as a reason moved most, under
+-- the explainer and hypothesis where it moved most.
 select
     explainer,
     hypothesis,
@@ -9,5 +9,8 @@ select
 from reasons
 group by explainer, hypothesis, feature
 having abs(now - before) >= 0.005
+qualify row_number() over (
+    partition by feature order by abs(now - before) desc, explainer, hypothesis
+) = 1
 order by abs(now - before) desc, explainer, hypothesis, feature
 limit $most

@@ -1,5 +1,6 @@
 import csv
 import io
+import re
 import shutil
 from pathlib import Path
 from urllib.parse import unquote
@@ -7,6 +8,8 @@ from urllib.parse import unquote
 import pytest
 
 from support.web import Client
+from woe_lib.report.first_screen import opening
+from woe_lib.report.results import load_results
 from woe_lib.store.attempts import attempting
 from woe_lib.store.layout import Store
 
@@ -18,6 +21,7 @@ def read_csv(response):
 
 def listed_ids(page):
     own = (link for link in page.links if "/rows/" in link or "/row?" in link)
+    own = (re.sub(r"[?&]explainer=.*", "", link) for link in own)
     return [unquote(link.replace("row?id=", "rows/").partition("/rows/")[2]) for link in own]
 
 
@@ -31,7 +35,8 @@ def test_the_portfolio_shows_the_latest_audit_and_links_to_the_earlier(audited):
     page = audited.client.page("/")
     assert "1 of 1 model Need attention" in page.text
     assert f"{audited.name}<embed> ✕ FAIL" in page.text
-    assert "Failed: issued reasons, stability of the reasons" in page.text
+    lead, detail, action = opening(load_results(Store.open(audited.project.store), audited.whole))
+    assert f"{lead} {detail} Next: {action}" in page.text
     assert page.links.index(f"/audits/{audited.whole}") < page.links.index(
         f"/audits/{audited.sampled}"
     )
@@ -41,7 +46,7 @@ def test_users_text_stays_text_on_every_page(audited):
     audit = f"/audits/{audited.whole}"
     tabs = ("", "/rows", "/rows/a%2Fb", "/history", "/downloads", "/sign", '/rows?search="><embed>')
     compared = f"/compare/{audited.sampled}/{audited.whole}"
-    for address in ("/", compared, *(audit + tab for tab in tabs)):
+    for address in ("/", "/find?id=a/b", compared, *(audit + tab for tab in tabs)):
         page = audited.client.page(address)
         assert audited.name in page.text, address
         assert not page.tags & {"script", "iframe", "img", "embed", "video"}, address

@@ -55,7 +55,7 @@ def test_a_row_is_what_the_model_and_the_runs_gave(audited):
 
     said = f"{issued['matches']} of 20 runs"
     page = audited.client.page(f"/audits/{audited.whole}/rows/00030").text
-    assert f"Reasons issued Contradicted {said}" in page
+    assert f"Reasons issued Contradicted in this one check: {said}" in page
     assert f"issued: contradicted, {said} match" in audited.project.woe("row", "00030").out
 
 

@@ -75,7 +75,7 @@ def load_history(results: Results, cells: list[ResultCell]) -> History | None:
             audits=audits,
             total=len(earlier) + 1,
             trends=queries.by_cell("trends"),
-            changed_checks=queries.lines("changed_checks", **pair),
+            changed_checks=queries.lines("changed_checks", drift=False, **pair),
             largest_move=next(iter(queries.lines("largest_move", **pair)), None),
             # With the same spec, a result can only have lost its rows to the data.
             eased=queries.lines("eased", **pair)

@@ -27,6 +27,7 @@ ERASURES = ("erased", "expired")
 class Signoff:
     """One log line.
 
+    name_from: the proxy's header that gave `signed_by`, or None if the signer typed it.
     results: the checksum of the audit's tables, as this line leaves them.
     seal: the hash of the audit's seal, if it has one.
     rewrote: for one of the `ERASURES`, the checksum that each file had before it was rewritten.
@@ -43,6 +44,7 @@ class Signoff:
     explainer: str | None = None
     hypothesis: str | None = None
     until: date | None = None
+    name_from: str | None = None
     results: str | None = None
     seal: str | None = None
     rewrote: dict[str, str] | None = None
@@ -75,9 +77,11 @@ class Log:
         return self.entries[-1].hash if self.entries else None
 
     def last_decision(self, audit_id: str) -> Signoff | None:
-        """Returns the last of the `DECISIONS` that was signed for an audit."""
-        own = (entry for entry in reversed(self.entries) if entry.audit_id == audit_id)
-        return next((entry for entry in own if entry.decision in DECISIONS), None)
+        """Returns an audit's last approval or rejection, or else the last of its `DECISIONS`."""
+        own = [
+            e for e in reversed(self.entries) if e.audit_id == audit_id and e.decision in DECISIONS
+        ]
+        return min(own, key=lambda entry: entry.decision not in ("approve", "reject"), default=None)
 
     def exceptions(self, name: str, today: date | None = None) -> list[Signoff]:
         """Returns a name's exceptions in force. A damaged log has none, as it may lack a reject."""

@@ -27,6 +27,7 @@ def sign(
     code: str | None = None,
     explainer: str | None = None,
     hypothesis: str | None = None,
+    name_from: str | None = None,
 ) -> Signoff:
     """Adds a decision to the log and returns it. An exception lasts through `until`, in UTC."""
     if decision not in DECISIONS:
@@ -62,6 +63,7 @@ def sign(
             explainer=explainer or None,
             hypothesis=hypothesis or None,
             until=until,
+            name_from=name_from,
             results=digest(table_digests(folder.results)),
             seal=seal(store, folder),
         )

@@ -31,6 +31,7 @@ _SIGNOFFS = {
         ("signed_by", "decision", "note", "code", "explainer", "hypothesis"), "varchar"
     ),
     "until": "date",
+    "name_from": "varchar",
 }
 
 

@@ -1,0 +1,80 @@
+"""A complaint is answered. The model is linear, so its scores and reasons are known."""
+
+import json
+
+import joblib
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.linear_model import LogisticRegression
+
+from support.project import Project
+from support.web import Client
+
+CODES = """code,feature,wording,direction
+R1,debt,Debts,
+R2,late,Too many late payments,high
+R3,age,Age,
+R4,noise,Other,
+"""
+
+
+@pytest.fixture(scope="module")
+def lender(tmp_path_factory):
+    """October has ids from `Oct-0`, and November from `Nov-0`. `Both` is in the two."""
+    project, rng = Project(tmp_path_factory.mktemp("find")), np.random.default_rng(0)
+    training = pd.DataFrame(rng.normal(size=(100, 3)), columns=["debt", "late", "noise"])
+    training -= training.mean()
+    model = LogisticRegression().fit(training, (training["debt"] + training["late"] > 0) * 1)
+    joblib.dump(model, project.folder / "model.joblib")
+    project.save(training, "training.csv")
+    (project.folder / "codes.csv").write_text(CODES)
+    table = pd.DataFrame({"debt": 1 + rng.random(20), "late": 3 + rng.random(20), "noise": 0.0})
+    table[["debt", "late"]] /= 4
+    table.loc[3, ["debt", "late"]] = -0.5
+    table["points"] = (600 - 100 * model.predict_proba(table)[:, 1]).round(3)
+    table = table.assign(first="R2", second="debts", age=40)
+    table.loc[1, "second"] = "R3"
+    table.loc[3, ["first", "second"]] = None
+    cut, audits = {"top_k": 2, "sign": "positive"}, []
+    for month, day in (("Oct", "2025-10-31"), ("Nov", "2025-11-30")):
+        project.save(table.assign(id=[*(f"{month}-{at}" for at in range(19)), "Both"]), "month.csv")
+        data = {"training": "training.csv", "audit": "month.csv", "reasons": "codes.csv"}
+        data |= {"score": "points", "score_as": "600 - 100 * prediction"}
+        audit = project.audit(
+            data=data | {"where": "prediction > 0.4", "target": None},
+            model={"path": "model.joblib"},
+            output=1,
+            cutoff=0.4,
+            as_of=day,
+            rows="all",
+            runs=2,
+            explainers={"exact": {"method": "linear_shap"}},
+            hypotheses={
+                "letters": {"reference": {"columns": ["first", "second"]}} | cut,
+                "permitted": {"reference": ["age"], "match": "excludes"} | cut,
+            },
+        )
+        audits.append(audit["audit_id"])
+    return project, table, audits
+
+
+def test_an_earlier_months_applicant_is_found_in_any_case(lender):
+    project, table, (october, november) = lender
+    client = Client(project.store)
+    page = client.page("/find?id=oCT-1")
+    assert [link for link in page.links if "/rows/" in link] == [f"/audits/{october}/rows/Oct-1"]
+    for text in (page.text, client.page(f"/audits/{october}/rows/Oct-1").text):
+        assert 'The letter states a prohibited reason: "R3".' in text
+        assert 'Decided as "1"' in text and f"{table['points'][1]} " in text and "560" in text
+        assert text.index("R2 (Too many late payments)") < text.index("R3 (Age)")
+    assert "should have said R2 Too many late payments R1 Debts" in text
+    assert "No audit has this id" in client.page("/find?id=Oct").text
+    outside = client.page("/find?id=oct-3").text
+    assert 'Not decided as "1"' in outside and "Outside the audited population" in outside
+
+    shown = json.loads(project.woe("row", "both", "--json").out)
+    assert [e["audit_id"] for e in (shown, *shown["other_audits"])] == [november, october]
+    assert (shown["row_id"], shown["conclusion"]["status"]) == ("Both", "pass")
+    assert shown["conclusion"]["reasons"] == ["late", "R1 Debts"]
+    assert "FAIL  The letter states a prohibited" in project.woe("row", "oct-1").out
