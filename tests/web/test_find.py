@@ -8,7 +8,6 @@ import pandas as pd
 import pytest
 from sklearn.linear_model import LogisticRegression
 
-from support.project import Project
 from support.web import Client
 
 CODES = """code,feature,wording,direction
@@ -19,10 +18,10 @@ R4,noise,Other,
 """
 
 
-@pytest.fixture(scope="module")
-def lender(tmp_path_factory):
+@pytest.fixture
+def lender(project, in_process):
     """October has ids from `Oct-0`, and November from `Nov-0`. `Both` is in the two."""
-    project, rng = Project(tmp_path_factory.mktemp("find")), np.random.default_rng(0)
+    rng = np.random.default_rng(0)
     training = pd.DataFrame(rng.normal(size=(100, 3)), columns=["debt", "late", "noise"])
     training -= training.mean()
     model = LogisticRegression().fit(training, (training["debt"] + training["late"] > 0) * 1)
@@ -66,7 +65,7 @@ def test_an_earlier_months_applicant_is_found_in_any_case(lender):
     assert [link for link in page.links if "/rows/" in link] == [f"/audits/{october}/rows/Oct-1"]
     for text in (page.text, client.page(f"/audits/{october}/rows/Oct-1").text):
         assert 'The letter states a prohibited reason: "R3".' in text
-        assert 'Decided as "1"' in text and f"{table['points'][1]} " in text and "560" in text
+        assert 'Decided as "1"' in text and f"{table['points'][1]}" in text and "560" in text
         assert text.index("R2 (Too many late payments)") < text.index("R3 (Age)")
     assert "should have said R2 Too many late payments R1 Debts" in text
     assert "No audit has this id" in client.page("/find?id=Oct").text
