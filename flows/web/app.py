@@ -27,6 +27,7 @@ _PAGES: dict[str, Callable[..., Response]] = {
     "/audits/{audit_id}/history": audits.history,
     "/audits/{audit_id}/rows": rows.listing,
     "/audits/{audit_id}/rows.csv": rows.download,
+    "/audits/{audit_id}/rows.xlsx": rows.download,
     "/audits/{audit_id}/rows/{row_id:any_text}": rows.one,
     "/audits/{audit_id}/row": rows.by_id,
     "/audits/{audit_id}/downloads": downloads.listing,

@@ -11,7 +11,7 @@ from starlette.responses import HTMLResponse, Response, StreamingResponse
 
 from woe_lib.flows.web.site import Site
 from woe_lib.report.page import page_html
-from woe_lib.store.export import write_csv
+from woe_lib.store.export import write_csv, write_xlsx
 from woe_lib.store.stored_audit import StoredAudit
 from woe_lib.store.views import connect_audit
 
@@ -27,6 +27,7 @@ _TABLES = {
     "segments": "The results for each segment",
     "signoffs": "The decisions on this audit",
 }
+_XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 _CHUNK_BYTES = 1 << 20
 
 
@@ -46,23 +47,26 @@ def table(site: Site, request: Request, audit_id: str, view: str) -> Response:
     if view not in _TABLES:
         raise HTTPException(404, f'There is no download named "{view}".')
     query = f"from {view} where audit_id = $audit"
-    return csv_response(site, site.audit(audit_id), view, query, {"audit": audit_id})
+    return table_response(site, site.audit(audit_id), f"{view}.csv", query, {"audit": audit_id})
 
 
-def csv_response(
+def table_response(
     site: Site, audit: StoredAudit, name: str, query: str, parameters: dict[str, str]
 ) -> Response:
-    """Returns a query's result as a CSV download.
+    """Returns a query's result as a download, in CSV or as a workbook, as its `name` says.
 
     The file is written in full before it is sent, so an error cannot pass for a shorter table.
     """
     with ExitStack() as stack:
         file = stack.enter_context(TemporaryFile())
-        text = io.TextIOWrapper(file, "utf-8", newline="")
         with connect_audit(site.store, audit.folder) as views:
-            write_csv(views.execute(query, parameters), text)
-        text.detach()
-        headers = _saved(audit, f"{name}.csv") | {"Content-Length": str(file.tell())}
+            if workbook := name.endswith(".xlsx"):
+                write_xlsx(views.execute(query, parameters), file)
+            else:
+                text = io.TextIOWrapper(file, "utf-8", newline="")
+                write_csv(views.execute(query, parameters), text)
+                text.detach()
+        headers = _saved(audit, name) | {"Content-Length": str(file.tell())}
         opened = stack.pop_all()
 
     def chunks() -> Iterator[bytes]:
@@ -71,7 +75,9 @@ def csv_response(
             while chunk := file.read(_CHUNK_BYTES):
                 yield chunk
 
-    return StreamingResponse(chunks(), media_type="text/csv", headers=headers)
+    return StreamingResponse(
+        chunks(), media_type=_XLSX if workbook else "text/csv", headers=headers
+    )
 
 
 def _saved(audit: StoredAudit, name: str) -> dict[str, str]:

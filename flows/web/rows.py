@@ -12,7 +12,7 @@ from woe_lib.audit.row_values import NoSuchRowError
 from woe_lib.flows.web import addresses
 from woe_lib.flows.web.applicant import read_applicant
 from woe_lib.flows.web.conclusion import conclude
-from woe_lib.flows.web.downloads import csv_response
+from woe_lib.flows.web.downloads import table_response
 from woe_lib.flows.web.guard import is_from_another_site
 from woe_lib.flows.web.site import Site
 from woe_lib.report.queries import lines
@@ -106,10 +106,12 @@ def listing(site: Site, request: Request, audit_id: str) -> Response:
 
 
 def download(site: Site, request: Request, audit_id: str) -> Response:
-    """Returns all the rows that the URL's filters select, as a CSV download."""
+    """Returns all the rows that the URL's filters select, as CSV or as a workbook."""
     audit = site.audit(audit_id)
     choice = _Choice.of(audit, request)
-    return csv_response(site, audit, "rows", choice.sorted_query, choice.parameters)
+    return table_response(
+        site, audit, request.url.path.rpartition("/")[2], choice.sorted_query, choice.parameters
+    )
 
 
 def by_id(site: Site, request: Request, audit_id: str) -> Response:

@@ -13,7 +13,13 @@ with listed as (
         coalesce(ranked, mean_set) as reasons,
         swaps[1].dropped as dropped,
         swaps[1].added as added,
-        segments
+        segments,
+        case
+            when outer_prediction is null
+                then (select scale from explainers where explainer = $explainer)
+            when class_label is null then 'value'
+            else 'probability'
+        end as prediction_scale
     from evidence
     join audited_rows using (row_id)
     where explainer = $explainer and hypothesis = $hypothesis and $verdict in ('', verdict)

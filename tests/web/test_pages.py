@@ -5,11 +5,13 @@ import shutil
 from pathlib import Path
 from urllib.parse import unquote
 
+import openpyxl
 import pytest
 
 from support.web import Client
 from woe_lib.report.first_screen import opening
 from woe_lib.report.results import load_results
+from woe_lib.report.words import pieces
 from woe_lib.store.attempts import attempting
 from woe_lib.store.layout import Store
 
@@ -144,3 +146,25 @@ def test_a_store_of_format_1_has_every_page(project):
         and feature = 'income' and explainer = 'lime'"""
     assert f"{abs(project.sql(query, audit_id, row_id)[0][0]):.3g}" in text
     assert "Inputs income" in text
+
+
+def test_the_filtered_rows_are_a_workbook_with_typed_cells(audited):
+    def sheet(search):
+        address = f"/audits/{audited.whole}/rows.xlsx?result=0&search={search}"
+        names, *lines = openpyxl.load_workbook(
+            io.BytesIO(audited.client.get(address).content)
+        ).active
+        return [{n.value: cell for n, cell in zip(names, line, strict=True)} for line in lines]
+
+    assert {line["row_id"].value for line in sheet("")} == set(audited.table.index)
+    ((formula,), (padded,)) = sheet("1%2B1"), sheet("00030")
+    assert (formula["row_id"].data_type, padded["row_id"].value) == ("s", "00030")
+    inputs = audited.table.loc[["00030"], audited.model.feature_names_in_]
+    assert padded["prediction"].value == pytest.approx(audited.model.predict_proba(inputs)[0, 0])
+    assert padded["prediction_scale"].value == "probability"
+    assert padded["segments"].value == f"region: {audited.table.loc['00030', 'region']}"
+
+
+def test_code_may_hold_a_quoted_name_and_a_quoted_name_holds_no_code():
+    found = pieces('Of "a`b`", put `where: "age > 3"`.')
+    assert [text for text, is_code in found if is_code] == ['where: "age > 3"']

@@ -24,7 +24,7 @@ CAUSES = {
     "model": "the refits",
 }
 # Findings put users' names in double quotes, and a backtick in one of those is not markup.
-_QUOTED_OR_CODE = re.compile(r'"[^"]*"|`([^`"]+)`')
+_QUOTED_OR_CODE = re.compile(r'"[^"]*"|`((?:"[^"]*"|[^`"])+)`')
 
 
 def headline(results: Results) -> str:

@@ -1,4 +1,4 @@
-"""Writes the result of a connection's last query as a terminal table, CSV or JSON."""
+"""Writes the result of a connection's last query as a terminal table, CSV, JSON or a workbook."""
 
 import csv
 import json
@@ -7,7 +7,8 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from datetime import date, time
 from decimal import Decimal
-from typing import Any, TextIO
+from itertools import chain
+from typing import IO, Any, TextIO
 
 from duckdb import DuckDBPyConnection
 from rich import box
@@ -19,6 +20,7 @@ from woe_lib.errors import InputError, listed
 from woe_lib.text import printable
 
 _MOST_TABLE_LINES = 500
+_MOST_SHEET_LINES = 1_048_575
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
 
@@ -61,6 +63,29 @@ def write_json(result: DuckDBPyConnection, out: TextIO) -> None:
         record = _plain(dict(zip(names, line, strict=True)))
         out.write((",\n " if at else "") + json.dumps(record, allow_nan=False))
     out.write("]\n")
+
+
+def write_xlsx(result: DuckDBPyConnection, out: IO[bytes]) -> None:
+    """Writes a result as a workbook. Its text is never taken for a formula or a number."""
+    from openpyxl import Workbook
+    from openpyxl.cell import WriteOnlyCell
+
+    book = Workbook(write_only=True)
+    sheet = book.create_sheet("Rows")
+    sheet.freeze_panes = "A2"
+
+    def cell(value: Any) -> Any:
+        if (plain := _plain(value)) is None or isinstance(plain, int | float):
+            return plain
+        text = WriteOnlyCell(sheet, printable(_in_words(plain)))
+        text.data_type, text.number_format = "s", "@"
+        return text
+
+    for at, line in enumerate(chain([_names(result)], _lines(result))):
+        if at > _MOST_SHEET_LINES:
+            raise InputError(f"a sheet holds {_MOST_SHEET_LINES:,} rows. Filter them, or take CSV.")
+        sheet.append([cell(value) for value in line])
+    book.save(out)
 
 
 WRITERS: dict[str, Callable[[DuckDBPyConnection, TextIO], None]] = {
@@ -113,3 +138,11 @@ def _shown(value: Any) -> str:
     if isinstance(value, float) and math.isfinite(value):
         return f"{value:.0f}" if 1e4 <= abs(value) < 1e15 else f"{value:.4g}"
     return "NULL" if value is None else str(_plain(value))
+
+
+def _in_words(plain: Any) -> str:
+    if isinstance(plain, dict):
+        return "; ".join(f"{key}: {_in_words(item)}" for key, item in plain.items())
+    if isinstance(plain, list):
+        return "; ".join(map(_in_words, plain))
+    return "" if plain is None else str(plain)
