@@ -97,7 +97,9 @@ class Lender:
     def scored(self, rows: pd.DataFrame) -> pd.DataFrame:
         """Returns the month's table: the rows with an id, a score and, if declined, a letter."""
         scores, protected = self.score(rows), np.random.default_rng(1).choice(["a", "b"], len(rows))
-        letters = ("R-" + self.reasoner(rows[scores > self.cutoff])[LETTER]).astype(object)
+        declined = rows[scores > self.cutoff]
+        reasons = self.reasoner(declined)[LETTER] if len(declined) else pd.DataFrame(columns=LETTER)
+        letters = ("R-" + reasons).astype(object)
         ids = [f"A{at:05}" for at in range(len(rows))]
         return rows.assign(application_id=ids, score=scores, protected=protected).join(letters)
 
