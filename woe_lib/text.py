@@ -1,6 +1,7 @@
 """Formats users' text and figures for display."""
 
 import re
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
@@ -15,6 +16,12 @@ def rounded(value: float, digits: int, whole: int = 1) -> str:
     while 0 < value < whole and round(value, digits) in (0, whole) and digits < 8:
         digits += 1
     return f"{value:z.{digits}f}"
+
+
+def outward(low: float, high: float) -> tuple[float, float]:
+    """Returns a range widened to two significant digits, since each exact end is someone's."""
+    down, up = Context(2, ROUND_FLOOR), Context(2, ROUND_CEILING)
+    return float(down.create_decimal(str(low))), float(up.create_decimal(str(high)))
 
 
 def percent(share: float) -> str:

@@ -129,7 +129,8 @@ def verify(
     if found.unsealed:
         print(
             f"An earlier release signed {listed(found.unsealed)} with no seal. Since an erasure, "
-            "that receipt proves the totals, and the erasure's receipt the rows and findings."
+            "that receipt proves the totals, and the erasure's receipt the rows, segments and "
+            "findings."
         )
     if found.set_aside:
         print(printable(f"An earlier log was set aside, unchecked: {listed(found.set_aside)}."))

@@ -82,6 +82,9 @@ def erased(project, row_id, *options):
             "a;b",
             'Worst: row "8" logged 1; [erased].',
         ),
+        ("Far, against -1.234 to 1e+06.", "7", "Far, against -1.3 to 1e+06."),
+        ("Far, against 12.3 to 77.7731; so.", "7", "Far, against 12.3 to 77.7731; so."),
+        ("Far, against 12.3 to 77.7731; so.", None, "Far, against 12 to 78; so."),
         ("7 of 70 rows fall short.", "7", "7 of 70 rows fall short."),
         ("A-1000, A-10001 and A-1000-2.", "A-1000", "[erased], A-10001 and A-1000-2."),
         ('"x" in 2 rows, such as "Rue", "Way".', "7", '"x" in 2 rows, such as [erased], "Way".'),
@@ -151,6 +154,56 @@ def test_a_person_goes_from_everywhere_and_the_rest_stays(project, in_process):
     ids, values = project.values(again)
     assert np.array_equal(np.delete(values, 7, 0), project.values({"audit_id": whole})[1])
     assert (len(ids), project.woe("verify").code) == (40, 0)
+
+
+@pytest.mark.slow
+def test_a_value_that_one_person_had_goes_and_the_figures_stay(project, in_process):
+    table = loans(80).assign(branch=["A", "B"] * 40)
+    table.loc[[6, 70], "income"] = 97.7731, 9000
+    table.loc[[70, 71], "branch"] = "Atlantis", "Lemuria"
+    project.save(table[:60])
+    project.save(table[60:], "m.csv")
+    audit_id = project.audit(
+        data={"audit": "m.csv", "segments": ["branch"], "drop": ["branch"]},
+        model={"train": "decision_tree"},
+        rows="all",
+        runs=2,
+        as_of="2020-01-01",
+        retain_days=30,
+    )["audit_id"]
+    signed = project.woe("sign", audit_id, "--by=V", "--decision=approve", "--note=Fine")
+    verifying = ("verify", "--receipt", signed.out.split()[-1])
+    ((message,),) = project.sql("select message from findings where code = 'out_of_range'")
+    assert "to 98 (rounded outward)" in message
+
+    def totals():
+        return repr([project.sql(f"from stored.{name}") for name in ("segments", "reason_rates")])
+
+    for name, options in {"bare": [], "rows": ["--with-rows"]}.items():
+        assert project.woe("pack", "loans", "--out", f"{name}.zip", *options).code == 0
+        shutil.unpack_archive(project.folder / f"{name}.zip", folder := project.folder / name)
+        assert bool(holding(folder, "Atlantis", "Lemuria")) == (name == "rows")
+        assert len(holding(folder, "branch,A,")) == 2
+
+    before = totals()
+    assert "fitted on this person" not in erased(project, "00070").out
+    assert "fitted on this person" in erased(project, "00006").out
+    assert holding(project.store, "Atlantis", "97.7731") == []
+    assert totals() == before.replace("Atlantis", "[erased]") != before
+    assert project.woe(*verifying).code == 0
+    assert project.woe("prune").code == 0
+    assert (holding(project.store, "Lemuria"), project.woe(*verifying).code) == ([], 0)
+
+    whole = shutil.copytree(project.store, project.folder / "whole")
+    for edit in (
+        ("segments", "value", "A"),
+        ("segments", "supported", 99),
+        ("reason_rates", "rest_rate", 0.5),
+    ):
+        forge(Store(project.store), audit_id, edit[0], all_set_to(*edit[1:]))
+        assert "by more than an erasure" in project.woe(*verifying).out, edit
+        shutil.rmtree(project.store)
+        shutil.copytree(whole, project.store)
 
 
 @pytest.mark.slow

@@ -119,7 +119,7 @@ class Breach:
     """Describes a column in which `count` rows, such as `examples`, break an expectation.
 
     In the training data it has `distinct` values, a share `gaps` of missing values, and for
-    numbers the range `span`.
+    numbers the range `span`, which is rounded outward.
     """
 
     column: str
@@ -179,7 +179,7 @@ class DataComparison(ColumnFault):
         if self.code == "missing_values_jump":
             return f"{where}, against {percent(breach.gaps)} in training"
         if self.code == "out_of_range" and breach.span:
-            limits = f"{breach.span[0]:.6g} to {breach.span[1]:.6g}"
+            limits = f"{breach.span[0]:.6g} to {breach.span[1]:.6g} (rounded outward)"
             return f"{where}, such as {float(breach.examples[0]):.6g} against {limits}"
         return f"{where}, such as {listed(breach.examples)}"
 

@@ -26,7 +26,7 @@ from woe_lib.store.log import Log, Signoff, read_log
 from woe_lib.store.records import AuditRecord
 from woe_lib.store.schemas import PERSONAL, RESULTS
 from woe_lib.store.status import GRACE, next_time
-from woe_lib.store.views import connect_audit, database
+from woe_lib.store.views import connect_audit, database, hide_people
 
 # These point into the cache, which is not packed.
 _INTERNAL = ("parts", "tile_rows")
@@ -146,6 +146,8 @@ def _pack_audit(
         _write_lines(pa.Table.from_pylist(lines, RESULTS["findings"]), file)
     left_out = {"findings", *_INTERNAL, *(() if with_rows else PERSONAL)}
     with connect_audit(store, results.folder) as views:
+        if not with_rows:
+            hide_people(views)
         for name in (name for name in RESULTS if name not in left_out):
             with _text(archive, f"{home}/{name}.csv") as file:
                 write_csv(views.execute(f"from {name} where audit_id = ?", [record.audit_id]), file)

@@ -6,6 +6,8 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 
+from woe_lib.text import outward
+
 ERASED = "[erased]"
 # What is said of one row, and a list of examples. Each lasts to the end of its clause.
 _TO_THE_END = r'(?:"[^"]*"|[^;])*?(?=;| against |\.\s|\.?$)'
@@ -13,6 +15,9 @@ _OF_A_ROW = re.compile(rf'\b[Rr]ow "(.*?)"{_TO_THE_END}')
 _EXAMPLES = re.compile(rf"(?<=such as )(?!`){_TO_THE_END}")
 _QUOTED = re.compile(r'"([^"]*)"')
 _EXAMPLE = re.compile(r'"([^"]*)"|[^\s,"]+')
+# Earlier releases quoted the exact ends of a training range.
+_NUMBER = r"(-?\d+(?:\.\d+)?(?:e[-+]\d+)?)"
+_RANGE = re.compile(rf"(?<= against ){_NUMBER} to {_NUMBER}(?=;|\.\s|\.?$)")
 # A shorter id or value could as well be a count.
 _DISTINCTIVE = 5
 
@@ -31,6 +36,7 @@ class Quotes:
     def without(self, message: str) -> str:
         """Returns a finding's message with what it quotes of the person replaced by `ERASED`."""
         message = _OF_A_ROW.sub(lambda m: ERASED if self.row_id in (None, m[1]) else m[0], message)
+        message = _RANGE.sub(self._range, message)
         if self.row_id is None:
             message = _EXAMPLES.sub(ERASED, message)
             return _QUOTED.sub(lambda m: ERASED if m[1] in self.ids else m[0], message)
@@ -47,6 +53,11 @@ class Quotes:
 
     def _example(self, found: re.Match[str]) -> str:
         return ERASED if (found[1] or found[0]) in self.values else found[0]
+
+    def _range(self, found: re.Match[str]) -> str:
+        if self.row_id is not None and not any(end in self.values for end in found.groups()):
+            return found[0]
+        return "{:.6g} to {:.6g}".format(*outward(float(found[1]), float(found[2])))
 
     @cached_property
     def _id(self) -> re.Pattern[str]:

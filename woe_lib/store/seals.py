@@ -16,6 +16,7 @@ import pyarrow.parquet as pq
 from woe_lib.hashing import digest
 from woe_lib.store.access import make_folder, storing
 from woe_lib.store.damage import Fault, unreadable
+from woe_lib.store.labels import labelled_tables, without_lone_labels
 from woe_lib.store.layout import AuditFolder, Store
 from woe_lib.store.schemas import PERSONAL, WORDING, read_table
 from woe_lib.store.views import database
@@ -30,7 +31,7 @@ def seal(store: Store, folder: AuditFolder) -> str:
         lines = [{"row_id": i, "salt": salt, "hash": _salted(salt, own)} for i, salt, own in salted]
         make_folder(path.parent)
         _write(path, pa.Table.from_pylist(lines, _SCHEMA).sort_by("hash"))
-    return _total(read_table(path), folder)
+    return _totals(read_table(path), folder)[0]
 
 
 def blank(path: Path, row_id: str | None) -> None:
@@ -54,7 +55,7 @@ def seal_faults(
         return
     sealed = {line["row_id"]: line for line in lines.to_pylist()}
     people = _people(folder)
-    alike = logged == {_total(lines, folder)} and all(
+    alike = logged <= {*_totals(lines, folder)} and all(
         row_id in sealed and sealed[row_id]["hash"] == _salted(sealed[row_id]["salt"], own)
         for row_id, own in people.items()
     )
@@ -84,9 +85,12 @@ def _salted(salt: str | None, own: str) -> str:
     return hashlib.sha256(f"{salt}{own}".encode()).hexdigest()
 
 
-def _total(lines: pa.Table, folder: AuditFolder) -> str:
+def _totals(lines: pa.Table, folder: AuditFolder) -> tuple[str, str]:
+    """Returns the seal's hash, and its hash in a log from before seals covered the segments."""
     findings = read_table(folder.table("findings")).drop_columns(WORDING)
-    return digest(lines["hash"].to_pylist(), findings.to_pylist())
+    earlier = digest(lines["hash"].to_pylist(), findings.to_pylist())
+    tables = without_lone_labels(labelled_tables(folder))
+    return digest(earlier, {name: table.to_pylist() for name, table in tables.items()}), earlier
 
 
 def _write(path: Path, lines: pa.Table) -> None:

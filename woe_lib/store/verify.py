@@ -10,6 +10,7 @@ from woe_lib.hashing import digest
 from woe_lib.store.attempts import record_faults, report_faults
 from woe_lib.store.damage import Damage, DamagedError, Fault, of_cached_file, of_own_file
 from woe_lib.store.integrity import lost_results, result_faults
+from woe_lib.store.labels import LABELLED
 from woe_lib.store.layout import AuditFolder, Store
 from woe_lib.store.log import ERASURES, Log, Signoff, log_damage, log_file, read_log
 from woe_lib.store.manifests import faults, read_manifest
@@ -19,7 +20,7 @@ from woe_lib.store.seals import seal_faults
 from woe_lib.store.signoffs import table_digests
 from woe_lib.store.verified import distrust
 
-_REWRITABLE = {f"{name}.parquet" for name in (*PERSONAL, "findings", "parts")}
+_REWRITABLE = {f"{name}.parquet" for name in (*PERSONAL, *LABELLED, "findings", "parts")}
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ from woe_lib.sql import queries
 from woe_lib.sql.connection import offline_connection
 from woe_lib.store.damage import Damage, Fault, of_cached_file
 from woe_lib.store.integrity import Survey, require_undamaged, survey
+from woe_lib.store.labels import LABELLED, without_lone_labels
 from woe_lib.store.layout import AuditFolder, Store
 from woe_lib.store.log import read_log
 from woe_lib.store.manifests import MANIFEST, faults
@@ -60,7 +61,11 @@ def connect_audit(store: Store, folder: AuditFolder) -> duckdb.DuckDBPyConnectio
 
 
 def hide_people(views: duckdb.DuckDBPyConnection) -> None:
-    """Empties every view of a connection that has lines about people."""
+    """Empties the views that have lines about people, and hides a single row's segment values."""
+    tables = {name: views.sql(f"from stored.{name}").to_arrow_table() for name in LABELLED}
+    for name, table in without_lone_labels(tables).items():
+        views.register(f"shown_{name}", table)
+        views.execute(f"create or replace view stored.{name} as from shown_{name}")
     for name in (*PERSONAL, *SHARED):
         views.execute(f"create or replace view stored.{name} as {_scan(name, [])}")
 

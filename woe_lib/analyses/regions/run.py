@@ -71,6 +71,7 @@ class FindRegions(CachedStage[AnalysisResult]):
     name = "regions"
     title = "Looking for weak regions"
     label = "find regions"
+    version = 2
     libraries = ("scipy",)
 
     data: Data
@@ -180,7 +181,7 @@ def _searched(
 def _named(results: list[_Result], data: Data) -> Iterator[_Candidate]:
     """Yields each value of each segment column.
 
-    They were named in advance, so all rows test them.
+    They were named in advance, so all rows test them. A single row is a person, and is left out.
     """
     segments = data.frame("segments")
 
@@ -197,7 +198,7 @@ def _named(results: list[_Result], data: Data) -> Iterator[_Candidate]:
             )
             total, fell = sum(rows), sum(short)
             for code, (count, own) in enumerate(zip(rows, short, strict=True)):
-                if 0 < count < total:
+                if 1 < count < total:
                     described = partial(conditions, name, partial(np.equal, codes, code))
                     contrast = Contrast(count, own, total - count, fell - own)
                     yield _Candidate(result, contrast, described, name)

@@ -17,6 +17,7 @@ from woe_lib.checks.catalog import write_checks
 from woe_lib.data.text import as_text
 from woe_lib.hashing import digest
 from woe_lib.store.files import link_or_copy
+from woe_lib.store.labels import Label
 
 Places = dict[str, list[int]]
 """A person's positions in a folder of data, by the frame of features that they are positions in."""
@@ -77,6 +78,16 @@ def texts_at(data: Data, places: Places) -> Iterator[str]:
                 yield from as_text(cells).dropna()
                 numbers = cells.dropna() if cells.dtype.kind in "fiu" else ()
                 yield from (text for each in numbers for text in (f"{each:.6g}", str(float(each))))
+
+
+def sole_labels(data: Data, places: Places | None) -> Iterator[tuple[Label, bool]]:
+    """Yields each segment value, and whether it is that of one row alone, at `places` if given."""
+    for rows, name in {"rows": "segments", _TABLE: WholeTable.PREFIX + "segments"}.items():
+        for segment, cells in data.frame(name).items() if data.file(name).exists() else ():
+            own = cells if places is None else cells.iloc[places.get(rows, [])]
+            theirs = set(own.unique())
+            for value, count in cells.value_counts().items():
+                yield (str(segment), str(value)), count == 1 and value in theirs
 
 
 def copy_without(data: Data, places: Places, folder: Path) -> None:

@@ -1,6 +1,7 @@
 """Works out what must go from a store, for one person or for the audits that have expired."""
 
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime
 from pathlib import Path
@@ -14,6 +15,7 @@ from woe_lib.audit.erasure import frames, traces
 from woe_lib.errors import listed
 from woe_lib.store.history import attempts
 from woe_lib.store.integrity import result_faults
+from woe_lib.store.labels import Label, labelled_tables, lone_labels
 from woe_lib.store.layout import Store
 from woe_lib.store.log import read_log
 from woe_lib.store.quotes import Quotes
@@ -30,6 +32,7 @@ class Plan:
     holders: those that have the people, each with what recognises them in its findings.
     data: the person's places in each cache folder of data, by its name.
     tiles: the people's places in each tile, by its name.
+    labels: the segment values that only one of the people has, by audit.
     errors: the attempts whose error must go.
     quotes: recognises the people in other texts.
     beyond: what cannot be reached, in a sentence each.
@@ -40,6 +43,7 @@ class Plan:
     holders: dict[str, Quotes] = field(default_factory=dict)
     data: dict[str, frames.Places] = field(default_factory=dict)
     tiles: dict[str, set[int]] = field(default_factory=lambda: defaultdict(set))
+    labels: dict[str, set[Label]] = field(default_factory=dict)
     errors: list[AuditRecord] = field(default_factory=list)
     quotes: Quotes = field(default_factory=Quotes)
     beyond: list[str] = field(default_factory=list)
@@ -57,6 +61,8 @@ class Plan:
     def add_holder(self, audit: StoredAudit, quotes: Quotes) -> None:
         """Notes that an audit has the people, and where its tiles have their runs."""
         self.holders[audit.id] = quotes
+        if labels := self._own_labels(audit):
+            self.labels[audit.id] = labels
         if audit.folder.format > 1:
             lines = read_table(audit.folder.table("tile_rows"), ["row_id", "tile", "place"])
             for line in lines.filter(self.gone(lines)).select(["tile", "place"]).to_pylist():
@@ -65,6 +71,27 @@ class Plan:
     def holds_data(self, audit: StoredAudit) -> bool:
         """Returns whether the audit uses a copy of the data that has the person."""
         return not self.data.keys().isdisjoint(used_by(audit))
+
+    def may_have_trained(self, audit: StoredAudit) -> bool:
+        """Returns False only if the ids of the audit's training rows rule the person out."""
+        copies = [*map(Data, audit.cache_folders(kind="data"))]
+        return not (audit.record.training_hash and copies) or any(
+            not data.file("training_ids").exists()
+            or self.data.get(data.folder.name, {}).keys() & {"training", "holdout"}
+            for data in copies
+        )
+
+    def _own_labels(self, audit: StoredAudit) -> set[Label]:
+        """A value with one row in the totals stays if the audited table has it in others too."""
+        if not (lone := lone_labels(labelled_tables(audit.folder))):
+            return lone
+        seen: list[tuple[Label, bool]] = []
+        for folder in {*audit.cache_folders(kind="data"), *audit.cache_folders(kind="table")}:
+            places = None if self.row_id is None else self.data.get(folder.name, {})
+            with suppress(pa.ArrowException, OSError):
+                seen += frames.sole_labels(Data(folder), places)
+        shared = {label for label, sole in seen if not sole}
+        return (lone & {label for label, _ in seen}) - shared
 
 
 def used_by(audit: StoredAudit) -> set[str]:
@@ -101,6 +128,7 @@ def plan_erasure(store: Store, row_id: str) -> Plan:
             audit.id
             for audit in plan.audits
             if audit.id in plan.holders
+            and plan.may_have_trained(audit)
             and any(name.startswith((*FITTED, "load-")) for name in used_by(audit))
         ],
         "Training rows with no ids can only be matched by the person's audited values, in": [
@@ -120,6 +148,12 @@ def plan_erasure(store: Store, row_id: str) -> Plan:
         ],
     }
     plan.beyond += [f"{words}: {listed(ids)}." for words, ids in limits.items() if ids]
+    if plan.holders:
+        plan.beyond.append(
+            "Totals still count the person, and some can show a value of theirs: the figures of a "
+            "small segment, the end of a band or a region, what one of your expectations observed, "
+            "and a category that the training data had."
+        )
     plan.beyond.append(
         "Your source files, backups, exports, sent alerts and a Prefect server of your own are "
         "outside the store. An audit of a file that still has the person stores them again."

@@ -16,6 +16,7 @@ from woe_lib.hashing import digest, file_digest
 from woe_lib.store.access import inherit, make_folder, storing
 from woe_lib.store.cleanup import remove
 from woe_lib.store.files import flush, link_or_copy, sync_folder, temporary_name
+from woe_lib.store.labels import LABELLED, without_labels
 from woe_lib.store.layout import AuditFolder
 from woe_lib.store.log import DECISIONS, Signoff
 from woe_lib.store.manifests import read_manifest, write_manifest
@@ -110,6 +111,9 @@ def _changes(
         words = (getattr(finding, column) for finding in audit.findings for column in WORDING)
         if any(quotes.without(text) != text for text in words if text):
             changes["findings"] = partial(without_quotes, quotes)
+    if labels := plan.labels.get(audit.id):
+        kept_here = (name for name in LABELLED if audit.folder.table(name).exists())
+        changes |= dict.fromkeys(kept_here, partial(without_labels, labels))
     if tiles:
         changes["tile_rows"] = with_new_tiles
     if any(old != new for old, new in parts):
@@ -138,7 +142,7 @@ def _finish(audit: StoredAudit, draft: Path) -> None:
 def _report_has_them(audit: StoredAudit, plan: Plan, changes: dict[str, Change]) -> bool:
     if audit.id not in plan.holders or not audit.folder.report.exists():
         return False
-    if plan.row_id is None or "findings" in changes:
+    if plan.row_id is None or "findings" in changes or audit.id in plan.labels:
         return True
     page = html.unescape(audit.folder.report.read_text("utf-8", "replace"))
     return printable(plan.row_id)[:_SHOWN] in page and not changes.keys().isdisjoint(PERSONAL)

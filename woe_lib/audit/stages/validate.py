@@ -101,7 +101,7 @@ class _ReadData(CachedStage[ValidatedData]):
     name = ValidateData.name
     title = ValidateData.title
     label = ValidateData.label
-    version = 3
+    version = 4
     libraries = ("pyarrow", "scipy", "duckdb", "great-expectations")
 
     sources: DataSources

@@ -16,6 +16,7 @@ from woe_lib.data.numbers import bounded
 from woe_lib.data.validate.expectations import build_expectation, validate
 from woe_lib.errors import InputError
 from woe_lib.names import Matcher
+from woe_lib.text import outward
 from woe_lib.text_files import read_text
 
 # The time for each expectation grows with the suite's length and the frame's width.
@@ -72,7 +73,7 @@ def _breach(training: pd.Series, check: _Expected, result: dict[str, Any]) -> re
         examples=_examples(result),
         distinct=int(training.nunique()),
         gaps=float(training.isna().mean()),
-        span=(float(training.min()), float(training.max())) if ranged else None,
+        span=outward(float(training.min()), float(training.max())) if ranged else None,
     )
 
 
