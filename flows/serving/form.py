@@ -1,5 +1,6 @@
 """Reads a run's parameters, as Prefect's form or the command line gives them."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -50,7 +51,7 @@ def text_boxes(schema: dict[str, Any]) -> dict[str, Any]:
 def with_overrides(source: SpecFile, data: str | None, **typed: int | str | None) -> SpecFile:
     """Returns the spec with the run's parameters applied. Empty ones are ignored."""
     changes: dict[str, Any] = {
-        key: value.strip().lower() if isinstance(value, str) else value
+        key: _as_meant(value) if isinstance(value, str) else value
         for key, value in typed.items()
         if value is not None and str(value).strip()
     }
@@ -64,6 +65,12 @@ def with_overrides(source: SpecFile, data: str | None, **typed: int | str | None
             "holds out other rows and trains another model."
         )
     return replace(source, spec=spec)
+
+
+def _as_meant(typed: str) -> str:
+    """Returns typed text in lower case, and a number such as 1,000 without its commas."""
+    text = typed.strip().lower()
+    return text.replace(",", "") if re.fullmatch(r"\d{1,3}(,\d{3})+", text) else text
 
 
 def check_store(store: Store, given: Path | None) -> None:

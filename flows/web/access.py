@@ -1,11 +1,14 @@
 """Decides where the app may listen, and whether it needs a password there."""
 
 import os
+import re
 from ipaddress import ip_address
 
 from woe_lib.errors import InputError
 
 PASSWORD_VARIABLE = "WOE_PASSWORD"
+HEADER_VARIABLE = "WOE_USER_HEADER"
+URL_VARIABLE = "WOE_PUBLIC_URL"
 
 
 def password_for(host: str) -> str | None:
@@ -19,7 +22,22 @@ def password_for(host: str) -> str | None:
             f'--host "{host}" would show every audited row to other machines. Set a password in '
             f"${PASSWORD_VARIABLE}, or leave --host out."
         )
+    if password is None and public_url() and not os.environ.get(HEADER_VARIABLE):
+        raise InputError(
+            f"${URL_VARIABLE} would show every audited row to other machines. Set a password in "
+            f"${PASSWORD_VARIABLE}, or name the proxy's login header in ${HEADER_VARIABLE}."
+        )
     return password
+
+
+def public_url() -> str:
+    """Returns the address at which a proxy offers the app, with no slash at its end, or ""."""
+    url = os.environ.get(URL_VARIABLE, "").strip().rstrip("/")
+    if url and not re.fullmatch(r"https?://[^/@?#\s]+(/[\w.~-]+)*", url, re.ASCII):
+        raise InputError(
+            f"${URL_VARIABLE} is not a plain address. Write it as https://risk.example/woe."
+        )
+    return url
 
 
 def is_loopback(host: str) -> bool:

@@ -2,18 +2,19 @@
 
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
+from urllib.parse import quote
 
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
 from starlette.convertors import PathConvertor, register_url_convertor
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import Response
+from starlette.responses import RedirectResponse, Response
 from starlette.routing import Route
-from starlette.types import ASGIApp
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from woe_lib.errors import InputError
-from woe_lib.flows.web import audits, compare, downloads, find, portfolio, rows, signing
+from woe_lib.flows.web import addresses, audits, compare, downloads, find, portfolio, rows, signing
 from woe_lib.flows.web.guard import Guard
 from woe_lib.flows.web.reports import Reports
 from woe_lib.flows.web.site import Site
@@ -81,5 +82,19 @@ def create_app(
 
     routes = [route(path, page) for path, page in _PAGES.items()]
     routes.append(Route("/audits/{audit_id}/sign", sign, methods=["POST"]))
+    routes.append(Route("/{path:path}/", _without_slash))
     handlers = dict.fromkeys((HTTPException, InputError, OSError, Exception), problem)
-    return Guard(Starlette(routes=routes, exception_handlers=handlers, lifespan=starting), password)
+    app = Starlette(routes=routes, exception_handlers=handlers, lifespan=starting)
+    # Starlette's own redirect names the host that it saw, which behind a proxy is 127.0.0.1.
+    app.router.redirect_slashes = False
+
+    async def under_prefix(scope: Scope, receive: Receive, send: Send) -> None:
+        """Answers with or without the prefix, since a proxy may keep it or take it off."""
+        await app({**scope, "root_path": addresses.home().rstrip("/")}, receive, send)
+
+    return Guard(under_prefix, password)
+
+
+def _without_slash(request: Request) -> Response:
+    path, query = quote(request.path_params["path"].strip("/")), request.url.query
+    return RedirectResponse(addresses.home(f"{path}{query and '?'}{query}"))

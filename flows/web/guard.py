@@ -1,6 +1,7 @@
-"""Refuses cross-site requests, foreign host names and wrong passwords."""
+"""Refuses cross-site requests, foreign host names, open proxies and wrong passwords."""
 
 import hmac
+import os
 from base64 import b64decode
 from dataclasses import dataclass
 from urllib.parse import urlsplit
@@ -9,7 +10,7 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import PlainTextResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from woe_lib.flows.web.access import PASSWORD_VARIABLE, is_loopback
+from woe_lib.flows.web.access import HEADER_VARIABLE, PASSWORD_VARIABLE, is_loopback, public_url
 
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; img-src data:; "
@@ -19,6 +20,7 @@ _HEADERS = {
     "Referrer-Policy": "same-origin",
     "Cache-Control": "no-store",
 }
+_OF_PROXIES = ("forwarded", "via", "x-forwarded-for", "x-forwarded-host", "x-real-ip")
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,12 @@ class Guard:
                 f"start it with a password in ${PASSWORD_VARIABLE}.",
                 403,
             )
+        if self.password is None and _is_proxied(scope, headers) and not _is_logged_in(headers):
+            return PlainTextResponse(
+                "This request came through a proxy, and nobody has logged in. Start the app with "
+                f"a password in ${PASSWORD_VARIABLE}, or the proxy's header in ${HEADER_VARIABLE}.",
+                403,
+            )
         if is_from_another_site(headers) and not _follows_a_link(scope["method"], headers):
             return PlainTextResponse("This request came from another site, so it is refused.", 403)
         if self.password is not None and not _knows(self.password, headers):
@@ -62,7 +70,17 @@ def is_from_another_site(headers: Headers) -> bool:
     if site := headers.get("sec-fetch-site"):
         return site not in ("same-origin", "none")
     origin = headers.get("origin")
-    return origin is not None and origin.partition("://")[2] != headers.get("host")
+    ours = {headers.get("host"), urlsplit(public_url()).netloc.lower()} - {""}
+    return origin is not None and origin.partition("://")[2] not in ours
+
+
+def _is_proxied(scope: Scope, headers: Headers) -> bool:
+    """Returns whether a proxy shows itself. Older nginx adds no header, but speaks HTTP/1.0."""
+    return scope["http_version"] == "1.0" or any(name in headers for name in _OF_PROXIES)
+
+
+def _is_logged_in(headers: Headers) -> bool:
+    return bool(headers.get(os.environ.get(HEADER_VARIABLE, "")))
 
 
 def _follows_a_link(method: str, headers: Headers) -> bool:

@@ -8,7 +8,7 @@ from secrets import token_hex
 
 from woe_lib.flows.servers.discovery import announcing, find_server
 from woe_lib.flows.servers.parent import server_process
-from woe_lib.flows.web.access import password_for
+from woe_lib.flows.web.access import password_for, public_url
 from woe_lib.store.layout import Store
 
 _FOLDER = "web"
@@ -31,7 +31,7 @@ def serving_app(
         if store.exists:
             with suppress(OSError):
                 folder, name = store.root / _FOLDER, token_hex(4)
-                stack.enter_context(announcing(folder, name))(url)
+                stack.enter_context(announcing(folder, name))(public_url() or url)
                 stack.callback((folder / f"{name}.lock").unlink, missing_ok=True)
         yield url, server.process
 

@@ -13,6 +13,7 @@ from starlette.responses import RedirectResponse, Response
 from woe_lib.checks.finding import Finding
 from woe_lib.errors import InputError
 from woe_lib.flows.web import addresses
+from woe_lib.flows.web.access import HEADER_VARIABLE
 from woe_lib.flows.web.compare import changes_between
 from woe_lib.flows.web.site import Site
 from woe_lib.report.first_screen import first_screen
@@ -23,7 +24,6 @@ from woe_lib.store.log import DECISIONS, Signoff
 from woe_lib.store.signoffs import checked_text, sign
 from woe_lib.store.stored_audit import StoredAudit
 
-HEADER_VARIABLE = "WOE_USER_HEADER"
 _MOST_BYTES = 200_000
 _NAMES = {"by": "Your name", "note": "The note"}
 # The second click of a double click waits here, and then finds the line of the first.

@@ -57,6 +57,7 @@ BOMB = "a: &a [1,1,1,1,1,1,1,1,1,1]\n" + "".join(
     ("more", "words"),
     [
         ("runs: 5\nruns: 6", "line 5"),
+        ("runs: fifty", "a number from 1 to 10,000"),
         ("\trows: 5", "Indent with spaces"),
         ("rows:\N{NO-BREAK SPACE}5\nruns: 5", "no-break spaces"),
         ("rows: true", "whole number"),

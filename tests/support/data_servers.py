@@ -1,4 +1,4 @@
-"""A PostgreSQL server and an S3 server on loopback, installed if need be."""
+"""A PostgreSQL server, an S3 server and nginx on loopback, installed if need be."""
 
 import os
 import shutil
@@ -56,13 +56,29 @@ def s3(folder):
         yield variables
 
 
+@contextmanager
+def nginx(folder, port, locations):
+    """A proxy on `port`, with the given `location` blocks and otherwise nginx's defaults."""
+    program = shutil.which("nginx", path=f"{os.environ['PATH']}:/usr/sbin")
+    program = program or _from_conda_forge("nginx", folder / "programs") / "nginx"
+    kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
+    temporary = "".join(f"{kind}_temp_path {folder}/{kind};" for kind in kinds)
+    (folder / "nginx.conf").write_text(
+        f"{'user root;' if os.geteuid() == 0 else ''} "
+        f"daemon off; master_process off; pid {folder}/pid; events {{}} "
+        f"http {{ access_log off; {temporary} server {{ listen 127.0.0.1:{port}; {locations} }} }}"
+    )
+    with _running([program, "-e", "stderr", "-c", folder / "nginx.conf"], lambda: _listens(port)):
+        yield
+
+
 def _postgresql_programs(folder):
     debian = Path("/usr/lib/postgresql")
     if not any(debian.glob("*/bin/initdb")):
         if found := shutil.which("initdb"):
             return Path(found).resolve().parent
         if shutil.which("micromamba"):
-            return _from_conda_forge(folder / "programs")
+            return _from_conda_forge("postgresql", folder / "programs")
         assert os.geteuid() == 0, "Put PostgreSQL's initdb, or micromamba, on PATH."
         quietly = os.environ | {"DEBIAN_FRONTEND": "noninteractive"}
         for step in (["update"], ["install", "-y", "--no-install-recommends", "postgresql"]):
@@ -70,8 +86,8 @@ def _postgresql_programs(folder):
     return max(debian.glob("*/bin/initdb")).parent
 
 
-def _from_conda_forge(prefix):
-    create = ["micromamba", "create", "-qy", "-p", prefix, "-c", "conda-forge", "postgresql"]
+def _from_conda_forge(package, prefix):
+    create = ["micromamba", "create", "-qy", "-p", prefix, "-c", "conda-forge", package]
     subprocess.run(create, check=True)
     return prefix / "bin"
 

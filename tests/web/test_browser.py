@@ -3,7 +3,11 @@
 import re
 from contextlib import contextmanager
 
+import pytest
 from playwright.sync_api import expect
+
+from support.data_servers import nginx
+from support.endpoints import free_ports
 
 
 @contextmanager
@@ -58,3 +62,54 @@ def test_from_the_report_to_a_row_to_a_signoff_that_outlasts_a_restart(audited, 
         expect(page.locator("#log")).to_contain_text("The letters name <age>.")
     assert complaints == []
     page.close()
+
+
+@pytest.mark.slow
+def test_behind_nginx_under_a_prefix_one_of_two_exceptions_is_ended(
+    audited, copied, browser, tmp_path_factory, monkeypatch
+):
+    (port,) = free_ports(1)
+    proxy = f"http://127.0.0.1:{port}"
+    monkeypatch.setenv("WOE_PUBLIC_URL", f"{proxy}/woe")
+    monkeypatch.setenv("WOE_USER_HEADER", "X-User")
+    page = browser.new_page()
+    page.set_default_timeout(120_000)
+
+    def decide(decision, note, **chosen):
+        page.get_by_label(decision, exact=True).check()
+        if "until" in chosen:
+            page.get_by_label("Last day").fill(chosen.pop("until"))
+        for name, index in chosen.items():
+            page.locator(f"select[name={name}]").select_option(index=index)
+        page.get_by_label("Note").fill(note)
+        with page.expect_navigation():
+            page.get_by_role("button", name="Record the decision").dblclick()
+
+    with running(copied) as url:
+        locations = (
+            "location /woe/ "
+            f"{{ proxy_pass {url.rstrip('/')}/; proxy_set_header X-User Validator; }}"
+            f"location /open/ {{ proxy_pass {url.rstrip('/')}/; "
+            "proxy_set_header X-Forwarded-For $remote_addr; }"
+        )
+        with nginx(tmp_path_factory.mktemp("nginx"), port, locations):
+            assert page.goto(f"{proxy}/open/").status == 403
+            audit = f"/audits/{audited.whole}"
+            tabs = ("", "/history", "/rows", "/rows/00030", "/downloads", "/sign/")
+            for path in ("/", "/find?id=00030", *(audit + tab for tab in tabs)):
+                assert page.goto(f"{proxy}/woe{path}").ok
+                links = page.evaluate("[...document.links].map(link => link.href)")
+                links += page.evaluate("[...document.forms].map(form => form.action)")
+                assert all(link.startswith(f"{proxy}/woe/") for link in [page.url, *links]), path
+
+            decide("Exception", "Two\nlines", finding=0, until="2020-01-01")
+            expect(page.get_by_role("alert")).to_contain_text("Nothing was recorded")
+            expect(page.get_by_label("Note")).to_have_value("Two\nlines")
+            decide("Exception", "First", finding=0, until="2999-01-01")
+            decide("Exception", "Second", finding=1, until="2999-01-02")
+            decide("End an exception", "Mended", exception=0)
+            expect(page.locator("select[name=exception] option")).to_have_count(1)
+    page.close()
+    assert sorted(copied.sql("select note, signed_by from signoffs")) == [
+        (note, "Validator") for note in ("First", "Mended", "Second")
+    ]

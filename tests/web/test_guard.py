@@ -17,6 +17,7 @@ LINK = {"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Dest": "document"}
         ("GET", {"Host": "other.test"}, 403),
         ("GET", {"Host": "localhost.other.test"}, 403),
         ("GET", {"Host": "["}, 403),
+        ("GET", {"X-Forwarded-For": "192.0.2.1"}, 403),
         ("GET", LINK, 200),
         ("GET", LINK | {"Sec-Fetch-Dest": "iframe"}, 403),
         ("GET", {"Origin": "http://other.test"}, 403),
@@ -46,6 +47,18 @@ def test_another_host_needs_a_password(project, monkeypatch):
     ran = project.woe("ui", "--host", "risk.test")
     assert ran.code == 2
     assert "$WOE_PASSWORD" in ran.err
+
+
+def test_a_public_address_needs_a_login_and_is_the_forms_own_origin(project, monkeypatch):
+    monkeypatch.delenv("WOE_PASSWORD", raising=False)
+    for url, said in (("https://risk.test/woe/", "$WOE_PASSWORD"), ("/woe", "plain address")):
+        monkeypatch.setenv("WOE_PUBLIC_URL", url)
+        assert said in project.woe("ui").err
+    monkeypatch.setenv("WOE_PUBLIC_URL", "http://risk.test/woe/")
+    client = Client(project.store)
+    for origin, status in (("http://risk.test", 405), ("http://other.test", 403)):
+        assert client.request("POST", "/", headers={"Origin": origin}).status_code == status
+    assert client.request("GET", "/woe/find/?q=1").headers["location"] == "/woe/find?q=1"
 
 
 def test_a_port_in_use_is_refused(project):

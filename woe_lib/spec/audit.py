@@ -54,6 +54,12 @@ def _row_count(given: Any) -> Any:
     return given
 
 
+def _no_other_word(given: Any) -> Any:
+    if isinstance(given, str) and given.isalpha() and given != "auto":
+        raise ValueError(f"is {given!r}. It must be a number from 1 to {limits.RUNS:,}, or `auto`.")
+    return given
+
+
 def _cron(schedule: str) -> str:
     # Prefect runs its own copy of croniter, which takes less than the one released.
     from prefect.schedules import Cron
@@ -98,6 +104,7 @@ _Runs = Annotated[
     Discriminator(
         lambda given: "<word>" if isinstance(given, str) and given.isalpha() else "<number>"
     ),
+    BeforeValidator(_no_other_word),
 ]
 _Name = Annotated[str, Field(min_length=1, max_length=200)]
 

@@ -24,6 +24,8 @@ from woe_lib.store.schemas import table_in_schema
 
 _CHECKSUM = b"woe_checksum"
 
+_STOPPED = "It was cancelled before it finished. Run it again."
+
 
 @dataclass(frozen=True)
 class Attempt:
@@ -82,7 +84,8 @@ def attempting(store: Store, **line: Any) -> Iterator[Attempt]:
         except BaseException as error:
             # On a full disk this cannot be written. The released lock then tells the same.
             with suppress(OSError):
-                reason = str(error) or type(error).__name__
+                failed = isinstance(error, Exception)
+                reason = (str(error) or type(error).__name__) if failed else _STOPPED
                 attempt.record(status="failed", error=reason, finished_at=datetime.now(UTC))
             raise
 
