@@ -162,6 +162,11 @@ def _spec_in(folder: Path, model: Any, tables: dict[str, Any], stated: dict[str,
 
 def _saved(name: str, table: Any, folder: Path) -> str:
     """Saves a table as Parquet. An index that has a name becomes a column."""
+    if isinstance(table, str | os.PathLike):
+        raise InputError(
+            f"{name} must be a DataFrame or an array, not a path. Read the file with pandas "
+            "first, or name it in a spec for `woe audit`."
+        )
     try:
         frame = pd.DataFrame(table)
         frame = frame.reset_index(drop=frame.index.names == [None]).rename(columns=str)

@@ -69,3 +69,9 @@ def test_the_example_notebook_runs(tmp_path):
         each in out.read_text()
         for each in ("image/png", "exact_lime` has no sampling noise", "iframe")
     )
+
+
+@pytest.mark.parametrize("path", ["x.csv", Path("x.csv")])
+def test_a_path_is_not_taken_for_a_table(path):
+    with pytest.raises(woe_lib.InputError, match="a DataFrame or an array, not a path"):
+        woe_lib.assess(len, path)

@@ -1,5 +1,6 @@
 """A model gets the table as its owner gave it, and scores a row the same in any batch."""
 
+from io import StringIO
 from zlib import crc32
 
 import joblib
@@ -108,6 +109,80 @@ def test_readings_that_trial_cannot_tell_apart_count_unless_the_logged_score_can
         checks = check_model(predictor, renting("NA"), renting("NA"), "predicted", scores=scores)
         (found,) = [each for each in findings_of(checks) if each.code == "plain_call"]
         assert (found.is_problem and found.gate) == counts
+
+
+def spelled_out(rows):
+    return rows.astype(object).map(str)
+
+
+def coded(codes, dtype):
+    cells = [dict(zip(["family", "own", "rent"], codes, strict=True))[own] for own in HOME]
+    return X.assign(home=pd.Series(cells, dtype=dtype))
+
+
+def looking_up():
+    return encoded(FunctionTransformer(spelled_out), Means())
+
+
+@pytest.mark.parametrize("read_back", [False, True])
+@pytest.mark.parametrize("form", ["csv", "parquet"])
+@pytest.mark.parametrize(
+    ("codes", "dtype"),
+    [
+        (["01", "02", "10"], "str"),
+        (["01", None, "10"], "str"),
+        (["1", None, "7"], "str"),
+        ([1, None, 7], "Int64"),
+        ([1, None, 7], "float64"),
+    ],
+)
+def test_whole_numbers_reach_a_lookup_as_they_did_in_fitting(
+    held_to, codes, dtype, form, read_back
+):
+    table = coded(codes, dtype)
+    seen = pd.read_csv(StringIO(table.to_csv(index=False))) if read_back else table
+    found = held_to(looking_up().fit(seen, Y), seen, table if form == "csv" else seen, form)
+    assert "plain_call" not in found
+
+
+def test_a_gap_or_a_fraction_does_not_change_the_whole_numbers_beside_it():
+    seen = coded([1, 2, 7], "int64")
+    model = looking_up().fit(seen, Y)
+    rows = seen.assign(home=[np.nan, 1.5, *seen["home"][2:]])
+    outputs = prepare(adapt(model), seen, {"home": {}}).predict(rows)
+    np.testing.assert_allclose(outputs[2:], model.predict_proba(seen)[2:])
+
+
+def first_digit(rows):
+    return rows.map(lambda cell: int(str(cell)[0]))
+
+
+@pytest.mark.parametrize("step", [hashed, first_digit])
+def test_leading_zeros_are_in_doubt_for_a_model_that_takes_any_code(held_to, step):
+    seen = coded([1, 2, 10], "int64")
+    model = encoded(FunctionTransformer(step), last=Ridge()).fit(seen, Y)
+    found = held_to(model, seen, coded(["01", "02", "10"], "str"))["plain_call"]
+    assert (found.is_problem, found.gate, "Parquet" in found.next_step) == (True, True, True)
+
+
+def test_codes_that_differ_only_in_leading_zeros_are_refused(held_to):
+    seen = coded(["01", "1", "02"], "str")
+    with pytest.raises(InputError, match="leading zeros"):
+        held_to(looking_up().fit(seen, Y), seen)
+
+
+@pytest.mark.parametrize(
+    "score",
+    [
+        lambda rows: rows["home"].fillna(3) * 2 + rows["debt"],
+        lambda rows: rows["home"].ne(1).fillna(False).astype(float),
+        lambda rows: rows.select_dtypes("number").sum(axis=1),
+    ],
+)
+def test_arithmetic_on_whole_numbers_gets_them_as_pandas_reads_them(held_to, score):
+    seen = coded([1, None, 10], "float64")
+    expected = score(seen).to_numpy()[:, None]
+    assert not held_to(score, seen, coded(["01", None, "10"], "str"), expected=expected)
 
 
 @pytest.mark.parametrize("form", ["csv", "parquet"])

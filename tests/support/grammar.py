@@ -49,6 +49,7 @@ LEVELS = {
     "blank": ["own", " ", "rent"],
     "two spellings": ["own", " own", "rent"],
     "digits": ["01", "02", "x1"],
+    "leading zeros": ["01", "02", "10"],
     "codes": [30, 10, 20, 40],
     "ranks": [3, 1, 2],
 }

@@ -125,7 +125,9 @@ class ColumnsByPosition(Check):
         ]
 
 
-Need = Literal["spelled", "blanks", "gap_words", "nones", "dates", "single", "codes"]
+Need = Literal[
+    "spelled", "blanks", "gap_words", "nones", "dates", "single", "whole", "digits", "codes"
+]
 
 _NEEDS: dict[Need, str] = {
     "spelled": "spelled as in the file, spaces included",
@@ -134,6 +136,8 @@ _NEEDS: dict[Need, str] = {
     "nones": "with None for a gap",
     "dates": "as dates",
     "single": "in single precision",
+    "whole": "as integers, even beside gaps",
+    "digits": "as text, with any leading zeros of the file",
     "codes": "as codes of categories, never as the fractions that LIME draws for a number",
 }
 
@@ -187,8 +191,9 @@ class PlainCall(Check):
         if self.undecided:
             said.append(
                 "The model's scores depend on whether spaces are kept, words such as NA are gaps, "
-                f"or gaps are None, in {listed(dict.fromkeys(self.undecided))}. It gets each "
-                "category as pandas most often reads it."
+                "gaps are None, or whole numbers are written as in the file, in "
+                f"{listed(dict.fromkeys(self.undecided))}. It gets each category as pandas most "
+                "often reads it."
             )
         if not (self.undecided and self.counts):
             return [Finding(self.code, "pass", " ".join(said), gate=False)]
@@ -197,9 +202,9 @@ class PlainCall(Check):
                 self.code,
                 "warn",
                 " ".join([*said, "Nothing shows that it was fitted on that reading."]),
-                "Name the logged score under `data.score`, which can prove it. If the reading is "
-                "wrong, give the fitted values as Parquet, or restore them in a function under "
-                "`model.python`.",
+                "Save the tables as Parquet, which keeps the types of fitting, or restore those in "
+                "a function under `model.python`. The logged score, under `data.score`, can prove "
+                "the reading.",
             )
         ]
 
@@ -265,8 +270,9 @@ class ColumnEffects(Check):
                 f"Changing {listed(self.idle, most=12)} never changed the model's output, in "
                 f"{self.rows:,} trials each, and we cannot see that the model ignores "
                 f"{'it' if len(self.idle) == 1 else 'them'}.",
-                "Check that the values are spelled and typed as they were in fitting. `data.score` "
-                "can prove it. List a column that the model does not need under `data.drop`.",
+                "Check that the values are spelled and typed as they were in fitting: save the "
+                "tables as Parquet, which keeps the types. `data.score` can prove it. List a "
+                "column that the model does not need under `data.drop`.",
                 gate=self.counts,
             )
         ]

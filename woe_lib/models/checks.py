@@ -160,7 +160,9 @@ def check_variants(model: Model, training: pd.DataFrame, variants: Variants) -> 
     Returns a check if it parts them, and may or may not know both.
     """
     probe, undecided = spread(training), []
-    for name in filter(unwrapped(model, probe)[1].__contains__, variants):
+    # A model that takes a column as numbers cannot tell 01 from 1.
+    text = {name for name, own in unwrapped(model, probe)[1].items() if own.dtype.kind == "O"}
+    for name in filter(text.__contains__, variants):
         for level, ways in [*variants[name].items()][:_MOST_VARIANTS]:
             inner, ours = unwrapped(model, with_cells(probe, name, [level or None]))
             usual, listed_levels = attempt(inner, ours), recorded(inner, ours, [name])
@@ -182,9 +184,10 @@ def check_variants(model: Model, training: pd.DataFrame, variants: Variants) -> 
 def _merged(name: str, ways: list[str | None]) -> InputError:
     written = " and as ".join("a gap" if way is None else f'"{way}"' for way in ways)
     return InputError(
-        f'model tells apart cells of "{name}" that differ only in spaces, and that are read as one '
-        f"here: the data has them as {written}. Give each a word of its own, and map those back in "
-        "a function under `model.python`. Better, tidy the column and fit the model again."
+        f'model tells apart cells of "{name}" that differ only in spaces or leading zeros, and '
+        f"that are read as one here: the data has them as {written}. Give each a word of its own, "
+        "and map those back in a function under `model.python`. "
+        "Better, tidy the column and fit the model again."
     )
 
 

@@ -1,7 +1,8 @@
 """Lists the ways in which a model may want a column otherwise than we read it.
 
-A file does not tell a date from text, None from NaN, or single precision from double. And we trim
-text and keep the word `NA`, where pandas, which the model was probably fitted on, does neither.
+A file does not tell a date or a code from text, None from NaN, or one type of number from another.
+And we trim text and keep the word `NA`, where pandas, which the model was probably fitted on, does
+neither.
 """
 
 import re
@@ -15,10 +16,14 @@ from pandas.api.types import infer_dtype, is_numeric_dtype
 
 from woe_lib.checks.models import Need
 from woe_lib.data.columns.spellings import GAP, Spellings
+from woe_lib.data.text import as_text
 from woe_lib.models.converting import Conversions
 
 PLAIN: tuple[Need, ...] = ("blanks", "spelled", "gap_words")
 """The doubts whose conversions together give the file as pandas reads it."""
+
+OF_NUMBERS: tuple[Need, ...] = ("whole", "digits")
+"""The doubts about whole numbers from a text file, which a model may look up by their text."""
 
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d.*)?")
 
@@ -38,6 +43,11 @@ def doubts_about(training: pd.DataFrame, spellings: Spellings, *, typed: bool) -
     found = []
     for name in training.columns:
         column, written = training[name], dict(spellings.get(name, {}))
+        if name in spellings and is_numeric_dtype(column):
+            if typed:
+                found.append(Doubt(name, "whole", (), _as_whole))
+                found.append(Doubt(name, "digits", (), partial(_as_digits, written)))
+            written = {}
         if GAP in written:
             blank = partial(_respell, {GAP: written.pop(GAP)})
             found.append(Doubt(name, "blanks", (None,), blank))
@@ -68,6 +78,21 @@ def _respell(spelling: Mapping[str, str | None], column: pd.Series) -> pd.Series
     known = [spelling.get(level, level) for level in column.cat.categories]
     kept = pd.Series([*known, spelling.get(GAP)], dtype="str").dropna().unique()
     return pd.Series(pd.Categorical(values, kept, column.cat.ordered), index=column.index)
+
+
+def _as_digits(spelling: Mapping[str, str | None], column: pd.Series) -> pd.Series:
+    positions, distinct = pd.factorize(column)
+    levels = [spelling.get(level, level) for level in as_text(pd.Series(distinct))]
+    return pd.Series(pd.array([*levels, None], dtype="str").take(positions), index=column.index)
+
+
+def _as_whole(column: pd.Series) -> pd.Series:
+    """Returns nullable integers. A fraction stays one, and does not change the cells beside it."""
+    numbers = column.astype(np.float64)
+    whole = (numbers == numbers.round()) & (numbers.abs() < 2**63)
+    integers = column.where(whole).astype("Int64")
+    others = ~whole & numbers.notna()
+    return integers.astype(object).mask(others, numbers) if others.any() else integers
 
 
 def _with_nones(column: pd.Series) -> pd.Series:

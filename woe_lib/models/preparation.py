@@ -7,6 +7,7 @@ taken unless the levels that the model knows, or its failure, show that it was f
 from collections.abc import Iterator
 from itertools import combinations
 
+import numpy as np
 import pandas as pd
 
 from woe_lib.arrays import Floats
@@ -16,7 +17,7 @@ from woe_lib.data.columns.spellings import GAP_WORDS, Spellings
 from woe_lib.errors import InputError
 from woe_lib.models.calls import ModelError
 from woe_lib.models.converting import Converting, convert
-from woe_lib.models.doubts import PLAIN, Doubt, conversions_for, doubts_about
+from woe_lib.models.doubts import OF_NUMBERS, PLAIN, Doubt, conversions_for, doubts_about
 from woe_lib.models.model import Model
 from woe_lib.models.saved_versions import blaming_versions
 from woe_lib.models.trials import (
@@ -34,9 +35,10 @@ Reading = frozenset[Doubt]
 """The doubts whose conversions are applied."""
 
 # A model's recorded levels settle these, in each call.
-_LEFT_TO_LEVELS = ("spelled", "gap_words", "nones")
+_LEFT_TO_LEVELS = ("spelled", "gap_words", "nones", *OF_NUMBERS)
 _ROUNDING = 1e-5
 _MOST_LEVELS = 20
+_UNHEARD_OF = "unheard of"
 
 
 def prepare(model: Model, training: pd.DataFrame, spellings: Spellings | None = None) -> Model:
@@ -71,7 +73,8 @@ class _Trial:
             self._model.prepare(self._read(self._training, reading))
         self._hold_to_plain_call(self._read(self._probe, reading))
 
-        checks: list[Check] = [ColumnsConverted(self._needs)] if self._needs else []
+        needs = {need: names for need, names in self._needs.items() if names}
+        checks: list[Check] = [ColumnsConverted(needs)] if needs else []
         if self._undecided or self._whole:
             checks.append(PlainCall(self._undecided, self._whole))
         self._model.float32 |= "single" in self._needs
@@ -87,6 +90,8 @@ class _Trial:
         open_to = [doubt for doubt in self._doubts if doubt.need in _LEFT_TO_LEVELS]
         known = recorded(self._model, self._probe, (doubt.column for doubt in open_to))
         settled = {doubt for doubt in open_to if doubt.column in known}
+        numeric = self._model.inputs.numeric
+        settled |= {own for own in open_to if own.need in OF_NUMBERS and own.column in numeric}
         self._doubts = [doubt for doubt in self._doubts if doubt not in settled]
 
     def _first_that_works(self) -> Reading:
@@ -135,6 +140,8 @@ class _Trial:
         """Returns whether to apply a conversion, and notes it if it bears on the model's scores."""
         if doubt.cells:
             wanted, matters = self._by_levels(doubt, reading)
+        elif doubt.need in OF_NUMBERS:
+            wanted = matters = self._by_numbers(doubt, reading)
         else:
             without = self._read(self._probe, reading - {doubt}) if doubt in reading else None
             wanted = matters = without is not None and (
@@ -142,6 +149,8 @@ class _Trial:
             )
         if wanted and matters and doubt.column not in self._needs.setdefault(doubt.need, []):
             self._needs[doubt.need].append(doubt.column)
+        if wanted and doubt.need == "digits" and doubt.column in self._needs.get("whole", ()):
+            self._needs["whole"].remove(doubt.column)
         return wanted
 
     def _by_levels(self, doubt: Doubt, reading: Reading) -> tuple[bool, bool]:
@@ -171,7 +180,7 @@ class _Trial:
         if doubt.need == "nones" and not changed_known:
             return False, True
         # One that hashes its levels takes any of them, and so shows nothing.
-        if (other := scored("unheard of")) is not None and rows_apart(unknown, other):
+        if (other := scored(_UNHEARD_OF)) is not None and rows_apart(unknown, other):
             wanted = undecided = doubt.need in PLAIN
         elif doubt.need == "gap_words":
             # Beside empty cells, the word may be a level all the same: the first, which is often
@@ -194,6 +203,35 @@ class _Trial:
             wanted, undecided = True, not changed_known
         self._undecided += [name] * undecided
         return wanted, True
+
+    def _by_numbers(self, doubt: Doubt, reading: Reading) -> bool:
+        """Returns whether the model knows whole numbers only once they are converted."""
+        model, name = self._model, doubt.column
+        probe = spread(self._training, covering=[name])
+        if doubt.need == "whole":  # One gap among the audited rows makes floats of them all.
+            probe = probe.astype({name: float})
+        kept, changed = (self._read(probe, own) for own in (reading - {doubt}, reading | {doubt}))
+        if (as_changed := attempt(model, changed)) is None:
+            return doubt in reading and attempt(model, kept) is None
+        if (as_kept := attempt(model, kept)) is None:
+            return True
+        rows = np.abs(as_kept - as_changed).max(axis=1) > _ROUNDING * np.abs(as_kept).max()
+        # Arithmetic too can tell NA from NaN, so gaps count only once a lookup has shown itself.
+        if name not in self._needs.get("whole", ()):
+            rows &= probe[name].notna().to_numpy()
+        if not rows.any():
+            return False
+        unknown, other = (
+            attempt(model, with_cells(kept, name, [word])) for word in (NO_SUCH_LEVEL, _UNHEARD_OF)
+        )
+        if unknown is not None and other is not None and not rows_apart(unknown, other):
+            kept_known, changed_known = (
+                rows_apart(own[rows], unknown[rows]) > 0 for own in (as_kept, as_changed)
+            )
+            if kept_known != changed_known:
+                return changed_known
+        self._undecided.append(name)
+        return False
 
     def _hold_to_plain_call(self, probe: pd.DataFrame) -> None:
         """Calls the whole model from now on, if that scores otherwise than our reading of it."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from woe_lib.checks.finding import Finding
 from woe_lib.checks.hypotheses import NOTHING_TESTED, nothing_tested
+from woe_lib.checks.models import ColumnEffects, PlainCall
 from woe_lib.checks.scores import ProductionScore
 from woe_lib.checks.verdict import is_result
 from woe_lib.store.damage import Damage, DamagedError
@@ -13,7 +14,7 @@ from woe_lib.store.log import Signoff
 from woe_lib.store.stored_audit import StoredAudit
 
 # The warnings that say that something was not shown, and not that something looks odd.
-_UNPROVEN = (NOTHING_TESTED, ProductionScore.code)
+_UNPROVEN = (NOTHING_TESTED, ProductionScore.code, PlainCall.code, ColumnEffects.code)
 # The options of a hypothesis that change no row's verdict.
 _OF_THE_TOTAL = {"explainers", "tolerance", "gate"}
 # How often a failure that is no worse may be taken for worse: one tail of a 95% interval.

@@ -99,7 +99,7 @@ class CheckModel(CachedStage[CheckedModel]):
     name = "check"
     title = "Checking the model"
     label = "check model"
-    version = 3
+    version = 4
     libraries = ("scikit-learn",)
 
     model: ModelSource

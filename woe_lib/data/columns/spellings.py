@@ -12,7 +12,8 @@ Spellings = dict[str, dict[str, str | None]]
 """By feature, the levels that pandas reads otherwise than we do, and what it most often reads.
 
 That is the file's own spelling, or None for a word that it takes for a gap. The level `GAP` stands
-for our gaps, where pandas reads blank text.
+for our gaps, where pandas reads blank text. A feature of whole numbers is listed if a text file has
+it with leading zeros, which are its spellings, or with gaps, which turn 7 into 7.0.
 """
 
 Variants = dict[str, dict[str, list[str | None]]]
@@ -45,17 +46,25 @@ def changed_levels(
         name: {level: own for level, own in levels.items() if own != (level or None)}
         for name, levels in spellings.items()
     }
-    return {name: levels for name, levels in changed.items() if levels}
+    found = {name: levels for name, levels in changed.items() if levels}
+    for name, numbers in _whole_numbers(features, tables):
+        first = {level: ways[0] for level, ways in numbers.items()}
+        spellings[name] = first | spellings.get(name, {})
+        found[name] = {level: own for level, own in spellings[name].items() if own != level}
+    return found
 
 
 def merged_levels(
     features: pd.DataFrame, tables: Sequence[tuple[Table, Mapping[str, str]]]
 ) -> Variants:
-    """Returns, by feature, the levels in which tidying joins cells that pandas keeps apart."""
+    """Returns, by feature, the levels in which reading joins cells that a model may keep apart."""
     variants: Variants = {}
     for name, level, written in _as_pandas_reads(features, tables):
         if len(written) > 1:
             variants.setdefault(name, {}).setdefault(level, written)
+    for name, numbers in _whole_numbers(features, tables):
+        if several := {level: ways for level, ways in numbers.items() if len(ways) > 1}:
+            variants[name] = several | variants.get(name, {})
     return variants
 
 
@@ -74,6 +83,32 @@ def _as_pandas_reads(
                 written.setdefault(level, []).append(None if pd.isna(own) or own in gaps else own)
             for level, ways in written.items():
                 yield name, level, [*dict.fromkeys(ways)]
+
+
+def _whole_numbers(
+    features: pd.DataFrame, tables: Sequence[tuple[Table, Mapping[str, str]]]
+) -> Iterator[tuple[str, dict[str, list[str | None]]]]:
+    """Yields each table's features of whole numbers whose text we lose, with the cells of each.
+
+    Only the numbers that have a leading zero somewhere are given, the commonest cell first.
+    """
+    for name in features.columns:
+        column = features[name]
+        if column.dtype.kind not in "if" or (column.dropna() % 1 != 0).any():
+            continue
+        for table, headers in tables:
+            if headers[name] not in table.untyped:
+                continue
+            counts = table.frame[headers[name]].value_counts(dropna=False)
+            cells = as_text(pd.Series(counts.index))
+            digits = cells[cells.str.fullmatch("-?[0-9]+")]
+            levels = digits.str.replace("^0+([0-9])", r"\1", regex=True)
+            padded = levels.isin(levels[levels != digits])
+            written: dict[str, list[str | None]] = {}
+            for level, own in dict.fromkeys(zip(levels[padded], digits[padded], strict=True)):
+                written.setdefault(level, []).append(own)
+            if written or (0 < len(digits) < len(cells) and not cells.str.contains("[.,]").any()):
+                yield name, written
 
 
 def similar_levels(training: pd.DataFrame, audit: pd.DataFrame) -> dict[str, list[str]]:
