@@ -2,7 +2,7 @@
 name: demo
 data: {training: breast_cancer.csv, target: diagnosis}
 model: {train: random_forest}
-rows: 50
+rows: all
 runs: 50
 explainers:
   lime: {method: lime}

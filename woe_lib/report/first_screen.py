@@ -168,6 +168,11 @@ def _for_whom(cell: ResultCell) -> str:
     people, everybody = f"{cell.row_count:,} people checked", cell.row_count + cell.not_applicable
     if cell.status == "warn" and cell.not_applicable > cell.tolerance * everybody:
         return f"For {cell.not_applicable:,} of {everybody:,} people, nothing could be tested."
+    if cell.status == "warn" and cell.undecided:
+        return (
+            f"It holds for {cell.supported:,} of the {people}, and {cell.undecided:,} more "
+            "need more runs to tell."
+        )
     if cell.status == "warn":
         return f"It holds for {cell.supported:,} of the {people}, which is too few to tell."
     unsure = f", and {cell.undecided:,} more are too close to tell" if cell.undecided else ""
