@@ -1,11 +1,12 @@
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from support.tables import customers, finding, load
 from woe_lib.checks.check import findings_of
-from woe_lib.checks.data import COMPARISONS, by_chance
+from woe_lib.checks.data import COMPARISONS, allowed_unseen, by_chance
 from woe_lib.errors import InputError
 
 TRAINING, AUDIT = customers(400), customers(100, seed=1)
@@ -53,6 +54,11 @@ def test_the_allowance_for_the_range_matches_a_simulation():
     old, new = draws[:, :60], draws[:, 60:]
     outside = (new < old.min(1, keepdims=True)) | (new > old.max(1, keepdims=True))
     assert by_chance(1, 60, 40, 0.05) == np.quantile(outside.sum(1), 0.95)
+
+
+def test_a_column_with_a_rare_category_may_show_a_rarer_one():
+    assert allowed_unseen(pd.Series([1000, 950, 50]), 900, 0.001) >= 2
+    assert allowed_unseen(pd.Series([1000, 800, 200]), 900, 0.001) == 0
 
 
 def with_suite(folder, *expectations):

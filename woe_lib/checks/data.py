@@ -19,8 +19,8 @@ FALSE_ALARMS = 0.01
 GAP_RISE = 0.05
 # One value is enough for a finding when it is this many training ranges outside the range.
 FAR_OUTSIDE = 3
-# A column with a category rarer than this probably has more that training did not see.
-RARE_ROWS = 10
+# A column with a category rarer than either probably has more that training did not see.
+RARE_ROWS, RARE_SHARE = 10, 0.05
 
 
 class _Wording(NamedTuple):
@@ -109,7 +109,7 @@ def allowed_unseen(counts: pd.Series, rows: int, risk: float) -> int:
 
     New categories turn up about as often as training has categories seen once (Good-Turing).
     """
-    if counts.min() >= RARE_ROWS:
+    if counts.min() >= max(RARE_ROWS, RARE_SHARE * counts.sum()):
         return 0
     return by_chance(int((counts == 1).sum()), int(counts.sum()), rows, risk)
 

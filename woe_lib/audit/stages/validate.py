@@ -101,7 +101,7 @@ class _ReadData(CachedStage[ValidatedData]):
     name = ValidateData.name
     title = ValidateData.title
     label = ValidateData.label
-    version = 4
+    version = 5
     libraries = ("pyarrow", "scipy", "duckdb", "great-expectations")
 
     sources: DataSources
