@@ -18,6 +18,8 @@ from drilling.faults import FAULTS
 from drilling.lender import Lender, Outcome
 from drilling.recipes import SOUND
 
+from woe_lib import InputError
+
 
 def tables(folder: Path) -> Iterator[tuple[str, pd.DataFrame, pd.Series]]:
     """Yields each public table's name, features and target. The adverse class is 1."""
@@ -54,7 +56,10 @@ def drill(
     lender = Lender(folder, features, target, kind)
     yield "sound", lender.sound()
     for name, plant in FAULTS.items():
-        yield name, plant(lender)
+        try:
+            yield name, plant(lender)
+        except InputError as refusal:
+            yield name, Outcome(opened=False, first="refused", message=str(refusal), right=False)
 
 
 def main(data: Path | None, only: list[str]) -> bool:

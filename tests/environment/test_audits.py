@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 import venv
+from functools import partial
 from pathlib import Path
 
 import joblib
@@ -97,7 +98,9 @@ def test_no_worker_outlives_the_audit(project, how):
     (project.folder / "hanging.py").write_text(HANGING)
     os.mkfifo(project.folder / "pid")
     spec = project.spec(model={"python": "hanging:predict", "environment": sys.executable})
-    with project.start("audit", spec, "--no-prefect", "--workers", "2") as audit:
+    # A shell's background job ignores SIGINT, and hands that on.
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with project.start("audit", spec, "--no-prefect", "--workers", "2", preexec_fn=heed) as audit:
         worker = int((project.folder / "pid").read_text())
         started = [child.pid for child in psutil.Process(audit.pid).children(recursive=True)]
         audit.send_signal(how)
