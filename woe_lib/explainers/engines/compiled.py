@@ -1,7 +1,9 @@
 """Defines the decorator that compiles hot loops with numba."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar, cast
+from zlib import crc32
 
 import numba
 from numba.extending import intrinsic
@@ -11,7 +13,10 @@ FunctionT = TypeVar("FunctionT", bound=Callable[..., object])
 
 def compiled(function: FunctionT) -> FunctionT:
     """Compiles `function` on its first call, and caches the machine code on disk."""
-    return cast(FunctionT, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    return cast(
+        FunctionT,
+        numba.njit(cache=True, nogil=True, error_model="numpy")(_named_by_source(function)),
+    )
 
 
 def in_place(function: FunctionT) -> FunctionT:
@@ -21,7 +26,10 @@ def in_place(function: FunctionT) -> FunctionT:
     """
     options: dict[str, Any] = {"_nrt": False, "forceinline": True}
     return cast(
-        FunctionT, numba.njit(cache=True, nogil=True, error_model="numpy", **options)(function)
+        FunctionT,
+        numba.njit(cache=True, nogil=True, error_model="numpy", **options)(
+            _named_by_source(function)
+        ),
     )
 
 
@@ -31,3 +39,12 @@ def _count_bits(_: Any, bits: Any) -> Any:
 
 count_bits = cast(Callable[[Any], int], intrinsic(_count_bits))
 """Returns the number of set bits, in one instruction. Only compiled code can call it."""
+
+
+def _named_by_source(function: FunctionT) -> FunctionT:
+    """Puts a checksum of the function's file in its name, by which numba names its cache.
+
+    numba unpickles a cache before it checks its age, and fails on a class that has since gone.
+    """
+    function.__qualname__ += f"_{crc32(Path(function.__code__.co_filename).read_bytes()):x}"
+    return function
