@@ -85,6 +85,7 @@ def assess(
     audit: Any = None,
     *,
     store: str | os.PathLike[str] | None = None,
+    features_from: str | None = None,
     **spec: Any,
 ) -> Assessment:
     """Audits a fitted model in this process, with no Prefect and no files to write.
@@ -93,6 +94,7 @@ def assess(
     training: a DataFrame or a (row, feature) array. For refits, a DataFrame holds the target too.
     audit: the rows to explain, in the same form. Default: `training`.
     store: a store whose history the audit joins. Default: a temporary one.
+    features_from: the Pipeline's step whose input columns are the reasons. Default: a guess.
     spec: top-level keys of a spec, over those that `woe init` would write. `data` is merged key by
         key, and its `reasons` may be a DataFrame.
 
@@ -113,14 +115,18 @@ def assess(
     opened = Store.open(store or Path(scratch.name, "store"))
     with TemporaryDirectory(dir=scratch.name) as inputs:
         tables = {"training": training, "audit": audit}
-        source = SpecFile(_spec_in(Path(inputs), model, tables, spec), Path(inputs, "assess"))
+        source = SpecFile(
+            _spec_in(Path(inputs), model, features_from, tables, spec), Path(inputs, "assess")
+        )
         outcome = run_audit(
             Session(InProcess(), Progress()), source, opened, page=store is not None
         )
     return Assessment(outcome, opened, scratch)
 
 
-def _spec_in(folder: Path, model: Any, tables: dict[str, Any], stated: dict[str, Any]) -> Spec:
+def _spec_in(
+    folder: Path, model: Any, step: str | None, tables: dict[str, Any], stated: dict[str, Any]
+) -> Spec:
     """Saves the objects in `folder`, and returns the spec that audits them there."""
     import cloudpickle
     from ruamel.yaml import YAML
@@ -143,7 +149,8 @@ def _spec_in(folder: Path, model: Any, tables: dict[str, Any], stated: dict[str,
     asked = Asked(
         data.get("target"), files.get("audit"), output, stated.get("cutoff"), files.get("reasons")
     )
-    with opened(ModelOptions.parse({"path": "model.pkl"}, "model"), folder) as starter:
+    options = ModelOptions.parse({"path": "model.pkl", "features_from": step}, "model")
+    with opened(options, folder) as starter:
         usual = YAML(typ="safe").load(starter_spec(files["training"], folder, starter, asked))
     usual["name"] = "model"
     if stated.get("output") == "predicted":

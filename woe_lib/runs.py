@@ -42,6 +42,8 @@ class Runs(RunArray):
     nudge: given some of `rows` and a run's number, returns them as that run saw them.
     options: the method's options, or None where they are not known.
     idle_refits: why the refits test nothing, if so: they all predict alike, or unlike the model.
+    engineer: with `features_from`, turns `rows`, which are raw, into their `features`.
+    made_from: with `features_from`, the features that each raw column goes into.
 
     `runs[rows]` takes rows by position: a number, a slice, a list of numbers or a mask.
     """
@@ -57,6 +59,8 @@ class Runs(RunArray):
     nudge: Callable[[pd.DataFrame, int], pd.DataFrame] | None = field(default=None, repr=False)
     options: object = field(default=None, repr=False)
     idle_refits: Literal["same_refits", "other_refits"] | None = field(default=None, repr=False)
+    engineer: Callable[[pd.DataFrame], pd.DataFrame] | None = field(default=None, repr=False)
+    made_from: dict[str, list[str]] = field(default_factory=dict, repr=False)
 
     def __getitem__(self, rows: Any) -> Self:
         return self.take(self._positions(rows))
@@ -153,7 +157,9 @@ class Runs(RunArray):
             _check_whole("run", run, 0, len(self.seeds) - 1)
             rows = None if rows is None else self.inputs(run)
         values = self.values.mean(axis=1) if run is None else self.values[:, run].copy()
-        data = None if rows is None else _as_shap_data(rows)
+        data = (
+            None if rows is None else _as_shap_data(self.engineer(rows) if self.engineer else rows)
+        )
         base = np.where(np.isnan(self.predictions), 0.0, self.predictions - values.sum(axis=1))
         return Explanation(values, base, data, feature_names=list(self.features))
 

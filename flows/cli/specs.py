@@ -45,6 +45,12 @@ def init(
     method: Annotated[
         str | None, _option("NAME", "The method that production uses. Default: an exact one.")
     ] = None,
+    weight: Annotated[
+        str | None, _option("COLUMN", "The sample weights that the model was fitted with.")
+    ] = None,
+    refit: Annotated[
+        str | None, _option("MODULE:NAME", "Your function that trains the model, for refits.")
+    ] = None,
     database_env: Annotated[
         str | None, _option("NAME", "The variable that holds the database's SQLAlchemy URL.")
     ] = None,
@@ -91,7 +97,7 @@ def init(
         raise InputError("--environment, --protocol and --token-env need a model. Add --model.")
     chosen = opened(ModelOptions.parse(keys, "--model"), folder) if model else nullcontext(FOREST)
     DataOptions.parse({"audit": audit, "reasons": reasons}, "woe init")
-    asked = Asked(target, audit, output, cutoff, reasons, prohibited or (), method)
+    asked = Asked(target, audit, output, cutoff, reasons, prohibited or (), method, weight, refit)
     with chosen as starter:
         text = starter_spec(training, folder, starter, asked)
     out.write_text(text, encoding="utf-8")

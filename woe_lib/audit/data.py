@@ -16,6 +16,9 @@ from woe_lib.data.sampling import Sampling
 from woe_lib.hashing import digest
 from woe_lib.hypotheses.codes import ReasonCode
 
+ENGINEERED = "engineered_"
+"""Starts the name of a frame that has another's rows as `model.features_from` makes them."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class DataSummary:
@@ -23,6 +26,7 @@ class DataSummary:
 
     `unusual_rows` counts, by feature, the audited rows that differ from its commonest value. It is
     None where the features' values are not known. Format 1 lacks the fields that have a default.
+    `made_from` has the engineered features that each prohibited raw column goes into.
     """
 
     features: list[str]
@@ -45,6 +49,7 @@ class DataSummary:
     backgrounds: dict[str, list[int]] = field(default_factory=dict)
     erased_training: int = 0
     codes: list[ReasonCode] = field(default_factory=list)
+    made_from: dict[str, list[str]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -71,6 +76,10 @@ class Data:
 
     def frame(self, name: str) -> pd.DataFrame:
         return pd.read_feather(self.file(name))
+
+    def features(self, name: str) -> pd.DataFrame:
+        """Returns "training" or "rows" in the columns that reasons are given in."""
+        return self.frame(ENGINEERED + name if self.file(ENGINEERED + name).exists() else name)
 
     def column(self, name: str) -> pd.Series | None:
         """Returns a frame of one column as a series, or None if it was not kept."""
@@ -126,6 +135,10 @@ class WholeTable:
         wanted = np.arange(*rows.indices(opened.count_rows()))
         found: pd.DataFrame = opened.take(wanted).to_pandas()
         return found
+
+    def features(self, rows: slice = slice(None)) -> pd.DataFrame:
+        """Returns some consecutive rows in the columns that reasons are given in."""
+        return self.frame(f"{ENGINEERED}rows" if self.has(f"{ENGINEERED}rows") else "rows", rows)
 
     def _open(self, name: str) -> Any:
         return ds.dataset(Data(self.folder).file(self.PREFIX + name), format="feather")

@@ -89,6 +89,7 @@ def state_hypotheses(spec: Spec, data: Data) -> Hypotheses:
                 summary.groups,
                 others=others,
                 limits=spec.limits_of(name),
+                made_from=summary.made_from,
             )
             if isinstance(options.reference, ColumnsReference):
                 references[name] = _issued(options.reference, by_name[name], data)

@@ -69,6 +69,11 @@ class ModelOnData:
         """Loads the model and encodes the data, unless this process has just done so."""
         return _open(self)
 
+    def explained(self) -> tuple[Problem, Floats]:
+        """Returns the problem and the rows, in the columns that reasons are given in."""
+        problem, rows, _ = self.open()
+        return problem.explained, problem.explained_rows(rows)
+
     def open_refit(self, refit: ModelSource) -> Model:
         """Returns another model of the same features, ready to predict."""
         return prepare_on(refit.open().model, self.open().problem.training_frame, self.spellings)
@@ -87,6 +92,7 @@ def _open(on_data: ModelOnData) -> OpenedModel:
         on_data.seed,
         backgrounds=backgrounds,
         cutoff=on_data.cutoff,
+        features_from=on_data.model.options.features_from,
     )
     return OpenedModel(problem, encoding.encode(rows), loaded.checks)
 

@@ -25,7 +25,7 @@ def value_tables(audit_id: str, data: Data) -> Iterator[pa.Table]:
     if not data.summary().training_hash:
         return
     ids = pa.array(data.row_ids(), pa.string())
-    for feature, values in data.frame("rows").items():
+    for feature, values in _inputs(data).items():
         columns = {"audit_id": audit_id, "row_id": ids, "feature": str(feature)}
         if is_numeric_dtype(values) and not is_bool_dtype(values):
             columns["number"] = values.to_numpy(dtype=np.float64, na_value=np.nan)
@@ -38,8 +38,14 @@ def values_of_row(data: Data, row_id: str) -> dict[str, str | None]:
     """Returns one row's values as text, by feature, from the cached data."""
     if not data.summary().training_hash:
         return {}
-    row = data.frame("rows")[(data.row_ids() == row_id).to_numpy()]
+    row = _inputs(data)[(data.row_ids() == row_id).to_numpy()]
     return {str(feature): _texts(values)[0].as_py() for feature, values in row.items()}
+
+
+def _inputs(data: Data) -> pd.DataFrame:
+    """Returns the rows' features, and after any engineered ones the other raw columns."""
+    raw, features = data.frame("rows"), data.features("rows")
+    return features.join(raw.drop(columns=features.columns, errors="ignore"))
 
 
 def _is_its_number(values: pd.Series) -> bool:

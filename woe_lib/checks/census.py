@@ -47,6 +47,11 @@ def census_message(census: Census, hypothesis: Hypothesis) -> str:
             f"Every row was explained, and the model's own reasons break the hypothesis for "
             f"{census.computed:,} of {counted(tally.rows, 'row')}."
         )
+    sentences += [
+        f'"{raw}" goes into {listed(others)}, which may therefore be no reason either.'
+        for raw, made in hypothesis.made_from
+        if (others := [name for name in made if name != raw])
+    ]
     if census.unusable:
         sentences.append(
             f"The model cannot use {listed(census.unusable)}, so that can be nobody's real reason."

@@ -101,6 +101,8 @@ class Dataset:
     """The ids of `training`, like `holdout_ids` those of `holdout`, if its table has `data.id`."""
     holdout_ids: pd.Series | None = None
     codes: list[ReasonCode] = field(default_factory=list)
+    engineered: pd.DataFrame | None = None
+    """With `model.features_from`, `training` in the columns that groups and codes name."""
     all_rows: AllRows | None = None
     """None where the values of the features are not known."""
 
@@ -108,6 +110,11 @@ class Dataset:
     def available(self) -> int:
         """The number of rows that the sample was drawn from."""
         return self.sampling.available
+
+    @property
+    def features(self) -> list[str]:
+        """The columns that reasons are given in."""
+        return [*(self.rows if self.engineered is None else self.engineered).columns]
 
     @property
     def sampling_rule(self) -> str:
@@ -132,6 +139,10 @@ Predict = Callable[[Dataset, pd.DataFrame], Floats]
 """Returns the `prediction` of each row of a frame of features. The data set is not yet filtered."""
 
 
+Engineer = Callable[[Dataset, pd.DataFrame], pd.DataFrame]
+"""Returns a frame of raw rows in the columns that `model.features_from` gives reasons in."""
+
+
 def load_dataset(
     options: DataOptions,
     folder: Path,
@@ -141,6 +152,7 @@ def load_dataset(
     rows: int | Literal["all"],
     seed: int,
     predict: Predict | None = None,
+    engineer: Engineer | None = None,
     background_where: Sequence[str] = (),
     check_width: Callable[[int, int], None] | None = None,
     copies: Path | None = None,
@@ -189,11 +201,6 @@ def load_dataset(
     if advice is None:
         checks.append(report.InfinitiesAsGaps(infinities_made_gaps(tables, options.missing)))
     ids = roles.read_training_ids(cells, options)
-    groups, codes = roles.read_groups(options, names), []
-    if options.reasons is not None:
-        sheet = read_source(options.reasons, folder, Hints(names=CODE_COLUMNS), copies)
-        codes = read_codes(sheet, features, groups, audit.columns, whole.columns)
-        groups = with_code_groups(groups, codes, names)
     dataset = Dataset(
         training=_take(features, fitted),
         target=target,
@@ -213,13 +220,20 @@ def load_dataset(
         spellings=changed_levels(features, tables),
         variants=merged_levels(features, tables[: 1 + (audited is not source)]),
         headers=headers,
-        groups=groups,
-        codes=codes,
+        groups={},
         segments=roles.read_segments(options, audit, audited.label),
         training_hash=training_hash,
         audit_data_hash=training_hash if audit is whole else _hash(audit, names),
         checks=[*checks, report.PassedOver([*dict.fromkeys(source.notes + audited.notes)])],
     )
+    made = engineer(dataset, dataset.training) if engineer else None
+    named = features if made is None else made
+    groups, codes = roles.read_groups(options, [*named.columns]), []
+    if options.reasons is not None:
+        sheet = read_source(options.reasons, folder, Hints(names=CODE_COLUMNS), copies)
+        codes = read_codes(sheet, named, groups, audit.columns, whole.columns)
+        groups = with_code_groups(groups, codes, [*named.columns])
+    dataset = replace(dataset, engineered=made, groups=groups, codes=codes)
     checks = [*dataset.checks]
     if options.expectations is not None:
         checks += check_user_suite(folder / options.expectations, audit)

@@ -14,7 +14,7 @@ from woe_lib.data.columns.cells import ColumnReader
 from woe_lib.data.columns.features import with_other_columns
 from woe_lib.data.columns.inputs import ModelInputs
 from woe_lib.data.columns.roles import read_groups, read_row_ids, read_segments
-from woe_lib.data.dataset import Dataset, Predict, load_dataset, rows_kept
+from woe_lib.data.dataset import Dataset, Engineer, Predict, load_dataset, rows_kept
 from woe_lib.data.digest import table_digest
 from woe_lib.data.logged import read_logged
 from woe_lib.data.read.sources import read_source
@@ -36,6 +36,7 @@ def with_logged_runs(
     rows: int | Literal["all"],
     seed: int,
     predict: Predict | None = None,
+    engineer: Engineer | None = None,
     background_where: Sequence[str] = (),
     check_width: Callable[[int, int], None] | None = None,
     copies: Path | None = None,
@@ -65,6 +66,7 @@ def with_logged_runs(
             rows="all",
             seed=seed,
             predict=predict,
+            engineer=engineer,
             background_where=background_where,
             check_width=check_width,
             copies=copies,
@@ -86,7 +88,7 @@ def with_logged_runs(
     positions = _positions(row_ids, dataset.row_ids, label, in_data)
     lined_up = {}
     for name, (own_ids, own_features, own_values) in logged.items():
-        order = _feature_order(own_features, list(dataset.rows.columns), paths[name].name)
+        order = _feature_order(own_features, dataset.features, paths[name].name)
         lined_up[name] = own_values[_positions(row_ids, own_ids, label, paths[name].name)][
             ..., order
         ]

@@ -27,6 +27,8 @@ from woe_lib.runs import Runs
 from woe_lib.spec.method import Vary
 from woe_lib.spec.options import Options, Whole
 
+_TRIED_ROWS = 2000
+
 
 class _Repeats(Options):
     runs: Whole = Field(ge=1, le=limits.RUNS)
@@ -45,6 +47,7 @@ def explain(
     categorical: list[str] | list[int] | None = None,
     target: Any = None,
     weight: Any = None,
+    features_from: str | None = None,
     **options: Any,
 ) -> Runs:
     """Explains each of `rows` `runs` times, and returns the attributions.
@@ -53,7 +56,8 @@ def explain(
     arrays. `output` is "predicted" or one class label. `categorical` names, or gives the
     positions of, number columns that hold categories. `options` are the method's, as in a spec,
     `vary` among them. `target` has the labels of `training`, which refitting needs, and
-    `weight` any sample weights that the model was fitted with.
+    `weight` any sample weights that the model was fitted with. `features_from` names the step of a
+    Pipeline whose input columns get the attributions, while `training` and `rows` stay raw.
 
     The result is weighed by `weigh`. Each guard that an audit has for its explainers runs here
     too, and what it finds is a RuntimeWarning. For example, a fast engine is first compared with
@@ -63,7 +67,7 @@ def explain(
     repeats = _Repeats.parse({"runs": runs, "seed": seed}, "explain")
     index = rows.index if isinstance(rows, pd.DataFrame) else None
     problem, rows = prepare_problem(
-        model, training, rows, categorical, repeats.seed, chosen, output
+        model, training, rows, categorical, repeats.seed, chosen, output, features_from
     )
     predictor, vary = problem.predictor, chosen.vary
     matrix = predictor.encoding.encode(rows)
@@ -96,7 +100,7 @@ def explain(
         nudge = partial(nudged_frame, predictor.encoding, problem.training, nudges)
         return Runs(
             **vars(own.explain(matrix, outputs, series.runs, refit)),
-            features=predictor.encoding.features,
+            features=problem.features,
             seeds=[run.seed for run in series.runs],
             scale=own.explainer.scale,
             engine=own.engine,
@@ -114,9 +118,15 @@ def explain(
         refits.append(check_reproduction(problem, recipe(vary), partial(_refit, model)))
     warn_of([*prepared.checks(matrix, outputs), *refits], stacklevel=2)
     first = prepared.first_varied(matrix, plan["counted"].runs)
-    return join_series(
-        by_role, vary.kinds if vary else (), idle_refits=untested_by(refits), first_varied=first
-    )
+    facts: dict[str, Any] = {"idle_refits": untested_by(refits), "first_varied": first}
+    if problem.engineering:
+        front, tried = (
+            problem.engineering.front,
+            np.concatenate([matrix, problem.training[:: -(-len(problem.training) // _TRIED_ROWS)]]),
+        )
+        frame = predictor.encoding.decode(tried)
+        facts |= {"engineer": front, "made_from": front.made_from(frame, frame.columns)}
+    return join_series(by_role, vary.kinds if vary else (), **facts)
 
 
 def _by_row(values: Any, argument: str, problem: Problem) -> pd.Series | None:

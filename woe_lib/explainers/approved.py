@@ -25,6 +25,6 @@ def approved_rows(problem: Problem, output: object) -> Floats:
 
 def approved_medians(problem: Problem, output: object) -> dict[str, float]:
     """Returns the median of each column of numbers, over the approved training rows."""
-    frame = problem.predictor.encoding.decode(approved_rows(problem, output))
+    frame = problem.features_of(problem.predictor.encoding.decode(approved_rows(problem, output)))
     medians: pd.Series = frame.select_dtypes(["number", "bool"]).astype(float).median().dropna()
     return {str(name): float(value) for name, value in medians.items()}

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import ClassVar, Generic, TypeVar
@@ -14,6 +14,7 @@ from woe_lib import limits
 from woe_lib.arrays import Bools, Floats, Ints
 from woe_lib.checks.check import Check, RowCheck
 from woe_lib.errors import InputError
+from woe_lib.explainers.engineering import Engineering
 from woe_lib.explainers.run import Run
 from woe_lib.models.predictor import Cutoff, Predictor
 from woe_lib.spec.method import MethodOptions
@@ -25,7 +26,8 @@ OptionsT = TypeVar("OptionsT", bound=MethodOptions)
 class Problem:
     """Holds what is explained: a model, its encoded training data, the seed and the code's folder.
 
-    `backgrounds` has, for each `background_where`, the training rows that meet it.
+    `backgrounds` has, for each `background_where`, the training rows that meet it. With
+    `features_from`, its rows are raw, and reasons are given in the features of `explained`.
     """
 
     predictor: Predictor
@@ -34,11 +36,42 @@ class Problem:
     folder: Path = Path()
     backgrounds: Mapping[str, Ints] = field(default_factory=dict)
     cutoff: Cutoff | None = None
+    features_from: str | None = None
 
     @cached_property
     def training_frame(self) -> pd.DataFrame:
         """Returns the training data, decoded into a DataFrame."""
         return self.predictor.encoding.decode(self.training)
+
+    @cached_property
+    def engineering(self) -> Engineering | None:
+        """Returns the model as it is split at `features_from`, if that is set."""
+        step = self.features_from
+        return Engineering(self.predictor, self.training_frame, step) if step else None
+
+    @property
+    def explained(self) -> "Problem":
+        """Returns the problem in the columns that reasons are given in. Usually it is this one."""
+        return self._engineered if self.features_from else self
+
+    @property
+    def features(self) -> list[str]:
+        """Returns the names of the columns that reasons are given in."""
+        return self.explained.predictor.encoding.features
+
+    def explained_rows(self, rows: Floats) -> Floats:
+        """Returns encoded rows as `explained` takes them."""
+        return self.engineering.encode(rows) if self.engineering else rows
+
+    def features_of(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """Returns a frame of rows in the columns that reasons are given in."""
+        return self.engineering.front(rows) if self.engineering else rows
+
+    @cached_property
+    def _engineered(self) -> "Problem":
+        own = self.engineering
+        assert own is not None
+        return replace(self, predictor=own.predictor, training=own.training, features_from=None)
 
 
 class Explainer(ABC, Generic[OptionsT]):

@@ -101,7 +101,7 @@ class PreparedExplainer:
         problem, count = self.explainer.problem, len(rows)
         nudger = Nudger(problem.predictor.encoding, problem.training, rows)
         usual = problem.predictor.decisions(problem.predictor(rows), problem.cutoff)
-        values = np.empty((count, len(runs), rows.shape[1]))
+        values = np.empty((count, len(runs), len(problem.features)))
         changed = np.zeros((count, len(runs)), dtype=bool)
         # Where only the nudge tells runs apart, many share each call of the model's steps.
         shared = not runs[0].model and self.explainer.deterministic(rows).all()
@@ -134,12 +134,15 @@ class PreparedExplainer:
         if runs[0].model or not runs[0].nudge:
             return first
         encoding, left = problem.predictor.encoding, np.arange(len(rows))
-        unused = problem.predictor.model.unused_features(problem.training_frame) or []
-        used = ~np.isin(encoding.features, unused)
+        explained = problem.explained
+        unused = explained.predictor.model.unused_features(explained.training_frame) or []
+        used = ~np.isin(problem.features, unused)
         nudger = Nudger(encoding, problem.training, rows)
         for run in runs:
             assert run.nudge is not None
-            moved = (nudger(run.nudge) != rows[left]) & ~np.isnan(rows[left]) & used
+            both = problem.explained_rows(np.concatenate([rows[left], nudger(run.nudge)]))
+            usual, nudged = np.split(both, 2)
+            moved = (nudged != usual) & ~(np.isnan(usual) & np.isnan(nudged)) & used
             if moved.any():
                 left = left[~moved.any(axis=1)]
                 if not len(left):
@@ -153,6 +156,12 @@ class PreparedExplainer:
         explainer, problem = self.explainer, self.explainer.problem
         predictor = predictor_like(problem.predictor, model, problem.training)
         other = build_explainer(replace(problem, predictor=predictor), explainer.options)
+        if other.problem.features != problem.features:
+            raise InputError(
+                f'vary.model gives a model whose step "{problem.features_from}" takes other '
+                "columns than the audited one's, so their reasons cannot be compared. Name an "
+                "earlier step in `model.features_from`."
+            )
         if other.scale != explainer.scale:
             raise InputError(
                 f'vary.model gives a model that is explained on the scale "{other.scale}", and the '

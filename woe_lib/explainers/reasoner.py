@@ -71,6 +71,7 @@ class Reasoner:
         self._encoding = OpenEncoding(problem.predictor.encoding, problem.training_frame)
         self._predictor = Predictor(problem.predictor.model, self._encoding)
         problem = replace(problem, predictor=self._predictor)
+        self._features_of = problem.features_of
         explainer, self._margins = build_explainer(problem, options), Margins.read(problem)
         self._complete = np.isfinite(problem.training).all(axis=0)
         self._runs, self._turn = plan_runs(options, problem.seed, [0]), threading.Lock()
@@ -117,7 +118,7 @@ class Reasoner:
         reasons = create_dataframe_from_blocks(blocks, index.view(), self._header.view())
         if self._codebook is None:
             return reasons, add_up(checks)
-        reasons = self._codebook.added_to(reasons, self._frame(rows))
+        reasons = self._codebook.added_to(reasons, self._features_of(self._frame(rows)))
         names, codes = (reasons.filter(like=each).to_numpy() for each in ("reason_", "code_"))
         uncoded = Counter(names[pd.notna(names) & pd.isna(codes)].tolist())
         return reasons, [*add_up(checks), UncodedReasons(dict(uncoded), len(reasons))]
@@ -230,6 +231,7 @@ def reasoner(
     categorical: list[str] | list[int] | None = None,
     seed: int = 0,
     reasons: Any = None,
+    features_from: str | None = None,
     **options: Any,
 ) -> Reasoner:
     """Returns a picklable callable that gives rows `reason_1` to `reason_k` and `margin`.
@@ -244,12 +246,14 @@ def reasoner(
     settings = _Settings.parse({"seed": seed, "groups": groups}, "reasoner")
     selection = HypothesisOptions.parse({"top_k": top_k, "sign": sign}, "reasoner")
     problem, _ = prepare_problem(
-        model, training, training, categorical, settings.seed, chosen, output
+        model, training, training, categorical, settings.seed, chosen, output, features_from
     )
     codes, joined = list[ReasonCode](), settings.groups
     if reasons is not None:
-        codes, joined = codes_for(reasons, problem.training_frame, joined)
-    hypothesis = resolve(selection, problem.predictor.encoding.features, joined)
+        codes, joined = codes_for(
+            reasons, problem.explained.training_frame, joined, problem.training_frame.columns
+        )
+    hypothesis = resolve(selection, problem.features, joined)
     return _warned(problem, chosen, hypothesis, output, codes)
 
 

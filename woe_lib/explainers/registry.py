@@ -1,5 +1,7 @@
 """Maps each method's options class to its explainer."""
 
+from contextlib import suppress
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -8,6 +10,7 @@ from woe_lib.errors import InputError
 from woe_lib.explainers.additive_shap import AdditiveShap
 from woe_lib.explainers.base import Explainer, Problem
 from woe_lib.explainers.custom import Custom
+from woe_lib.explainers.engineered import Engineered
 from woe_lib.explainers.exact_lime import ExactLime
 from woe_lib.explainers.inner_score import InnerScore
 from woe_lib.explainers.kernel_shap import KernelShap
@@ -48,8 +51,34 @@ _EXACT = (TreeShap, LinearShap, AdditiveShap, ExactLime)
 def build_explainer(problem: Problem, options: MethodOptions) -> Explainer[Any]:
     """Returns the explainer for the method that `options` describe.
 
-    An exact method that does not apply to a wrapper is applied to the models inside it.
+    An exact method that does not apply to a wrapper is applied to the models inside it. Where it
+    would apply from a later step of a Pipeline, its refusal says so.
     """
+    explained = problem.explained
+    try:
+        explainer = _build(explained, options)
+    except InputError as refusal:
+        if step := EXPLAINERS[type(options)] in _EXACT and _step_that_suits(problem, options):
+            raise InputError(
+                f'{refusal} Or give reasons in the columns that the step "{step}" takes, where it '
+                f"does apply: set `model.features_from: {step}`."
+            ) from refusal
+        raise
+    return explainer if explained is problem else Engineered(problem, explainer)
+
+
+def _step_that_suits(problem: Problem, options: MethodOptions) -> str | None:
+    from woe_lib.models.engineering import fronts_of  # This imports scikit-learn.
+
+    for step, front in fronts_of(problem.predictor.model).items():
+        with suppress(InputError):
+            if front.before and front.has_own_names(problem.training_frame):
+                _build(replace(problem, features_from=step).explained, options)
+                return step
+    return None
+
+
+def _build(problem: Problem, options: MethodOptions) -> Explainer[Any]:
     method = EXPLAINERS[type(options)]
     try:
         return method(problem, options)
@@ -59,7 +88,7 @@ def build_explainer(problem: Problem, options: MethodOptions) -> Explainer[Any]:
         )
         if inner is None:
             raise
-    return InnerScore(problem, options, inner, build_explainer)
+    return InnerScore(problem, options, inner, _build)
 
 
 def exact_methods(model: Model, training: pd.DataFrame, *, may_call: bool = True) -> list[str]:

@@ -49,7 +49,7 @@ def repeat(
 ) -> tuple[Floats, Bools]:
     """Returns attributions (row, run, feature), and the rows for which one run stands for all."""
     once = explainer.deterministic(rows)
-    values = np.empty((len(rows), len(runs), rows.shape[1]))
+    values = np.empty((len(rows), len(runs), len(explainer.problem.features)))
     for which, needed in ((once, runs[:1]), (~once, runs)):
         if not which.any():
             continue

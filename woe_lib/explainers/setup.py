@@ -33,6 +33,7 @@ def prepare_problem(
     seed: int,
     options: MethodOptions,
     output: object = "predicted",
+    features_from: str | None = None,
 ) -> tuple[Problem, pd.DataFrame]:
     """Returns the problem, and `rows` as a frame of its features."""
     whole = training if isinstance(training, pd.DataFrame) else None
@@ -51,4 +52,6 @@ def prepare_problem(
 
         table = training if whole is None else whole
         backgrounds[where] = rows_meeting(where, "background_where", table, {}, predictions)
-    return Problem(predictor, encoded, seed, backgrounds=backgrounds), rows
+    return Problem(
+        predictor, encoded, seed, backgrounds=backgrounds, features_from=features_from
+    ), rows

@@ -67,7 +67,7 @@ def weigh(
     observed = _with_checked_values(explained, "runs")
     cells = _issued_cells(reference, explained)
     stated = reference if cells is None else {"columns": list(map(str, cells.columns))}
-    hypothesis = _hypothesis(explained.features, stated, groups, options)
+    hypothesis = _hypothesis(explained, stated, groups, options)
     _check_runs(explained, hypothesis)
     if isinstance(reference, Runs):
         _check_comparable(explained, reference)
@@ -150,8 +150,9 @@ def _is_own_reference(runs: Runs, reference: object) -> bool:
 
 
 def _hypothesis(
-    features: list[str], reference: object, groups: object, options: dict[str, Any]
+    runs: Runs, reference: object, groups: object, options: dict[str, Any]
 ) -> Hypothesis:
+    features = runs.features
     if isinstance(reference, Runs):
         reference = {"explainer": "reference"}
     elif isinstance(reference, str):
@@ -172,9 +173,8 @@ def _hypothesis(
         str(name): _names(f"groups.{name}", members, features)
         for name, members in (groups or {}).items()
     }
-    return resolve(
-        HypothesisOptions.parse({"reference": reference, **options}, "weigh"), features, named
-    )
+    stated = HypothesisOptions.parse({"reference": reference, **options}, "weigh")
+    return resolve(stated, features, named, made_from=runs.made_from)
 
 
 def _names(key: str, given: object, features: list[str]) -> list[str]:

@@ -30,7 +30,8 @@ class Hypothesis:
     """Holds everything needed to weigh runs. Exactly one of `top_k` and `tau` is set.
 
     `named` and `against` are positions in `features`, in the order given, and empty where they do
-    not apply. `others` are the prohibited columns that the model does not take.
+    not apply. `others` are the prohibited columns that are no features. `made_from` pairs
+    each prohibited raw column with the engineered features that it goes into.
     """
 
     options: HypothesisOptions
@@ -41,6 +42,7 @@ class Hypothesis:
     named: tuple[int, ...]
     against: tuple[int, ...]
     others: tuple[str, ...] = ()
+    made_from: tuple[tuple[str, tuple[str, ...]], ...] = ()
     share: float
     min_agreement: float
     confidence: float
@@ -112,11 +114,13 @@ def resolve(
     *,
     others: Collection[str] = (),
     limits: Mapping[str, float] | None = None,
+    made_from: Mapping[str, Sequence[str]] | None = None,
 ) -> Hypothesis:
     """Fills in the defaults, or raises InputError with a message that starts with the key at fault.
 
     `others` are the audit table's columns that are no features, which `excludes` may name too.
-    `limits` are the spec's for this hypothesis.
+    `limits` are the spec's for this hypothesis. `made_from` has the engineered features that raw
+    columns go into: to exclude a raw column is to exclude those too.
     """
     grouping = group_features(features, groups)
     reference, kind = options.reference, options.kind
@@ -124,9 +128,15 @@ def resolve(
         raise InputError("reference.columns is empty. List the columns that hold the reasons.")
     named: tuple[int, ...] = ()
     outside: tuple[str, ...] = ()
+    fed: dict[str, tuple[str, ...]] = {}
     if isinstance(reference, list):
         if options.match == "excludes":
             known = grouping.positions()
+            columns = [column for name in reference for column in groups.get(name, [name])]
+            fed = {raw: tuple(made) for raw, made in (made_from or {}).items() if raw in columns}
+            more = dict.fromkeys(n for made in fed.values() for n in made if n not in columns)
+            reference, others = [*reference, *more], [*others, *fed]
+            options = options.model_copy(update={"reference": reference})
             outside = tuple(name for name in reference if name in others and name not in known)
             inside = [name for name in reference if name not in outside]
             reference, grouping = _prohibited(inside, grouping)
@@ -154,6 +164,7 @@ def resolve(
         named=named,
         against=against,
         others=outside,
+        made_from=tuple(fed.items()),
         share=limits["share"],
         min_agreement=limits["min_agreement"],
         confidence=options.confidence,

@@ -77,7 +77,8 @@ class TableBatch:
                 _tally(tested, computed, untested), runs is not None, computed=int(computed.sum())
             )
         columns = hypothesis.prohibited
-        unusable = [column for column in columns if column in (*unused, *hypothesis.others)]
+        idle = {*unused, *hypothesis.others} - dict(hypothesis.made_from).keys()
+        unusable = [column for column in columns if column in idle]
         faults, lettered, unread = list[LetterFault](), nowhere, nowhere
         for key, letters in self._letters.items():
             own = [*letters.prohibited(columns)]

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from woe_lib.audit.cache.stage import CachedStage, write_summary
-from woe_lib.audit.data import Data, WholeTable, content_key, unusual_rows
+from woe_lib.audit.data import ENGINEERED, Data, WholeTable, content_key, unusual_rows
 from woe_lib.audit.row_values import NoSuchRowError
 from woe_lib.data.columns.features import locate, on_infinity
 from woe_lib.data.columns.inputs import ModelInputs
@@ -43,7 +43,9 @@ class TakeOneRow(CachedStage[Data]):
                 f"{self.kept.summary().audit_data} that the audit keeps."
             )
         at = slice(int(found[0]), int(found[0]) + 1)
-        names = (name for name in ("rows", "cells", "scores") if table.has(name))
+        names = (
+            name for name in ("rows", f"{ENGINEERED}rows", "cells", "scores") if table.has(name)
+        )
         frames = {name: table.frame(name, at).reset_index(drop=True) for name in names}
         frames["ids"], frames["segments"] = pd.DataFrame({"row_id": [self.row_id]}), pd.DataFrame()
         if segments := [*self.kept.frame("segments").columns]:
@@ -133,5 +135,6 @@ def _write_row(folder: Path, kept: Data, frames: Mapping[str, pd.DataFrame]) -> 
     shutil.copytree(kept.folder, folder, ignore=shutil.ignore_patterns(*others), dirs_exist_ok=True)
     for name, frame in frames.items():
         Data(folder).write(name, frame)
-    key, unusual = content_key(frames["rows"], frames["ids"]), unusual_rows(frames["rows"])
+    key = content_key(frames["rows"], frames["ids"])
+    unusual = unusual_rows(Data(folder).features("rows"))
     write_summary(folder, replace(kept.summary(), rows=1, unusual_rows=unusual, rows_key=key))

@@ -225,6 +225,24 @@ class PipelineModel(Model):
             return data.set_axis(range(data.shape[1]), axis=1)
         return data.to_numpy() if unnamed else data
 
+    def through(self, steps: list[Any], frame: pd.DataFrame) -> Any:
+        """Returns what the model's first transformers, `steps`, make of `frame`."""
+        data = self._restored(frame.copy())
+        with predicting(), self.calling():
+            for step in steps:
+                data = step.transform(data)
+        return data
+
+    def ending_in(self, rest: Any, *, arrays: bool) -> "PipelineModel":
+        """Returns a model of `rest`, which holds this one's last steps, to be called as it is."""
+        return self._alike(PipelineModel(rest, arrays=arrays))
+
+    def _alike(self, rest: "PipelineModel") -> "PipelineModel":
+        rest._gives_frames, rest.threshold = self._gives_frames, self.threshold
+        if self._steps and unwrap(rest.fitted)[1] is unwrap(self._obj)[1]:
+            rest._chain = rest._chain._replace(final=self.final)  # It holds what was declared.
+        return rest
+
     def _survey(self, names: tuple[str, ...] | None, training: pd.DataFrame | None = None) -> None:
         """Works out the type and levels that each feature needs, and which columns it becomes.
 

@@ -82,7 +82,7 @@ class FindHints(CachedStage[_Hints]):
         lines = lines_of(files, ["swaps"], explainer=explainer, hypothesis=name, cause=cause)
         if not (pairs := swapped_pairs(lines["swaps"])) or cause == "input":
             return RemedyHints(pairs[0] if pairs else ())
-        correlated = correlated_pairs(pairs, hypothesis.grouping, self.data.frame("training"))
+        correlated = correlated_pairs(pairs, hypothesis.grouping, self.data.features("training"))
         return RemedyHints(pairs[0], self._regrouping(explainer, hypothesis, correlated))
 
     def _regrouping(

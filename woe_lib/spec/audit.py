@@ -166,7 +166,7 @@ class Spec(Options):
         found = {"model": self.model} if self.model else {}
         for name, options in self.explainers.items():
             if options.model:
-                found[f"explainers.{name}.model"] = options.model
+                found[f"explainers.{name}.model"] = options.model.beside(self.model)
             like = options.model or self.model
             for path in options.vary.files if options.vary and like else ():
                 shared = {key: getattr(like, key) for key in _LIKE_ITS_REFITS}

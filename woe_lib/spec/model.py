@@ -23,6 +23,7 @@ _APPLIES_WITH = {
     "params": ("train",),
     "version": (*_LOADED, "url"),
     "environment": _LOADED,
+    "features_from": _LOADED,
     "missing": _LOADED,
     "sparse": _LOADED,
     "protocol": ("url",),
@@ -52,6 +53,8 @@ class ModelOptions(Options):
     """Results are reused between audits only while this stays the same."""
     environment: str | None = None
     """Where the model runs: an environment's folder, a Python, a requirements file, `recorded`."""
+    features_from: str | None = Field(None, min_length=1)
+    """The Pipeline's step in whose input columns reasons are given. Default: the table's own."""
     timeout: Real = Field(3600.0, gt=0)
     """Seconds that one call of the model may take."""
     missing: Real | None = None
@@ -133,6 +136,12 @@ class ModelOptions(Options):
         text = io.StringIO()
         YAML(typ="safe").dump(params, text)
         return text.getvalue()
+
+    def beside(self, audited: Self | None) -> Self:
+        """Returns a challenger's options, with the audited model's step unless it names its own."""
+        step = self.features_from or (audited and audited.features_from)
+        loaded = any(getattr(self, source) for source in _LOADED)
+        return self.model_copy(update={"features_from": step}) if step and loaded else self
 
 
 def _listed(keys: tuple[str, ...], conjunction: str) -> str:

@@ -46,3 +46,11 @@ def one_hot_groups(training: pd.DataFrame) -> dict[str, list[str]]:
             groups[name if name and not taken.find(name) else f"{prefix}group"] = members
             flags = [each for each in flags if each not in members]
     return groups
+
+
+def stated_names(table: Table, letters: list[str], sheet: Table | None) -> set[str]:
+    """Returns what the letters' cells state, and the features that the sheet of codes names."""
+    columns = [table.frame[name] for name in letters]
+    if sheet:
+        columns += [sheet.frame[name] for name in Matcher(sheet.columns).present(["feature"])]
+    return {text for column in columns for text in as_text(column.drop_duplicates()).dropna()}

@@ -1,8 +1,8 @@
 """Reads what a first spec needs to know of the model."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -14,10 +14,12 @@ from woe_lib.data.columns.inputs import ModelInputs
 from woe_lib.data.columns.spellings import Spellings
 from woe_lib.errors import InputError
 from woe_lib.explainers.registry import exact_methods
+from woe_lib.models.engineering import Front, fronts_of
 from woe_lib.models.model import Model
 from woe_lib.models.preparation import prepare
 from woe_lib.models.refit import check_refittable
 from woe_lib.models.sources import Caller, fetch_model, source_of
+from woe_lib.names import Matcher
 from woe_lib.spec.model import ModelOptions
 
 _SCORED_ROWS = 2000
@@ -30,11 +32,15 @@ class ModelFacts:
     exact: the SHAP method that has no sampling noise for the model, if there is one.
     classes: its labels. Empty for a regression, and None if they are not known.
     scores: its outputs for some training rows.
+    step: the `features_from` to write, if any.
+    features: the training rows as that step takes them.
     """
 
     exact: str | None
     classes: list[Any] | None = None
     scores: Floats | None = None
+    step: str | None = None
+    features: pd.DataFrame | None = None
 
 
 @dataclass(frozen=True)
@@ -46,16 +52,35 @@ class StarterModel:
     model: Model | None = None
     can_refit: bool = False
 
-    def tried_on(self, training: pd.DataFrame, spellings: Spellings) -> ModelFacts:
-        """Returns what can be learnt by calling the model on some training rows."""
+    def tried_on(
+        self, training: pd.DataFrame, spellings: Spellings, stated: Collection[str], *, exact: bool
+    ) -> ModelFacts:
+        """Returns what can be learnt by calling the model on some training rows.
+
+        Reasons are to be given from the step that takes the most of the columns that letters or
+        codes have `stated`. Among equals it is the first, or the first with an `exact` method.
+        """
         if self.model is None:
             return ModelFacts("tree_shap" if self.options.train else None)
         model = prepare(self.model, training, spellings)
         scores = model.predict(training.iloc[:: -(-len(training) // _SCORED_ROWS)])
-        exact = next(
-            (each for each in exact_methods(model, training) if each.endswith("_shap")), None
-        )
-        return ModelFacts(exact, [*(model.classes or ())], scores)
+        facts = ModelFacts(None, [*(model.classes or ())], scores)
+        if step := self.options.features_from:
+            return _from_step(facts, Front.of(model, step), training)
+
+        def named(columns: pd.Index) -> int:
+            return len(Matcher(columns).present([*stated]))
+
+        best, most = replace(facts, exact=_exact(model, training)), named(training.columns)
+        for front in fronts_of(model).values():
+            with suppress(InputError):
+                if not (front.before and front.has_own_names(training)):
+                    continue
+                count = named(front(training.head(_SCORED_ROWS)).columns)
+                if count > most or (count == most and exact and not best.exact):
+                    found = _from_step(facts, front, training)
+                    best, most = (found, count) if count > most or found.exact else (best, most)
+        return best
 
 
 FOREST = StarterModel(ModelOptions.parse({"train": "random_forest"}, "model"), can_refit=True)
@@ -77,3 +102,13 @@ def _can_refit(original: Any) -> bool:
     except InputError:
         return False
     return True
+
+
+def _from_step(facts: ModelFacts, front: Front, training: pd.DataFrame) -> ModelFacts:
+    made = front(training)
+    exact = _exact(front.rest(training, made), made)
+    return replace(facts, exact=exact, step=front.step, features=made)
+
+
+def _exact(model: Model, training: pd.DataFrame) -> str | None:
+    return next((each for each in exact_methods(model, training) if each.endswith("_shap")), None)

@@ -27,6 +27,7 @@ class Roles:
     """Holds the guesses for the spec's `data` section."""
 
     target: str | None = None
+    weight: str | None = None
     id: str | None = None
     score: str | None = None
     drop: list[str] = field(default_factory=list)
@@ -34,12 +35,16 @@ class Roles:
     categorical: list[str] = field(default_factory=list)
 
 
-def guess_roles(table: Table, inputs: ModelInputs, target: str | None, trains: bool) -> Roles:
+def guess_roles(
+    table: Table, inputs: ModelInputs, target: str | None, trains: bool, weight: str | None = None
+) -> Roles:
     """Returns the columns' likely roles. `trains` says whether the audit trains its own model."""
     roles = Roles(missing=_markers(table, inputs, trains))
+    known, kind = Matcher(table.columns), f"a column of {table.label}"
     if target is not None:
-        kind = f"a column of {table.label}"
-        roles.target = Matcher(table.columns).resolve(target, "--target", kind)
+        roles.target = known.resolve(target, "--target", kind)
+    if weight is not None:
+        roles.weight = known.resolve(weight, "--weight", kind)
     _assign_roles(ColumnReader(table, roles.missing), roles, inputs, trains)
     return roles
 
@@ -64,7 +69,8 @@ def _assign_roles(cells: ColumnReader, roles: Roles, inputs: ModelInputs, trains
     table = cells.table
     matcher = Matcher(table.columns)
     named = set(matcher.present(inputs.names or ()))
-    free = [n for n in table.columns if n not in (*named, roles.target) and not kinds.is_unnamed(n)]
+    taken = (*named, roles.target, roles.weight)
+    free = [n for n in table.columns if n not in taken and not kinds.is_unnamed(n)]
     values = {name: cells.carry(name) for name in free}
     ids = [name for name in free if _is_id(name, values[name], cells.text(name))]
     roles.id = min(ids, key=_id_rank, default=None)

@@ -25,7 +25,7 @@ from woe_lib.explainers.setup import parse_method
 from woe_lib.hypotheses.groups import group_features
 from woe_lib.names import Matcher
 from woe_lib.spec.data import Database, DataOptions
-from woe_lib.starter.columns import letter_columns, one_hot_groups
+from woe_lib.starter.columns import letter_columns, one_hot_groups, stated_names
 from woe_lib.starter.decision import Adverse, adverse_class, can_be_nudged
 from woe_lib.starter.model import ModelFacts, StarterModel
 from woe_lib.starter.roles import audit_roles, guess_roles
@@ -47,6 +47,8 @@ class Asked:
     reasons: str | None = None
     prohibited: Sequence[str] = ()
     method: str | None = None
+    weight: str | None = None
+    refit: str | None = None
 
 
 def starter_spec(data: str | Database, folder: Path, model: StarterModel, asked: Asked) -> str:
@@ -59,20 +61,26 @@ def starter_spec(data: str | Database, folder: Path, model: StarterModel, asked:
         sheet = asked.reasons and read_source(
             asked.reasons, Path(), Hints(names=CODE_COLUMNS), Path(copies)
         )
-    roles = guess_roles(table, inputs, asked.target, trains)
+    roles = guess_roles(table, inputs, asked.target, trains, asked.weight)
     cells = ColumnReader(table, roles.missing, on_infinity(inputs, trains))
     options = DataOptions(**vars(roles))
     features = choose_features(table, options, inputs)
     headers = locate(table, features, "the model takes")
     training = read_features(cells, headers, inputs, roles.categorical)
-    facts = model.tried_on(training, changed_levels(training, [(table, headers)]))
     letters = letter_columns(audited, features)
+    facts = model.tried_on(
+        training,
+        changed_levels(training, [(table, headers)]),
+        stated_names(audited, letters, sheet or None),
+        exact=asked.method is None or parse_method(asked.method, {}).is_exact,
+    )
     if audited is not table:
         locate(audited, features, "is a feature")
         roles = audit_roles(audited, features, roles, letters)
     adverse = _adverse(facts, read_target(cells, options) if trains else None, asked)
-    groups = one_hot_groups(training)
-    codes = read_codes(sheet, training, groups, audited.columns, table.columns) if sheet else []
+    explained = training if facts.features is None else facts.features
+    features, groups = [*explained.columns], one_hot_groups(explained)
+    codes = read_codes(sheet, explained, groups, audited.columns, table.columns) if sheet else []
     width = len(group_features(features, with_code_groups(groups, codes, features)).features)
     known = Matcher.of_tables(features, groups, audited.columns, (line.feature for line in codes))
     prohibited = [
@@ -87,6 +95,7 @@ def starter_spec(data: str | Database, folder: Path, model: StarterModel, asked:
         ("audit", asked.audit and _source(asked.audit, folder), "the rows to explain"),
         ("columns", columns, "the file has no header: check these names and their order"),
         ("target", roles.target, "never a feature" if asked.target else "a guess: check it"),
+        ("weight", roles.weight, "the sample weights that the model was fitted with"),
         ("id", roles.id, "names each row in the results"),
         ("score", roles.score, "a guess at what production logged, which the model must reproduce"),
         ("reasons", asked.reasons and _source(asked.reasons, folder), "the reason codes"),
@@ -102,7 +111,10 @@ def starter_spec(data: str | Database, folder: Path, model: StarterModel, asked:
     cut: dict[str, Any] = {"top_k": top_k} if top_k else {"tau": 0.8}
     cut |= {"sign": "positive"} if adverse or asked.cutoff is not None else {}
     nudges = can_be_nudged(training, [*roles.categorical, *inputs.categorical], _NUDGE)
-    explainers = _explainers(model, facts, asked.method, nudges=nudges, refits=bool(roles.target))
+    if asked.refit and not roles.target:
+        raise InputError("--refit needs the labels that the model was fitted on. Add --target.")
+    explainers = _explainers(model, facts, asked, nudges=nudges, refits=bool(roles.target))
+    step = None if model.options.features_from else facts.step
     own = "to audit your own model, put `path: model.joblib` instead" if trains else ""
     lines = [
         "# An audit of the reasons that a model gives. Run it with `woe audit` and this file's "
@@ -112,6 +124,9 @@ def starter_spec(data: str | Database, folder: Path, model: StarterModel, asked:
         *_lines(entries),
         "model:",
         *_lines([(k, v, own) for k, v in model.options.model_dump(exclude_unset=True).items()]),
+        *_lines(
+            [("features_from", step, "a guess: reasons name the columns that this step takes")]
+        ),
         *_lines([("output", adverse.label, adverse.why)] if adverse else [], ""),
         *_lines([("cutoff", asked.cutoff, "the decision is adverse above this score")], ""),
         "rows: auto  # a seeded sample that grows until the verdict is clear. Or a number, or "
@@ -157,8 +172,9 @@ def _population(
 
 
 def _explainers(
-    model: StarterModel, facts: ModelFacts, method: str | None, *, nudges: bool, refits: bool
+    model: StarterModel, facts: ModelFacts, asked: Asked, *, nudges: bool, refits: bool
 ) -> list[_Entry]:
+    method = asked.method
     usual = facts.exact or ("lime" if model.options.url else "kernel_shap")
     options = parse_method(method or usual, {})
     issued: dict[str, Any] = {"method": options.method}
@@ -166,8 +182,11 @@ def _explainers(
     found: list[_Entry] = [("issued", issued, why)]
     if nudges and not model.options.url:
         found.append(("nudged", issued | {"vary": {"input": _NUDGE}}, "moves numbers a little"))
+    if asked.refit:
+        vary = {"model": {"function": asked.refit}}
+        found.append(("refit", issued | {"vary": vary}, "fits it again with your function"))
     # Refits are slow to explain by a method that must call each of them on thousands of rows.
-    if refits and model.can_refit and facts.exact:
+    elif refits and model.can_refit and facts.exact:
         found.append(("refit", issued | {"vary": {"model": "bootstrap"}}, "fits on resampled rows"))
     return found
 

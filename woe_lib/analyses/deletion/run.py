@@ -97,7 +97,7 @@ class DeleteReasons(CachedStage[AnalysisResult]):
 
     def _test(self, name: str) -> pd.DataFrame:
         """Returns a line for each sampled row, under the hypothesis with this name."""
-        hypothesis, (problem, rows, _) = self.hypotheses[name], self._model.on_data.open()
+        hypothesis, (problem, rows) = self.hypotheses[name], self._model.on_data.explained()
         drawn, sets = self._sample(name, np.random.default_rng([problem.seed, len(rows)]))
         if not len(drawn):
             return pd.DataFrame()
@@ -129,7 +129,7 @@ class DeleteReasons(CachedStage[AnalysisResult]):
 
         The reasons are the letter's where there is one. It is None for a row that is not above it.
         """
-        hypothesis, (problem, rows, _) = self.hypotheses[name], self._model.on_data.open()
+        hypothesis, (problem, rows) = self.hypotheses[name], self._model.on_data.explained()
         if (cutoff := problem.cutoff) is None:
             return None
         column = "reference" if hypothesis.kind == "columns" else "mean_set"

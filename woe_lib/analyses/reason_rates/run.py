@@ -119,14 +119,14 @@ class CountReasons(CachedStage[AnalysisResult]):
         if (table := self.table) and (whole := [part for part in parts if part is not None]):
             meets = self.table.frame("ids")["meets"].to_numpy()
             cells = self.table.frame("segments")[meets] if len(segments.columns) else segments
-            return _Given(np.concatenate(whole)[meets], cells, lambda: table.frame("rows")[meets])
+            return _Given(np.concatenate(whole)[meets], cells, lambda: table.features()[meets])
         name = next(iter(self.hypotheses.of(explainer)))
         files = files_of(self.extracted, "evidence")
         named = lines_of(files, ["mean_set"], explainer=explainer, hypothesis=name)["mean_set"]
         places, reasons = grouping.positions(), np.zeros((len(named), len(grouping.features)), bool)
         for row, own in enumerate(named.to_pylist()):
             reasons[row, [places[each] for each in own]] = True
-        return _Given(reasons, segments, lambda: self.data.frame("rows"))
+        return _Given(reasons, segments, lambda: self.data.features("rows"))
 
     def _rates(self, given: _Given) -> Iterator[pd.DataFrame]:
         used = given.reasons.any(axis=0)
@@ -161,7 +161,7 @@ class CountReasons(CachedStage[AnalysisResult]):
         if self.table is None or not self.prohibited:
             return
         some = slice(None, None, -(-len(self.table) // _PROXY_ROWS))
-        features = self.table.frame("rows", some)
+        features = self.table.features(some)
         known = self.table.frame("cells", some) if self.table.has("cells") else features[[]]
         known = pd.concat([known.drop(columns=features.columns, errors="ignore"), features], axis=1)
         tried = [

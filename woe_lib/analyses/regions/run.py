@@ -149,10 +149,11 @@ def _columns(data: Data, model: CheckedModel | None) -> list[CodedColumn]:
     if about.unusual_rows is None:
         return []
     # DuckDB ignores the case of a name, and `prediction` hides a column that is called so.
-    uses = Counter(name.lower() for name in [*about.features, *[_PREDICTION] * bool(model)])
+    rows = data.frame("rows")
+    uses = Counter(name.lower() for name in [*rows.columns, *[_PREDICTION] * bool(model)])
     columns = [
         CodedColumn.of(str(name), values, categorical=name in about.categorical)
-        for name, values in data.frame("rows").items()
+        for name, values in rows.items()
         if uses[str(name).lower()] == 1
     ]
     if model:

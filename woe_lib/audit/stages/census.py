@@ -3,14 +3,14 @@
 import math
 import operator
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import partial, reduce
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from woe_lib.arrays import Bools
+from woe_lib.arrays import Bools, Floats
 from woe_lib.audit.cache.stage import CachedStage, Runner, read_summary, write_summary
 from woe_lib.audit.data import Data, WholeTable
 from woe_lib.audit.explainer_setup import ExplainerSetup, ReasonerConfig
@@ -158,17 +158,15 @@ class CheckRows(CachedStage[BatchChecked]):
         return f"check rows {self.part.start + 1}-{self.part.stop}"
 
     def compute(self, folder: Path) -> None:
-        batch, censuses, reasons = self._batch(), {}, dict[str, Any]()
+        rows = self.table.frame("rows", self.part)
+        batch, censuses, reasons = self._batch(rows), {}, dict[str, Any]()
         for at, (explainer, setup) in enumerate(self.exact.items()):
             own = self.hypotheses.of(explainer)
             unused = self.unused[explainer] or []
             runs = None
             if setup and (first := next(iter(own.values()), None)):
-                runs = batch.explained(
-                    ReasonerConfig(setup.model.on_data, setup, first, self.output)
-                    .open()
-                    .attributions
-                )
+                config = ReasonerConfig(setup.model.on_data, setup, first, self.output)
+                runs = batch.explained(partial(_attributions, config, rows))
                 reasons[str(at)] = batch.reasons(
                     runs, replace(first, grouping=self.hypotheses.grouping)
                 )
@@ -183,15 +181,15 @@ class CheckRows(CachedStage[BatchChecked]):
     def read(self, folder: Path) -> BatchChecked:
         return BatchChecked(folder, read_summary(folder, _Found).censuses)
 
-    def _batch(self) -> TableBatch:
+    def _batch(self, rows: pd.DataFrame) -> TableBatch:
         table, part = self.table, self.part
-        ids, rows = table.frame("ids", part), table.frame("rows", part)
+        ids = table.frame("ids", part)
         cells = table.frame("cells", part) if table.has("cells") else ids[[]]
         codes, meets = Data(table.folder).summary().codes, ids["meets"].to_numpy()
         problem = self.model.on_data.open().problem if self.model else None
         medians: dict[Any, float] = {}
         if any(line.direction for line in codes):
-            training = Data(table.folder).frame("training")
+            training = Data(table.folder).features("training")
             medians = (
                 approved_medians(problem, self.output)
                 if problem
@@ -209,7 +207,7 @@ class CheckRows(CachedStage[BatchChecked]):
 
         return TableBatch(
             ids["row_id"],
-            rows,
+            table.features(part),
             cells,
             meets,
             self.hypotheses.by_name,
@@ -217,3 +215,10 @@ class CheckRows(CachedStage[BatchChecked]):
             Codebook(codes, self.hypotheses.grouping.groups(), medians),
             due,
         )
+
+
+def _attributions(
+    config: ReasonerConfig, rows: pd.DataFrame, some: pd.DataFrame
+) -> tuple[Floats, Floats]:
+    """Explains those of the raw `rows` whose features are `some`."""
+    return config.open().attributions(rows.loc[some.index])

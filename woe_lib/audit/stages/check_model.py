@@ -14,7 +14,7 @@ from woe_lib.audit.model_on_data import ModelOnData
 from woe_lib.checks.catalog import write_checks
 from woe_lib.checks.check import Check
 from woe_lib.checks.scores import ProductionScore
-from woe_lib.errors import InputError
+from woe_lib.errors import InputError, listed
 from woe_lib.explainers.base import Problem
 from woe_lib.explainers.registry import exact_methods
 from woe_lib.explainers.row_keys import Keys, row_keys
@@ -118,6 +118,12 @@ class CheckModel(CachedStage[CheckedModel]):
     def compute(self, folder: Path) -> None:
         problem, rows, checks = self._on_data.open()
         predictor = problem.predictor
+        if problem.features != (features := self.data.summary().features):
+            raise InputError(
+                f"model gives reasons in {listed(problem.features)}, and the audited one in "
+                f"{listed(features)}, so they cannot be compared. Give both a `features_from` "
+                "whose step takes the same columns."
+            )
         if self.cutoff is not None:
             predictor.check_cutoff(Cutoff(self.output, self.cutoff))
         write_checks(folder, [*checks, *self._checks(problem)])
@@ -157,6 +163,8 @@ class CheckModel(CachedStage[CheckedModel]):
         predictions_hash = source.hash_predictions(predictor, problem.training)
         unseen, data = source.can_change_unseen, self.data.summary()
         score_name, score = _score(predictor, self.data, held_out=bool(source.options.train))
+        explained = problem.explained
+        rest, features = explained.predictor.model, explained.training_frame
         return ModelSummary(
             values_key=digest(
                 source.identity,
@@ -171,11 +179,9 @@ class CheckModel(CachedStage[CheckedModel]):
             classes=None if model.classes is None else [*map(str, model.classes)],
             score_name=score_name,
             score=score,
-            unused_features=model.unused_features(problem.training_frame),
+            unused_features=rest.unused_features(features),
             canary=predictor(fixed_rows(problem.training)).tolist() if unseen else None,
-            exact_methods=exact_methods(
-                model, problem.training_frame, may_call=not source.rows_are_costly
-            ),
+            exact_methods=exact_methods(rest, features, may_call=not source.rows_are_costly),
             can_vary=_can_vary(predictor, source, self.data),
         )
 

@@ -29,7 +29,8 @@ class RankFeatures(CachedStage[Floats]):
     def compute(self, folder: Path) -> None:
         from woe_lib.models.importance import permutation_importances
 
-        problem, groups = self.model.on_data.open().problem, [list(own) for own in self.groups]
+        problem = self.model.on_data.open().problem.explained
+        groups = [list(own) for own in self.groups]
         predictor, model = problem.predictor, problem.predictor.model
         if self.kind == "permutation":
             found = permutation_importances(predictor, problem.training, groups, problem.seed)

@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 
 from woe_lib.audit.cache.stage import CachedStage, write_summary
-from woe_lib.audit.data import Data, WholeTable, content_key, unusual_rows
+from woe_lib.audit.data import ENGINEERED, Data, WholeTable, content_key, unusual_rows
 from woe_lib.store.manifests import MANIFEST
 
 # The frames that have a line for each audited row.
-BY_ROW = ("rows", "ids", "cells", "segments", "draw", "scores", "audit_target")
+BY_ROW = ("rows", f"{ENGINEERED}rows", "ids", "cells", "segments", "draw", "scores", "audit_target")
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class TakeRows(CachedStage[Data]):
         changed = replace(
             summary,
             rows=len(rows),
-            unusual_rows=summary.unusual_rows and unusual_rows(rows),
+            unusual_rows=summary.unusual_rows and unusual_rows(sample.features("rows")),
             rows_key=content_key(rows, sample.frame("ids")),
             sampling_rule=summary.sampling.rule(len(rows)),
         )

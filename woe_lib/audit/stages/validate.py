@@ -11,7 +11,7 @@ import pandas as pd
 from woe_lib.arrays import Floats
 from woe_lib.audit.cache.keys import NOT_IN_KEY
 from woe_lib.audit.cache.stage import CachedStage, Runner, Stage, write_summary
-from woe_lib.audit.data import Data, DataSummary, WholeTable, content_key, unusual_rows
+from woe_lib.audit.data import ENGINEERED, Data, DataSummary, WholeTable, content_key, unusual_rows
 from woe_lib.audit.data_sources import DataSources
 from woe_lib.audit.model_on_data import predictor_for
 from woe_lib.audit.stages.train import fit
@@ -25,6 +25,7 @@ from woe_lib.errors import InputError, located
 from woe_lib.explainers.registry import EXPLAINERS
 from woe_lib.hashing import digest
 from woe_lib.models.adapt import adapt
+from woe_lib.models.selecting import prepare_on
 from woe_lib.models.sources import ModelSource
 from woe_lib.names import Matcher
 from woe_lib.spec.audit import Spec
@@ -35,6 +36,7 @@ from woe_lib.stats.looks import ROW_LOOKS
 
 if TYPE_CHECKING:
     from woe_lib.data.dataset import Dataset
+    from woe_lib.models.engineering import Front
 
 
 @dataclass(frozen=True)
@@ -125,11 +127,14 @@ class _ReadData(CachedStage[ValidatedData]):
         inputs = (
             self.model.open().model.inputs if self.model else ModelInputs() if self.trains else None
         )
+        model = self.model
+        engineering = _Engineering(model) if model and model.options.features_from else None
         asked: dict[str, Any] = {
             "trains": self.trains,
             "rows": self.rows,
             "seed": self.seed,
             "predict": self._predictions if self.model or self.trains else None,
+            "engineer": engineering,
             "background_where": self.conditions.backgrounds if self.conditions else [],
             "check_width": self._check_width,
             "copies": self.copies,
@@ -144,7 +149,7 @@ class _ReadData(CachedStage[ValidatedData]):
             # Otherwise the new content would be cached under the old content's name.
             if is_local(source) and sources.fingerprint(key) != self.checksums[key]:
                 raise InputError(f"{source} changed while it was being read. Run the audit again.")
-        _keep(Data(folder), dataset, logged, sources, self.named, self.copies)
+        _keep(Data(folder), dataset, logged, sources, self.named, self.copies, engineering)
 
     def read(self, folder: Path) -> ValidatedData:
         return ValidatedData(folder, self.checksums)
@@ -171,6 +176,39 @@ class _ReadData(CachedStage[ValidatedData]):
         return predictor.explained(predictor.encoding.encode(rows), self.conditions.output)
 
 
+class _Engineering:
+    """Makes the features of `model.features_from`, in types that a file can hold."""
+
+    def __init__(self, model: ModelSource) -> None:
+        self._model = model
+        self._front: Front | None = None
+
+    def __call__(self, dataset: "Dataset", rows: pd.DataFrame) -> pd.DataFrame:
+        made = self._opened(dataset)(rows)
+        if dataset.engineered is not None:
+            self._opened(dataset).with_columns(made, dataset.features)
+        words = [name for name, kind in made.dtypes.items() if kind.kind not in "fiub"]
+        return made.assign(**{str(name): as_text(made[name]) for name in words})
+
+    def made_from(self, dataset: "Dataset", named: list[str]) -> dict[str, list[str]]:
+        """Returns the features that each named raw column goes into, in any row of either table."""
+        groups = Matcher(dataset.groups).present(named)
+        wanted = [*named, *(column for group in groups for column in dataset.groups[group])]
+        if not (columns := Matcher(dataset.training.columns).present(wanted)):
+            return {}
+        assert dataset.all_rows is not None
+        rows = pd.concat([dataset.training, dataset.all_rows.rows], ignore_index=True)
+        return self._opened(dataset).made_from(rows, columns)
+
+    def _opened(self, dataset: "Dataset") -> "Front":
+        from woe_lib.models.engineering import Front
+
+        if self._front is None:
+            model = prepare_on(self._model.open().model, dataset.training, dataset.spellings)
+            self._front = Front.of(model, str(self._model.options.features_from))
+        return self._front
+
+
 def _keep(
     data: Data,
     dataset: "Dataset",
@@ -178,6 +216,7 @@ def _keep(
     request: DataSources,
     named: list[str],
     copies: Path,
+    engineering: _Engineering | None,
 ) -> None:
     ids, carried = pd.DataFrame({"row_id": dataset.row_ids}), dataset.carried
     needed = _needed_columns(carried, request.options, named)
@@ -187,10 +226,14 @@ def _keep(
         "cells": _as_text(carried, needed),
         "segments": _segments(carried, dataset.segments),
     }
+    features = engineering(dataset, dataset.rows) if engineering else dataset.rows
+    if engineering:
+        frames |= {f"{ENGINEERED}training": dataset.engineered, f"{ENGINEERED}rows": features}
     if every := dataset.all_rows:
         whole = {
             "ids": pd.DataFrame({"row_id": every.row_ids, "meets": every.meets}),
             "rows": every.rows,
+            f"{ENGINEERED}rows": engineering and engineering(dataset, every.rows),
             "cells": _as_text(every.carried, needed) if needed else None,
             "scores": every.scores,
             "segments": _segments(every.carried, dataset.segments) if dataset.segments else None,
@@ -217,12 +260,13 @@ def _keep(
     options, folder = request.options, request.folder
     training = source_label(options.training, folder, copies) if options.training else None
     summary = DataSummary(
-        features=list(dataset.rows.columns),
+        features=dataset.features,
         categorical=dataset.categorical,
         groups=dataset.groups,
         codes=dataset.codes,
+        made_from=engineering.made_from(dataset, named) if engineering else {},
         rows=len(ids),
-        unusual_rows=unusual_rows(dataset.rows) if dataset.training_hash else None,
+        unusual_rows=unusual_rows(features) if dataset.training_hash else None,
         imported_runs={name: values.shape[1] for name, values in logged.items()},
         training_key=digest(content_key(dataset.training), dataset.categorical),
         rows_key=content_key(dataset.rows, ids),

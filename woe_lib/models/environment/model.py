@@ -68,6 +68,7 @@ class RemotePipeline(PipelineModel, InEnvironment):
     """
 
     has_extra_missing_values = False
+    _is_whole = True
 
     def __init__(self, likeness: Any, worker: Worker) -> None:
         super().__init__(likeness)
@@ -92,7 +93,27 @@ class RemotePipeline(PipelineModel, InEnvironment):
             return self._scores(self._last["handle"], self._numbers(frame))
         if spelled := self.final.categorical and getattr(self.final, "spelled", None):
             return self._scores(self._last["handle"], spelled(self._numbers(frame)))
-        return self._scores(_WHOLE, self.fitting_input(frame))
+        data = self.fitting_input(frame)
+        if self._is_whole:
+            return self._scores(_WHOLE, data)
+        with _calling():
+            data = self.worker.call("transform", self._step_handles, data)
+        return self._scores(self._last["handle"], data)
+
+    def through(self, steps: list[Any], frame: pd.DataFrame) -> Any:
+        handles = [original(step)["handle"] for step in steps]
+        with _calling():
+            return self.worker.call("transform", handles, self._restored(frame))
+
+    def ending_in(self, rest: Any, *, arrays: bool) -> PipelineModel:
+        if unwrap(rest)[1] is not unwrap(self.fitted)[1]:
+            raise InputError(
+                "model.features_from names a step inside a calibrator, which cannot be reached in "
+                "`model.environment`. Put the calibrator last in the Pipeline, or remove one key."
+            )
+        model = RemotePipeline(rest, self.worker)
+        model._is_whole, model.has_extra_missing_values = False, self.has_extra_missing_values
+        return self._alike(model)
 
     def plain_call(self, frame: pd.DataFrame) -> Model | None:
         return None
