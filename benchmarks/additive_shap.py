@@ -1,7 +1,6 @@
 """`woe reasons` with additive_shap on 100,000 rows of an optbinning scorecard."""
 
 import json
-import resource
 import subprocess
 import sys
 from pathlib import Path
@@ -25,11 +24,6 @@ joblib.dump(Scorecard(BinningProcess(list(x)), LogisticRegression()).fit(x, y), 
 """
 
 
-def cpu_seconds() -> float:
-    used = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return used.ru_utime + used.ru_stime
-
-
 def main(folder: Path) -> int:
     # No two rows share a value, which is the slowest case.
     x, y = make_classification(
@@ -50,15 +44,14 @@ def main(folder: Path) -> int:
         "hypotheses": {"stability": {"top_k": 4}},
     }
     (folder / "spec.yaml").write_text(json.dumps(spec))
-    out, before = folder / "out.parquet", cpu_seconds()
+    out = folder / "out.parquet"
     flags = ["--out", out, "--workers", 2, "--store", folder / "store"]
     wall = measure("reasons", folder / "spec.yaml", *flags).seconds
     assert len(pd.read_parquet(out)) == TABLE_ROWS
     print(f"A scorecard of {FEATURES} features: woe reasons on {TABLE_ROWS:,} rows, 2 workers.")
-    cpu = cpu_seconds() - before
-    print(f"additive_shap: {cpu:.0f} CPU s in {wall:.0f} s, limit {MOST_SECONDS}.")
-    # On a busy machine, its CPU time stands for its wall time.
-    return int(min(wall, cpu) >= MOST_SECONDS)
+    # CPU time cannot stand for this: the model's processes are not all waited for, nor counted.
+    print(f"additive_shap: {wall:.0f} s, limit {MOST_SECONDS}.")
+    return int(wall >= MOST_SECONDS)
 
 
 if __name__ == "__main__":

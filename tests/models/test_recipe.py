@@ -149,6 +149,7 @@ def test_an_audit_skips_what_it_cannot_refit_until_it_has_the_weights(project, i
     lost = audited(project, "bootstrap")
     assert finding(lost, "refit_recipe", "refit")["status"] == "warn"
     assert finding(lost, "stability", "refit")["status"] == "skipped"
+    assert "refits" not in [each["code"] for each in lost["findings"]]
     assert (
         finding(audited(project, "bootstrap", weight="w"), "refit_recipe", "refit")["status"]
         == "pass"

@@ -63,6 +63,8 @@ class ModelOnData:
 
     def with_spellings(self, spellings: Spellings) -> Self:
         """Returns the same model for a table that spells more of its categories in its own way."""
+        if spellings == self.spellings:
+            return self  # So that a worker which has it open need not open it again.
         return replace(self, cache_key=cache_key(self, spellings), spellings=spellings)
 
     def open(self) -> OpenedModel:

@@ -19,6 +19,7 @@ from woe_lib.audit.stages.plan import PlannedExplainer
 from woe_lib.audit.stages.train import CheckRecipe, CompareRefits, RefitModel
 from woe_lib.audit.weighing import Weighing, weighings_of
 from woe_lib.checks.check import Check
+from woe_lib.checks.refits import untested_by
 from woe_lib.errors import located
 from woe_lib.explainers.run import plan_series
 from woe_lib.models.sources import ModelSource
@@ -103,7 +104,9 @@ class RunMaker:
                     if vary.function or not (vary.files or model.source.options.train):
                         source, function = self._to_refit(model, vary)
                         held = CheckRecipe(model, source, TrainingData(series.data), function)
-                        checks[name] = [*self.runner.run(held), *checks[name]]
+                        recipe = self.runner.run(held)
+                        # Refits of some other model are no test of this one, however they differ.
+                        checks[name] = [*recipe, *([] if untested_by(recipe) else checks[name])]
         return checks
 
     def _explain(

@@ -37,7 +37,7 @@ class SpoolTable(CachedStage[Spool]):
 
     def compute(self, folder: Path) -> None:
         options, source = self.sources.options, self._source
-        hints = Hints.of(options, self.model.open().model.inputs.names if self.model else None)
+        hints = Hints.of(options, self.model.inputs().names if self.model else None)
         spool = self.read(folder)
         first = spool.write(read_pieces(source, self.sources.folder, hints, folder, PIECE_CELLS))
         if options.audit and not (len(spool.shells) == 1 and is_local(source)):

@@ -81,7 +81,7 @@ class ReadOneRow(CachedStage[Data]):
             raise NoSuchRowError(
                 f'there is no row "{self.row_id}" among the {spool.rows:,} rows of {spool.label}.'
             )
-        inputs = self.model.open().model.inputs if self.model else ModelInputs()
+        inputs = self.model.inputs() if self.model else ModelInputs()
         advice = on_infinity(inputs, trains=self.model is None)
 
         def cells(name: str) -> SpooledColumnReader:

@@ -13,6 +13,7 @@ import joblib
 import numpy as np
 
 from woe_lib.arrays import Floats
+from woe_lib.data.columns.inputs import ModelInputs
 from woe_lib.data.columns.spellings import Spellings
 from woe_lib.data.read.buckets import fetch, is_address
 from woe_lib.errors import InputError
@@ -57,6 +58,7 @@ class ModelSource(ABC):
     cache_nonce: keeps other audits from reusing its results, if it may have changed since.
     fingerprint: for a model that can change unseen, a hash of what it predicts. Until it has been
         checked, this is a value that no other audit has.
+    known_inputs: its `inputs`, if they were read when it was loaded.
     """
 
     options: ModelOptions
@@ -66,6 +68,7 @@ class ModelSource(ABC):
     code: UserCode | None = None
     cache_nonce: str | None = None
     fingerprint: str | None = None
+    known_inputs: ModelInputs | None = None
 
     rows_are_costly: ClassVar[bool] = False
     """Whether each row that it scores loads someone's service, so that few should be sent."""
@@ -73,6 +76,10 @@ class ModelSource(ABC):
     @abstractmethod
     def open(self) -> "LoadedModel":
         """Loads the model, or connects to it."""
+
+    def inputs(self) -> ModelInputs:
+        """Returns what it records about its columns. It is opened only if that is not known."""
+        return self.known_inputs or self.open().model.inputs
 
     @property
     def can_change_unseen(self) -> bool:

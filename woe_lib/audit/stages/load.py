@@ -5,14 +5,22 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from pydantic import TypeAdapter
+
 from woe_lib.audit.cache.keys import NOT_IN_KEY
 from woe_lib.audit.cache.stage import CachedStage, Runner, Stage, read_summary, write_summary
+from woe_lib.data.columns.inputs import ModelInputs
 from woe_lib.errors import InputError
+from woe_lib.hashing import digest
+from woe_lib.models.installed import versions_of
+from woe_lib.models.outside_code import distributions_of
 from woe_lib.models.sources import ModelSource, fetch_model, model_checksum, source_of
 from woe_lib.spec.file import read_spec
 from woe_lib.spec.model import ModelOptions
 from woe_lib.spec.stored import without_key
 from woe_lib.store.stored_audit import StoredAudit
+
+_INPUTS = TypeAdapter(ModelInputs)
 
 
 @dataclass(frozen=True)
@@ -80,7 +88,10 @@ class _CopyModel(CachedStage[ModelSource]):
         if model_checksum(copy) != self.checksum:
             raise InputError(f"{copy.name} changed while it was being read. Run the audit again.")
         source = replace(self.source, file=copy)
-        write_summary(folder, _Survey(*source.survey(source.open())))
+        loaded = source.open()
+        write_summary(folder, _Survey(*source.survey(loaded)))
+        if self.in_environment:  # Each opening there starts a Python, which imports the libraries.
+            self._inputs_file(folder).write_bytes(_INPUTS.dump_json(loaded.model.inputs))
 
     def read(self, folder: Path) -> ModelSource:
         survey = read_summary(folder, _Survey)
@@ -88,7 +99,14 @@ class _CopyModel(CachedStage[ModelSource]):
         source = replace(self.source, file=file, libraries=survey.libraries)
         if survey.runs_outside_code:
             return source
+        if self.in_environment and (inputs := self._inputs_file(folder)).exists():
+            source = replace(source, known_inputs=_INPUTS.validate_json(inputs.read_bytes()))
         return replace(source, code=None, cache_nonce=None, fingerprint=None)
+
+    def _inputs_file(self, folder: Path) -> Path:
+        """Returns a name that covers the libraries on both sides, which the folder's does not."""
+        ours = versions_of(("woe-audit", *distributions_of(None)))
+        return folder / f"inputs-{digest(ours, self.source.own_versions)[:16]}.json"
 
 
 def model_file_in(folder: Path, name: str) -> Path:

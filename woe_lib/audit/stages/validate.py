@@ -124,9 +124,7 @@ class _ReadData(CachedStage[ValidatedData]):
         from woe_lib.data.imported_runs import with_logged_runs
 
         sources, home = self.sources, self.sources.folder
-        inputs = (
-            self.model.open().model.inputs if self.model else ModelInputs() if self.trains else None
-        )
+        inputs = self.model.inputs() if self.model else ModelInputs() if self.trains else None
         model = self.model
         engineering = _Engineering(model) if model and model.options.features_from else None
         asked: dict[str, Any] = {
