@@ -22,7 +22,9 @@ from support.project import LOCAL, finding, loans
 from woe_lib import InputError
 from woe_lib.flows.web.on_demand import explain_row
 from woe_lib.models.refit import refit
+from woe_lib.store.gate import _no_worse
 from woe_lib.store.layout import Store
+from woe_lib.store.stored_audit import StoredAudit
 from woe_lib.tasks.execution.pool import Pool
 
 TABLE = loans(400)
@@ -299,3 +301,42 @@ def test_a_challenger_gives_its_reasons_from_the_same_step(lender):
     other["model"]["features_from"] = "ratios"
     ran = lender.woe("audit", lender.spec(**spec(explainers={"shap": other})), *LOCAL)
     assert "cannot be compared" in ran.err
+
+
+@pytest.mark.slow
+def test_sampling_methods_logged_runs_importances_and_drift(lender):
+    month = lender.month[lender.month.score > 0.5]
+    logged = pd.DataFrame(by_shap(MODEL[-1], month), columns=MADE).assign(row_id=month.index, run=0)
+    lender.save(logged, "logged.csv")
+    stated = spec(
+        rows=4,
+        explainers={
+            "shap": {"method": "tree_shap"},
+            "lime": {"method": "lime", "samples": 200},
+            "kernel": {"method": "kernel_shap", "background": 5},
+            "logged": {"method": "imported", "path": "logged.csv"},
+        },
+        hypotheses={"global": {"reference": "model", "top_k": 2}},
+    )
+    first, second = lender.audit(**stated), lender.audit(**stated, seed=1)
+    np.testing.assert_allclose(
+        *(lender.values(first, n)[1][:, 0] for n in ("shap", "logged")), atol=1e-9
+    )
+    assert {name for (name,) in lender.sql("select feature from attributions")} == set(MADE)
+    assert finding(second, "drift", "shap")
+
+
+@pytest.mark.slow
+def test_an_exception_for_one_raw_column_does_not_cover_another(lender):
+    def gate(column):
+        month = lender.month.drop(columns=["score", *LETTER]).assign(**{column: X[column].median()})
+        lender.save(month.reset_index(), "month.csv")
+        stated = spec(data={"audit": "month.csv"}, hypotheses={"repeat": CUT})
+        audit = lender.audit(**stated)
+        store = Store.open(lender.store)
+        stored = StoredAudit(store, store.folder(audit["audit_id"]))
+        return stored, next(each for each in stored.findings if each.code == "constant_column")
+
+    debt, income = gate("debt"), gate("income")
+    assert _no_worse(*debt, *debt)
+    assert not _no_worse(*debt, *income)

@@ -56,6 +56,11 @@ class Front:
     def __call__(self, rows: pd.DataFrame) -> pd.DataFrame:
         """Returns the engineered columns of the rows, indexed from 0."""
         made = self._made(rows)
+        if (width := np.shape(made)[-1]) > limits.FEATURES and np.ndim(made) == 2:
+            raise self._refusal(
+                f"has {width:,} columns, and the limit is {limits.FEATURES:,}. Name an earlier "
+                "step."
+            )
         if not isinstance(made, pd.DataFrame):
             cells = np.asarray(made.toarray() if issparse(made) else made)
             made = pd.DataFrame(cells, columns=self._names(cells))
@@ -63,11 +68,6 @@ class Front:
         if made.columns.has_duplicates:
             twice = listed(made.columns[made.columns.duplicated()])
             raise self._refusal(f"has more than one column named {twice}. Rename them.")
-        if made.shape[1] > limits.FEATURES:
-            raise self._refusal(
-                f"has {made.shape[1]:,} columns, and the limit is {limits.FEATURES:,}. Name an "
-                "earlier step."
-            )
         return made
 
     def with_columns(self, made: pd.DataFrame, features: list[str]) -> pd.DataFrame:

@@ -19,7 +19,7 @@ from woe_lib.models.model import Model
 from woe_lib.models.preparation import prepare
 from woe_lib.models.refit import check_refittable
 from woe_lib.models.sources import Caller, fetch_model, source_of
-from woe_lib.names import Matcher
+from woe_lib.names import fold
 from woe_lib.spec.model import ModelOptions
 
 _SCORED_ROWS = 2000
@@ -69,7 +69,7 @@ class StarterModel:
             return _from_step(facts, Front.of(model, step), training)
 
         def named(columns: pd.Index) -> int:
-            return len(Matcher(columns).present([*stated]))
+            return len({*map(fold, columns)} & {*map(fold, stated)})
 
         best, most = replace(facts, exact=_exact(model, training)), named(training.columns)
         for front in fronts_of(model).values():

@@ -11,6 +11,7 @@ from woe_lib.checks.scores import ProductionScore
 from woe_lib.checks.verdict import is_result
 from woe_lib.store.damage import Damage, DamagedError
 from woe_lib.store.log import Signoff
+from woe_lib.store.schemas import read_table
 from woe_lib.store.stored_audit import StoredAudit
 
 # The warnings that say that something was not shown, and not that something looks odd.
@@ -162,8 +163,17 @@ def _no_worse(signed: StoredAudit, seen: Finding, audit: StoredAudit, finding: F
     if not all(people):
         # With nothing to measure it by, only the very same finding is known to be no worse.
         return seen.message == finding.message
-    columns = (f'"{name}"' for each in audit.explainers for name in each.input_columns)
+    columns = (f'"{name}"' for name in _columns(audit))
     return all(name in seen.message for name in columns if name in finding.message)
+
+
+def _columns(audit: StoredAudit) -> set[str]:
+    """Returns the columns that a finding may name: the features, and any that they are made of."""
+    names = {name for each in audit.explainers for name in each.input_columns}
+    if audit.spec.model and audit.spec.model.features_from:
+        values = read_table(audit.folder.table("row_values"), ["feature"])
+        names.update(values["feature"].unique().to_pylist())
+    return names
 
 
 def _affected(finding: Finding) -> tuple[int, int] | None:
