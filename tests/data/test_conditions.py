@@ -7,6 +7,7 @@ import pytest
 from support.tables import customers, load
 from woe_lib.checks.check import findings_of
 from woe_lib.data.columns.inputs import ModelInputs
+from woe_lib.data.dataset import Loading
 from woe_lib.data.imported_runs import with_logged_runs
 from woe_lib.errors import InputError
 from woe_lib.spec.data import DataOptions
@@ -65,7 +66,7 @@ def test_logged_runs_are_filtered_too(tmp_path):
     runs.to_csv(tmp_path / "runs.csv", index=False)
     options = DataOptions(audit="t.csv", where="member")
     got, logged = with_logged_runs(
-        {"old": tmp_path / "runs.csv"}, options, tmp_path, None, trains=False, rows="all", seed=0
+        {"old": tmp_path / "runs.csv"}, options, tmp_path, None, Loading()
     )
     members = np.flatnonzero(DATA["member"][:20]).tolist()
     assert [int(row_id) for row_id in got.row_ids] == logged["old"].ravel().tolist() == members

@@ -1,14 +1,20 @@
 """linear_shap against shap's LinearExplainer on the estimator itself."""
 
 import numpy as np
+import pandas as pd
 import pytest
 import shap
 from sklearn import linear_model as lm
+from sklearn.compose import make_column_transformer
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
 
 import woe_lib
 from support import zoo
+from support.tables import load
 from woe_lib.explainers.registry import exact_methods
 from woe_lib.models.adapt import adapt
 
@@ -113,3 +119,29 @@ def test_whatever_predicts_as_a_weighted_sum_is_linear(estimator, target, scale)
 )
 def test_weights_that_do_not_give_the_predictions_are_not_used(estimator, target):
     assert adapt(estimator.fit(X, target), arrays=True).linear() is None
+
+
+@pytest.mark.parametrize("dtype", ["str", object, float])
+@pytest.mark.parametrize(
+    "imputer",
+    [
+        "passthrough",
+        SimpleImputer(strategy="most_frequent"),
+        SimpleImputer(strategy="most_frequent", keep_empty_features=True),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:Skipping features")
+def test_a_text_column_that_was_empty_in_fitting(tmp_path, dtype, imputer):
+    training = pd.DataFrame({"area": X[:, 0], "roof": np.where(X[:, 1] > 9, "flat", "hip")})
+    training["pool"] = pd.Series(np.nan, training.index, dtype)
+    words = make_pipeline(imputer, OneHotEncoder(handle_unknown="ignore"))
+    columns = make_column_transformer((words, ["roof", "pool"]), remainder="passthrough")
+    model = make_pipeline(columns, lm.Ridge()).fit(training, NOISY)
+    rows = training[:3].assign(pool=["good", None, "fair"])
+
+    data = load(tmp_path, training, rows, inputs=adapt(model).inputs)
+    for given in ((training.astype({"pool": "str"}), rows), (data.training, data.rows)):
+        runs = woe_lib.explain(model, *given, "linear_shap", 1)
+        expected = model.predict(rows.astype({"pool": "str"}))
+        np.testing.assert_allclose(runs.predictions, expected)
+        np.testing.assert_allclose(runs.values[:, 0].sum(axis=1), expected - NOISY.mean())

@@ -4,17 +4,12 @@ import pytest
 
 from support.grammar import outcome
 
-KNOWN = {39: "A hidden encoder scores None, which the file has lost, as it scores an unknown word."}
+# Their hidden encoders score None, or blank text, as they score an unknown word.
+ONCE_WRONG = [1086, 1437, 1659, 1702, 1944, 1948]
+SLOW = [pytest.param(seed, marks=pytest.mark.slow) for seed in (*range(20, 120), *ONCE_WRONG)]
 
 
-def case(seed):
-    marks = [pytest.mark.slow] if seed >= 20 else []
-    if seed in KNOWN:
-        marks.append(pytest.mark.xfail(reason=KNOWN[seed], strict=True))
-    return pytest.param(seed, marks=marks)
-
-
-@pytest.mark.parametrize("seed", [*map(case, range(120))])
+@pytest.mark.parametrize("seed", [*range(20), *SLOW])
 def test_the_score_is_the_models_own_or_we_say_why_not(seed):
     kind, about = outcome(seed)
     assert kind != "wrong", about

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import sklearn
+from pandas.util import hash_pandas_object
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
@@ -16,20 +17,26 @@ from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
+from sklearn.tree import DecisionTreeClassifier
+from tenacity import wait_none
 
 import woe_lib
 from support import zoo
+from support.endpoints import scoring
 from support.grammar import Means, Opaque, scored
+from support.http import Reply, serving
 from support.project import finding
 from woe_lib.checks.check import findings_of
 from woe_lib.errors import InputError
 from woe_lib.models.adapt import adapt
 from woe_lib.models.checks import check_model
 from woe_lib.models.codes import with_encoding
+from woe_lib.models.endpoint import client, open_endpoint
 from woe_lib.models.libraries.lightgbm.estimator import LightGBM
 from woe_lib.models.loading import load
 from woe_lib.models.preparation import prepare
 from woe_lib.models.refit import refit
+from woe_lib.spec.model import ModelOptions
 
 RNG = np.random.default_rng(0)
 HOME = RNG.choice(["family", "own", "rent"], 200)
@@ -56,10 +63,10 @@ def renting(cell):
 def held_to(tmp_path):
     """Saves `table`, and asserts that we score it as `model` scores `seen`. Gives the findings."""
 
-    def held_to(model, seen, table=None, form="csv", expected=None):
+    def held_to(model, seen, table=None, form="csv", expected=None, logged=None):
         table, file = seen if table is None else table, tmp_path / f"t.{form}"
         table.to_csv(file, index=False) if form == "csv" else table.to_parquet(file)
-        outputs, checks = scored(model, file)
+        outputs, checks = scored(model, file, logged=logged)
         expected = zoo.outputs_of(model, seen) if expected is None else expected
         np.testing.assert_allclose(outputs, expected, atol=1e-6)
         return {found.code: found for found in findings_of(checks)}
@@ -134,11 +141,11 @@ def looking_up():
         (["1", None, "7"], "str"),
         ([1, None, 7], "Int64"),
         ([1, None, 7], "float64"),
+        (["1.10", "1.2", "2.00"], "str"),
+        (["1", "1.5", None], "str"),
     ],
 )
-def test_whole_numbers_reach_a_lookup_as_they_did_in_fitting(
-    held_to, codes, dtype, form, read_back
-):
+def test_numbers_reach_a_lookup_as_they_did_in_fitting(held_to, codes, dtype, form, read_back):
     table = coded(codes, dtype)
     seen = pd.read_csv(StringIO(table.to_csv(index=False))) if read_back else table
     found = held_to(looking_up().fit(seen, Y), seen, table if form == "csv" else seen, form)
@@ -165,9 +172,167 @@ def test_leading_zeros_are_in_doubt_for_a_model_that_takes_any_code(held_to, ste
     assert (found.is_problem, found.gate, "Parquet" in found.next_step) == (True, True, True)
 
 
-def test_codes_that_differ_only_in_leading_zeros_are_refused(held_to):
-    seen = coded(["01", "1", "02"], "str")
-    with pytest.raises(InputError, match="leading zeros"):
+@pytest.mark.parametrize("step", [hashed, first_digit])
+@pytest.mark.parametrize("as_text", [False, True])
+def test_the_logged_score_chooses_between_them(held_to, step, as_text):
+    table = coded(["01", "02", "10"], "str")
+    seen = table if as_text else coded([1, 2, 10], "int64")
+    model = encoded(FunctionTransformer(step), last=Ridge()).fit(seen, Y)
+    found = held_to(model, seen, table, logged=model.predict(seen))
+    assert ("columns_converted" in found) == as_text
+
+
+def test_the_logged_score_chooses_for_each_column(held_to):
+    def score(rows):
+        return sum(hashed(rows[[name]].set_axis(["home"], axis=1))[:, 0] for name in rows)
+
+    table = pd.DataFrame({"a": renting("NA")["home"], "b": coded(["01", "2", "3"], "str")["home"]})
+    table["c"] = table["b"]
+    seen = table.astype({"c": int})
+    held_to(score, seen, table, expected=score(seen)[:, None], logged=score(seen))
+
+
+def test_the_logged_score_does_not_overrule_what_the_model_is_known_to_need(held_to):
+    model = encoded(Means()).fit(renting(np.nan), Y)
+    in_production = model.predict_proba(renting("NA"))[:, 1]
+    held_to(model, renting(np.nan), renting("NA"), logged=in_production)
+
+
+@pytest.mark.slow
+def test_an_audit_filters_and_refits_on_the_reading_that_the_log_chose(project):
+    steps = FunctionTransformer(hash_pandas_object, kw_args={"index": False})
+    model = encoded(steps, FunctionTransformer(pd.DataFrame), StandardScaler(), last=Ridge())
+    logged = model.fit(renting("NA"), Y).predict(renting("NA"))
+    joblib.dump(model, project.folder / "m.joblib")
+    project.save(renting("NA").assign(repaid=Y, id=range(200), logged=logged))
+    refits = {"lime": SMALL["explainers"]["lime"] | {"vary": {"model": "seed"}}}
+    audit = project.audit(
+        model={"path": "m.joblib"},
+        data={"score": "logged", "where": "prediction > 0.6"},
+        **SMALL | {"explainers": refits},
+    )
+    for code in ("production_score", "plain_call", "refit_recipe"):
+        assert finding(audit, code)["status"] == "pass"
+    assert {*project.values(audit)[0]} == {*map(str, np.flatnonzero(logged > 0.6))}
+
+
+def doubled(rows):
+    return rows * 2
+
+
+@pytest.mark.parametrize("codes", [["01", "02", "10"], ["01", None, "10"], ["1.10", "2", "2.50"]])
+def test_a_step_that_computes_with_numbers_is_not_in_doubt(held_to, codes):
+    table = coded(codes, "str")
+    seen = table.astype({"home": float})
+    model = encoded(FunctionTransformer(doubled), SimpleImputer(), last=Ridge()).fit(seen, Y)
+    assert not held_to(model, seen, table)
+
+
+def one_split():
+    """Splits on `own` and on debt, so that any other level scores as an unknown one does."""
+    return DecisionTreeClassifier(max_depth=2, random_state=0)
+
+
+def filled(cell):
+    table = renting(cell)
+    table.loc[table.index[HOME == "family"][5:], "home"] = "own"
+    return table, (table["home"] == "own") & (table["debt"] > -0.5)
+
+
+@pytest.mark.parametrize("cell", [None, np.nan, "NA", " "])
+def test_a_hidden_encoder_is_seen_to_know_a_level_that_no_score_shows(held_to, cell):
+    seen, y = filled(cell)
+    steps = SimpleImputer(strategy="most_frequent"), OneHotEncoder(handle_unknown="ignore")
+    model = encoded(*steps, last=one_split()).fit(seen, y)
+    expected, before = model.predict_proba(seen), OneHotEncoder.transform
+    assert "plain_call" not in held_to(
+        lambda rows: model.predict_proba(rows), seen, expected=expected
+    )
+    assert OneHotEncoder.transform is before
+
+
+@pytest.mark.parametrize("cell", [None, "null"])
+@pytest.mark.parametrize("steps", [True, False])
+def test_a_level_that_trees_may_hide_behind_an_imputer_is_in_doubt(tmp_path, cell, steps):
+    seen, y = filled(cell if steps else np.nan)
+    last = one_split() if steps else LogisticRegression()
+    model = encoded(SimpleImputer(strategy="most_frequent"), Means(), last=last).fit(seen, y)
+    filled(cell)[0].to_csv(file := tmp_path / "t.csv", index=False)
+    assert ("plain_call" in [found.code for found in findings_of(scored(model, file)[1])]) == steps
+    expected = model.predict_proba(seen)
+    np.testing.assert_allclose(scored(model, file, logged=expected[:, 1])[0], expected)
+
+
+def test_a_mix_of_none_and_nan_is_in_doubt(tmp_path):
+    seen = renting(None)
+    seen.loc[HOME == "own", "home"] = np.nan
+    seen.to_csv(file := tmp_path / "t.csv", index=False)
+    checks = scored(Opaque(encoded(OneHotEncoder())).fit(seen, Y), file)[1]
+    assert [found.code for found in findings_of(checks) if found.is_problem] == ["plain_call"]
+
+
+def filling():
+    fill, encoder = SimpleImputer(strategy="most_frequent"), OneHotEncoder(handle_unknown="ignore")
+    return Opaque(encoded(fill, encoder))
+
+
+def test_codes_that_turn_out_to_be_text_may_have_none_for_a_gap(held_to):
+    seen = coded(["01", "02", None], object)
+    assert "plain_call" not in held_to(filling().fit(seen, Y), seen)
+
+
+def test_blank_text_beside_none_is_refused(held_to):
+    seen = coded([" ", "own", None], object)
+    with pytest.raises(InputError, match='as a gap and as " "'):
+        held_to(filling().fit(seen, Y), seen)
+
+
+@pytest.mark.parametrize("encoder", [OneHotEncoder(), Means()])
+def test_a_gap_word_may_have_become_none(held_to, encoder):
+    fill = SimpleImputer(missing_values=None, strategy="constant")
+    model = Opaque(encoded(fill, encoder)).fit(renting(None), Y)
+    held_to(model, renting(None), renting("NA"))
+
+
+def test_a_column_is_tried_again_once_another_is_read_rightly(held_to):
+    def score(rows):
+        return (1.0 + rows["home"].eq("NA")) * rows["code"].eq("01")
+
+    table = renting("NA").assign(code=["01", "02"] * 100)[["home", "code"]]
+    held_to(score, table, expected=score(table).to_numpy()[:, None])
+
+
+@pytest.mark.parametrize("status", [400, 500])
+@pytest.mark.parametrize("codes", [["01", "02", "10"], ["1.10", "1.2", "3"]])
+@pytest.mark.parametrize("as_text", [False, True])
+def test_an_endpoint_gets_numbers_as_it_did_in_fitting(
+    held_to, monkeypatch, codes, as_text, status
+):
+    table = coded(codes, "str")
+    seen = table if as_text else pd.read_csv(StringIO(table.to_csv(index=False)))
+    model = (looking_up() if as_text else encoded(FunctionTransformer(np.sqrt))).fit(seen, Y)
+
+    def answer(request):
+        try:
+            return scoring(model.predict_proba)(request)
+        except (TypeError, ValueError):
+            return Reply(status=status)
+
+    monkeypatch.setattr(client, "BACK_OFF", wait_none())
+    with serving(answer) as server:
+        options = ModelOptions(url=f"{server.url}/invocations", batch_rows=60)
+        found = held_to(
+            open_endpoint(options).model, seen, table, expected=model.predict_proba(seen)
+        )
+    assert set(found) == ({"columns_converted"} if as_text else set())
+
+
+@pytest.mark.parametrize(
+    "codes", [["01", "1", "02"], ["1", "01", "2"], ["1.10", "1.1", "2.5"], ["1.1", "1.10", "2.5"]]
+)
+def test_codes_that_differ_only_in_zeros_are_refused(held_to, codes):
+    seen = coded(codes, "str")
+    with pytest.raises(InputError, match="spaces or zeros"):
         held_to(looking_up().fit(seen, Y), seen)
 
 
@@ -294,6 +459,18 @@ def test_a_model_that_was_fitted_under_global_pandas_output(held_to):
     held_to(wrapped, X, expected=expected)
 
 
+def test_pandas_output_is_found_in_a_wrapper_within_a_wrapper():
+    seen = renting(None)
+    with sklearn.config_context(transform_output="pandas"):
+        encoder = OneHotEncoder(handle_unknown="ignore", sparse_output=False)
+        inner = Opaque(encoded(SimpleImputer(strategy="most_frequent"), encoder))
+        model = CalibratedClassifierCV(inner, cv=2).fit(seen, Y)
+        expected = model.predict_proba(seen)
+    np.testing.assert_allclose(
+        prepare(adapt(model), X.assign(home=seen["home"].astype("str"))).predict(seen), expected
+    )
+
+
 @pytest.mark.parametrize("fails", [False, True])
 def test_a_model_that_we_misread_is_called_whole(held_to, monkeypatch, fails):
     monkeypatch.setattr(
@@ -330,10 +507,12 @@ CODES = X.assign(home=X["home"].map({"family": 300, "own": 200, "rent": 100}))
 
 
 @pytest.mark.parametrize("model", [encoded(Means()), Opaque(encoded(OneHotEncoder()))])
-def test_lime_treats_hidden_codes_as_categories(model):
-    model.fit(CODES, Y)
+@pytest.mark.parametrize("unit", [1, 0.001])
+def test_lime_treats_hidden_codes_as_categories(model, unit):
+    table = CODES.assign(home=CODES["home"] * unit)
+    model.fit(table, Y)
     found, declared = (
-        woe_lib.explain(model, CODES, CODES[:4], runs=1, samples=200, **given).values
+        woe_lib.explain(model, table, table[:4], runs=1, samples=200, **given).values
         for given in ({}, {"categorical": ["home"]})
     )
     np.testing.assert_array_equal(found, declared)

@@ -8,6 +8,7 @@ import warnings
 from collections import Counter
 from contextlib import nullcontext
 from io import BytesIO
+from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
@@ -38,6 +39,7 @@ from woe_lib.data.read.table import Hints
 from woe_lib.errors import InputError
 from woe_lib.models.adapt import adapt
 from woe_lib.models.checks import check_alone, check_variants
+from woe_lib.models.settling import settled_by_log
 from woe_lib.spec.data import DataOptions
 
 ROWS = 120
@@ -152,11 +154,13 @@ class Grammar:
                     and not _repeats(model, frame[gaps], expected[gaps])
                 ):
                     causes.append("according to the rows that are sent with it")
-        if "two spellings" in self.choices or "blank" in self.choices:
+        # Blank text is a second spelling only of a gap.
+        if "two spellings" in self.choices or ("blank", "gaps") in pairwise(self.choices):
             causes.append("differ only in spaces")
         if "digits" in self.choices and (self.hidden or "hidden" in self.choices):
             causes.append("list it in data.categorical")
-        if self.hidden and self.native:
+        coded = {"codes", "ranks", "leading zeros"} & {*self.choices}
+        if self.hidden and self.native and (self.form == "csv" or coded):
             causes.append("`category` type")
         return Drawn(model, expected, file, self.choices, causes)
 
@@ -255,19 +259,21 @@ def _repeats(model, rows, expected):
         return False
 
 
-def scored(obj, file):
+def scored(obj, file, categorical=(), logged=None):
     """Returns our outputs for a file, read as an audit reads it, and the checks from preparing."""
     model, options = adapt(obj), DataOptions(training=file.name)
     table = read_source(options.training, file.parent, Hints.of(options, model.inputs.names), None)
     headers = locate(table, choose_features(table, options, model.inputs), "the model takes")
     frame, tables = (
-        read_features(ColumnReader(table), headers, model.inputs, []),
+        read_features(ColumnReader(table), headers, model.inputs, categorical),
         [(table, headers)],
     )
     spellings, variants = changed_levels(frame, tables), merged_levels(frame, tables)
     frame.to_feather(kept := BytesIO())
     frame = pd.read_feather(kept)
-    predictor = predictor_for(model, frame, frame, [], spellings)
+    if logged is not None:
+        spellings = settled_by_log(model, frame, spellings, frame, pd.Series([*map(str, logged)]))
+    predictor = predictor_for(model, frame, frame, categorical, spellings)
     check_alone(predictor, frame)
     checks = [
         *check_variants(predictor.model, frame, variants),
@@ -294,19 +300,20 @@ def outcome(seed):
         try:
             outputs, checks = scored(drawn.model, drawn.file)
         except InputError as refusal:
-            true = any(cause in str(refusal) for cause in drawn.causes)
-            return "refused" if true else "wrong", f"{about} {refusal}"
+            cause = next((own for own in drawn.causes if own in str(refusal)), None)
+            return "refused" if cause else "wrong", cause or f"{about} {refusal}"
+    doubted = any(found.is_problem and found.gate for found in findings_of(checks))
     if (gap := np.abs(outputs - drawn.expected).max()) < 1e-6:
-        return "right", about
-    flagged = any(found.is_problem and found.gate for found in findings_of(checks))
-    return "flagged" if flagged else "wrong", f"{about} off by {gap:.3g}"
+        return "right", "in doubt" if doubted else ""
+    return "flagged" if doubted else "wrong", f"{about} off by {gap:.3g}"
 
 
 if __name__ == "__main__":
     counts = Counter()
     for seed in range(*map(int, sys.argv[1:])):
         kind, about = outcome(seed)
-        counts[kind] += 1
         if kind in ("wrong", "flagged"):
             print(seed, kind, about, flush=True)
-    print(dict(counts))
+        counts[kind, about if kind in ("right", "refused") else ""] += 1
+    for (kind, about), count in sorted(counts.items()):
+        print(count, kind, about)

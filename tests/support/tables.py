@@ -6,7 +6,7 @@ import pandas as pd
 from woe_lib.checks.check import findings_of
 from woe_lib.data.columns.cells import ColumnReader
 from woe_lib.data.columns.inputs import ModelInputs
-from woe_lib.data.dataset import load_dataset
+from woe_lib.data.dataset import Loading, load_dataset
 from woe_lib.data.read.sources import read_source
 from woe_lib.data.read.table import Hints
 from woe_lib.spec.data import DataOptions
@@ -46,15 +46,8 @@ def load(folder, training, audit=None, *, inputs=None, trains=False, rows="all",
             source.to_csv(folder / data[key], index=False)
     hooks = ("predict", "background_where", "check_width", "copies")
     given = {key: data.pop(key) for key in hooks if key in data}
-    return load_dataset(
-        DataOptions(**data),
-        folder,
-        inputs or ModelInputs(),
-        trains=trains,
-        rows=rows,
-        seed=seed,
-        **given,
-    )
+    asked = Loading(trains=trains, rows=rows, seed=seed, **given)
+    return load_dataset(DataOptions(**data), folder, inputs or ModelInputs(), asked)
 
 
 def finding(dataset, code):

@@ -137,7 +137,7 @@ _NEEDS: dict[Need, str] = {
     "dates": "as dates",
     "single": "in single precision",
     "whole": "as integers, even beside gaps",
-    "digits": "as text, with any leading zeros of the file",
+    "digits": "as text, with the zeros that the file gives them",
     "codes": "as codes of categories, never as the fractions that LIME draws for a number",
 }
 
@@ -191,9 +191,9 @@ class PlainCall(Check):
         if self.undecided:
             said.append(
                 "The model's scores depend on whether spaces are kept, words such as NA are gaps, "
-                "gaps are None, or whole numbers are written as in the file, in "
-                f"{listed(dict.fromkeys(self.undecided))}. It gets each category as pandas most "
-                "often reads it."
+                "gaps are None, or numbers are written as in the file, in "
+                f"{listed(dict.fromkeys(self.undecided))}. It gets each as pandas most often reads "
+                "it, unless only another reading gives the scores under `data.score`."
             )
         if not (self.undecided and self.counts):
             return [Finding(self.code, "pass", " ".join(said), gate=False)]
@@ -203,8 +203,8 @@ class PlainCall(Check):
                 "warn",
                 " ".join([*said, "Nothing shows that it was fitted on that reading."]),
                 "Save the tables as Parquet, which keeps the types of fitting, or restore those in "
-                "a function under `model.python`. The logged score, under `data.score`, can prove "
-                "the reading.",
+                "a function under `model.python`. The logged score, under `data.score`, can show "
+                "which reading is right.",
             )
         ]
 

@@ -20,6 +20,7 @@ from woe_lib.data.columns.features import (
     locate,
     on_infinity,
     read_features,
+    with_empty_text,
     with_other_columns,
 )
 from woe_lib.data.columns.inputs import ModelInputs
@@ -143,31 +144,40 @@ Engineer = Callable[[Dataset, pd.DataFrame], pd.DataFrame]
 """Returns a frame of raw rows in the columns that `model.features_from` gives reasons in."""
 
 
-def load_dataset(
-    options: DataOptions,
-    folder: Path,
-    inputs: ModelInputs,
-    *,
-    trains: bool,
-    rows: int | Literal["all"],
-    seed: int,
-    predict: Predict | None = None,
-    engineer: Engineer | None = None,
-    background_where: Sequence[str] = (),
-    check_width: Callable[[int, int], None] | None = None,
-    copies: Path | None = None,
-) -> Dataset:
-    """Reads, types, checks, filters and samples the data.
+@dataclass(frozen=True, kw_only=True)
+class Loading:
+    """Holds what an audit asks of its data, besides the spec's `data` section.
 
-    Paths in `options` are relative to `folder`. `check_width` gets the numbers of features and
-    training rows before the slow checks. `copies` is the folder that was given to `fingerprint`.
+    settle: returns the spellings under which the model gives the logged scores, if there are any.
+    check_width: gets the numbers of features and training rows before the slow checks.
+    copies: the folder that was given to `fingerprint`.
     """
+
+    trains: bool = False
+    rows: int | Literal["all"] = "all"
+    seed: int = 0
+    predict: Predict | None = None
+    engineer: Engineer | None = None
+    settle: Callable[[Dataset], Spellings] | None = None
+    background_where: Sequence[str] = ()
+    check_width: Callable[[int, int], None] | None = None
+    copies: Path | None = None
+
+
+def load_dataset(
+    options: DataOptions, folder: Path, inputs: ModelInputs, asked: Loading
+) -> Dataset:
+    """Reads, types, checks, filters and samples the data. Paths are relative to `folder`."""
+    trains, seed, predict, copies = asked.trains, asked.seed, asked.predict, asked.copies
     source, audited = _read_tables(options, folder, copies, inputs, trains)
     advice = on_infinity(inputs, trains)
     cells = audit_cells = ColumnReader(source, options.missing, advice)
     weights = roles.read_weights(cells, options)
     spelling = locate(source, choose_features(source, options, inputs), "the model takes")
     features = read_features(cells, spelling, inputs, options.categorical)
+    if audited is not source:
+        audit_cells = ColumnReader(audited, options.missing, advice)
+        features = with_empty_text(features, audit_cells, inputs)
     whole = with_other_columns(cells, features, spelling)
     declared = Matcher(features.columns).present([*options.categorical, *inputs.categorical])
     features, checks = screen(features, set(declared), trains, source.label)
@@ -182,12 +192,11 @@ def load_dataset(
         fitted = labels.index.drop(held).to_numpy()
         target, holdout_target = (labels[part].reset_index(drop=True) for part in (fitted, held))
         checks.append(report.Unlabelled(str(labels.name), len(whole) - len(labels), len(whole)))
-    if check_width:
-        check_width(len(names), len(fitted))
+    if asked.check_width:
+        asked.check_width(len(names), len(fitted))
 
     positions, pool = np.arange(len(audited.frame)), f"rows of {audited.label}"
     if audited is not source:
-        audit_cells = ColumnReader(audited, options.missing, advice)
         headers = locate(audited, names, "is a feature")
         audit = _read_audit(audit_cells, headers, features)
     elif held is not None:
@@ -226,7 +235,9 @@ def load_dataset(
         audit_data_hash=training_hash if audit is whole else _hash(audit, names),
         checks=[*checks, report.PassedOver([*dict.fromkeys(source.notes + audited.notes)])],
     )
-    made = engineer(dataset, dataset.training) if engineer else None
+    if asked.settle:
+        dataset = replace(dataset, spellings=asked.settle(dataset))
+    made = asked.engineer(dataset, dataset.training) if asked.engineer else None
     named = features if made is None else made
     groups, codes = roles.read_groups(options, [*named.columns]), []
     if options.reasons is not None:
@@ -252,11 +263,11 @@ def load_dataset(
         condition: rows_meeting(
             condition, "background_where", _take(whole, fitted), spelling, predictions
         )
-        for condition in dict.fromkeys(background_where)
+        for condition in dict.fromkeys(asked.background_where)
     }
 
     sampling = Sampling(len(kept), pool, seed, options.where)
-    chosen, draw = sampling.draw(rows)
+    chosen, draw = sampling.draw(asked.rows)
     meets = np.isin(np.arange(len(audit)), kept)
     all_rows = AllRows(dataset.rows, audit, dataset.row_ids, dataset.scores, meets)
     dataset = replace(dataset, backgrounds=backgrounds, checks=checks, all_rows=all_rows)

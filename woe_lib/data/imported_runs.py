@@ -1,10 +1,8 @@
 """Lines up logged runs with each other, and with the data if the spec has any."""
 
-from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import compress
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -14,7 +12,7 @@ from woe_lib.data.columns.cells import ColumnReader
 from woe_lib.data.columns.features import with_other_columns
 from woe_lib.data.columns.inputs import ModelInputs
 from woe_lib.data.columns.roles import read_groups, read_row_ids, read_segments
-from woe_lib.data.dataset import Dataset, Engineer, Predict, load_dataset, rows_kept
+from woe_lib.data.dataset import Dataset, Loading, load_dataset, rows_kept
 from woe_lib.data.digest import table_digest
 from woe_lib.data.logged import read_logged
 from woe_lib.data.read.sources import read_source
@@ -31,15 +29,7 @@ def with_logged_runs(
     options: DataOptions,
     folder: Path,
     inputs: ModelInputs | None,
-    *,
-    trains: bool,
-    rows: int | Literal["all"],
-    seed: int,
-    predict: Predict | None = None,
-    engineer: Engineer | None = None,
-    background_where: Sequence[str] = (),
-    check_width: Callable[[int, int], None] | None = None,
-    copies: Path | None = None,
+    asked: Loading,
 ) -> tuple[Dataset, dict[str, Floats]]:
     """Returns the logged rows' data, and each file's (row, run, feature) values in that order.
 
@@ -53,7 +43,7 @@ def with_logged_runs(
     if options.audit and not options.training:
         named = [name for name in (options.id, *options.segments, *features) if name]
         table = read_source(
-            options.audit, folder, Hints(options.columns, named, options.id), copies
+            options.audit, folder, Hints(options.columns, named, options.id), asked.copies
         )
         if len(Matcher(table.columns).present(features)) == len(features):
             options = options.model_copy(update={"training": options.audit, "audit": None})
@@ -62,14 +52,7 @@ def with_logged_runs(
             options.model_copy(update={"where": None}),
             folder,
             inputs or ModelInputs(names=tuple(features)),
-            trains=trains,
-            rows="all",
-            seed=seed,
-            predict=predict,
-            engineer=engineer,
-            background_where=background_where,
-            check_width=check_width,
-            copies=copies,
+            replace(asked, rows="all"),
         )
     else:
         dataset = _without_features(options, folder, table, ids, features)
@@ -78,12 +61,12 @@ def with_logged_runs(
     if options.where is not None:
         met = np.isin(
             _positions(ids, dataset.row_ids, label, in_data),
-            rows_kept(dataset, options.where, predict),
+            rows_kept(dataset, options.where, asked.predict),
         )
         if not (ids := list(compress(ids, met))):
             raise InputError(f"No row of {label} meets data.where. Widen it.")
-    sampling = Sampling(len(ids), f"rows of {label}", seed, options.where)
-    chosen, draw = sampling.draw(rows)
+    sampling = Sampling(len(ids), f"rows of {label}", asked.seed, options.where)
+    chosen, draw = sampling.draw(asked.rows)
     row_ids = [ids[at] for at in chosen]
     positions = _positions(row_ids, dataset.row_ids, label, in_data)
     lined_up = {}

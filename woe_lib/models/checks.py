@@ -1,6 +1,6 @@
 """Checks a model before anything is explained."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -26,9 +26,11 @@ from woe_lib.models.model import Model
 from woe_lib.models.predictor import Predictor
 from woe_lib.models.scores import check_scores
 from woe_lib.models.trials import (
+    NO_SUCH_LEVEL,
     attempt,
     depends_on_batch,
     knows,
+    reaches_encoder,
     recorded,
     rows_apart,
     spread,
@@ -160,31 +162,44 @@ def check_variants(model: Model, training: pd.DataFrame, variants: Variants) -> 
     Returns a check if it parts them, and may or may not know both.
     """
     probe, undecided = spread(training), []
-    # A model that takes a column as numbers cannot tell 01 from 1.
-    text = {name for name, own in unwrapped(model, probe)[1].items() if own.dtype.kind == "O"}
-    for name in filter(text.__contains__, variants):
+    inner, given = unwrapped(model, probe)
+    for name in filter(given.__contains__, variants):
+        # A model that takes no word in a column of numbers cannot tell 01 from 1.
+        numbers = given[name].dtype.kind != "O"
+        if numbers and attempt(inner, with_cells(given, name, [NO_SUCH_LEVEL])) is None:
+            continue
         for level, ways in [*variants[name].items()][:_MOST_VARIANTS]:
-            inner, ours = unwrapped(model, with_cells(probe, name, [level or None]))
+            ours = with_cells(given if numbers else probe, name, [level or None])
+            ours = ours if numbers else unwrapped(model, ours)[1]
             usual, listed_levels = attempt(inner, ours), recorded(inner, ours, [name])
-            for way in ways if level == GAP else filter(None, ways):
-                own = attempt(inner, plain := with_cells(ours, name, [way]))
-                if own is None and way is None:
-                    own = attempt(inner, plain.assign(**{name: None}))
-                if usual is None or own is None:
+            for way, plain in _as_written(ours, name, ways if level == GAP else filter(None, ways)):
+                if usual is None or (own := attempt(inner, plain)) is None:
                     continue
                 # A model that has an empty level gets that for every gap, so no score can differ.
                 if not (rows_apart(usual, own) or (listed_levels and way == "")):
                     continue
                 if way is None or knows(inner, plain, name):
                     raise _merged(name, ways)
-                undecided += [] if listed_levels else [name]
+                undecided += [] if listed_levels or reaches_encoder(inner, ours, name) else [name]
     return [PlainCall(undecided, whole=False)] if undecided else []
+
+
+def _as_written(
+    ours: pd.DataFrame, name: str, ways: Iterable[str | None]
+) -> Iterator[tuple[str | None, pd.DataFrame]]:
+    """Yields each way, and the rows with it. A gap that we send as text may be NaN or None."""
+    for way in ways:
+        yield way, with_cells(ours, name, [way])
+        if way is None and ours[name].count():
+            # The first cell stays, as pandas treats None otherwise in a column of nothing else.
+            cells = [ours[name].iloc[0], *[None] * (len(ours) - 1)]
+            yield way, ours.assign(**{name: pd.Series(cells, dtype=object)})
 
 
 def _merged(name: str, ways: list[str | None]) -> InputError:
     written = " and as ".join("a gap" if way is None else f'"{way}"' for way in ways)
     return InputError(
-        f'model tells apart cells of "{name}" that differ only in spaces or leading zeros, and '
+        f'model tells apart cells of "{name}" that differ only in spaces or zeros, and '
         f"that are read as one here: the data has them as {written}. Give each a word of its own, "
         "and map those back in a function under `model.python`. "
         "Better, tidy the column and fit the model again."

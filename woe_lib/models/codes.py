@@ -1,4 +1,4 @@
-"""Finds by trial the columns of whole numbers that a model takes for categories.
+"""Finds by trial the columns of numbers that a model takes for categories.
 
 To an encoder that is out of sight, each fraction that LIME draws for such a column is an unknown
 code, so the column would seem to have no effect.
@@ -19,7 +19,8 @@ from woe_lib.models.trials import spread
 
 _ROWS = 32
 _CELLS_PER_CALL = 2_000_000
-# Either side of a whole number, since a tree's threshold can lie just beside it.
+_ROWS_PER_DECIMAL_CODE = 10
+# In steps between codes, and to either side, since a tree's threshold can lie just beside one.
 _FRACTIONS = (-0.3, 0.3)
 
 
@@ -38,31 +39,45 @@ def with_encoding(
 
 
 def _codes(predictor: Predictor, training: pd.DataFrame) -> tuple[str, ...]:
-    """Returns the columns whose own values matter, while fractions all fail or all score alike."""
-    encoding, whole = predictor.encoding, {}
+    """Returns the columns whose own values matter, while those between all fail or score alike."""
+    encoding, known, steps = predictor.encoding, {}, {}
     for j, column in enumerate(encoding.columns):
         if column.levels is None:
             values = column.encode(training[column.name])
-            values = values[np.isfinite(values)]
-            if len(values) and (values == np.rint(values)).all() and np.abs(values).max() < 2**40:
-                whole[j] = values
-    traced = predictor.model.traced_features(training) if whole else set()
-    whole = {j: values for j, values in whole.items() if encoding.features[j] not in traced}
-    if not whole:
+            if step := _step(values := values[np.isfinite(values)]):
+                known[j], steps[j] = values, step
+    traced = predictor.model.traced_features(training) if known else set()
+    known = {j: values for j, values in known.items() if encoding.features[j] not in traced}
+    if not known:
         return ()
-
     sample, rng = encoding.encode(spread(training, _ROWS)), np.random.default_rng(0)
-    pairs = {j: _pairs(values, len(sample), rng) for j, values in whole.items()}
-    between = {j: np.concatenate([own + shift for shift in _FRACTIONS]) for j, own in pairs.items()}
+    pairs = {j: _pairs(values, len(sample), rng) for j, values in known.items()}
+    between = {
+        j: np.concatenate([own + shift * steps[j] for shift in _FRACTIONS])
+        for j, own in pairs.items()
+    }
     fractions = _moves(predictor, sample, between)
     # A model may fail only because a fraction left the column's range, as under a square root.
     failed = {
-        j: np.minimum(*pairs[j]).clip(max=whole[j].max() - 1) for j in whole if fractions[j] is None
+        j: np.minimum(*pairs[j]).clip(max=known[j].max() - steps[j]) + 0.3 * steps[j]
+        for j in known
+        if fractions[j] is None
     }
-    inside = _moves(predictor, sample, {j: own[None] + 0.3 for j, own in failed.items()})
-    flat = [j for j in whole if fractions[j] is False or (j in inside and inside[j] is None)]
+    inside = _moves(predictor, sample, {j: own[None] for j, own in failed.items()})
+    flat = [j for j in known if fractions[j] is False or (j in inside and inside[j] is None)]
     moved = _moves(predictor, sample, {j: pairs[j] for j in flat})
     return tuple(encoding.features[j] for j in flat if moved[j])
+
+
+def _step(values: Floats) -> float:
+    """Returns the least distance between the codes that `values` may be, or 0 if they are none."""
+    if not len(values) or np.abs(values).max() >= 2**40:
+        return 0
+    if (values == np.rint(values)).all():
+        return 1
+    distinct = pd.unique(values)
+    repeat = 1 < len(distinct) <= len(values) / _ROWS_PER_DECIMAL_CODE
+    return float(np.diff(np.sort(distinct)).min()) if repeat else 0
 
 
 def _pairs(values: Floats, rows: int, rng: np.random.Generator) -> Floats:
@@ -86,7 +101,8 @@ def _moves(
         for own, j in zip(changed, columns, strict=True):
             own[:, :, j] = values[j]
         try:
-            outputs = predictor(changed.reshape(-1, sample.shape[1]))
+            with predictor.model.on_trial():
+                outputs = predictor(changed.reshape(-1, sample.shape[1]))
         except InputError:
             if len(columns) == 1:
                 return {columns[0]: None}

@@ -1,6 +1,7 @@
 """Wraps a model that needs some columns in another form than the one that we read them in."""
 
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from typing import Any
 
@@ -37,6 +38,9 @@ class Converting(Model):
 
     def predict(self, frame: pd.DataFrame) -> Floats:
         return self.model.predict(self.converted(frame))
+
+    def on_trial(self) -> AbstractContextManager[None]:
+        return self.model.on_trial()
 
     def columnwise(self, training: pd.DataFrame) -> Columnwise | None:
         if (form := self.model.columnwise(self.converted(training))) is None:

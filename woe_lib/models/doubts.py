@@ -15,7 +15,7 @@ import pandas as pd
 from pandas.api.types import infer_dtype, is_numeric_dtype
 
 from woe_lib.checks.models import Need
-from woe_lib.data.columns.spellings import GAP, Spellings
+from woe_lib.data.columns.spellings import GAP, OVERRULED, Spellings
 from woe_lib.data.text import as_text
 from woe_lib.models.converting import Conversions
 
@@ -23,7 +23,7 @@ PLAIN: tuple[Need, ...] = ("blanks", "spelled", "gap_words")
 """The doubts whose conversions together give the file as pandas reads it."""
 
 OF_NUMBERS: tuple[Need, ...] = ("whole", "digits")
-"""The doubts about whole numbers from a text file, which a model may look up by their text."""
+"""The doubts about numbers from a text file, which a model may look up by their text."""
 
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d.*)?")
 
@@ -43,10 +43,13 @@ def doubts_about(training: pd.DataFrame, spellings: Spellings, *, typed: bool) -
     found = []
     for name in training.columns:
         column, written = training[name], dict(spellings.get(name, {}))
+        written.pop(OVERRULED, None)
         if name in spellings and is_numeric_dtype(column):
-            if typed:
+            if (column.dropna() % 1 == 0).all():
                 found.append(Doubt(name, "whole", (), _as_whole))
-                found.append(Doubt(name, "digits", (), partial(_as_digits, written)))
+            found.append(Doubt(name, "digits", (), partial(_as_digits, written)))
+            if typed and column.hasnans:
+                found.append(Doubt(name, "nones", (None,), _with_nones))
             written = {}
         if GAP in written:
             blank = partial(_respell, {GAP: written.pop(GAP)})
@@ -59,9 +62,15 @@ def doubts_about(training: pd.DataFrame, spellings: Spellings, *, typed: bool) -
             found.append(Doubt(name, "dates", (), _as_dates))
         elif typed and is_numeric_dtype(column):
             found.append(Doubt(name, "single", (), _as_single))
-        elif typed and column.hasnans and infer_dtype(column) == "string":
+        elif typed and (column.hasnans or words) and infer_dtype(column) == "string":
             found.append(Doubt(name, "nones", (None,), _with_nones))
     return found
+
+
+def may_be_misread(training: pd.DataFrame, spellings: Spellings) -> bool:
+    """Returns whether a model could take two readings of some column, and score them otherwise."""
+    doubts = doubts_about(training, spellings, typed=True)
+    return any(doubt.cells or doubt.need in OF_NUMBERS for doubt in doubts)
 
 
 def conversions_for(doubts: Iterable[Doubt], chosen: frozenset[Doubt]) -> Conversions:
@@ -96,6 +105,9 @@ def _as_whole(column: pd.Series) -> pd.Series:
 
 
 def _with_nones(column: pd.Series) -> pd.Series:
+    """Returns text with None for its gaps. Numbers stay as they are."""
+    if is_numeric_dtype(column):
+        return column
     return pd.Series(column.to_numpy(object, na_value=None), index=column.index, dtype=object)
 
 

@@ -20,11 +20,11 @@ class Levels:
     matches the level that it equals or, failing that, the level that is written the same way.
     """
 
-    def __init__(self, fitted: Iterable[Any], *, ordered: bool = False) -> None:
+    def __init__(self, fitted: Iterable[Any], *, ordered: bool = False, text: bool = False) -> None:
         fitted = [level.item() if isinstance(level, np.generic) else level for level in fitted]
         self._fitted, self._ordered = fitted, ordered
         self.values = [*dict.fromkeys(level for level in fitted if not pd.isna(level))]
-        self.text = any(isinstance(level, str) for level in self.values)
+        self.text = text or any(isinstance(level, str) for level in self.values)
         self._exact = {level: code for code, level in enumerate(self.values)}
         self._written = {_written(level): code for level, code in reversed(self._exact.items())}
         # Some encoders tell None from NaN, and `astype(str)` used to spell a gap out.
@@ -34,7 +34,8 @@ class Levels:
 
     def __or__(self, other: Self) -> Self:
         """Returns these levels, followed by those that only `other` has."""
-        return type(self)([*self._fitted, *other._fitted], ordered=self._ordered or other._ordered)
+        ordered, text = self._ordered or other._ordered, self.text or other.text
+        return type(self)([*self._fitted, *other._fitted], ordered=ordered, text=text)
 
     @classmethod
     def of(cls, column: pd.Series) -> Self:

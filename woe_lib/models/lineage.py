@@ -84,7 +84,11 @@ class Lineage:
                 if origin.raw:
                     # A gap that got past an imputer was None, whatever it has become since.
                     passed = origin.markers and pd.isna(fitted).any()
-                    self.need_levels(origin, Levels([*fitted, None] if passed else fitted))
+                    # A column of text that was empty in fitting has no level to show its type.
+                    text = fitted.dtype == object and pd.isna(fitted).all()
+                    self.need_levels(
+                        origin, Levels([*fitted, None] if passed else fitted, text=text)
+                    )
             return _repeated(columns, _encoded_widths(step))
         if (widths := _numeric_widths(step)) is not None:
             self.need_numbers(columns)

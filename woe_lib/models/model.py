@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -97,7 +98,7 @@ class Model(ABC):
     one_vs_all: whether each class has a model of its own, so that probabilities need not sum to 1.
     takes_frames: whether pandas' types reach it, so that it can tell None from NaN, for one.
     takes_offset: whether it is of a kind that is often fitted with an offset that it does not keep.
-    found_codes: the columns of whole numbers that trial showed it to take for categories.
+    found_codes: the columns of numbers that trial showed it to take for categories.
     threshold: where its own `predict` decides otherwise than by the largest output.
     saved_versions: the libraries whose installed version is not the one that saved it.
     description: a few words for the report, such as "Pipeline ending in XGBClassifier".
@@ -126,6 +127,10 @@ class Model(ABC):
     @abstractmethod
     def predict(self, frame: pd.DataFrame) -> Floats:
         """Returns (row, output) for a frame of features: a column per class, one in regression."""
+
+    def on_trial(self) -> AbstractContextManager[None]:
+        """Marks a block whose rows the model may fail on, which then raises InputError."""
+        return nullcontext()
 
     def plain_call(self, frame: pd.DataFrame) -> "Model | None":
         """Returns the model as its owner calls it: whole, with nothing read and nothing converted.

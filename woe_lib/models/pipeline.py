@@ -39,14 +39,18 @@ class _Chain(NamedTuple):
     final: Estimator
     library: str
     members: list["_Chain"]
+    held: tuple[Pipeline, ...] = ()
 
     @classmethod
     def of(cls, steps: list[Any], last: Any) -> "_Chain":
         inner = [cls.of(*unwrap(member)) for member in members(last)]
-        return cls(steps, wrap(last), library_of(last), inner)
+        # A wrapper that we do not know may hold a Pipeline, which tells all the same.
+        held = (own for own in getattr(last, "__dict__", {}).values() if isinstance(own, Pipeline))
+        return cls(steps, wrap(last), library_of(last), inner, tuple(held))
 
     def gave_frames(self) -> bool:
         own = gave_frames(self.steps, last_is_named=self.final.names is not None)
+        own = own or any(gave_frames([each]) for each in self.held)
         return own or any(member.gave_frames() for member in self.members)
 
 
@@ -58,12 +62,7 @@ class PipelineModel(Model):
     def __init__(self, obj: Any, *, arrays: bool = False) -> None:
         steps, final = unwrap(obj)
         self._obj, self._chain = obj, _Chain.of(steps, single_threaded(final))
-        self._gives_frames = self._chain.gave_frames() or any(
-            # A wrapper that we do not know may hold a Pipeline, which tells all the same.
-            gave_frames([held])
-            for held in getattr(final, "__dict__", {}).values()
-            if isinstance(held, Pipeline)
-        )
+        self._gives_frames = self._chain.gave_frames()
         self.takes_offset = self.final.takes_offset
         self.classes, self.scale = self.final.classes, self.final.scale
         self.float32, self.one_vs_all = self.final.float32, self.final.one_vs_all

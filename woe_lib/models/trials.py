@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from woe_lib.arrays import Floats
+from woe_lib.arrays import Floats, Ints
 from woe_lib.errors import InputError
 from woe_lib.models.model import Model
+from woe_lib.models.watching import Arrivals, watching_encoders
 
 NO_SUCH_LEVEL = "no such level"
 
@@ -19,9 +20,14 @@ _MOST_LEVELS = 1000
 
 def spread(frame: pd.DataFrame, rows: int = _ROWS, covering: Iterable[str] = ()) -> pd.DataFrame:
     """Returns evenly spaced rows, and the first with each value of the `covering` columns."""
+    return frame.iloc[spread_positions(frame, rows, covering)].reset_index(drop=True)
+
+
+def spread_positions(frame: pd.DataFrame, rows: int = _ROWS, covering: Iterable[str] = ()) -> Ints:
+    """Returns the positions of the rows that `spread` gives."""
     chosen = [np.arange(0, len(frame), -(-len(frame) // rows))]
     chosen += [np.flatnonzero(~frame[name].duplicated())[:_MOST_LEVELS] for name in covering]
-    return frame.iloc[np.unique(np.concatenate(chosen))].reset_index(drop=True)
+    return np.unique(np.concatenate(chosen))
 
 
 def with_cells(frame: pd.DataFrame, name: str, cells: Sequence[Any]) -> pd.DataFrame:
@@ -38,10 +44,17 @@ def with_cells(frame: pd.DataFrame, name: str, cells: Sequence[Any]) -> pd.DataF
 def attempt(model: Model, frame: pd.DataFrame) -> Floats | None:
     """Returns the model's outputs, or None if it fails or gives something that is not finite."""
     try:
-        outputs = model.predict(frame)
+        with model.on_trial():
+            outputs = model.predict(frame)
     except InputError:
         return None
     return outputs if np.isfinite(outputs).all() else None
+
+
+def watched(model: Model, frame: pd.DataFrame) -> tuple[Floats | None, Arrivals]:
+    """Returns what `attempt` does, and what reached scikit-learn's encoders meanwhile."""
+    with watching_encoders() as arrivals:
+        return attempt(model, frame), arrivals
 
 
 def rows_apart(one: Floats, other: Floats, tolerance: float = 1e-6) -> int:
@@ -65,8 +78,17 @@ def knows(model: Model, frame: pd.DataFrame, name: str) -> bool:
     """
     if recorded(model, frame, [name]):
         return name not in (model.unseen_levels(frame) or ())
-    own, unknown = attempt(model, frame), attempt(model, with_cells(frame, name, [NO_SUCH_LEVEL]))
-    return own is not None and (unknown is None or rows_apart(own, unknown) > 0)
+    own, met = watched(model, frame)
+    unknown, made_up = watched(model, with_cells(frame, name, [NO_SUCH_LEVEL]))
+    return own is not None and (
+        unknown is None or met.unknown < made_up.unknown or rows_apart(own, unknown) > 0
+    )
+
+
+def reaches_encoder(model: Model, frame: pd.DataFrame, name: str) -> bool:
+    """Returns whether one of scikit-learn's encoders is seen to know cells of the column."""
+    made_up = watched(model, with_cells(frame, name, [NO_SUCH_LEVEL]))[1]
+    return made_up.unknown > 0 and made_up.unknown > watched(model, frame)[1].unknown
 
 
 def depends_on_batch(how: str) -> InputError:

@@ -99,7 +99,7 @@ class CheckModel(CachedStage[CheckedModel]):
     name = "check"
     title = "Checking the model"
     label = "check model"
-    version = 4
+    version = 5
     libraries = ("scikit-learn",)
 
     model: ModelSource

@@ -1,5 +1,6 @@
 """Reads and validates the data, and keeps the part that the audit works on."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import date
 from pathlib import Path
@@ -18,6 +19,7 @@ from woe_lib.audit.stages.train import fit
 from woe_lib.checks.catalog import write_checks
 from woe_lib.data.columns.inputs import ModelInputs
 from woe_lib.data.columns.segments import segment_labels
+from woe_lib.data.columns.spellings import Spellings
 from woe_lib.data.conditions import mentions
 from woe_lib.data.read.sources import is_local, source_label
 from woe_lib.data.text import as_text
@@ -25,6 +27,7 @@ from woe_lib.errors import InputError, located
 from woe_lib.explainers.registry import EXPLAINERS
 from woe_lib.hashing import digest
 from woe_lib.models.adapt import adapt
+from woe_lib.models.doubts import may_be_misread
 from woe_lib.models.selecting import prepare_on
 from woe_lib.models.sources import ModelSource
 from woe_lib.names import Matcher
@@ -103,7 +106,7 @@ class _ReadData(CachedStage[ValidatedData]):
     name = ValidateData.name
     title = ValidateData.title
     label = ValidateData.label
-    version = 5
+    version = 6
     libraries = ("pyarrow", "scipy", "duckdb", "great-expectations")
 
     sources: DataSources
@@ -120,29 +123,30 @@ class _ReadData(CachedStage[ValidatedData]):
     copies: Path = field(metadata=NOT_IN_KEY)
 
     def compute(self, folder: Path) -> None:
-        from woe_lib.data.dataset import load_dataset
+        from woe_lib.data.dataset import Loading, load_dataset
         from woe_lib.data.imported_runs import with_logged_runs
 
         sources, home = self.sources, self.sources.folder
         inputs = self.model.inputs() if self.model else ModelInputs() if self.trains else None
         model = self.model
         engineering = _Engineering(model) if model and model.options.features_from else None
-        asked: dict[str, Any] = {
-            "trains": self.trains,
-            "rows": self.rows,
-            "seed": self.seed,
-            "predict": self._predictions if self.model or self.trains else None,
-            "engineer": engineering,
-            "background_where": self.conditions.backgrounds if self.conditions else [],
-            "check_width": self._check_width,
-            "copies": self.copies,
-        }
+        asked = Loading(
+            trains=self.trains,
+            rows=self.rows,
+            seed=self.seed,
+            predict=self._predictions if self.model or self.trains else None,
+            engineer=engineering,
+            settle=self._settled,
+            background_where=self.conditions.backgrounds if self.conditions else [],
+            check_width=self._check_width,
+            copies=self.copies,
+        )
         logged: dict[str, Floats] = {}
         if sources.imported:
             paths = {name: home / path for name, path in sources.imported.items()}
-            dataset, logged = with_logged_runs(paths, sources.options, home, inputs, **asked)
+            dataset, logged = with_logged_runs(paths, sources.options, home, inputs, asked)
         else:
-            dataset = load_dataset(sources.options, home, inputs or ModelInputs(), **asked)
+            dataset = load_dataset(sources.options, home, inputs or ModelInputs(), asked)
         for key, source in sources.sources.items():
             # Otherwise the new content would be cached under the old content's name.
             if is_local(source) and sources.fingerprint(key) != self.checksums[key]:
@@ -157,6 +161,18 @@ class _ReadData(CachedStage[ValidatedData]):
             if method := EXPLAINERS.get(type(options)):
                 with located(f"explainers.{name}."):
                     method.check_width(options, features, rows)
+
+    def _settled(self, dataset: "Dataset") -> Spellings:
+        """Returns the data's spellings, with whatever the logged score shows of the reading."""
+        training, spellings, scores = dataset.training, dataset.spellings, dataset.scores
+        if self.model and scores is not None and may_be_misread(training, spellings):
+            from woe_lib.models.settling import settled_by_log
+
+            # Checking the model meets any refusal again, after the data's own faults.
+            with suppress(InputError):
+                model, score_as = self.model.open().model, self.sources.options.score_as
+                return settled_by_log(model, training, spellings, dataset.rows, scores, score_as)
+        return spellings
 
     def _predictions(self, dataset: "Dataset", rows: pd.DataFrame) -> Floats:
         """Returns what a condition means by `prediction`, for each of the rows."""

@@ -1,9 +1,11 @@
 """Decides which columns of a table are the features, and reads their values."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import chain
 
 import pandas as pd
+from pandas.api.types import infer_dtype
 
 from woe_lib import limits
 from woe_lib.data.columns.cells import ColumnReader, Want
@@ -83,6 +85,24 @@ def read_features(
     wants |= dict.fromkeys(matcher.present(inputs.text), "text")
     columns = {name: cells.read(own, wants.get(name, "any")) for name, own in spelling.items()}
     return pd.DataFrame(columns, copy=False)
+
+
+def with_empty_text(
+    training: pd.DataFrame, audit: ColumnReader, inputs: ModelInputs
+) -> pd.DataFrame:
+    """Returns `training` with its empty columns as text, where the audited table has text there."""
+    matcher = Matcher(audit.table.columns)
+    for name in training.columns:
+        if (
+            name not in inputs.numeric
+            and not training[name].count()
+            and (own := matcher.find(name))
+        ):
+            # A column of numbers with a stray word is still refused, when it is read.
+            with suppress(InputError):
+                if infer_dtype(audit.read(own).dropna().tolist()) == "string":
+                    training = training.astype({name: "str"})
+    return training
 
 
 def with_other_columns(

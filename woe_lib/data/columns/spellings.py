@@ -12,20 +12,24 @@ Spellings = dict[str, dict[str, str | None]]
 """By feature, the levels that pandas reads otherwise than we do, and what it most often reads.
 
 That is the file's own spelling, or None for a word that it takes for a gap. The level `GAP` stands
-for our gaps, where pandas reads blank text. A feature of whole numbers is listed if a text file has
-it with leading zeros, which are its spellings, or with gaps, which turn 7 into 7.0.
+for our gaps, where pandas reads blank text. A feature of numbers is listed if reading them loses
+how a text file writes them, as with 01, 1.10, or a 7 that gaps turn into 7.0.
+
+Under `OVERRULED`, a feature names the needs on which the logged score overruled trial's guess.
 """
 
 Variants = dict[str, dict[str, list[str | None]]]
 """By feature, the levels that one table writes in several ways, and how pandas reads each."""
 
 GAP = ""
+OVERRULED = " overruled"  # No level starts with a space.
 GAP_WORDS = frozenset(
     {"", "NA", "N/A", "n/a", "#N/A", "#N/A N/A", "#NA", "<NA>", "None", "NULL", "null"}
     | {"NaN", "nan", "-NaN", "-nan", "1.#IND", "-1.#IND", "1.#QNAN", "-1.#QNAN"}
 )
 """The cells of a text file that pandas reads as gaps. We keep the words as categories."""
 
+_MOST_CODES = 20_000
 _SPACES = "[ \t\r\n\xa0\u2000-\u200a\u202f\u3000]+"
 _UNSEEN = "[\xad\u200b\u2060\ufeff]"
 
@@ -47,7 +51,7 @@ def changed_levels(
         for name, levels in spellings.items()
     }
     found = {name: levels for name, levels in changed.items() if levels}
-    for name, numbers in _whole_numbers(features, tables):
+    for name, numbers in _written_numbers(features, tables):
         first = {level: ways[0] for level, ways in numbers.items()}
         spellings[name] = first | spellings.get(name, {})
         found[name] = {level: own for level, own in spellings[name].items() if own != level}
@@ -62,7 +66,7 @@ def merged_levels(
     for name, level, written in _as_pandas_reads(features, tables):
         if len(written) > 1:
             variants.setdefault(name, {}).setdefault(level, written)
-    for name, numbers in _whole_numbers(features, tables):
+    for name, numbers in _written_numbers(features, tables):
         if several := {level: ways for level, ways in numbers.items() if len(ways) > 1}:
             variants[name] = several | variants.get(name, {})
     return variants
@@ -85,30 +89,40 @@ def _as_pandas_reads(
                 yield name, level, [*dict.fromkeys(ways)]
 
 
-def _whole_numbers(
+def _written_numbers(
     features: pd.DataFrame, tables: Sequence[tuple[Table, Mapping[str, str]]]
 ) -> Iterator[tuple[str, dict[str, list[str | None]]]]:
-    """Yields each table's features of whole numbers whose text we lose, with the cells of each.
+    """Yields each table's features of numbers whose text we lose, with the cells of each.
 
-    Only the numbers that have a leading zero somewhere are given, the commonest cell first.
+    Only the numbers that have a needless zero somewhere are given, the commonest cell first.
+    Decimals that seldom repeat are amounts, not codes.
     """
     for name in features.columns:
         column = features[name]
-        if column.dtype.kind not in "if" or (column.dropna() % 1 != 0).any():
+        untyped = [own.frame[names[name]] for own, names in tables if names[name] in own.untyped]
+        if column.dtype.kind not in "if" or not untyped:
             continue
-        for table, headers in tables:
-            if headers[name] not in table.untyped:
+        most = min(len(column) / 2, _MOST_CODES)
+        if column.dtype.kind == "f" and (column % 1 > 0).any() and column.nunique() > most:
+            continue
+        for written in untyped:
+            cells = as_text(pd.Series(written.value_counts(dropna=False).index))
+            if cells.str.contains("," if len(cells) <= most else "[.,]").any():
                 continue
-            counts = table.frame[headers[name]].value_counts(dropna=False)
-            cells = as_text(pd.Series(counts.index))
-            digits = cells[cells.str.fullmatch("-?[0-9]+")]
-            levels = digits.str.replace("^0+([0-9])", r"\1", regex=True)
+            if cells.str.fullmatch("0|-?[1-9][0-9]*").all():
+                continue
+            digits = cells[cells.str.fullmatch(r"-?[0-9]+(\.[0-9]+)?")]
+            levels = digits.str.replace("^(-?)0+([0-9])", r"\1\2", regex=True)
+            levels = levels.str.replace(r"(\.[0-9]*[1-9])0+$|\.0+$", r"\1", regex=True)
+            floats = len(digits) < len(cells) or digits.str.contains(".", regex=False).any()
+            as_read = levels.mask(~levels.str.contains(".", regex=False) & floats, levels + ".0")
+            if (as_read == digits).all():
+                continue
             padded = levels.isin(levels[levels != digits])
-            written: dict[str, list[str | None]] = {}
+            ways: dict[str, list[str | None]] = {}
             for level, own in dict.fromkeys(zip(levels[padded], digits[padded], strict=True)):
-                written.setdefault(level, []).append(own)
-            if written or (0 < len(digits) < len(cells) and not cells.str.contains("[.,]").any()):
-                yield name, written
+                ways.setdefault(level, []).append(own)
+            yield name, ways
 
 
 def similar_levels(training: pd.DataFrame, audit: pd.DataFrame) -> dict[str, list[str]]:

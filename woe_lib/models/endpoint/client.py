@@ -10,7 +10,7 @@ import weakref
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 from typing import Any, TypeVar
 
 import httpx
@@ -119,12 +119,11 @@ class Client:
         """Returns `ask(part)` for each part, a few at a time. If one fails, the rest give up."""
         if len(parts) == 1:
             return [ask(parts[0])]
-        abandoned = threading.Event()
-        pool = ThreadPoolExecutor(
-            self._in_flight, initializer=_abandoned.set, initargs=(abandoned,)
-        )
+        abandoned, context = threading.Event(), copy_context()
+        context.run(_abandoned.set, abandoned)
+        pool = ThreadPoolExecutor(self._in_flight)
         try:
-            return list(pool.map(ask, parts))
+            return list(pool.map(lambda part: context.copy().run(ask, part), parts))
         finally:
             abandoned.set()
             pool.shutdown(wait=False, cancel_futures=True)

@@ -1,6 +1,7 @@
 """Wraps an endpoint as a model: sends rows in batches, and reads probabilities or values back."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -94,6 +95,16 @@ class EndpointModel(Model):
             raise self._uneven()
         return self._probabilities(outputs, names)
 
+    @contextmanager
+    def on_trial(self) -> Iterator[None]:
+        try:
+            with on_trial():
+                yield
+        except EndpointDown as down:
+            if down.status != 500:
+                raise
+            raise InputError(f"{down}.") from None
+
     def by_position(self) -> bool:
         """Finds out by sending a few rows with their columns in another order, if need be."""
         rows = self._trial_rows
@@ -123,11 +134,9 @@ class EndpointModel(Model):
         """Returns whether `changed`, sent under `names`, scores as `rows` do. None: refused."""
         usual, _ = self._batch(rows)
         try:
-            with on_trial():
+            with self.on_trial():
                 now, _ = self._batch(changed, names)
-        except (InputError, EndpointDown) as error:
-            if isinstance(error, EndpointDown) and error.status != 500:
-                raise
+        except InputError:
             return None
         return now.shape == usual.shape and np.allclose(now, usual, 0, 1e-5 * np.abs(usual).max())
 
