@@ -18,7 +18,7 @@ def tune(
         typer.Option(metavar="S", help="The longest that one decision may take to explain."),
     ] = None,
 ) -> None:
-    """Compare the ways to make the hypotheses pass, and choose one."""
+    """Compare the ways to make the hypotheses pass, and choose one, or a steadier model."""
     from woe_lib.flows.cli.launch import launch_flow
     from woe_lib.flows.cli.tune_summary import describe
     from woe_lib.flows.tune_flow import tune
@@ -28,5 +28,5 @@ def tune(
     if max_seconds is not None and not max_seconds > 0:
         raise InputError(f"--max-seconds is {max_seconds:g}. Give a time above 0, such as 0.05.")
     source, opened = read_spec(spec), Store.open(store)
-    decisions = launch_flow(tune, opened, workers, spec, opened.root, max_seconds)
-    print(*map(printable, describe(decisions, source)), sep="\n")
+    tuning = launch_flow(tune, opened, workers, spec, opened.root, max_seconds)
+    print(*map(printable, describe(tuning, source, spec, store)), sep="\n")

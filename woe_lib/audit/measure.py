@@ -26,7 +26,7 @@ from woe_lib.audit.weighing import Weighing
 from woe_lib.errors import located
 from woe_lib.explainers.run import plan_series
 from woe_lib.spec.audit import Spec
-from woe_lib.stats.looks import ROW_LOOKS
+from woe_lib.stats.looks import ROW_LOOKS, RUN_LOOKS
 
 
 def read_inputs(runner: Runner, spec: Spec, folder: Path) -> AuditInputs:
@@ -41,18 +41,25 @@ def read_inputs(runner: Runner, spec: Spec, folder: Path) -> AuditInputs:
     return AuditInputs(folder, data, models, data.sources | files, WholeTable.kept_in(data.folder))
 
 
-def measure(runner: Runner, spec: Spec, inputs: AuditInputs, first_run: int = 0) -> Measurements:
+def measure(
+    runner: Runner,
+    spec: Spec,
+    inputs: AuditInputs,
+    first_run: int = 0,
+    most_refits: int = RUN_LOOKS[-1],
+) -> Measurements:
     """Measures the rows that the spec asks for. A later `first_run` gives new seeds.
 
     Under `rows: auto` it takes more and more of the rows that were drawn, until they decide.
+    Under `runs: auto`, a row that `most_refits` leave undecided stays so.
     """
     drawn = inputs.data.summary().rows
     for rows in (look for look in ROW_LOOKS if spec.rows == "auto" and look < drawn):
         some = replace(inputs, data=runner.run(TakeRows(inputs.data, rows)))
-        if (measured := measure_rows(runner, spec, some, first_run)).decided:
+        if (measured := measure_rows(runner, spec, some, first_run, None, most_refits)).decided:
             return measured
         runner.progress.note(f"{rows:,} rows do not decide, so more are taken.")
-    return measure_rows(runner, spec, inputs, first_run)
+    return measure_rows(runner, spec, inputs, first_run, None, most_refits)
 
 
 def measure_rows(
@@ -61,6 +68,7 @@ def measure_rows(
     inputs: AuditInputs,
     first_run: int = 0,
     run_counts: Mapping[str, Ints] | None = None,
+    most_refits: int = RUN_LOOKS[-1],
 ) -> Measurements:
     """Checks the model, explains every row of `inputs`, weighs the runs and adds them up.
 
@@ -72,7 +80,7 @@ def measure_rows(
     hypotheses = _with_importances(runner, hypotheses, model)
     planned = plan_explainers(runner, spec, inputs, model, first_run)
     check_explainers(hypotheses, planned, spec.output)
-    maker = RunMaker(runner, spec, inputs, first_run)
+    maker = RunMaker(runner, spec, inputs, first_run, most_refits)
     weighings = maker.run(planned, hypotheses, run_counts)
     tiles, checks = maker.tiles, maker.refit_checks()
     whole = check_whole_table(runner, inputs.table, data, hypotheses, planned, model, spec)

@@ -44,6 +44,7 @@ class RunMaker:
     spec: Spec
     inputs: AuditInputs
     first_run: int
+    most_refits: int = RUN_LOOKS[-1]
     counted: dict[str, Series] = field(default_factory=dict)
     counts: dict[str, Ints] = field(default_factory=dict)
     refits: dict[str, dict[str, ModelSource]] = field(default_factory=dict)
@@ -84,6 +85,8 @@ class RunMaker:
                 return
             undecided = self._undecided(hypotheses, weighings, look)
             going = [each for each in going if undecided[each.name].any()]
+            if look >= self.most_refits:
+                going = [each for each in going if each.name not in self.refits]
             for name in (each.name for each in going):
                 rows = undecided[name]
                 self.counts[name] = np.where(rows, following, self.counts.get(name, look))

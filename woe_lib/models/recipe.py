@@ -14,6 +14,7 @@ class Recipe(NamedTuple):
 
     seed: None keeps the model's own random states.
     function: the user's code that makes the refit, in place of a clone's `fit`.
+    settings: those of the model's learner that are to differ in a clone.
     """
 
     features: pd.DataFrame
@@ -22,6 +23,7 @@ class Recipe(NamedTuple):
     bootstrap: bool = False
     weights: pd.Series | None = None
     function: str | Callable[..., Any] | None = None
+    settings: dict[str, Any] | None = None
 
     def take(self, rows: Ints) -> Self:
         """Returns the recipe with only the rows at these positions, in that order."""
@@ -36,3 +38,15 @@ class Recipe(NamedTuple):
     def labelled(self) -> Self:
         """Returns the recipe without the rows whose target is missing."""
         return self if self.target is None else self.take(np.flatnonzero(self.target.notna()))
+
+
+class Learner(NamedTuple):
+    """Describes the estimator that learns, inside any Pipelines, calibrators and the like.
+
+    kind: the name of its class, which `module` defines.
+    params: those of its settings that are numbers, words or None.
+    """
+
+    module: str
+    kind: str
+    params: dict[str, Any]

@@ -23,6 +23,7 @@ from woe_lib.models.environment.worker.recipe import (
     NoRecipe,
     by_function,
     chosen,
+    described_learner,
     fit_arguments,
     splits_its_rows,
     unfitted,
@@ -31,7 +32,7 @@ from woe_lib.models.levels import Levels
 from woe_lib.models.model import Model
 from woe_lib.models.pipeline import PipelineModel, one_thread
 from woe_lib.models.preparation import prepare
-from woe_lib.models.recipe import Recipe
+from woe_lib.models.recipe import Learner, Recipe
 from woe_lib.time_limit import time_limit
 
 
@@ -44,6 +45,15 @@ def check_refittable(original: Any) -> None:
             unfitted(original, 0)
 
 
+def learner_of(original: Any) -> Learner:
+    """Describes the estimator inside the model that does the learning."""
+    with _refitting():
+        remote = isinstance(original, InEnvironment)
+        return Learner(
+            *(original.worker.call("learner") if remote else described_learner(original))
+        )
+
+
 def refit(
     original: Any,
     training: pd.DataFrame,
@@ -52,6 +62,7 @@ def refit(
     bootstrap: bool,
     spellings: Spellings | None = None,
     weights: pd.Series | None = None,
+    settings: dict[str, Any] | None = None,
 ) -> Any:
     """Returns a fitted clone of `original`, which is not changed. Unlabelled rows are left out.
 
@@ -60,7 +71,7 @@ def refit(
     search keeps the parameters that it chose.
     """
     with _refitting():
-        estimator = unfitted(original, seed)
+        estimator = unfitted(original, seed, settings)
     model, training = _prepared(PipelineModel(chosen(original)), training, spellings)
     recipe = Recipe(training, target, seed, bootstrap, weights)
     data, labels, kept = _fitting_data(model, recipe, splits=splits_its_rows(estimator))
@@ -81,6 +92,7 @@ def refit_in_environment(
     out: Path,
     spellings: Spellings | None = None,
     weights: pd.Series | None = None,
+    settings: dict[str, Any] | None = None,
 ) -> None:
     """Refits as `refit` does, but in the model's worker, which pickles the result to `out`."""
     model = model.model if isinstance(model, Converting) else model
@@ -95,7 +107,7 @@ def refit_in_environment(
     )
     with _refitting():
         model.worker.call(
-            "refit", *fitting, sorted(model.final.categorical), seed, str(out.absolute())
+            "refit", *fitting, sorted(model.final.categorical), seed, str(out.absolute()), settings
         )
 
 
@@ -161,7 +173,7 @@ def _fitting_data(
     """Returns the rows, labels and weights for one refit of `model`, which `splits` them or not."""
     recipe = recipe.labelled()
     training, target = recipe.features, recipe.target
-    labels = None if target is None else _own_labels(model, training, target)
+    labels = None if target is None else own_labels(model, training, target)
     drawn = np.arange(len(training))
     if recipe.bootstrap:
         kept = [training[name].to_numpy() for name in sorted(model.inputs.categorical)]
@@ -175,7 +187,7 @@ def _fitting_data(
     )
 
 
-def _own_labels(model: PipelineModel, training: pd.DataFrame, target: pd.Series) -> np.ndarray:
+def own_labels(model: Model, training: pd.DataFrame, target: pd.Series) -> np.ndarray:
     """Returns `target` in terms of the model's classes.
 
     Labels that were coded before fitting, such as "Yes" as 1, go to the class that the model

@@ -155,7 +155,10 @@ class ModelSource(ABC):
     def _save_clone(self, out: Path, recipe: Recipe, spellings: Spellings) -> None:
         from woe_lib.models.refit import refit
 
-        joblib.dump(refit(self.open().original, *recipe[:4], spellings, recipe.weights), out)
+        joblib.dump(
+            refit(self.open().original, *recipe[:4], spellings, recipe.weights, recipe.settings),
+            out,
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -211,7 +214,9 @@ class EnvironmentSource(ModelSource):
     def _save_clone(self, out: Path, recipe: Recipe, spellings: Spellings) -> None:
         from woe_lib.models.refit import refit_in_environment
 
-        refit_in_environment(self._for_fitting().model, *recipe[:4], out, spellings, recipe.weights)
+        refit_in_environment(
+            self._for_fitting().model, *recipe[:4], out, spellings, recipe.weights, recipe.settings
+        )
 
 
 @dataclass(frozen=True, kw_only=True)

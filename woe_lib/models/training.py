@@ -15,6 +15,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, StandardScaler
 
 from woe_lib import limits
+from woe_lib.arrays import Floats
 from woe_lib.errors import InputError, suggest
 from woe_lib.models.calls import quoted
 from woe_lib.models.environment.worker.recipe import weight_argument
@@ -72,18 +73,33 @@ def train(
 
 
 def held_out_score(model: Model, frame: pd.DataFrame, target: pd.Series) -> tuple[str, float]:
+    """Returns `score_of` the model's predictions for the frame."""
+    outputs = model.predict(frame)
+    return score_of(model.classes, outputs, target)
+
+
+def score_of(
+    classes: tuple[object, ...] | None,
+    outputs: Floats,
+    target: pd.Series,
+    weights: Floats | None = None,
+) -> tuple[str, float]:
     """Returns a metric's name and its value, which is NaN where it is undefined.
 
     The metric is ROC AUC for two classes that both occur, else accuracy, and R2 for regression.
     """
     known = (target.notna() & ~target.isin([np.inf, -np.inf])).to_numpy()
-    outputs, target = model.predict(frame)[known], target[known]
-    if model.classes is None:
-        return "R2", float(metrics.r2_score(target, outputs[:, 0])) if len(target) > 1 else np.nan
-    truth = np.nan_to_num(Levels(model.classes).codes(target), nan=-1).astype(np.int64)
-    if len(model.classes) == 2 and set(truth) == {0, 1}:
-        return "ROC AUC", float(metrics.roc_auc_score(truth, outputs[:, 1]))
-    return "accuracy", float((outputs.argmax(axis=1) == truth).mean()) if len(truth) else np.nan
+    outputs, target = outputs[known], target[known]
+    own = None if weights is None else weights[known]
+    if classes is None:
+        if len(target) < 2:
+            return "R2", np.nan
+        return "R2", float(metrics.r2_score(target, outputs[:, 0], sample_weight=own))
+    truth = np.nan_to_num(Levels(classes).codes(target), nan=-1).astype(np.int64)
+    if len(classes) == 2 and set(truth) == {0, 1}:
+        return "ROC AUC", float(metrics.roc_auc_score(truth, outputs[:, 1], sample_weight=own))
+    right = outputs.argmax(axis=1) == truth
+    return "accuracy", float(np.average(right, weights=own)) if len(truth) else np.nan
 
 
 def _checked(target: pd.Series) -> pd.Series:

@@ -7,7 +7,6 @@ from woe_lib.checks.result import HypothesisResult
 from woe_lib.errors import listed
 from woe_lib.hypotheses.summary import main_cause
 from woe_lib.remedies.catalog import REMEDIES
-from woe_lib.remedies.remedy import TunableRemedy
 from woe_lib.spec.edits import Edit
 from woe_lib.spec.lines import stated, unused_name
 from woe_lib.stats.forecast import FACTORS
@@ -44,8 +43,7 @@ def next_step(result: HypothesisResult, *, after_tuning: bool = False) -> str:
     sentences += [
         remedy.advice(result)
         for remedy in REMEDIES
-        if result.obstacle in remedy.obstacles
-        and not (after_tuning and isinstance(remedy, TunableRemedy))
+        if result.obstacle in remedy.obstacles and not (after_tuning and remedy.tuned)
     ]
     if result.obstacle in ("sampling_noise", "near_tie") and not after_tuning:
         sentences.append("`woe tune` compares the options, and confirms one.")

@@ -20,11 +20,13 @@ class Remedy(ABC):
     obstacles: the values of `HypothesisResult.obstacle` for which a finding advises it.
     caveat: what it costs besides time, which `woe tune` says if it chooses it.
     reweighs: whether it can be tried on runs that have been made already.
+    tuned: whether `woe tune` tries it.
     """
 
     obstacles: ClassVar[tuple[str, ...]] = ()
     caveat: ClassVar[str] = ""
     reweighs: ClassVar[bool] = False
+    tuned: ClassVar[bool] = False
 
     @abstractmethod
     def advice(self, result: HypothesisResult) -> str:
@@ -32,7 +34,9 @@ class Remedy(ABC):
 
 
 class TunableRemedy(Remedy):
-    """A remedy that `woe tune` can try."""
+    """A remedy that is a change to the spec, which `woe tune` can try."""
+
+    tuned = True
 
     @abstractmethod
     def trials(self, search: "Search", base: "Trial") -> Iterator["Trial"]:

@@ -7,6 +7,7 @@ files.py: `read(path)` loads a saved model. If it imports nothing from woe_lib a
 estimator.py: `wrap(obj)` returns an `Estimator`. Without it, the library's objects are called as
     scikit-learn's are.
 trees.py: reads the trees of the library's models, for `estimator.py`.
+steadier.py: `steps(learner, rows)` gives the steadier settings that `woe tune` tries.
 """
 
 from dataclasses import dataclass

@@ -55,15 +55,20 @@ def decision_of(search: Search) -> Decision:
     lines = [_line(search, trial) for trial in search.trials.values()]
     if search.forecast:
         lines.insert(1, _forecast(search, search.forecast))
-    several = len({explainer for explainer, _ in keys}) > 1
     return Decision(
         explainers=search.family,
-        results=[f"{name} ({explainer})" if several else name for explainer, name in keys],
+        results=headings_of(keys),
         lines=lines,
         sentences=[*_sentences(search)],
         edits=chosen.option.edits if chosen else (),
         passes=chosen is not None and chosen.passes(keys),
     )
+
+
+def headings_of(keys: list[Key]) -> list[str]:
+    """Returns the heading of each result's column."""
+    several = len({explainer for explainer, _ in keys}) > 1
+    return [f"{name} ({explainer})" if several else name for explainer, name in keys]
 
 
 def _line(search: Search, trial: Trial) -> OptionLine:
@@ -76,10 +81,11 @@ def _line(search: Search, trial: Trial) -> OptionLine:
     elif outcome == "passes" and search.too_slow(trial):
         outcome = "is over the time limit"
     same = trial.same_reasons(search.today, search.keys[0])
-    return OptionLine(label, [*map(_supported, results)], search.seconds(trial), same, outcome)
+    return OptionLine(label, [*map(supported_cell, results)], search.seconds(trial), same, outcome)
 
 
-def _supported(result: HypothesisResult) -> str:
+def supported_cell(result: HypothesisResult) -> str:
+    """Returns a result's cell in a table: the rows supported, of those that were tested."""
     summary = result.summary
     if summary.status == "skipped":
         return "skipped"
@@ -136,12 +142,12 @@ def _sentences(search: Search) -> Iterator[str]:
         result = final.results[key]
         if result.short:
             still = "still " if chosen else ""
-            yield f"{_named(key)} {still}falls short. {_why(result)}"
+            yield f"{named(key)} {still}falls short. {_why(result)}"
         elif result.summary.status == "skipped":
-            yield f"{_named(key)} would then be skipped, as nothing is left for it to compare."
+            yield f"{named(key)} would then be skipped, as nothing is left for it to compare."
         elif chosen and result.by_construction:
             yield (
-                f"{_named(key)} holds by construction: nothing varies between runs. That does not "
+                f"{named(key)} holds by construction: nothing varies between runs. That does not "
                 "show that the reasons survive a nudge or a refit, which `vary` tests."
             )
 
@@ -157,7 +163,8 @@ def _caveats(search: Search, chosen: Trial) -> Iterator[str]:
         )
 
 
-def _named(key: Key) -> str:
+def named(key: Key) -> str:
+    """Returns a result's name, for a sentence."""
     return f'"{key[1]}" for "{key[0]}"'
 
 

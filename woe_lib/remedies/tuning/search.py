@@ -12,7 +12,6 @@ from woe_lib.remedies.exact import ExactForm
 from woe_lib.remedies.remedy import TunableRemedy
 from woe_lib.remedies.tuning.trial import Key, Option, Trial
 from woe_lib.remedies.tuning.trial_runner import TrialRunner
-from woe_lib.remedies.tuning.variants import narrowed
 from woe_lib.spec.edits import pasted
 
 _TUNABLE = [remedy for remedy in REMEDIES if isinstance(remedy, TunableRemedy)]
@@ -59,6 +58,11 @@ class Search:
         own = (key for name in self.family for key in results if key[0] == name)
         return [key for key in own if results[key].summary.status != "skipped"]
 
+    @property
+    def _refits(self) -> bool:
+        """Whether refits are what falls short, so that an option's trial must be brief."""
+        return any(each.cause == "model" for each in self.today.short(self.keys))
+
     def decide(self) -> None:
         """Runs the search, and sets `chosen` to the first option that is confirmed, if any is."""
         self.trials[self.today.option.label] = self.today
@@ -76,7 +80,11 @@ class Search:
             self.runner.note(f"{self.family[0]}: trying {label}")
             try:
                 spec, runner = pasted(self.today.spec, option.edits), self.runner
-                trial = runner.reweigh(option, spec, base) if base else runner.run(option, spec)
+                trial = (
+                    runner.reweigh(option, spec, base)
+                    if base
+                    else runner.run(option, spec, brief=self._refits)
+                )
                 self.trials[label] = trial
             except InputError as refusal:
                 self.refused[label] = str(refusal)
@@ -155,7 +163,9 @@ class Search:
             self.rejected[label] = "passes, with fewer reasons"
             return None
         if trial.reweighed and not self.too_slow(trial):
-            trial = self.trials[label] = self.runner.run(trial.option, trial.spec)
+            trial = self.trials[label] = self.runner.run(
+                trial.option, trial.spec, brief=self._refits
+            )
             if not self._passes(trial):
                 return None
         if objection := self._objection(trial):
@@ -172,6 +182,6 @@ class Search:
             return f'makes "{harmed.name}" fall short for "{harmed.explainer}"'
         # The search picked it for its luck on the spec's seeds as well as for its merit.
         self.runner.note(f"{self.family[0]}: confirming {trial.option.label} on fresh seeds")
-        spec = narrowed(trial.spec, [*dict.fromkeys(name for name, _ in self.wanted)])
-        again = self.runner.run(trial.option, spec, new_seeds=True)
+        only = [*dict.fromkeys(name for name, _ in self.wanted)]
+        again = self.runner.run(trial.option, trial.spec, only=only, new_seeds=True)
         return None if self._passes(again) else "falls short on fresh seeds"

@@ -16,28 +16,36 @@ from woe_lib.remedies.budget import HIGHER
 from woe_lib.remedies.gather import results_of
 from woe_lib.remedies.tuning.timing import TimeDecision, duration, pass_seconds
 from woe_lib.remedies.tuning.trial import Key, Option, Trial
-from woe_lib.remedies.tuning.variants import restated
+from woe_lib.remedies.tuning.variants import narrowed, restated
 from woe_lib.spec.audit import Spec
 from woe_lib.spec.method import MethodOptions
 from woe_lib.stats.looks import ROW_LOOKS, RUN_LOOKS
 
 # The seconds that checking, weighing and timing some ten options take.
 _BESIDES_SECONDS = 10
+# An option that needs more refits or rows than these is too near the limit to be worth the wait.
+BRIEF_REFITS, _BRIEF_ROWS = RUN_LOOKS[2], ROW_LOOKS[2]
 
 
 class TrialRunner:
-    """Makes trials. The user's files are read once for each grouping that is run.
+    """Makes trials. The user's files are read once for each grouping and model that is run.
 
-    The stages of `runner` show no progress of their own. Notes go to `progress`.
+    `stages` runs the stages, which show no progress of their own. Notes go to `progress`.
     """
 
     def __init__(self, runner: Runner, progress: Progress, folder: Path) -> None:
-        self._runner, self._folder, self.note = runner, folder, progress.note
+        self.stages, self._folder, self.note = runner, folder, progress.note
         self._read: dict[str, AuditInputs] = {}
+
+    def inputs(self, spec: Spec) -> AuditInputs:
+        """Returns the cached copies of the spec's data and models."""
+        if (key := digest(repr(spec.data), repr(spec.model))) not in self._read:
+            self._read[key] = read_inputs(self.stages, spec, self._folder)
+        return self._read[key]
 
     def say_how_long(self, spec: Spec) -> None:
         """Notes how long one pass over the rows should take, and the whole search."""
-        runner, inputs = self._runner, self._inputs(spec)
+        runner, inputs = self.stages, self.inputs(spec)
         more = ""
         if spec.rows == "auto" and inputs.data.summary().rows > ROW_LOOKS[0]:
             inputs = replace(inputs, data=runner.run(TakeRows(inputs.data, ROW_LOOKS[0])))
@@ -53,10 +61,27 @@ class TrialRunner:
             f"must be run.{more}"
         )
 
-    def run(self, option: Option, spec: Spec, *, new_seeds: bool = False) -> Trial:
-        """Measures a spec as an audit would, or on seeds that no audit of it uses."""
-        runs = RUN_LOOKS[-1] if spec.runs == "auto" else spec.runs
-        measured = measure(self._runner, spec, self._inputs(spec), runs if new_seeds else 0)
+    def run(
+        self,
+        option: Option,
+        spec: Spec,
+        *,
+        only: list[str] | None = None,
+        new_seeds: bool = False,
+        brief: bool = False,
+    ) -> Trial:
+        """Measures a spec as an audit would, or on seeds that no audit of it uses.
+
+        `only` names the explainers that are wanted. A `brief` trial ends `runs: auto` early for
+        refits and, with `only`, `rows: auto` too. What passes in it would pass without that.
+        """
+        inputs, runs = self.inputs(spec), RUN_LOOKS[-1] if spec.runs == "auto" else spec.runs
+        if brief and only and spec.rows == "auto" and inputs.data.summary().rows > _BRIEF_ROWS:
+            inputs = replace(inputs, data=self.stages.run(TakeRows(inputs.data, _BRIEF_ROWS)))
+        wanted, first = narrowed(spec, only) if only else spec, runs if new_seeds else 0
+        measured = measure(
+            self.stages, wanted, inputs, first, BRIEF_REFITS if brief else RUN_LOOKS[-1]
+        )
         return Trial(option, spec, measured, self._results(measured), reweighed=False)
 
     def reweigh(self, option: Option, spec: Spec, base: Trial) -> Trial:
@@ -65,7 +90,7 @@ class TrialRunner:
         hypotheses, planned = restated(spec, data), [s.planned for s in stored.series.values()]
         check_explainers(hypotheses, planned, spec.output)
         extracted, totals = weigh_tiles(
-            self._runner, stored.tiles, planned, hypotheses, stored.weighings, data, stored.whole
+            self.stages, stored.tiles, planned, hypotheses, stored.weighings, data, stored.whole
         )
         measured = replace(stored, hypotheses=hypotheses, extracted=extracted, totals=totals)
         return Trial(option, spec, measured, base.results | self._results(measured), reweighed=True)
@@ -73,14 +98,9 @@ class TrialRunner:
     def seconds(self, planned: PlannedExplainer, options: MethodOptions) -> float:
         """Returns how long one decision takes to explain, with these options."""
         assert planned.setup is not None
-        setup, nonce = replace(planned.setup, options=options), self._runner.caller.cache_nonce
-        return self._runner.run(TimeDecision(planned.name, setup, planned.plan.engine, nonce))
+        setup, nonce = replace(planned.setup, options=options), self.stages.caller.cache_nonce
+        return self.stages.run(TimeDecision(planned.name, setup, planned.plan.engine, nonce))
 
     def _results(self, measured: Measurements) -> dict[Key, HypothesisResult]:
-        results = results_of(self._runner, measured)
+        results = results_of(self.stages, measured)
         return {key: result for key, result in results.items() if result.hypothesis.gate}
-
-    def _inputs(self, spec: Spec) -> AuditInputs:
-        if (key := digest(spec.data.groups)) not in self._read:
-            self._read[key] = read_inputs(self._runner, spec, self._folder)
-        return self._read[key]

@@ -11,9 +11,14 @@ from typing import Any
 
 _SEEDS = ("random_state", "random_seed", "seed")
 # LightGBM's names for the number of rounds. Any of the others overrides the first.
-_ROUNDS = (
+LIGHTGBM_ROUNDS = (
     *("n_estimators", "num_iterations", "num_iteration", "n_iter", "num_tree", "num_trees"),
     *("num_round", "num_rounds", "nrounds", "num_boost_round", "max_iter"),
+)
+# These fit copies of the one estimator that they hold.
+_AROUND = (
+    *("CalibratedClassifierCV", "BaseThresholdClassifier", "TransformedTargetRegressor"),
+    *("OneVsRestClassifier", "BaseBagging"),
 )
 _SEED_RANGE = 2**31 - 1  # LightGBM's seeds are signed 32-bit numbers.
 
@@ -31,10 +36,10 @@ def chosen(obj: Any) -> Any:
     return chosen(obj.best_estimator_) if _is(obj, "BaseSearchCV") else obj
 
 
-def unfitted(original: Any, seed: int | None) -> Any:
+def unfitted(original: Any, seed: int | None, settings: dict[str, Any] | None = None) -> Any:
     """Returns a clone with random states `seed`, `seed + 1` and so on, or raises NoRecipe.
 
-    With no `seed` it keeps the model's own.
+    With no `seed` it keeps the model's own. `settings` replace those of its learner.
     """
     fitted = chosen(original)
     if not (hasattr(fitted, "fit") and hasattr(fitted, "get_params")):
@@ -48,9 +53,19 @@ def unfitted(original: Any, seed: int | None) -> Any:
     if _frozen(fitted):
         raise NoRecipe("its estimator is frozen, so fitting would leave it as it is")
     _as_fitted(_last(estimator), _last(fitted))
+    if settings:
+        _learner(estimator).set_params(**settings)
     if seed is not None:
         _set_seeds(estimator, seed)
     return estimator
+
+
+def described_learner(original: Any) -> tuple[str, str, dict[str, Any]]:
+    """Returns the module, the class's name and the plain settings of the model's learner."""
+    learner = _learner(unfitted(original, None))
+    given = {k: v.item() if _is(v, "generic") else v for k, v in learner.get_params().items()}
+    plain = {k: v for k, v in given.items() if v is None or isinstance(v, (int, float, str))}
+    return type(learner).__module__, type(learner).__name__, plain
 
 
 def splits_its_rows(estimator: Any) -> bool:
@@ -122,6 +137,16 @@ def _last(obj: Any) -> Any:
     return _last(obj.steps[-1][1]) if _is(obj, "Pipeline") else obj
 
 
+def _learner(obj: Any) -> Any:
+    """Returns the estimator that learns, inside any Pipelines, calibrators and the like."""
+    last = _last(obj)
+    if any(_is(last, kind) for kind in _AROUND):
+        for name in ("estimator", "regressor", "base_estimator"):
+            if hasattr(getattr(last, name, None), "fit"):
+                return _learner(getattr(last, name))
+    return last
+
+
 def _frozen(obj: Any) -> bool:
     last = _last(obj)
     if _is(last, "FrozenEstimator"):
@@ -144,7 +169,11 @@ def _as_fitted(estimator: Any, fitted: Any) -> None:
         estimator.set_params(n_jobs=1, verbose=-1)
         if fitted.best_iteration_:
             stops = {name: 0 for name in fitted.get_params() if name.startswith("early_stopping")}
-            kept = {name: fitted.best_iteration_ for name in fitted.get_params() if name in _ROUNDS}
+            kept = {
+                name: fitted.best_iteration_
+                for name in fitted.get_params()
+                if name in LIGHTGBM_ROUNDS
+            }
             estimator.set_params(**kept, **stops)
     elif hasattr(fitted, "do_early_stopping_"):  # Its default depends on the number of rows.
         estimator.set_params(early_stopping=bool(fitted.do_early_stopping_))
@@ -154,7 +183,8 @@ def _as_fitted(estimator: Any, fitted: Any) -> None:
         estimator.set_params(
             **{next((name for name in rounds if name in given), "iterations"): fitted.tree_count_},
             **{"random_state" if "random_state" in given else "random_seed": fitted.random_seed_},
-            learning_rate=fitted.learning_rate_,  # Its default depends on the number of rounds.
+            # Its default depends on the number of rounds.
+            **{"eta" if "eta" in given else "learning_rate": fitted.learning_rate_},
             cat_features=fitted.get_cat_feature_indices(),
             use_best_model=False,
             allow_writing_files=False,

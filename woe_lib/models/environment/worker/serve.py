@@ -130,6 +130,10 @@ class ModelSession:
         """Returns whether fitting holds rows out. Raises NoRecipe if it cannot be fitted again."""
         return recipe.splits_its_rows(recipe.unfitted(self.parts[0], 0))
 
+    def learner(self) -> tuple[str, str, dict[str, Any]]:
+        """Describes the estimator inside the model that does the learning."""
+        return recipe.described_learner(self.parts[0])
+
     def refit(
         self,
         data: Any,
@@ -138,9 +142,10 @@ class ModelSession:
         categorical: list[int],
         seed: int | None,
         path: str,
+        settings: dict[str, Any] | None = None,
     ) -> None:
         """Fits a clone of the model with `seed`, and pickles it to `path`."""
-        estimator = recipe.unfitted(self.parts[0], seed)
+        estimator = recipe.unfitted(self.parts[0], seed, settings)
         estimator.fit(data, labels, **recipe.fit_arguments(estimator, categorical, weights))
         load.save(estimator, path)
 

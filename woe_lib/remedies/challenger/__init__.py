@@ -1,0 +1,1 @@
+"""Searches for a steadier model, where no change to the spec makes reasons survive refits."""
