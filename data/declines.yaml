@@ -1,4 +1,4 @@
-# Do the adverse reasons of the declined hold? docs/adverse-action.md works through this audit.
+# Do the adverse reasons of the declined hold?
 name: declines
 data:
   training: loans.csv

@@ -2,6 +2,8 @@
 
 import json
 import re
+import shlex
+import shutil
 from pathlib import Path
 from typing import get_args
 
@@ -10,7 +12,7 @@ import typer
 from ruamel.yaml import YAML
 
 import woe_lib
-from support.project import LOCAL, Project, loans
+from support.project import LOCAL, loans
 from woe_lib.checks.catalog import finding_types
 from woe_lib.explainers import registry
 from woe_lib.flows.cli.app import app
@@ -31,27 +33,24 @@ def blocks(page, language=r"\w+"):
     return re.findall(rf"^```{language}\n(.*?)^```", text(page), re.DOTALL | re.MULTILINE)
 
 
-@pytest.fixture(scope="module")
-def examples(tmp_path_factory):
-    project = Project(tmp_path_factory.mktemp("examples"))
-    for block in blocks("bring-your-own.md"):
-        name, content = block.removeprefix("# ").split("\n", 1)
-        (project.folder / name).write_text(content)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.chdir(project.folder)
-        exec((project.folder / "make_files.py").read_text(), {})
+@pytest.fixture
+def examples(project, monkeypatch):
+    """A folder with the files of the guide and of the page on explainers."""
+    for block in blocks("guide.md") + blocks("explainers.md"):
+        if block.startswith("# "):
+            name, content = block.removeprefix("# ").split("\n", 1)
+            (project.folder / name).write_text(content)
+    monkeypatch.chdir(project.folder)
+    exec((project.folder / "production.py").read_text(), {})
     return project
 
 
-@pytest.mark.parametrize(
-    ("spec", "features"),
-    [("saved", 4), ("code", 4), ("logged", 3)],
-)
-def test_bringing_your_own_model_and_data(examples, spec, features):
+@pytest.mark.parametrize("spec", ["code", "logged"])
+def test_your_own_method_and_logged_runs(examples, blank_reports, spec):
     ran = examples.woe("audit", f"{spec}.yaml", *LOCAL, "--json")
     assert ran.code == 0, ran.err
     query = "select count(distinct feature) from attributions where audit_id = ?"
-    assert examples.sql(query, json.loads(ran.out)["audit_id"]) == [(features,)]
+    assert examples.sql(query, json.loads(ran.out)["audit_id"]) == [(3,)]
     assert examples.woe("sql", blocks("sql.md", "sql")[0]).code == 0
 
 
@@ -72,11 +71,7 @@ def test_an_explainer_takes_one_file_and_one_line(monkeypatch):
 
 def test_every_spec_in_the_reference_is_valid():
     specs = [YAML(typ="safe").load(block) for block in blocks("spec.md", "yaml")]
-    assert [Spec.parse(spec, "the spec").name for spec in specs] == [
-        "churn",
-        "churn",
-        "as-deployed",
-    ]
+    assert [Spec.parse(spec, "the spec").name for spec in specs] == ["churn"]
 
 
 def test_every_spec_key_is_documented():
@@ -126,17 +121,24 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles}
 
 
-def test_from_a_sheet_of_codes_to_the_people_to_write_to(project, blank_reports, monkeypatch):
-    *files, commands = blocks("letters.md")
-    for block in files:
-        name, content = block.removeprefix("# ").split("\n", 1)
-        (project.folder / name).write_text(content)
-    monkeypatch.chdir(project.folder)
-    exec((project.folder / "production.py").read_text(), {})
-    init, audit, listing = (line.split()[1:] for line in commands.splitlines())
-    assert project.woe(*init).code == 0
-    assert project.woe(*audit, "--workers", 1).out.startswith("FAIL")
-    prohibited, blank = json.loads(project.woe(*listing, "--format", "json").out)
+def test_the_guide_from_the_files_to_a_signed_audit(examples):
+    lines = "".join(blocks("guide.md", "sh")).splitlines()
+    _, init, audit, listing, copy, gated, sign, status, pack = (
+        shlex.split(line)[1:] for line in lines
+    )
+    assert examples.woe(*init).code == 0
+    screen = examples.woe(*audit, *LOCAL).out
+    assert screen.split()[: len(shown := blocks("guide.md", "text")[1].split())] == shown
+    prohibited, blank = json.loads(examples.woe(*listing, "--format", "json").out)
     assert (prohibited["told"], "prohibited" in prohibited["faults"]) == (["R09"], True)
     assert (blank["told"], blank["faults"]) == ([], ["blank"])
     assert re.fullmatch(r"R0[123] \w+ .*", *blank["should_be_told"])
+    assert examples.woe(*status).code == 3
+
+    shutil.copy(*copy)
+    ran = examples.woe(*gated, *LOCAL, "--json")
+    assert ran.code == 0, ran.err
+    audit_id = json.loads(ran.out)["audit_id"]
+    assert examples.woe(*(word.replace("AUDIT_ID", audit_id) for word in sign)).code == 0
+    assert (examples.woe(*status).code, examples.woe(*pack).code) == (0, 0)
+    assert examples.sql("select audit_id, decision from signoffs") == [(audit_id, "approve")]

@@ -17,9 +17,8 @@ DOCS = Path(__file__).parents[2] / "docs"
 @pytest.mark.parametrize(
     ("page", "names"),
     [
-        ("endpoints.md", ["served-loans", "served-loans"]),
-        ("environments.md", ["declines"]),
-        ("sources.md", ["declines", "scored", "lake"]),
+        ("remote.md", ["declines", "served-loans"]),
+        ("data.md", ["declines"]),
     ],
 )
 def test_every_spec_is_valid(page, names):
@@ -29,6 +28,6 @@ def test_every_spec_is_valid(page, names):
 
 def test_every_init_command_is_understood():
     init = typer.main.get_command(app).commands["init"]
-    lines = re.findall(r"^woe init (.*)$", (DOCS / "sources.md").read_text("utf-8"), re.M)
+    lines = re.findall(r"^woe init (.*)$", (DOCS / "data.md").read_text("utf-8"), re.M)
     models = [init.make_context("init", shlex.split(line)).params["model"] for line in lines]
     assert models == ["model.joblib", "s3://risk/models/v7.joblib"]

@@ -1,6 +1,9 @@
 """Stop each command at its first write, then its second, and so on. Nothing may be lost.
 
-Run with `-s` to see the count of points.
+A kill is a copy of the store as it was at that point, in which each file that was not yet synced
+has lost its second half. With a full disk, everything but removal fails from that point on. The
+store must then verify, and running the command again must give what an undisturbed run gives.
+benchmarks/kills.py sends real kills. Run with `-s` to see the count of points.
 """
 
 import re

@@ -3,9 +3,18 @@
 from woe_lib.errors import listed
 from woe_lib.hypotheses.census import Census
 from woe_lib.hypotheses.hypothesis import Hypothesis
-from woe_lib.hypotheses.letters import FAULTS, NEED_AN_EXPLAINER
+from woe_lib.hypotheses.letters import NEED_AN_EXPLAINER
 from woe_lib.text import counted
 
+_FAULTS = {
+    "prohibited": "stated a prohibited reason",
+    "unknown": "stated something that is no code, wording, group or column",
+    "value_missing": "called a value low or high that the applicant does not have",
+    "wrong_direction": "said of a value what is not true of it",
+    "not_adverse": "stated a reason that did not count against the applicant",
+    "main_reason_missing": "left out the main reason",
+    "differs": "differed from the model's reasons in another way",
+}
 _SHIFTED = "Each letter fits the applicant one {}, so the join is one row off. Correct that join."
 _OTHER_SIGN = "They are those of `sign: {}`, or of the other class. Check `sign` and `output`."
 _SET_UPS = {
@@ -26,18 +35,14 @@ def census_message(census: Census, hypothesis: Hypothesis) -> str:
     if hypothesis.kind == "columns" and census.set_up:
         sentences.append(
             f"{census.computed + census.shorter:,} of {letters} differ from the model's reasons. "
-            "That is so many "
-            "that the cause is the set-up, and not the single letters."
+            "That is so many that the cause is the set-up, and not the single letters."
         )
         faults = {name: n for name, n in faults.items() if name not in NEED_AN_EXPLAINER}
     if faults:
-        kinds = "; ".join(f"{faults[name]:,} {FAULTS[name]}" for name in FAULTS if name in faults)
-        sentences.append(
-            f"Of {counted(census.letters + faults.get('blank', 0), 'letter')}, {kinds}."
-        )
+        sentences.append(_faults_in_words(faults, letters))
     if census.stated:
         named = sorted(census.stated, key=lambda text: -census.stated[text])
-        sentences.append(f"They state {listed(text[:80] for text in named)}.")
+        sentences.append(f"Stated: {listed(text[:80] for text in named)}.")
     if hypothesis.prohibited and not census.letters:
         unread = ["No letter was read, since the spec names none."]
     if census.letters and not (sentences or (hypothesis.prohibited and tally.untested)):
@@ -66,6 +71,15 @@ def census_message(census: Census, hypothesis: Hypothesis) -> str:
     if hypothesis.kind == "columns" and not census.explained:
         sentences.append("Whether they are the model's reasons was judged on the sample alone.")
     return " ".join([*sentences, *unread])
+
+
+def _faults_in_words(faults: dict[str, int], letters: str) -> str:
+    """Returns one sentence with the count of each fault. A blank is not among the `letters`."""
+    kinds = [f"{faults[name]:,} {what}" for name, what in _FAULTS.items() if name in faults]
+    parts = [f"Of {letters}, {'; '.join(kinds)}"] if kinds else []
+    if "blank" in faults:
+        parts.append(f"{counted(faults['blank'], 'applicant')} got no reason at all")
+    return f"{'; and '.join(parts)}."
 
 
 def census_advice(census: Census, hypothesis: Hypothesis) -> str:

@@ -1,4 +1,9 @@
-"""Finds by trial the scale on which a model is a sum of terms in one or two features."""
+"""Finds by trial the scale on which a model is a sum of terms in one or two features.
+
+Take two rows, and mix them in the eight ways that three groups of features allow. For such a sum
+the third difference of the eight scores is zero. With terms in one feature alone, so are the
+second differences.
+"""
 
 from dataclasses import dataclass
 from typing import Self

@@ -1,4 +1,25 @@
-"""Computes LIME's limit as its samples grow, in closed form. docs/exact-lime.md derives it."""
+"""Computes LIME's limit as its samples grow, in closed form.
+
+lime draws each feature's bin independently, by the bin's share of the training rows, and then a
+truncated normal inside the bin. Let z_j be 1 when feature j falls in the row's own bin. lime fits
+a ridge regression of the model's output f on z, and weighs each sample by
+
+    c ^ (the number of features with z_j = 0),    c = exp(-1 / (2 width^2))
+
+That weight is a product over the features, so under it they are still independent. Call the
+weighted distribution q. If the row's bin holds a share s_j of the training rows, q gives it
+
+    p_j = s_j / (s_j + c (1 - s_j))
+
+As the samples grow the penalty vanishes, and the fit becomes least squares under q. With
+independent columns, each coefficient is cov(f, z_j) / var(z_j), which is
+
+    coefficient_j = E_q[f | z_j = 1] - E_q[f | z_j = 0]
+
+`engines/linear_limit.py` and `engines/tree_limit.py` compute those means. Dropping a feature
+leaves the other coefficients as they are, so lime's forward selection is a ranking by
+coefficient^2 p_j (1 - p_j).
+"""
 
 from functools import cached_property
 from typing import TYPE_CHECKING

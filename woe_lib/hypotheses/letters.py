@@ -13,17 +13,6 @@ from woe_lib.names import Matcher
 from woe_lib.spec.hypotheses import ColumnsReference
 from woe_lib.stats.selection import LEVEL
 
-FAULTS = {
-    "prohibited": "state a prohibited reason",
-    "blank": "give no reason",
-    "unknown": "state something that is no code, wording, group or column",
-    "value_missing": "call a value low or high that the applicant does not have",
-    "wrong_direction": "say of a value what is not true of it",
-    "not_adverse": "state a reason that did not count against the applicant",
-    "main_reason_missing": "leave out the main reason",
-    "differs": "differ from the model's reasons in another way",
-}
-"""Each fault of a letter, with what such letters do."""
 NEED_AN_EXPLAINER = ("not_adverse", "main_reason_missing", "differs")
 
 

@@ -178,7 +178,7 @@ class LocalSource(ModelSource):
 
 @dataclass(frozen=True, kw_only=True)
 class EnvironmentSource(ModelSource):
-    """A model that runs in a Python of its own. docs/environments.md says how."""
+    """A model that runs in a Python of its own."""
 
     environment: Environment
     shares_worker: bool = False

@@ -160,7 +160,7 @@ def _seen(finding: Finding, results: Results) -> str:
     ):
         return f"The weight of {', '.join(moved[:3])} among the reasons has moved."
     sentences = [each.strip() for each in _SENTENCE.findall(finding.message)] or [finding.message]
-    stated = [each for each in sentences[1:] if each.startswith("They state")]
+    stated = [each for each in sentences[1:] if each.startswith("Stated:")]
     return words.one_line(" ".join([sentences[0], *stated]).replace("`", ""), 300)
 
 

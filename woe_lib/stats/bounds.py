@@ -1,4 +1,12 @@
-"""Computes the variance bound on how often a run repeats the mean set."""
+"""Computes the variance bound on how often a run repeats the mean set R.
+
+With mu and s2 the mean and population variance of each share:
+
+    e_order     = sum over i in R, j outside R, of (s2_i + s2_j) / (mu_i - mu_j)^2
+    delta       = min(sum(mu_R) - tau, tau - (sum(mu_R) - min(mu_R)))
+    e_size      = 2 sum(s2_R) / delta^2, or 0 under `top_k`
+    paper_bound = max(0, 1 - e_order - e_size), or 0 where a denominator is 0
+"""
 
 import math
 from numbers import Integral, Real

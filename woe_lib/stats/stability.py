@@ -24,7 +24,12 @@ def feature_stability(matrix: ArrayLike, strategy: str = "variance") -> float:
 
 
 def stability_scores(matrix: ArrayLike) -> dict[str, float]:
-    """Returns the Feature Stability by both strategies, for the cost of one."""
+    """Returns the Feature Stability by both strategies, for the cost of one.
+
+    Random points are drawn among all possible shares, and a point's density is the inverse of its
+    distance to its fifth nearest row. Both scores say how even that density is. So "entropy" rises
+    as the rows scatter, and at around 30 features identical rows and random rows score alike.
+    """
     from scipy.spatial.distance import jensenshannon
 
     rows = np.abs(_as_matrix(matrix))

@@ -1,4 +1,25 @@
-"""Defines where things are in a store. docs/store.md describes each file."""
+"""Defines where things are in a store.
+
+    format.json              The newest format in the store.
+    audits/ID/
+        attempt.parquet      The audit's line of `audits` while it runs, or after it fails.
+        running.lock         Held by the audit's process. The system frees it on a kill.
+        uses.txt             The cache folders that it asked for, which `woe prune` keeps.
+        results/             Its tables and their manifest. One rename completes the audit.
+        results-rewritten/   Stands in for those during an erasure.
+        report.html          The report, beside its checksum.
+    cache/STAGE-KEY/         One stage's output and its manifest.
+    cache/kept-KEY/          What an erasure left of such a folder. No new audit reuses it.
+    signoffs/                The log, and its head.
+    seals/ID.parquet         A salted hash of each person's lines in a signed audit.
+    leases/ID/               The lock, claims and scratch files of work that is not an audit.
+    verified.txt             Which files were found whole. It can be removed at any time.
+    prefect/, alerts/, web/  The store's servers, and the alerts that were sent or are waiting.
+    demo/, paper/            The specs and data that those commands write.
+
+A name that starts with a dot and ends in `.tmp` is being written or removed. Files are synced
+before the rename that publishes them, and their folder after it.
+"""
 
 import json
 import logging

@@ -1,7 +1,9 @@
 """Cuts lime's bins into cells, within which no split of an ensemble changes its side.
 
 Splits are on preprocessed columns, and lime draws the features. The cuts are found by bisection
-through the preprocessing itself, so they take in its scaling, its steps and its rounding.
+through the preprocessing itself, so they take in its scaling, its steps and its rounding. That
+finds every split of a monotone column. It can miss a column, such as a spline, that crosses a
+threshold and returns within one step of the first grid.
 """
 
 from typing import NamedTuple

@@ -1,4 +1,8 @@
-"""Sums, for each coalition, the terms that hold for it. `tree_walk` defines terms."""
+"""Sums, for each coalition, the terms that hold for it. `tree_walk` defines terms.
+
+Most terms ask about the same few features. So the features that hold the most terms are picked,
+and all their coalitions are tabulated by subset sums, for as long as a table pays for itself.
+"""
 
 from typing import Any
 

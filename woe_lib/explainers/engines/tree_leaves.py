@@ -1,7 +1,16 @@
-"""Computes what one leaf adds to each column's TreeSHAP value. docs/engines.md has the method.
+"""Computes what one leaf adds to each column's TreeSHAP value.
 
 A leaf has a *line* for each column on its path. A row's *pattern* is the lines whose conditions it
 meets. The inner loops run over rows or patterns, so that they compile to vector instructions.
+
+Against one background row, the leaf is out of reach if both rows miss the same line. Otherwise,
+say that the row alone meets a lines, and the background row alone meets n. Each of the a gains
+(a - 1)! n! / (a + n)! of the leaf's value, and each of the n loses a! (n - 1)! / (a + n)!.
+
+With no background, a column outside the coalition passes a share z of the training cover. With o
+being 1 where the row meets the line and 0 where not, column i gets the leaf's value times
+(o_i - z_i) times the integral from 0 to 1 of the product of z_j (1 - t) + o_j t over the other
+columns. That is a polynomial, so Gauss-Legendre quadrature is exact.
 """
 
 from typing import Any, NamedTuple

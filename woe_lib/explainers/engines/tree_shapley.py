@@ -1,4 +1,14 @@
-"""Computes TreeSHAP for one margin of an ensemble. docs/engines.md has the method."""
+"""Computes TreeSHAP for one margin of an ensemble.
+
+A leaf adds its value when the row meets one condition for each column on its path. What it gives
+each column depends only on which of those conditions the row meets, the row's *pattern*. So each
+tree is cut into subtrees with few patterns, which are tabulated once, and a row then costs one
+lookup for each subtree and column, whatever the size of the background. Tables of patterns are
+the idea of Woodelf, by Nadel and Wettenstein.
+
+A leaf that is too deep for a table is valued in each call. With a background that is done once
+for each distinct pattern among the rows, since few of the possible ones occur.
+"""
 
 from functools import cache
 from math import comb
