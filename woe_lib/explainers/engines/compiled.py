@@ -1,6 +1,7 @@
 """Defines the decorator that compiles hot loops with numba."""
 
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 from zlib import crc32
@@ -42,9 +43,15 @@ count_bits = cast(Callable[[Any], int], intrinsic(_count_bits))
 
 
 def _named_by_source(function: FunctionT) -> FunctionT:
-    """Puts a checksum of the function's file in its name, by which numba names its cache.
+    """Puts a checksum of the function's folder in its name, by which numba names its cache.
 
-    numba unpickles a cache before it checks its age, and fails on a class that has since gone.
+    numba looks only at the age of the function's own file, though the machine code also holds the
+    functions that it calls. And it first unpickles the cache, which fails on a class that has gone.
     """
-    function.__qualname__ += f"_{crc32(Path(function.__code__.co_filename).read_bytes()):x}"
+    function.__qualname__ += f"_{_checksum(Path(function.__code__.co_filename).parent):x}"
     return function
+
+
+@cache
+def _checksum(folder: Path) -> int:
+    return crc32(b"".join(file.read_bytes() for file in sorted(folder.glob("*.py"))))

@@ -125,21 +125,25 @@ def _add_by_covers(
 
     A line's factor is `met` where it is in the coalition and `share` where it is not. The Shapley
     value of a product is the integral of its derivative along the diagonal, here of a polynomial.
+    The points are taken two at a time, which halves the passes over the rows.
     """
-    order, share, product = (len(targets) + 1) // 2, room.share, room.weight
-    for q in range(order):
-        t = leaves.points[order, q]
-        product[:size] = amount * leaves.masses[order, q]
+    order, share, at_t, at_u = (len(targets) + 1) // 2, room.share, room.weight, room.table[0]
+    for q in range(0, order, 2):
+        t, u = leaves.points[order, q], leaves.points[order, q + 1]
+        at_t[:size] = amount * leaves.masses[order, q]
+        at_u[:size] = amount * leaves.masses[order, q + 1]
         for line in range(len(targets)):
-            missed = share[line] * (1 - t)
-            meets, held = room.met[line], missed + t
+            meets, out_t, out_u = room.met[line], share[line] * (1 - t), share[line] * (1 - u)
             for r in range(size):
-                product[r] *= held if meets[r] else missed
+                at_t[r] *= out_t + t if meets[r] else out_t
+                at_u[r] *= out_u + u if meets[r] else out_u
+        missed_t, missed_u = -1 / (1 - t), -1 / (1 - u)
         for line in range(len(targets)):
-            held, missed = (1 - share[line]) / (share[line] * (1 - t) + t), -1 / (1 - t)
-            meets, out = room.met[line], values[targets[line]]
+            meets, out, z = room.met[line], values[targets[line]], share[line]
+            held_t, held_u = (1 - z) / (z * (1 - t) + t), (1 - z) / (z * (1 - u) + u)
             for r in range(size):
-                out[r] += product[r] * (held if meets[r] else missed)
+                by_t, by_u = (held_t, held_u) if meets[r] else (missed_t, missed_u)
+                out[r] += at_t[r] * by_t + at_u[r] * by_u
 
 
 @in_place

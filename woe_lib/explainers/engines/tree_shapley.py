@@ -94,7 +94,8 @@ def _weights(most_lines: int) -> tuple[Floats, Floats, Floats]:
     """Returns the `gain`, `points` and `masses` of `Leaves`."""
     sizes, orders = range(most_lines + 1), most_lines // 2 + 2
     gain = np.array([[1 / (a * comb(a + n, a)) if a else 0.0 for n in sizes] for a in sizes])
-    points, masses = np.zeros((2, orders, orders))
+    # A rule with an odd number of points is followed by one that has no mass.
+    points, masses = np.full((orders, orders), 0.5), np.zeros((orders, orders))
     for order in range(1, orders):
         where, mass = np.polynomial.legendre.leggauss(order)
         points[order, :order], masses[order, :order] = (where + 1) / 2, mass / 2
