@@ -2,7 +2,9 @@
 
     .venv/bin/python benchmarks/pages.py [FOLDER]
 
-The store is made by copying one real audit's tables. It is kept in FOLDER, if one is given.
+The store is made by copying one real audit's tables, and each copy gets a table of 4,000 ids of its
+own for the search. It is kept in FOLDER, if one is given. The exit code is 1 if a page's first
+request takes longer than its limit, which is for an idle machine.
 """
 
 import secrets
@@ -15,18 +17,22 @@ from typing import Any
 
 import httpx
 import numpy as np
+import pandas as pd
 import psutil
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from woe_lib.audit.data import Data, WholeTable
 from woe_lib.flows.web.serving import serving_app
+from woe_lib.store.access import make_folder
 from woe_lib.store.history import completed_audits
 from woe_lib.store.layout import FORMAT, AuditFolder, Store
 from woe_lib.store.manifests import write_manifest
 
 MODELS, AUDITS, REAL_ROWS, LARGE_ROWS = 50, 1000, 100, 100_000
 COUNTS = ("row_count", "supported", "undecided", "contradicted", "degenerate", "not_applicable")
+TABLE_ROWS, SOUGHT = 4_000, "A-Complaint"
 Tables = dict[str, pa.Table]
 
 
@@ -41,6 +47,16 @@ def changed(table: pa.Table, **values: Any) -> pa.Table:
         column = value if whole else pa.repeat(pa.scalar(value, field.type), len(table))
         table = table.set_column(table.column_names.index(name), field, column)
     return table
+
+
+def with_table(store: Store, tables: Tables, ids: list[str]) -> Tables:
+    """With an audited table of its own, which holds these ids."""
+    folder = make_folder(store.cache / f"data-{secrets.token_hex(16)}")
+    Data(folder).write(WholeTable.PREFIX + "ids", pd.DataFrame({"row_id": ids, "meets": True}))
+    write_manifest(folder, folder.name)
+    parts = tables["parts"]
+    named = pc.if_else(pc.equal(parts["kind"], "table"), folder.name, parts["folder"])
+    return tables | {"parts": changed(parts, folder=named)}
 
 
 def copy_audit(store: Store, tables: Tables, started: datetime, **facts: Any) -> str:
@@ -93,33 +109,38 @@ def fabricate(folder: Path, store: Store) -> None:
     tables, now = tables_of(store.folders()[0]), datetime.now(UTC)
     for number in range(1, AUDITS - 1):
         name = f"model {number % MODELS}" if number % MODELS else "benchmark"
-        copy_audit(store, tables, now - timedelta(weeks=number // MODELS, hours=1), name=name)
-    copy_audit(store, multiplied(tables, LARGE_ROWS // REAL_ROWS), now)
+        ids = [f"A{number:04}-{at:05}" for at in range(TABLE_ROWS)]
+        own = with_table(store, tables, [*ids[1:], SOUGHT] if name == "model 1" else ids)
+        copy_audit(store, own, now - timedelta(weeks=number // MODELS, hours=1), name=name)
+    large = multiplied(tables, LARGE_ROWS // REAL_ROWS)
+    copy_audit(store, with_table(store, large, large["audited_rows"]["row_id"].to_pylist()), now)
 
 
-def addresses(store: Store) -> dict[str, str]:
+def addresses(store: Store) -> dict[str, tuple[str, float]]:
+    """Each page's address, and the seconds that its first request may take."""
     *_, small, large = (line.audit_id for line in completed_audits(store, "benchmark"))
     row = pq.read_table(store.located(large).table("audited_rows"))["row_id"][-1].as_py()
     audit = f"/audits/{large}"
     return {
-        "Portfolio": "/",
-        f"Report, {REAL_ROWS} rows": f"/audits/{small}",
-        f"Report, {LARGE_ROWS:,} rows": audit,
-        f"Report, {LARGE_ROWS:,} rows, drawn afresh": f"{audit}/downloads/report.html",
-        "Rows": f"{audit}/rows",
-        "Rows, searched": f"{audit}/rows?search=7-7",
-        "Rows, sorted, last page": f"{audit}/rows?sort=-reasons&page=9999",
-        "One row": f"{audit}/rows/{row}",
-        "History": f"{audit}/history",
-        "Comparison": f"/compare/{small}/{large}",
-        "Sign-off": f"{audit}/sign",
+        "Portfolio": ("/", 0.44),
+        f"Report, {REAL_ROWS} rows": (f"/audits/{small}", 0.89),
+        f"Report, {LARGE_ROWS:,} rows": (audit, 0.12),
+        f"Report, {LARGE_ROWS:,} rows, drawn afresh": (f"{audit}/downloads/report.html", 1.7),
+        "Rows": (f"{audit}/rows", 0.51),
+        "Rows, searched": (f"{audit}/rows?search=7-7", 0.51),
+        "Rows, sorted, last page": (f"{audit}/rows?sort=-reasons&page=9999", 1),
+        "One row": (f"{audit}/rows/{row}", 0.58),
+        "History": (f"{audit}/history", 0.27),
+        "Comparison": (f"/compare/{small}/{large}", 0.39),
+        "Sign-off": (f"{audit}/sign", 0.05),
+        "Search of every audit": (f"/find?id={SOUGHT.lower()}", 1),
     }
 
 
-def main(folder: Path) -> None:
+def main(folder: Path) -> bool:
     if not (store := Store.open(folder / "store")).exists:
         fabricate(folder, store)
-    pages = addresses(store)
+    pages, slow = addresses(store), []
     with (
         serving_app(store, "127.0.0.1", 0) as (url, process),
         httpx.Client(base_url=url, timeout=None, trust_env=False) as client,
@@ -136,12 +157,19 @@ def main(folder: Path) -> None:
             client.get(address).raise_for_status()
             return time.perf_counter() - began, sum(used()[:2]) - before
 
-        print("| Page | First | Its CPU time | Again | Its CPU time |\n|---|--:|--:|--:|--:|")
-        for page, address in pages.items():
-            times = (*timed(address), *timed(address))
+        print("| Page | Limit | First | Its CPU time | Again | Its CPU time |")
+        print("|---|--:|--:|--:|--:|--:|")
+        for page, (address, limit) in pages.items():
+            times = (limit, *timed(address), *timed(address))
             print(f"| {page} | {' | '.join(f'{t:.2f} s' for t in times)} |", flush=True)
+            slow += [page] if round(times[1], 2) > limit else []
+        expected = f"{AUDITS // MODELS} decisions in {AUDITS:,} audits"
+        if expected not in client.get(f"/find?id={SOUGHT}").text:
+            raise SystemExit(f"The search did not find {expected}.")
+    print(f"Over their limits: {'; '.join(slow) or 'none'}.")
+    return not slow
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        main(Path(sys.argv[1] if sys.argv[1:] else scratch).absolute())
+        sys.exit(0 if main(Path(sys.argv[1] if sys.argv[1:] else scratch).absolute()) else 1)

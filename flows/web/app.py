@@ -33,7 +33,7 @@ _PAGES: dict[str, Callable[..., Response]] = {
     "/audits/{audit_id}/row": rows.by_id,
     "/audits/{audit_id}/downloads": downloads.listing,
     "/audits/{audit_id}/downloads/report.html": downloads.report,
-    "/audits/{audit_id}/downloads/{view}.csv": downloads.table,
+    "/audits/{audit_id}/downloads/{file}": downloads.table,
     "/audits/{audit_id}/sign": signing.form,
     "/compare": compare.chosen,
     "/compare/{before}/{now}": compare.compare,

@@ -218,6 +218,8 @@ def _evidence(line: Line, cell: VerdictRecord, explainer: ExplainerRecord, spec:
     kind, ordered = "excludes" if stated.match == "excludes" else stated.kind, stated.ordered
     if kind == "mean" and not ordered and set(line["ranked"] or ()) == set(reference):
         reference, ordered = reasons, True
+    if kind == "excludes":
+        reference = sorted(reference, key=lambda feature: -frequency[feature])
     copied = (
         "hypothesis verdict runs matches agreement agreement_low agreement_high woe margin cause"
     )

@@ -9,7 +9,6 @@ from woe_lib.flows.web import addresses
 from woe_lib.flows.web.site import Site
 from woe_lib.report.queries import lines
 from woe_lib.store.history import attempts
-from woe_lib.store.log import read_log
 from woe_lib.store.records import AuditRecord
 from woe_lib.store.views import connect_to
 
@@ -21,8 +20,7 @@ def report(site: Site, request: Request, audit_id: str) -> Response:
             line = AuditRecord.of(*lines(views, "from audits"))
         if line.status == "completed":
             return RedirectResponse(addresses.audit(audit_id))
-        log = read_log(site.store)
-        page = site.page("unfinished", line=line, exceptions=log.exceptions(line.name))
+        page = site.page("unfinished", line=line)
         page.headers.update({"Refresh": "5"} if line.status == "running" else {})
         return page
     audit = site.audit(audit_id)

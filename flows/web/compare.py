@@ -1,17 +1,19 @@
 """Shows any two audits side by side."""
 
-import json
-from collections.abc import Iterator
+from collections import defaultdict
 
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
 from woe_lib.flows.web import addresses
-from woe_lib.flows.web.site import Site
-from woe_lib.report.changes import SpecChange, spec_changes, spec_value
+from woe_lib.flows.web.openings import opening_of
+from woe_lib.flows.web.site import Site, exceptions_for
+from woe_lib.report.changes import spec_changes
+from woe_lib.report.first_screen import in_brief
 from woe_lib.report.queries import lines
 from woe_lib.sql import query
 from woe_lib.store.integrity import require_undamaged
+from woe_lib.store.schemas import Line
 from woe_lib.store.stored_audit import StoredAudit
 from woe_lib.store.views import connect_to
 
@@ -41,8 +43,8 @@ def compare(site: Site, request: Request, before: str, now: str) -> Response:
         "compare",
         first=first,
         second=second,
-        exceptions=[*dict.fromkeys(first.exceptions + second.exceptions)],
-        changes=[*changes_between(first, second)],
+        exceptions=[*dict.fromkeys(exceptions_for(first) + exceptions_for(second))],
+        changes=spec_changes(first.record, second.record),
         libraries=[
             (library, version, versions[1][library])
             for library, version in versions[0].items()
@@ -50,25 +52,21 @@ def compare(site: Site, request: Request, before: str, now: str) -> Response:
         ],
         results=[(key, *(own.get(key) for own in cells)) for key in cells[1] | cells[0]],
         shared={(line["explainer"], line["hypothesis"]): line for line in shared},
-        checks=checks,
+        checks=_by_fault(checks),
+        openings=[opening_of(first), opening_of(second)],
         moves=moves,
     )
 
 
-def changes_between(first: StoredAudit, second: StoredAudit) -> Iterator[SpecChange]:
-    """Yields the changes in the spec, with the value of a limit that was left to its default."""
-    defaults = [
-        {
-            f"hypotheses.{name}.{key}": f"{spec_value(limit)} (the default)"
-            for name, stated in audit.spec.hypotheses.items()
-            for key, limit in audit.spec.limits_of(name).items()
-            if getattr(stated, key) is None
-        }
-        for audit in (first, second)
+def _by_fault(checks: list[Line]) -> list[Line]:
+    """Returns one line for the checks of a code that changed alike."""
+    alike = defaultdict(list)
+    for check in checks:
+        alike[check["code"], check["before"], check["now"]].append(check)
+    return [
+        each[0] | {"checks": each, "seen": in_brief(code, each[0]["message"] or "")}
+        for (code, *_), each in alike.items()
     ]
-    for change in spec_changes(*(json.loads(each.record.spec_json) for each in (first, second))):
-        before, now = (own.get(change.key) for own in defaults)
-        yield change._replace(before=before or change.before, now=now or change.now)
 
 
 def _same_ids(first: StoredAudit, second: StoredAudit) -> bool:

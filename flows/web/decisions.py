@@ -1,5 +1,6 @@
 """Finds a person's decisions in every audit, from what the store kept. No model is run."""
 
+import re
 from dataclasses import dataclass, field
 from datetime import date
 from decimal import Decimal
@@ -76,11 +77,15 @@ class Decision:
 
     @property
     def faults_in_words(self) -> list[str]:
-        """A sentence for each fault of the letter."""
-        return [
-            _FAULTS[each["fault"]] + (f': "{each["reason"]}".' if each["reason"] else ".")
-            for each in self.faults
-        ]
+        """A sentence for each fault of the letter. A reason is named only for its gravest."""
+        wordings = {each.text: each.wording for each in self.letter or ()}
+        said: dict[str, str] = {}
+        for each in self.faults:
+            reason, wording = each["reason"], wordings.get(each["reason"])
+            meaning = f" ({wording})" if wording and wording not in reason else ""
+            ending = f': "{reason}"{meaning}.' if reason else "."
+            said.setdefault(reason or each["fault"], _FAULTS[each["fault"]] + ending)
+        return [*said.values()]
 
 
 @dataclass(frozen=True)
@@ -224,7 +229,9 @@ def _against_cutoff(audit: StoredAudit, logged: str | None) -> tuple[float | Non
     if not np.isfinite(gap) or abs(gap) <= 10.0 ** int(Decimal(logged).as_tuple().exponent) / 2:
         return float(ends[0]), None
     side = gap * (ends[1] - ends[0])
-    adverse = f'Decided as "{spec.output}"' if spec.output != "predicted" else "Flagged"
+    # A class that is a number or a flag means nothing to a reader.
+    named = not re.fullmatch(r"predicted|true|false|[-\d.]+", str(spec.output).lower())
+    adverse = f'Decided as "{spec.output}"' if named else "Adverse"
     if side > 0:
         return float(ends[0]), f"{adverse}: past the cut-off"
     return float(ends[0]), f"Not {adverse[0].lower()}{adverse[1:]}: short of the cut-off"

@@ -1,4 +1,4 @@
-"""Serves an audit's tables as CSV files, and its report as one HTML file."""
+"""Serves an audit's tables as workbooks and CSV files, and its report as one HTML file."""
 
 import io
 from collections.abc import Iterator
@@ -9,9 +9,11 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response, StreamingResponse
 
+from woe_lib.errors import InputError
 from woe_lib.flows.web.site import Site
 from woe_lib.report.page import page_html
-from woe_lib.store.export import write_csv, write_xlsx
+from woe_lib.sql import query
+from woe_lib.store.export import MOST_SHEET_LINES, write_csv, write_xlsx
 from woe_lib.store.stored_audit import StoredAudit
 from woe_lib.store.views import connect_audit
 
@@ -42,16 +44,18 @@ def report(site: Site, request: Request, audit_id: str) -> Response:
     return HTMLResponse(page_html(site.store, audit.folder), headers=_saved(audit, "report.html"))
 
 
-def table(site: Site, request: Request, audit_id: str, view: str) -> Response:
-    """Returns an audit's lines of one view as a CSV download."""
-    if view not in _TABLES:
-        raise HTTPException(404, f'There is no download named "{view}".')
-    query = f"from {view} where audit_id = $audit"
-    return table_response(site, site.audit(audit_id), f"{view}.csv", query, {"audit": audit_id})
+def table(site: Site, request: Request, audit_id: str, file: str) -> Response:
+    """Returns an audit's lines of one view as a download, in the format that `file` ends with."""
+    view, _, extension = file.partition(".")
+    if view not in _TABLES or extension not in ("csv", "xlsx"):
+        raise HTTPException(404, f'There is no download named "{file}".')
+    lines = f"(\n{query('web/evidence')})" if view == "evidence" else view
+    own = f"from {lines} where audit_id = $audit"
+    return table_response(site, site.audit(audit_id), file, own, {"audit": audit_id})
 
 
 def table_response(
-    site: Site, audit: StoredAudit, name: str, query: str, parameters: dict[str, str]
+    site: Site, audit: StoredAudit, name: str, sql: str, parameters: dict[str, str]
 ) -> Response:
     """Returns a query's result as a download, in CSV or as a workbook, as its `name` says.
 
@@ -61,10 +65,13 @@ def table_response(
         file = stack.enter_context(TemporaryFile())
         with connect_audit(site.store, audit.folder) as views:
             if workbook := name.endswith(".xlsx"):
-                write_xlsx(views.execute(query, parameters), file)
+                counting = f"select count(*) from (\n{sql})"
+                if views.execute(counting, parameters).fetchall()[0][0] > MOST_SHEET_LINES:
+                    raise InputError(f"a sheet holds only {MOST_SHEET_LINES:,} rows. Take the CSV.")
+                write_xlsx(views.execute(sql, parameters), file)
             else:
                 text = io.TextIOWrapper(file, "utf-8", newline="")
-                write_csv(views.execute(query, parameters), text)
+                write_csv(views.execute(sql, parameters), text, in_words=True)
                 text.detach()
         headers = _saved(audit, name) | {"Content-Length": str(file.tell())}
         opened = stack.pop_all()

@@ -9,12 +9,14 @@ from markupsafe import Markup
 
 from woe_lib.errors import InputError
 from woe_lib.flows.web import addresses
+from woe_lib.flows.web.openings import opening_of
 from woe_lib.report.page import embedded_report
 from woe_lib.store.history import attempts, completed_audits
 from woe_lib.store.integrity import require_undamaged
 from woe_lib.store.layout import Store
 from woe_lib.store.log import read_log
 from woe_lib.store.records import AuditRecord
+from woe_lib.store.stored_audit import StoredAudit
 
 _KEPT = 64
 _LARGE_ROWS = 10_000
@@ -25,7 +27,6 @@ class Reports:
 
     def __init__(self, store: Store) -> None:
         self._store, self._preparing = store, Lock()
-        self._names: dict[str, str | None] = {}
         self._drawn = lru_cache(_KEPT)(self._draw)
 
     def of(self, audit: AuditRecord) -> Markup:
@@ -33,18 +34,24 @@ class Reports:
         require_undamaged(self._store, self._store.located(audit.audit_id))
         return self._drawn(*self._key(audit))
 
-    def prepare(self) -> None:
-        """Renders each name's latest audit in the background if large, or else the newest audit."""
-        if self._preparing.acquire(blocking=False):
-            Thread(target=self._prepare, daemon=True).start()
+    def prepare(self, audits: list[AuditRecord] | None = None) -> None:
+        """Reads how each name's latest audit opens, and renders it if large, in the background.
 
-    def _prepare(self) -> None:
+        If none is large, the newest is rendered. `audits` are the store's `attempts`, if at hand.
+        """
+        if self._preparing.acquire(blocking=False):
+            Thread(target=self._prepare, args=[audits], daemon=True).start()
+
+    def _prepare(self, known: list[AuditRecord] | None) -> None:
         try:
-            audits = completed_audits(self._store)
+            audits = [each for each in known or attempts(self._store) if each.status == "completed"]
             latest = {audit.name: audit for audit in audits}.values()
             large = [audit for audit in latest if audit.row_count >= _LARGE_ROWS]
+            # An audit's own page will say what is wrong with it.
+            for audit in latest:
+                with suppress(InputError, OSError):
+                    opening_of(StoredAudit(self._store, self._store.located(audit.audit_id)))
             for audit in large[: _KEPT // 2] or audits[-1:]:
-                # Its own page will say what is wrong with it.
                 with suppress(InputError, OSError):
                     self._drawn(*self._key(audit))
         finally:
@@ -53,15 +60,8 @@ class Reports:
     def _key(self, audit: AuditRecord) -> tuple[str, object]:
         log = read_log(self._store)
         signed = tuple(entry.hash for entry in log.entries if entry.name == audit.name)
-        history = self._history(audit.name)
+        history = tuple(each.audit_id for each in completed_audits(self._store, audit.name))
         return audit.audit_id, (history, signed, bool(log.damage), datetime.now(UTC).date())
-
-    def _history(self, name: str) -> tuple[str, ...]:
-        """Returns the ids of a name's audits. A name never changes, so each is read only once."""
-        ids = [folder.audit_id for folder in self._store.folders() if folder.completed]
-        if not self._names.keys() >= set(ids):
-            self._names |= {line.audit_id: line.name for line in attempts(self._store)}
-        return tuple(each for each in ids if self._names.get(each) == name)
 
     def _draw(self, audit_id: str, _circumstances: object) -> Markup:
         folder, row_url = self._store.located(audit_id), partial(addresses.row, audit_id)

@@ -14,11 +14,12 @@ from woe_lib.checks.finding import Finding
 from woe_lib.errors import InputError
 from woe_lib.flows.web import addresses
 from woe_lib.flows.web.access import HEADER_VARIABLE
-from woe_lib.flows.web.compare import changes_between
+from woe_lib.flows.web.openings import opening_of
 from woe_lib.flows.web.site import Site
-from woe_lib.report.first_screen import first_screen
-from woe_lib.report.results import load_results
-from woe_lib.store.gate import covering, exceptable
+from woe_lib.report.caveats import leniencies
+from woe_lib.report.changes import spec_changes
+from woe_lib.report.first_screen import untested
+from woe_lib.store.gate import covering, exceptable, gate_of
 from woe_lib.store.history import earlier_audits
 from woe_lib.store.log import DECISIONS, Signoff
 from woe_lib.store.signoffs import checked_text, sign
@@ -81,22 +82,25 @@ def _signer(request: Request) -> tuple[str | None, str]:
 def _page(
     site: Site, request: Request, audit: StoredAudit, fields: dict[str, str], errors: dict[str, str]
 ) -> Response:
-    problems, results = _problems(audit), load_results(site.store, audit.id)
+    problems, earlier = _problems(audit), earlier_audits(site.store, audit.record)
     entries = [e for e in reversed(audit.log.entries) if e.name == audit.record.name]
     # One exception covers all the findings that have the same code, explainer and hypothesis.
     choices = {(f.code, f.explainer, f.hypothesis): at for at, f in reversed(problems.items())}
     header, name = _signer(request)
-    before = [site.audit(e.audit_id) for e in earlier_audits(site.store, audit.record)[-1:]]
     return site.page(
         "sign",
         422 if errors else 200,
         audit=audit,
-        screen=first_screen(results),
-        loosened=[c for each in before for c in changes_between(each, audit) if c.loosened],
+        opening=opening_of(audit),
+        untested=untested(audit),
+        caveats=leniencies(audit, earlier),
+        loosened=[
+            c for each in earlier[-1:] for c in spec_changes(each, audit.record) if c.loosened
+        ],
         problems=problems,
         choices=[*choices.values()],
         excepted={key: covering(audit, finding) for key, finding in problems.items()},
-        gate=results.gate,
+        gate=gate_of(audit),
         entries=entries,
         receipt=next((e for e in entries if e.hash == request.query_params.get("receipt")), None),
         fields=fields,

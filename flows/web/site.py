@@ -10,8 +10,11 @@ from woe_lib.errors import InputError
 from woe_lib.flows.web import addresses
 from woe_lib.flows.web.reports import Reports
 from woe_lib.flows.web.waiting import RowQueue
+from woe_lib.report.caveats import leniencies
 from woe_lib.report.templating import render
+from woe_lib.store.gate import exceptable
 from woe_lib.store.layout import AuditFolder, Store
+from woe_lib.store.log import Signoff
 from woe_lib.store.stored_audit import StoredAudit
 
 
@@ -40,6 +43,20 @@ class Site:
 
     def page(self, template: str, status: int = 200, /, **context: Any) -> HTMLResponse:
         """Returns a response rendered from one of the web app's templates."""
-        shared = {"site": self, "to": addresses}
+        shared = {
+            "site": self,
+            "to": addresses,
+            "leniencies": leniencies,
+            "exceptions_for": exceptions_for,
+        }
         html = render(f"web/{template}.html", "woe_lib.flows.web", **shared, **context)
         return HTMLResponse(html, status)
+
+
+def exceptions_for(audit: StoredAudit) -> list[Signoff]:
+    """Returns the exceptions in force that are about one of an audit's own findings."""
+    return [
+        granted
+        for granted in audit.exceptions
+        if any(granted.names(f.code, f.explainer, f.hypothesis) for f in exceptable(audit))
+    ]

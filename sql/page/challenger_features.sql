@@ -1,5 +1,5 @@
 -- One line per challenger, hypothesis and feature: the rows that would lose it and gain it as a
--- reason, for the $most that change most.
+-- reason, for the $most that change most. One that is $prohibited is never left out.
 with moves as (
     select explainer, hypothesis, unnest(dropped) as feature, true as is_lost from reason_changes
     union all
@@ -20,5 +20,7 @@ totals as (
 select *, count(*) over result as total
 from totals
 window result as (partition by explainer, hypothesis)
-qualify row_number() over (result order by lost + gained desc, feature) <= $most
+qualify row_number() over (
+    result order by feature in $prohibited::varchar[] desc, lost + gained desc, feature
+) <= $most
 order by lost + gained desc, feature

@@ -1,5 +1,6 @@
 -- One line per pictured result and leading feature, with its frequency in up to $rows rows.
 -- Those are evenly spaced in order of agreement, and always include the lowest.
+-- A feature that is $prohibited and was given is never left out.
 with ranked as (
     select
         explainer,
@@ -46,7 +47,8 @@ leading_features as (
     left join fixed using (explainer, hypothesis)
     where frequency > 0 or in_reference
     qualify row_number() over (
-        partition by explainer, hypothesis order by in_reference desc, overall desc, feature
+        partition by explainer, hypothesis
+        order by overall > 0 and feature in $prohibited::varchar[] desc, in_reference desc, overall desc, feature
     ) <= $features
 ),
 

@@ -1,25 +1,29 @@
 """What a reader is told first, and what stays true when a report is read later."""
 
 import io
+import json
 import re
 import shlex
 import shutil
+from dataclasses import replace
 from datetime import date
 from pathlib import Path
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
 from rich.console import Console
 
-from support.project import Project
+from support.project import SPEC, Project
 from support.reading import card, texts
-from woe_lib.hypotheses.hypothesis import resolve
+from support.web import Client
 from woe_lib.report import words
 from woe_lib.report.changes import spec_changes
 from woe_lib.report.first_screen import first_screen
 from woe_lib.report.markdown import findings_markdown, summary_markdown
 from woe_lib.report.page import embedded_report, page_html
 from woe_lib.report.terminal import print_summary
-from woe_lib.spec.hypotheses import HypothesisOptions
+from woe_lib.spec.audit import Spec
 from woe_lib.spec.stored import as_stored
 from woe_lib.store.gate import gate_of
 from woe_lib.store.layout import Store
@@ -50,7 +54,7 @@ def test_a_loosened_tolerance_is_not_an_improvement(lender, opened):
     page = opened(lender.html())
     [changes], [verdict] = (texts(page.locator(part)) for part in ("#changes", "#verdict"))
     assert "since the audit as of 31 Jan 2025" in changes
-    assert "hypotheses.no_age.tolerance not set → 0.99 loosened" in changes
+    assert "hypotheses.no_age.tolerance 0.0 (the default) → 0.99 loosened" in changes
     assert "The model did not improve" in changes
     assert "easier than last time, and the model is the same" in verdict
     assert page.locator("#spec").text_content() == (
@@ -58,13 +62,25 @@ def test_a_loosened_tolerance_is_not_an_improvement(lender, opened):
     )
 
 
-@pytest.mark.parametrize("given", [{}, {"match": "excludes", "reference": ["a"], "top_k": 1}])
+@pytest.mark.parametrize(
+    ("given", "defaults"),
+    [
+        ({}, {"tolerance": 0.1, "min_agreement": 0.8}),
+        ({"match": "excludes", "reference": ["a"]}, {"tolerance": 0, "min_agreement": 1}),
+        ({"reference": {"columns": ["a"]}}, {"tolerance": 0, "min_agreement": 0.8}),
+    ],
+)
 @pytest.mark.parametrize("key", ["tolerance", "min_agreement"])
 @pytest.mark.parametrize("value", [0.05, 0.1, 0.5, 0.8, 0.9])
-def test_a_limit_is_compared_with_its_real_default(given, key, value):
-    options = [HypothesisOptions(**given), HypothesisOptions(**given, **{key: value})]
-    [change] = spec_changes(*({"hypotheses": {"h": as_stored(each)}} for each in options))
-    default = getattr(resolve(options[0], ["a", "b", "c"], {}), key)
+def test_a_limit_is_compared_with_its_real_default(given, defaults, key, value):
+    def record(**limits):
+        own = {"explainers": {"exact": {"method": "tree_shap"}}}
+        own |= {"hypotheses": {"h": given | {"top_k": 1} | limits}}
+        spec = Spec.parse(SPEC | own, "the spec")
+        return SimpleNamespace(spec=spec, spec_json=json.dumps(as_stored(spec)))
+
+    [change], default = spec_changes(record(), record(**{key: value})), defaults[key]
+    assert change.before == f"{default:.1f} (the default)"
     assert change.loosened == (value > default if key == "tolerance" else value < default)
 
 
@@ -79,7 +95,7 @@ def test_an_exception_shows_and_the_verdict_stays(lender, opened, tmp_path):
     terms = {"code": "prohibited_reasons", "until": date(2999, 1, 1)}
     sign(store, lender.ids[0], by="Ada <b>", decision="exception", note="Until v2", **terms)
     folder = store.folder(lender.ids[0])
-    assert "An exception covers 1 of the failures" in page_html(store, folder)
+    assert "reasons: let through by an exception until 1 Jan 2999" in page_html(store, folder)
     for warned in gate_of(StoredAudit(store, folder)).findings:
         terms |= {"code": warned.code}
         sign(store, lender.ids[0], by="Ada <b>", decision="exception", note="Until v2", **terms)
@@ -161,7 +177,7 @@ def test_every_renderer_opens_with_the_same_lines_and_the_cause_first(weekly, op
     )
     assert screen.lines[0][::3] == ("No", "new")
     [steady] = [line for line in screen.lines if "last time" in line.question]
-    assert steady.detail == "Follows from the fault in the data."
+    assert steady.detail == "Follows from the fault in income."
     print_summary(results, console)
     page = " ".join(texts(opened(weekly.html()).locator("#verdict, #answers")))
     for shown in (console.file.getvalue(), summary_markdown(results), page):
@@ -173,3 +189,26 @@ def test_every_renderer_opens_with_the_same_lines_and_the_cause_first(weekly, op
 def test_a_pass_under_a_loosened_limit_says_so(lender):
     said = '"no_age" passes under a limit that was stricter in January 2025.'
     assert said in first_screen(lender.results()).caveats
+
+
+def test_a_loosened_limit_shows_on_every_page(lender):
+    client, audit = Client(lender.project.store), f"/audits/{lender.ids[1]}"
+    tabs = ("", "/rows", "/history", "/downloads", "/sign", f"/rows/{lender.results().row_ids[0]}")
+    for address in ("/", "/compare/{}/{}".format(*lender.ids), *(audit + tab for tab in tabs)):
+        assert client.page(address).text.count('"no_age" passes under a limit') == 1, address
+
+
+@pytest.mark.usefixtures("blank_reports", "in_process")
+def test_a_pass_says_what_was_dropped_uncounted_or_overridden(imported):
+    values, wrong = np.tile([3.0, 2.0, 1.0], (30, 20, 1)), {"reference": ["f1"]}
+    right = {"right": {"reference": ["f0"]}}
+    first = imported(values, right | {"gone": {"reference": ["f2"]}, "muted": wrong})
+    results = imported(values, right | {"muted": wrong | {"gate": False}}, project=first.project)
+    results, month = results.results(), f"{first.results().record.as_of:%B %Y}"
+    assert results.record.verdict == "pass"
+    assert first_screen(results).caveats == [
+        f'"gone" is no longer tested, and did not pass in {month}.',
+        f'"muted" does not pass and no longer counts, as it did in {month}.',
+    ]
+    vars(results)["record"] = replace(results.record, spec_text="seed: 7")
+    assert "started with seed 0, in place of the usual 7" in first_screen(results).caveats[-1]

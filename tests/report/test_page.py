@@ -9,6 +9,7 @@ import pytest
 
 from support.project import loans
 from support.reading import card, table, texts
+from support.web import Client
 from woe_lib.analyses import analyses
 from woe_lib.text import percent
 
@@ -119,7 +120,7 @@ def test_a_hypothesis_that_applied_to_no_row_is_not_said_to_hold(project, opened
     audit = project.audit(data={"drop": ["reason"]}, hypotheses=hypotheses, rows=40)
     page = opened(Path(audit["report"]).read_text("utf-8"))
     verdict, answers, intro = texts(page.locator("#verdict, #answers, .intro"))
-    assert "PASS Every hypothesis that was tested holds." in verdict
+    assert "PASS The reasons held up in every test that was made." in verdict
     assert "the letters" in answers.partition("Not tested:")[2]
     assert intro.endswith("Not tested: issued.")
 
@@ -134,7 +135,7 @@ def test_a_small_baseline_is_a_caveat_on_the_first_screen(opened, imported):
 def test_segments_rows_and_forecast_are_the_views(weekly, page):
     key = ("lime", "stability")
     query = f"select value, supported, row_count from segments {OF_CELL} order by agreement"
-    shown = [(row[0], row[2]) for row in table(card(page, "segments", *key))]
+    shown = [(row[0], row[1]) for row in table(card(page, "segments", *key))]
     assert shown == [(f"region: {v}", f"{s}/{n}") for v, s, n in weekly.sql(query, *key)]
 
     query = f"select row_id, matches, rivals from evidence {OF_CELL} order by matches, row_id"
@@ -152,10 +153,15 @@ def test_segments_rows_and_forecast_are_the_views(weekly, page):
 
 def test_the_first_screen_says_what_changed(weekly, page):
     [changes] = texts(page.locator("#changes"))
-    query = "select baseline_share, share from drift where audit_id = ? and feature = 'income'"
+    query = (
+        "select baseline_frequency, frequency from drift where audit_id = ? and feature = 'income'"
+    )
     [(before, now)] = weekly.sql(f"{query} order by distance desc limit 1")
     assert "Changed: audit data." in changes
-    assert f"income {percent(before)} → {percent(now)}" in changes
+    drawn = table(page.locator("#picture"))[0]
+    assert drawn == ["income", "", f"{percent(before)} → {percent(now)}"]
+    assert "Drifted: income" in changes
+    assert "shifted" not in texts(page.locator("#worst"))[0]
     assert "Constant column pass → fail" in changes
     assert card(page, "trends", "lime", "stability").locator("circle").count() == 2
 
@@ -222,3 +228,40 @@ def test_the_page_does_not_grow_with_the_rows(imported):
         return len(imported(values, {"top": {"top_k": 2}}).html())
 
     assert size(3_000) < 1.1 * size(200)
+
+
+def test_a_failure_has_one_share_wherever_it_is_held_to_its_limit(opened, imported):
+    values = np.tile([3.0, 2.0, 1.0], (10, 20, 1))
+    values[:5, :, 1] = values[5:8, :3, 1] = 4
+    audited = imported(values, {"top": {"reference": ["f0"]}})
+    page = opened(audited.html())
+    verdict, picture, worst = texts(page.locator("#verdict, #picture, #worst"))
+    assert "affects 5 of the 10 people checked, and 3 more" in verdict
+    assert "Holds: 2 Too close to tell: 3 Does not hold: 5" in picture
+    assert "5 of 10 rows (50%) clearly fall short" in worst
+    assert re.findall(r"rows \((\d+)%\)", page.locator("body").inner_text()) == ["50", "50"]
+
+
+def test_no_cut_hides_a_prohibited_feature_that_runs_gave(opened, imported):
+    values = np.random.default_rng(0).uniform(1, 2, size=(6, 20, 30))
+    values[:, :, 20:] = 0
+    values[0, 0, 29] = 9
+    hypotheses = {f"top {k}": {"top_k": k} for k in range(2, 15)}
+    banned = {"reference": [f"f{at}" for at in range(20, 30)], "match": "excludes"}
+    audited = imported(values, hypotheses | {"banned": banned | {"top_k": 3, "tolerance": 0.5}})
+    results, page = audited.results(), opened(audited.html())
+    assert [cell.status for cell in results.cells if cell.prohibited] == ["pass"]
+    assert "Runs gave f29" in texts(page.locator("#grid"))[0]
+    assert all("f29" in text for text in texts(page.locator("#reasons .card")))
+    row = Client(audited.project.store).page(f"/audits/{audited.ids[0]}/rows/0")
+    assert "Prohibited reasons: f29 5%" in row.text
+
+
+def test_a_comparison_names_the_constant_column_the_drift_and_each_move_once(weekly):
+    text = Client(weekly.project.store).page("/compare/{}/{}".format(*weekly.ids)).text
+    checks, _, moves = text.partition("Rows supported")[0].partition("more or less often")
+    assert '"income" has one value in all 260 rows' in checks.partition("another result")[2]
+    assert re.search(r"Drift in the reasons ?lime, tree .{0,12} ✕ FAIL The weight of", checks)
+    query = "select baseline_frequency, frequency from drift where audit_id = ?"
+    [(before, now)] = weekly.sql(f"{query} and feature = 'income' and explainer = 'lime'")
+    assert re.findall(r"income (\S+) (\S+)", moves) == [(percent(before), percent(now))]

@@ -70,7 +70,7 @@ def test_deletion_and_weak_groups_are_the_views(lender, page):
     assert float(table(shown)[0][2]) == pytest.approx(effect.mean(), rel=0.01)
 
     regions = lender.sql("select sentence, rule from regions where audit_id = ? order by p_value")
-    assert regions[0][0] in texts(page.locator("#weakest"))[0]
+    assert texts(page.locator(".split"))[0].count(regions[0][0]) == 1
     assert sorted(texts(page.locator("#regions pre"))) == sorted(rule for _, rule in regions)
 
 

@@ -9,6 +9,9 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 from support.web import Client
+from woe_lib.report.first_screen import first_screen
+from woe_lib.report.results import load_results
+from woe_lib.store.layout import Store
 
 CODES = """code,feature,wording,direction
 R1,debt,Debts,
@@ -64,16 +67,30 @@ def test_an_earlier_months_applicant_is_found_in_any_case(lender):
     page = client.page("/find?id=oCT-1")
     assert [link for link in page.links if "/rows/" in link] == [f"/audits/{october}/rows/Oct-1"]
     for text in (page.text, client.page(f"/audits/{october}/rows/Oct-1").text):
-        assert 'The letter states a prohibited reason: "R3".' in text
-        assert 'Decided as "1"' in text and f"{table['points'][1]}" in text and "560" in text
+        assert (
+            'The letter states a prohibited reason: "R3" (Age).' in text
+            and "count against" not in text
+        )
+        assert "Adverse: past" in text and f"{table['points'][1]}" in text and "560" in text
         assert text.index("R2 (Too many late payments)") < text.index("R3 (Age)")
     assert "should have said R2 Too many late payments R1 Debts" in text
     assert "No audit has this id" in client.page("/find?id=Oct").text
     outside = client.page("/find?id=oct-3").text
-    assert 'Not decided as "1"' in outside and "Outside the audited population" in outside
+    assert "Not adverse" in outside and "Outside the audited population" in outside
 
     shown = json.loads(project.woe("row", "both", "--json").out)
     assert [e["audit_id"] for e in (shown, *shown["other_audits"])] == [november, october]
     assert (shown["row_id"], shown["conclusion"]["status"]) == ("Both", "pass")
     assert shown["conclusion"]["reasons"] == ["late", "R1 Debts"]
     assert "FAIL  The letter states a prohibited" in project.woe("row", "oct-1").out
+
+
+def test_one_bad_letter_is_one_item_that_names_the_feature_and_the_person(lender):
+    project, _, (_, november) = lender
+    results = load_results(Store.open(project.store), november)
+    screen = first_screen(results)
+    assert screen.detail.endswith('Stated: "R3", meaning "age".')
+    assert [line.detail for line in screen.lines if line.answer == "No"][1] == "The same letter."
+    assert [f.code for f in results.worst_problems(3) if f.hypothesis] == ["prohibited_reasons"]
+    page = Client(project.store).page(f"/audits/{november}")
+    assert {"#wrong_reasons", f"/audits/{november}/rows/Nov-1"} <= {*page.links}

@@ -96,6 +96,18 @@ def test_downloads_are_whole_and_start_no_formula(audited):
     assert len(files[f"{audit}/rows.csv"]) == 60
     assert len(files[f"{audit}/downloads/row_values.csv"]) == 60 * 4
     audited.client.page(f"{audit}/downloads/audits.csv", 404)
+    assert not [cell for cell in cells if cell.startswith(("[", '{"')) or "1e999" in cell]
+    evidence = files[f"{audit}/downloads/evidence.csv"]
+    query = "select row_id, hypothesis, mean_set, woe from evidence where audit_id = ?"
+    stored = {line[:2]: line[2:] for line in audited.project.sql(query, audited.whole)}
+    for line in (each for each in evidence if each["row_id"].isdecimal()):
+        reasons, woe = stored[line["row_id"], line["hypothesis"]]
+        assert line["mean_set"].lstrip("'").split("; ") == reasons
+        assert float(line["woe"].replace("minus ", "-")) == woe
+        assert line["prediction_scale"] == "probability"
+    assert "minus infinity" in cells
+    book = audited.client.get(f"{audit}/downloads/row_values.xlsx").content
+    assert "00030" in {line[1] for line in openpyxl.load_workbook(io.BytesIO(book)).active.values}
 
 
 def test_a_comparison_names_what_changed(audited):

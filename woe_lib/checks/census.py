@@ -42,7 +42,9 @@ def census_message(census: Census, hypothesis: Hypothesis) -> str:
         sentences.append(_faults_in_words(faults, letters))
     if census.stated:
         named = sorted(census.stated, key=lambda text: -census.stated[text])
-        sentences.append(f"Stated: {listed(text[:80] for text in named)}.")
+        meant = {column for text in named for column in census.about.get(text, ())} - {*named}
+        meaning = f", meaning {listed(sorted(meant))}" if meant else ""
+        sentences.append(f"Stated: {listed(text[:80] for text in named)}{meaning}.")
     if hypothesis.prohibited and not census.letters:
         unread = ["No letter was read, since the spec names none."]
     if census.letters and not (sentences or (hypothesis.prohibited and tally.untested)):

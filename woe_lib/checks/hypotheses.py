@@ -275,7 +275,9 @@ def _beyond_the_sample(summary: Summary) -> str:
     if summary.sample.whole:
         return "No row was left out by sampling."
     low, high = summary.short_low or 0, summary.short_high or 0
-    return f"Among all rows like these, {percent(low)} to {percent(high)} fall short."
+    # A failure's own share leaves the undecided rows out.
+    wider = ", undecided ones included" if summary.verdicts["undecided"] else ""
+    return f"Among all rows like these, {percent(low)} to {percent(high)} fall short{wider}."
 
 
 def _part(count: int, rows: int) -> str:

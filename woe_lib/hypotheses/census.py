@@ -25,6 +25,7 @@ class Census:
     letters: how many rows have a letter.
     faults: the letters that have each fault.
     stated: the letters that state each prohibited or unknown reason, by its text.
+    about: the columns that each of those texts stands for.
     computed: the rows whose recomputed reasons break the hypothesis.
     fits: the letters that would match under each other set-up.
     coverage: summed over the letters that differ.
@@ -38,6 +39,7 @@ class Census:
     letters: int = 0
     faults: dict[str, int] = field(default_factory=dict)
     stated: dict[str, int] = field(default_factory=dict)
+    about: dict[str, list[str]] = field(default_factory=dict)
     computed: int = 0
     fits: dict[str, int] = field(default_factory=dict)
     coverage: float = 0
@@ -51,6 +53,7 @@ class Census:
             letters=self.letters + other.letters,
             faults=dict(Counter(self.faults) + Counter(other.faults)),
             stated=dict(Counter(self.stated) + Counter(other.stated)),
+            about=self.about | other.about,
             computed=self.computed + other.computed,
             fits=dict(Counter(self.fits) + Counter(other.fits)),
             coverage=self.coverage + other.coverage,

@@ -185,7 +185,10 @@ class TableBatch:
         counts = {
             kind: int(self._having(f for f in faults if f.fault == kind).sum()) for kind in kinds
         }
-        return replace(census, faults=counts, stated=dict(stated.most_common(_MOST_STATED)))
+        commonest = dict(stated.most_common(_MOST_STATED))
+        meanings = (each for letters in self._letters.values() for each in letters.meanings)
+        about = {each.text: [*each.columns] for each in meanings if each.text in commonest}
+        return replace(census, faults=counts, stated=commonest, about=about)
 
 
 def _judged(runs: RunArray, hypothesis: Hypothesis, given: Ints | None) -> RowVerdicts:

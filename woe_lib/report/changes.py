@@ -4,8 +4,8 @@ import json
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from woe_lib.spec.hypotheses import HypothesisOptions
-from woe_lib.spec.stored import from_stored
+from woe_lib.spec.audit import Spec
+from woe_lib.store.records import AuditRecord
 
 # For each of a hypothesis's limits, the direction in which it asks less.
 _EASIER = {
@@ -27,13 +27,29 @@ class SpecChange(NamedTuple):
     loosened: bool
 
 
-def spec_changes(before: dict[str, Any], now: dict[str, Any]) -> list[SpecChange]:
-    """Returns the changes between two parsed values of `audits.spec`, loosened ones first."""
-    changes = [
-        SpecChange(".".join(path), spec_value(old), spec_value(new), _loosened(path, before, now))
-        for path, old, new in _differences((), before, now)
-    ]
+def spec_changes(before: AuditRecord, now: AuditRecord) -> list[SpecChange]:
+    """Returns the changes between two audits' specs, loosened ones first."""
+    changes = []
+    for path, *values in _differences((), json.loads(before.spec_json), json.loads(now.spec_json)):
+        shown, loosened = [*map(spec_value, values)], False
+        match path:
+            case ("hypotheses", name):
+                loosened = name not in now.spec.hypotheses
+            case ("hypotheses", name, key) if key in _EASIER:
+                limits = [each.spec.limits_of(name)[key] for each in (before, now)]
+                loosened = key in eased_limits(before.spec, now.spec, name)
+                shown = [
+                    spec_value(limit) + (" (the default)" if value is None else "")
+                    for value, limit in zip(values, limits, strict=True)
+                ]
+        changes.append(SpecChange(".".join(path), shown[0], shown[1], loosened))
     return sorted(changes, key=lambda change: not change.loosened)
+
+
+def eased_limits(before: Spec, now: Spec, hypothesis: str) -> set[str]:
+    """Returns the limits of a hypothesis that ask less `now` than `before`."""
+    old, new = before.limits_of(hypothesis), now.limits_of(hypothesis)
+    return {key for key, way in _EASIER.items() if (new[key] - old[key]) * way > 0}
 
 
 def _differences(
@@ -44,19 +60,6 @@ def _differences(
             yield from _differences((*path, key), before.get(key), now.get(key))
     elif before != now:
         yield path, before, now
-
-
-def _loosened(path: tuple[str, ...], before: dict[str, Any], now: dict[str, Any]) -> bool:
-    match path:
-        case ("hypotheses", name):
-            return name not in now["hypotheses"]
-        case ("hypotheses", name, key) if key in _EASIER:
-            old, new = (
-                from_stored(HypothesisOptions, spec["hypotheses"][name]).limits()[key]
-                for spec in (before, now)
-            )
-            return (new - old) * _EASIER[key] > 0
-    return False
 
 
 def spec_value(value: Any) -> str:

@@ -11,15 +11,18 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from woe_lib.checks.answers import QUESTIONS, Answer, answers_of, question_of
+from woe_lib.checks.catalog import finding_type
 from woe_lib.checks.finding import Finding, Question
 from woe_lib.checks.hypotheses import CODES, PROHIBITED
 from woe_lib.report import words
-from woe_lib.report.cells import ResultCell
+from woe_lib.report.caveats import leniencies
+from woe_lib.report.cells import ResultCell, variation_tested
 from woe_lib.report.results import Results
 from woe_lib.store.damage import DamagedError
 from woe_lib.store.gate import covering
 from woe_lib.store.history import earlier_audits
 from woe_lib.store.records import AuditRecord
+from woe_lib.store.stored_audit import StoredAudit
 
 _MOST_EARLIER = 24
 _WORST_FIRST = ("no", "unsure", "yes")
@@ -71,7 +74,7 @@ class FirstScreen:
     action: who should do what.
     lines: the questions that were tested, the worst answers first and a cause before its effects.
     untested: a sentence that lists the others, or "".
-    caveats: what a pass depends on: each exception and loosened limit.
+    caveats: what a pass depends on: each exception, loosened limit and override.
     """
 
     lead: str
@@ -91,7 +94,7 @@ class FirstScreen:
 
 def first_screen(results: Results) -> FirstScreen:
     """Returns the first screen of a completed audit."""
-    earlier = earlier_audits(results.store, results.record)[-_MOST_EARLIER:]
+    earlier = earlier_audits(results.store, results.record)
     answers = answers_of(results.problems + results.findings)
     order = [*map(question_of, results.problems)]
     tested = sorted(
@@ -101,19 +104,34 @@ def first_screen(results: Results) -> FirstScreen:
             each.answer != "yes" and order.index(each.question),
         ),
     )
-    since = _since(results, [each for each in tested if each.answer != "yes"], earlier)
+    since = _since(
+        results, [each for each in tested if each.answer != "yes"], earlier[-_MOST_EARLIER:]
+    )
     details = {each.question: _in_a_line(each, results) for each in tested}
-    if {("data", "no"), ("steady", "no")} <= {(each.question, each.answer) for each in tested}:
-        details["steady"] = "Follows from the fault in the data."
+    if earlier and ("steady", "no") in [each[:2] for each in tested]:
+        details["steady"] += _letters_moved(results, earlier[-1])
     lines = [
         AnswerLine(
             answer.capitalize(), QUESTIONS[question], details[question], since.get(question, "")
         )
         for question, answer, _ in tested
     ]
-    left = [_UNTESTED[each.question] for each in answers if each.finding is None]
-    untested = f"Not tested: {', '.join(left)}." if left else ""
-    return FirstScreen(*opening(results), lines, untested, [*_caveats(results, earlier)])
+    caveats = [
+        f"{words.topic(finding)}: let through by an exception until {words.day(granted.until)}."
+        for finding in results.gate.excepted
+        if (granted := covering(results, finding)) and granted.until
+    ]
+    caveats += leniencies(results, earlier)
+    return FirstScreen(*opening(results), lines, untested(results), caveats)
+
+
+def untested(audit: StoredAudit) -> str:
+    """Returns a sentence that lists the questions that an audit did not test, or ""."""
+    left = [_UNTESTED[each.question] for each in answers_of(audit.findings) if not each.finding]
+    tried = {variation_tested(audit.spec, *each.key) for each in audit.verdicts if each.row_count}
+    if "both" not in tried and len(half := tried & {"input", "model"}) == 1:
+        left.insert(0, "refits" if "input" in half else "small changes")
+    return f"Not tested: {', '.join(left)}." if left else ""
 
 
 def opening(results: Results) -> tuple[str, str, str]:
@@ -122,8 +140,8 @@ def opening(results: Results) -> tuple[str, str, str]:
         return f"{words.fault(first, results)}.", _seen(first, results), _action(first, results)
     tested = [cell for cell in results.cells if cell.gate and cell.row_count]
     if not tested:
-        return "No hypothesis counted toward this verdict.", "", _ACTIONS[None]
-    lead = f"Every hypothesis that {'was tested' if results.untested else 'counts'} holds."
+        return "No test counted toward this verdict.", "", _ACTIONS[None]
+    lead = f"The reasons held up in every test that {'was made' if results.untested else 'counts'}."
     if all(cell.by_construction for cell in tested):
         lead = "The reasons repeat by construction: nothing was varied, so little was tested."
     return lead, "", ""
@@ -133,7 +151,15 @@ def _in_a_line(answer: Answer, results: Results) -> str:
     finding = answer.finding
     assert finding is not None
     cell = results.cell_of(finding)
+    if cause := results.cause_of(finding):
+        if answer.question == "issued":
+            return (
+                "The same letter." if cause.people == 1 else f"The same {cause.people:,} letters."
+            )
+        return f"Follows from the fault in {_named(cause, results) or 'the data'}."
     if answer.answer != "yes":
+        if named := answer.question == "data" and _named(finding, results):
+            return f"{words.fault(finding, results)}: {named}."
         return _seen(finding, results) if cell else f"{words.fault(finding, results)}."
     if cell is None:
         known = finding.checked and answer.question in _PASSED
@@ -151,17 +177,32 @@ def _in_a_line(answer: Answer, results: Results) -> str:
     return f"For {cell.supported:,} of the {cell.row_count:,} people checked."
 
 
+def _named(finding: Finding, results: Results) -> str:
+    """Returns the inputs that a finding on the data names."""
+    known = {name for each in results.explainers for name in each.input_columns}
+    quoted = dict.fromkeys(re.findall(r'"([^"]*)"', finding.message))
+    named = [name for name in quoted if name in known]
+    return words.names(named, 3) if named else ""
+
+
 def _seen(finding: Finding, results: Results) -> str:
     cell = results.cell_of(finding)
     if cell and not words.from_whole_table(finding, cell):
         return _for_whom(cell)
-    if question_of(finding) == "steady" and (
-        moved := re.findall(r'("[^"]*") (?:from|with)', finding.message)
+    return in_brief(finding.code, finding.message)
+
+
+def in_brief(code: str, message: str) -> str:
+    """Returns what a finding's message says was seen, without its statistics."""
+    if finding_type(code).question == "steady" and (
+        moved := re.findall(r'("[^"]*") (?:from|with)', message)
     ):
         return f"The weight of {', '.join(moved[:3])} among the reasons has moved."
-    sentences = [each.strip() for each in _SENTENCE.findall(finding.message)] or [finding.message]
+    sentences = [each.strip() for each in _SENTENCE.findall(message)] or [message]
     stated = [each for each in sentences[1:] if each.startswith("Stated:")]
-    return words.one_line(" ".join([sentences[0], *stated]).replace("`", ""), 300)
+    # The title has said that already.
+    first = sentences[0].removeprefix("Columns have gone constant: ")
+    return words.one_line(" ".join([first, *stated]).replace("`", ""), 300)
 
 
 def _for_whom(cell: ResultCell) -> str:
@@ -204,27 +245,24 @@ def _since(results: Results, bad: list[Answer], earlier: list[AuditRecord]) -> d
     for record in reversed(earlier):
         if not going:
             break
-        then: list[Finding] = []
-        with suppress(DamagedError, FileNotFoundError):
-            then = other.findings if (other := results.other(record.audit_id)) else []
+        then = _findings_of(results, record)
         going &= {(question_of(each), each.code) for each in then if each.is_problem}
         found |= {question: f"since {record.as_of:%B %Y}" for question, _ in going}
     return found
 
 
-def _caveats(results: Results, earlier: list[AuditRecord]) -> Iterator[str]:
-    for finding in results.gate.excepted:
-        if granted := covering(results, finding):
-            yield f"{words.topic(finding)}: let through by an exception until {granted.until}."
-    for name in dict.fromkeys(c.hypothesis for c in results.cells if c.status == "pass" and c.gate):
-        now = results.spec.limits_of(name)
-        short = max(cell.short_high or 0 for cell in results.cells if cell.hypothesis == name)
-        for record in (each for each in reversed(earlier) if name in each.spec.hypotheses):
-            then = record.spec.limits_of(name)
-            eased = any(
-                now[key] < then[key] for key in ("min_agreement", "share", "at_least", "confidence")
-            )
-            if eased or then["tolerance"] < min(short, now["tolerance"]):
-                shown, when = words.one_line(name, 40), f"{record.as_of:%B %Y}"
-                yield f'"{shown}" passes under a limit that was stricter in {when}.'
-                break
+def _letters_moved(results: Results, previous: AuditRecord) -> str:
+    """Returns a sentence on how many letters there were last time and now, if both are known."""
+    before, now = (
+        next((f.checked for f in findings if f.code == CODES["columns"]), None)
+        for findings in (_findings_of(results, previous), results.findings)
+    )
+    if not before or not now or before == now:
+        return ""
+    return f" Letters {'fell' if now < before else 'rose'} from {before:,} to {now:,}."
+
+
+def _findings_of(results: Results, record: AuditRecord) -> list[Finding]:
+    with suppress(DamagedError, FileNotFoundError):
+        return other.findings if (other := results.other(record.audit_id)) else []
+    return []

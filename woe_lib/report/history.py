@@ -1,6 +1,5 @@
 """Compares an audit with the earlier ones of its name, by `as_of`. Later audits never show."""
 
-import json
 from dataclasses import dataclass
 
 from woe_lib.report.cells import ResultCell
@@ -55,7 +54,7 @@ class History:
     @property
     def changed_lines(self) -> list[SpecChange]:
         """The changes to the spec since the previous audit."""
-        return spec_changes(*(json.loads(audit.spec_json) for audit in self.audits[-2:]))
+        return spec_changes(*self.audits[-2:])
 
     @property
     def same_model(self) -> bool:

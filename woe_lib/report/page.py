@@ -13,6 +13,7 @@ from woe_lib.report.pictured import picturing
 from woe_lib.report.queries import Queries, lines
 from woe_lib.report.results import Results, read_results
 from woe_lib.report.templating import render
+from woe_lib.spec.audit import Spec
 from woe_lib.stats.drift import ENOUGH_ROWS
 from woe_lib.store.layout import AuditFolder, Store
 from woe_lib.store.schemas import Line
@@ -67,7 +68,7 @@ def _context(store: Store, folder: AuditFolder, people: bool = True) -> dict[str
             results = results.without_people()
             hide_people(views)
         cells = results.worst_cells(MOST["pictured"])
-        sections = _sections(picturing(views, cells))
+        sections = _sections(picturing(views, cells), _prohibited(results.spec))
         sections |= {name: lines(views, analysis_file(name, "section.sql")) for name in analyses()}
     history = load_history(results, cells)
     return dict(
@@ -91,12 +92,22 @@ def _context(store: Store, folder: AuditFolder, people: bool = True) -> dict[str
     )
 
 
-def _sections(queries: Queries) -> dict[str, Any]:
+def _prohibited(spec: Spec) -> list[str]:
+    """Returns the features that the spec prohibits, and the groups that hold one."""
+    references = (each.reference for each in spec.hypotheses.values() if each.match == "excludes")
+    named = {name for each in references if isinstance(each, list) for name in each}
+    return [*named, *(name for name, own in spec.data.groups.items() if named & {*own})]
+
+
+def _sections(queries: Queries, prohibited: list[str]) -> dict[str, Any]:
     return {
         "agreement": queries.by_cell("agreement"),
         "weights": queries.by_cell("weights", bins=WOE_BINS),
         "frequencies": queries.by_cell(
-            "frequencies", rows=MOST["strip_rows"], features=MOST["strip_features"]
+            "frequencies",
+            rows=MOST["strip_rows"],
+            features=MOST["strip_features"],
+            prohibited=prohibited,
         ),
         "points": queries.by_cell("map", rows=MOST["map_rows"]),
         "segments": queries.by_cell("segments", most=MOST["segments"]),
@@ -107,7 +118,7 @@ def _sections(queries: Queries) -> dict[str, Any]:
         "swaps": queries.by_cell("swaps", most=MOST["swaps"]),
         "challengers": queries.lines("challengers", most=MOST["pictured"]),
         "challenger_features": queries.by_cell(
-            "challenger_features", most=MOST["challenger_features"]
+            "challenger_features", most=MOST["challenger_features"], prohibited=prohibited
         ),
         "challenger_segments": queries.by_cell("challenger_segments", most=MOST["segments"]),
         "disagreement": queries.lines("disagreement", most=MOST["pairs"]),

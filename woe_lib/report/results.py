@@ -6,8 +6,9 @@ from typing import Self
 
 import duckdb
 
-from woe_lib.checks.answers import most_important_first
+from woe_lib.checks.answers import most_important_first, question_of
 from woe_lib.checks.finding import Finding
+from woe_lib.checks.hypotheses import CODES, PROHIBITED
 from woe_lib.checks.verdict import is_result
 from woe_lib.errors import InputError
 from woe_lib.report.cells import ResultCell, severity, variation_tested
@@ -17,6 +18,7 @@ from woe_lib.store.history import completed_audits
 from woe_lib.store.layout import AuditFolder, Store
 from woe_lib.store.log import Signoff
 from woe_lib.store.quotes import Quotes
+from woe_lib.store.schemas import read_table
 from woe_lib.store.stored_audit import StoredAudit
 from woe_lib.store.views import connect_audit
 
@@ -42,14 +44,42 @@ class Results(StoredAudit):
 
     @property
     def cells_worst_first(self) -> list[ResultCell]:
-        """The result cells, worst first. Those that tested no row come last."""
-        return sorted(self.cells, key=lambda c: (not c.row_count, severity(c), c.standing))
+        """The result cells, worst first. Those that tested no row come last.
+
+        One whose runs gave a prohibited reason leads even if it passes, so that no cut hides it.
+        """
+        return sorted(
+            self.cells, key=lambda c: (not c.prohibited, not c.row_count, severity(c), c.standing)
+        )
 
     def cell_of(self, finding: Finding) -> ResultCell | None:
         """Returns the result that a finding states, or None for others, such as a weak region."""
         if not is_result(finding):
             return None
         return self._by_key[finding.explainer, finding.hypothesis]
+
+    def cause_of(self, finding: Finding) -> Finding | None:
+        """Returns the failure that this one follows from, if any.
+
+        A change in the reasons follows from a fault in the data. Faulty letters follow from a
+        prohibited reason, if each of them states one.
+        """
+        if finding.status != "fail":
+            return None
+        failed = [each for each in self.problems if each.gate and each.status == "fail"]
+        if question_of(finding) == "steady":
+            return next((each for each in failed if question_of(each) == "data"), None)
+        alike = [
+            f for f in failed if f.code == PROHIBITED and f.people and f.people == finding.people
+        ]
+        file = self.folder.table("wrong_reasons")
+        if finding.code != CODES["columns"] or not alike or not file.exists():
+            return None
+        faults = read_table(file, ["row_id", "fault"]).to_pandas()
+        stating = faults["row_id"][faults["fault"] == "prohibited"]
+        return (
+            alike[0] if stating.nunique() == faults["row_id"].nunique() == finding.people else None
+        )
 
     def without_people(self) -> Self:
         """Returns the same results, with findings that quote nobody."""
@@ -78,9 +108,11 @@ class Results(StoredAudit):
     def worst_problems(self, most: int) -> list[Finding]:
         """Returns up to `most` problems, and only those that count if any does.
 
-        Within one severity, distinct faults come before repeats of a fault.
+        Within one severity, distinct faults come before repeats of a fault. One that follows from
+        another is left out.
         """
         problems = [finding for finding in self.problems if finding.gate] or self.problems
+        problems = [finding for finding in problems if not self.cause_of(finding)]
         firsts = {(f.code, f.hypothesis): f for f in reversed(problems)}
         ranked = sorted(problems, key=lambda f: (severity(f), firsts[f.code, f.hypothesis] != f))
         return ranked[:most]

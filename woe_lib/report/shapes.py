@@ -10,6 +10,8 @@ from woe_lib.report.results import Results
 from woe_lib.stats.selection import ROUNDING
 from woe_lib.store.schemas import Line
 
+_VISIBLE_MOVE = 0.05
+
 
 class HistogramBar(NamedTuple):
     """One bar of a histogram. `parts` are stacked, and counted by kind."""
@@ -31,6 +33,18 @@ def passing_budget(forecast: list[Line], cell: ResultCell) -> Line | None:
     """Returns the first larger budget forecast to pass, or None. A passing result gets None."""
     enough = (line for line in forecast if line["supported_share"] >= 1 - cell.tolerance - ROUNDING)
     return next((line for line in enough if line["factor"] > 1 and cell.status != "pass"), None)
+
+
+def moves(drift: list[Line]) -> tuple[str, list[Line]]:
+    """Returns the measure that shows a drift, and its lines with that as `before` and `now`.
+
+    How often a feature is a reason is plainer than its share, but need not have moved.
+    """
+    known = all(line["frequency"] is not None for line in drift)
+    gaps = (abs(line["frequency"] - line["baseline_frequency"]) for line in drift)
+    measure = "frequency" if known and max(gaps) >= _VISIBLE_MOVE else "share"
+    lines = [e | {"before": e[f"baseline_{measure}"], "now": e[measure]} for e in drift]
+    return measure, sorted(lines, key=lambda e: (not e["stuck"], -abs(e["now"] - e["before"])))
 
 
 def columns(lines: list[Line], bins: int) -> list[HistogramBar]:

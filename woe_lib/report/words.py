@@ -3,13 +3,17 @@
 import math
 import re
 from collections.abc import Iterator, Sequence
+from datetime import date
 
 from woe_lib.checks.catalog import finding_type
 from woe_lib.checks.finding import Finding
 from woe_lib.checks.hypotheses import BY_VARIATION, CODES, PROHIBITED
+from woe_lib.checks.verdict import is_result
 from woe_lib.report.cells import ResultCell
 from woe_lib.report.results import Results
 from woe_lib.store.log import Signoff
+from woe_lib.store.records import VerdictRecord
+from woe_lib.store.stored_audit import StoredAudit
 from woe_lib.text import counted, percent, printable, rounded
 
 NOTHING = "n/a"
@@ -111,19 +115,35 @@ def from_whole_table(finding: Finding, cell: ResultCell) -> bool:
     return finding.code == PROHIBITED and (finding.people or 0) > cell.contradicted
 
 
+def beyond_the_sample(audit: StoredAudit, result: VerdictRecord) -> str:
+    """Returns a sentence on a result that fails for more people than its sample shows, or ""."""
+    for finding in audit.findings:
+        own = is_result(finding) and (finding.explainer, finding.hypothesis) == result.key
+        if own and (people := finding.people or 0) > result.contradicted + result.degenerate:
+            return f"In the whole table, it fails for {people:,} of {finding.checked or 0:,}."
+    return ""
+
+
 def reach(cell: ResultCell) -> str:
-    """Returns a sentence on how many rows fall short, without the method's own terms."""
-    short = cell.row_count - cell.supported
+    """Returns a sentence on the rows that decide a result, with the share that its finding has."""
+    failed = cell.status == "fail" and cell.contradicted + cell.degenerate
+    short = failed or cell.row_count - cell.supported
     others = {
-        "too close to tell": cell.undecided,
+        "too close to tell": 0 if failed else cell.undecided,
         "with reasons that are empty, tied or every feature": cell.degenerate,
     }
     rest = " and ".join(f"{n:,} {how}" for how, n in others.items() if n)
     limit = f"{percent(cell.tolerance)} may" if cell.tolerance else "none may"
     return (
         f"{short:,} of {counted(cell.row_count, 'row')} ({percent(short / cell.row_count)}) "
-        f"fall{'s' if short == 1 else ''} short, where {limit}."
-    ) + (f" That includes {rest}." if rest else "")
+        f"{'clearly ' if failed else ''}fall{'s' if short == 1 else ''} short, where {limit}."
+        + (f" That includes {rest}." if rest else "")
+        + (
+            f" For {cell.undecided:,} more it is too close to tell."
+            if failed and cell.undecided
+            else ""
+        )
+    )
 
 
 def short_interval(cell: ResultCell) -> str:
@@ -183,6 +203,11 @@ def figure(value: float | None, digits: int = 2) -> str:
 def share(value: float | None) -> str:
     """Returns a share as a percentage, or "n/a" for None."""
     return NOTHING if value is None else percent(value)
+
+
+def day(when: date) -> str:
+    """Returns a day, as "3 Jan 2027"."""
+    return f"{when.day} {when:%b %Y}"
 
 
 def weight(woe: float | None) -> str:

@@ -46,10 +46,11 @@ def read_spec(path: Path) -> SpecFile:
         if (size := path.stat().st_size) > limits.SPEC_BYTES:
             raise InputError(f"the spec has {size:,} bytes. The limit is {limits.SPEC_BYTES:,}.")
         text = read_text(path, "the spec")
-        return SpecFile(Spec.parse(_load(text), "the spec"), path.absolute(), text)
+        return SpecFile(Spec.parse(load_yaml(text), "the spec"), path.absolute(), text)
 
 
-def _load(text: str) -> Any:
+def load_yaml(text: str) -> Any:
+    """Returns what a spec's text holds, before any validation."""
     yaml = YAML(typ="safe", pure=True)
     yaml.Constructor = _Constructor
     try:

@@ -20,7 +20,7 @@ from woe_lib.errors import InputError, listed
 from woe_lib.text import printable
 
 _MOST_TABLE_LINES = 500
-_MOST_SHEET_LINES = 1_048_575
+MOST_SHEET_LINES = 1_048_575
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
 
@@ -46,11 +46,15 @@ def print_table(names: Sequence[str], lines: Sequence[tuple[Any, ...]], out: Tex
     console.print(table)
 
 
-def write_csv(result: DuckDBPyConnection, out: TextIO) -> None:
-    """Writes a result as CSV, escaping text that a spreadsheet would run as a formula."""
+def write_csv(result: DuckDBPyConnection, out: TextIO, *, in_words: bool = False) -> None:
+    """Writes a result as CSV, escaping text that a spreadsheet would run as a formula.
+
+    Lists and infinities are written for a program to read, or else `in_words`.
+    """
     writer = csv.writer(out)
     writer.writerow(map(_cell, _names(result)))
-    writer.writerows(map(_cell, line) for line in _lines(result))
+    for line in _lines(result):
+        writer.writerow(map(_cell, map(_for_people, line) if in_words else line))
 
 
 def write_json(result: DuckDBPyConnection, out: TextIO) -> None:
@@ -75,15 +79,13 @@ def write_xlsx(result: DuckDBPyConnection, out: IO[bytes]) -> None:
     sheet.freeze_panes = "A2"
 
     def cell(value: Any) -> Any:
-        if (plain := _plain(value)) is None or isinstance(plain, int | float):
-            return plain
-        text = WriteOnlyCell(sheet, printable(_in_words(plain)))
+        if not isinstance(shown := _for_people(value), str):
+            return shown
+        text = WriteOnlyCell(sheet, printable(shown))
         text.data_type, text.number_format = "s", "@"
         return text
 
-    for at, line in enumerate(chain([_names(result)], _lines(result))):
-        if at > _MOST_SHEET_LINES:
-            raise InputError(f"a sheet holds {_MOST_SHEET_LINES:,} rows. Filter them, or take CSV.")
+    for line in chain([_names(result)], _lines(result)):
         sheet.append([cell(value) for value in line])
     book.save(out)
 
@@ -140,9 +142,17 @@ def _shown(value: Any) -> str:
     return "NULL" if value is None else str(_plain(value))
 
 
-def _in_words(plain: Any) -> str:
-    if isinstance(plain, dict):
-        return "; ".join(f"{key}: {_in_words(item)}" for key, item in plain.items())
-    if isinstance(plain, list):
-        return "; ".join(map(_in_words, plain))
-    return "" if plain is None else str(plain)
+def _for_people(value: Any) -> Any:
+    """Returns a finite number or None as it is, and anything else as words."""
+    if isinstance(value, float) and math.isinf(value):
+        return "infinity" if value > 0 else "minus infinity"
+    return _in_words(value) if isinstance(value, dict | list) else _plain(value)
+
+
+def _in_words(value: Any, between: str = "; ") -> str:
+    if isinstance(value, dict):
+        stated = (f"{key}: {_in_words(item, ' + ')}" for key, item in value.items())
+        return between.join(stated)
+    if isinstance(value, list):
+        return between.join(_in_words(item, ", ") for item in value)
+    return "none" if value is None else str(_for_people(value))

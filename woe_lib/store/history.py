@@ -16,7 +16,7 @@ _known: dict[tuple[AuditFolder, int], AuditRecord] = {}
 
 def attempts(store: Store, name: str | None = None) -> list[AuditRecord]:
     """Returns every attempt, oldest first, whether running, completed, failed or damaged."""
-    audits = retry_if_audit_deleted(store, lambda: _read(store))
+    audits = retry_if_audit_deleted(store, lambda: _read(store, name))
     return sorted((each for each in audits if name in (None, each.name)), key=lambda a: a.order)
 
 
@@ -43,17 +43,19 @@ def first_try(store: Store, audit: AuditRecord) -> str:
     return first.audit_id
 
 
-def _read(store: Store) -> list[AuditRecord]:
+def _read(store: Store, name: str | None) -> list[AuditRecord]:
     global _known
-    with remembering(store.root) as verified:
-        found = survey(store.folders(), verified)
-    keys = {folder: (folder, folder.table("audits").stat().st_ctime_ns) for folder in found.whole}
     known = _known
+    # An audit's name never changes, so those that are known to have another are not looked at.
+    others = {key: each for key, each in known.items() if name not in (None, each.name)}
+    with remembering(store.root) as verified:
+        found = survey(store.folders(but={each.audit_id for each in others.values()}), verified)
+    keys = {folder: (folder, folder.table("audits").stat().st_ctime_ns) for folder in found.whole}
     lines = {folder.audit_id: known[key] for folder, key in keys.items() if key in known}
     unread = {folder: names for folder, names in found.whole.items() if keys[folder] not in known}
     if unread or found.recorded or found.damaged:
         with connect_to_audits(replace(found, whole=unread)) as views:
             read = views.sql("from audits").to_arrow_table().to_pylist()
         lines |= {line["audit_id"]: AuditRecord.of(line) for line in read}
-    _known = {key: lines[f.audit_id] for f, key in keys.items() if f.audit_id in lines}
+    _known = others | {key: lines[f.audit_id] for f, key in keys.items() if f.audit_id in lines}
     return list(lines.values())

@@ -26,6 +26,7 @@ import logging
 import os
 import re
 import stat
+from collections.abc import Container
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
@@ -125,9 +126,9 @@ class Store:
         """Returns the file with the seal of a signed audit."""
         return self.root / "seals" / f"{audit_id}.parquet"
 
-    def folders(self) -> list["AuditFolder"]:
-        """Returns the folder of every attempt, in order of id."""
-        names = sorted(path.name for path in self.audits.glob("*"))
+    def folders(self, but: Container[str] = ()) -> list["AuditFolder"]:
+        """Returns the folder of every attempt, in order of id, `but` those with these ids."""
+        names = sorted(path.name for path in self.audits.glob("*") if path.name not in but)
         found = (self.located(name) for name in names if re.fullmatch(AUDIT_ID, name))
         return [folder for folder in found if folder.exists]
 

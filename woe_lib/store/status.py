@@ -55,13 +55,18 @@ class AuditStatus:
     overdue: bool
 
 
-def statuses(store: Store, now: datetime | None = None) -> list[AuditStatus]:
-    """Returns the status of each audit name, with those that need attention first."""
+def statuses(
+    store: Store, now: datetime | None = None, audits: list[AuditRecord] | None = None
+) -> list[AuditStatus]:
+    """Returns the status of each audit name, with those that need attention first.
+
+    `audits` are the store's `attempts`, if the caller has read them already.
+    """
     moment = (now or datetime.now(UTC)).astimezone(UTC)
 
     def read() -> list[AuditStatus]:
         by_name, log = defaultdict(list), read_log(store)
-        for audit in attempts(store):
+        for audit in audits or attempts(store):
             by_name[audit.name].append(audit)
         found = (_standing(store, name, own, log, moment) for name, own in by_name.items())
         return sorted(found, key=_urgency)

@@ -9,7 +9,8 @@ select
     avg(effect) as effect,
     avg(random_effect) as random_effect,
     avg(best_effect) as best_effect,
-    bool_and(exhaustive) as exhaustive
+    bool_and(exhaustive) as exhaustive,
+    (explainer, sum(hash(row_id, effect, random_effect, matters)))::varchar as figures
 from deletion
 semi join pictured using (explainer, hypothesis)
-group by all
+group by explainer, hypothesis

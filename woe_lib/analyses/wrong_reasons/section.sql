@@ -1,9 +1,11 @@
--- One line per fault: how many letters have it, and the first of them.
+-- One line per person whose letter has a fault, for the first twenty. A prohibited reason leads.
 select
-    fault,
-    count(distinct row_id) as letters,
-    (select count(distinct row_id) from wrong_reasons) as people,
-    first({'row_id': row_id, 'told': told, 'should_be_told': should_be_told} order by row_id) as example
+    row_id,
+    list(distinct fault order by fault) as faults,
+    any_value(told) as told,
+    any_value(should_be_told) as should_be_told,
+    count(*) over () as people
 from wrong_reasons
-group by fault
-order by letters desc, fault
+group by row_id
+order by 'prohibited' not in faults, row_id
+limit 20

@@ -142,6 +142,7 @@ class CheckRows(CachedStage[BatchChecked]):
     """
 
     name = "census"
+    version = 2
     title = "Checking every row"
 
     table: WholeTable
