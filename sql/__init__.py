@@ -1,10 +1,12 @@
 """Loads the SQL of the views, the named reports and the pages, one query to a file."""
 
+from functools import cache
 from importlib.resources import files
 
 from woe_lib.analyses import analyses, analysis_file
 
 
+@cache
 def query(path: str) -> str:
     """Returns the text of one query, such as "page/cells"."""
     return (files(__name__) / f"{path}.sql").read_text("utf-8")

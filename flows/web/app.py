@@ -1,7 +1,8 @@
 """Routes each URL to its page, and shows an error page when one fails."""
 
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
+from threading import Thread
 from urllib.parse import quote
 
 from starlette.applications import Starlette
@@ -15,9 +16,11 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from woe_lib.errors import InputError
 from woe_lib.flows.web import addresses, audits, compare, downloads, find, portfolio, rows, signing
+from woe_lib.flows.web.decisions import search
 from woe_lib.flows.web.guard import Guard
 from woe_lib.flows.web.reports import Reports
 from woe_lib.flows.web.site import Site
+from woe_lib.report.templating import compile_all
 from woe_lib.store.layout import Store
 from woe_lib.store.races import retry_if_audit_deleted
 
@@ -59,6 +62,7 @@ def create_app(
     @asynccontextmanager
     async def starting(_: Starlette) -> AsyncIterator[None]:
         site.reports.prepare()
+        Thread(target=_warm_up, args=[store], daemon=True).start()
         yield
 
     def route(path: str, page: Callable[..., Response]) -> Route:
@@ -93,6 +97,13 @@ def create_app(
         await app({**scope, "root_path": addresses.home().rstrip("/")}, receive, send)
 
     return Guard(under_prefix, password)
+
+
+def _warm_up(store: Store) -> None:
+    """Does once what the first request for each page, and the first search, would wait for."""
+    compile_all("woe_lib.flows.web")
+    with suppress(InputError, OSError):
+        search(store, "")
 
 
 def _without_slash(request: Request) -> Response:

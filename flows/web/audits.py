@@ -1,12 +1,14 @@
 """Serves an audit's report, and the history that it belongs to."""
 
 from collections import defaultdict
+from functools import partial
 
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
 from woe_lib.flows.web import addresses
 from woe_lib.flows.web.site import Site
+from woe_lib.report.caveats import leniencies
 from woe_lib.report.queries import lines
 from woe_lib.store.history import attempts
 from woe_lib.store.records import AuditRecord
@@ -34,10 +36,12 @@ def history(site: Site, request: Request, audit_id: str) -> Response:
     for line in everything:
         if line.status == "completed" and line.audit_id != audit_id:
             others[line.name].append(line)
+    earlier = [line for line in reversed(others.get(name, [])) if line.order < audit.record.order]
     return site.page(
         "history",
         audit=audit,
         attempts=[line for line in everything if line.name == name],
         others=sorted(others.items(), key=lambda pair: (pair[0] != name, pair[0].casefold())),
+        leniencies=partial(leniencies, earlier=earlier),
         signed=audit.log.last_decision,
     )

@@ -8,10 +8,12 @@ from starlette.responses import RedirectResponse, Response
 from woe_lib.flows.web import addresses
 from woe_lib.flows.web.openings import opening_of
 from woe_lib.flows.web.site import Site, exceptions_for
+from woe_lib.report.caveats import leniencies
 from woe_lib.report.changes import spec_changes
 from woe_lib.report.first_screen import in_brief
 from woe_lib.report.queries import lines
 from woe_lib.sql import query
+from woe_lib.store.history import completed_audits
 from woe_lib.store.integrity import require_undamaged
 from woe_lib.store.schemas import Line
 from woe_lib.store.stored_audit import StoredAudit
@@ -38,6 +40,8 @@ def compare(site: Site, request: Request, before: str, now: str) -> Response:
         moves = lines(views, query("web/reason_moves"), most=_MOST_MOVES, **pair)
         shared = lines(views, query("web/shared_rows"), **pair) if _same_ids(first, second) else []
     cells = [{each.key: each for each in audit.verdicts} for audit in (first, second)]
+    names = {audit.record.name for audit in (first, second)}
+    histories = {name: completed_audits(site.store, name) for name in names}
     versions = [audit.record.versions for audit in (first, second)]
     return site.page(
         "compare",
@@ -55,6 +59,13 @@ def compare(site: Site, request: Request, before: str, now: str) -> Response:
         checks=_by_fault(checks),
         openings=[opening_of(first), opening_of(second)],
         moves=moves,
+        caveats=[
+            leniencies(
+                each,
+                [line for line in histories[each.record.name] if line.order < each.record.order],
+            )
+            for each in (first, second)
+        ],
     )
 
 

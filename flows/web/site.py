@@ -49,7 +49,7 @@ class Site:
             "leniencies": leniencies,
             "exceptions_for": exceptions_for,
         }
-        html = render(f"web/{template}.html", "woe_lib.flows.web", **shared, **context)
+        html = render(f"web/{template}.html", "woe_lib.flows.web", **shared | context)
         return HTMLResponse(html, status)
 
 

@@ -22,6 +22,13 @@ def render(template: str, package: str = "woe_lib.report", /, **context: Any) ->
     return _environment(package).get_template(template).render(context)
 
 
+def compile_all(package: str) -> None:
+    """Compiles the templates that `render` may need for a package, which it then keeps."""
+    environment = _environment(package)
+    for name in environment.list_templates(extensions=("html", "css")):
+        environment.get_template(name)
+
+
 @cache
 def _environment(package: str) -> Environment:
     environment = Environment(

@@ -4,14 +4,14 @@ from dataclasses import replace
 from datetime import timedelta
 
 from woe_lib.store.integrity import survey
-from woe_lib.store.layout import AuditFolder, Store
+from woe_lib.store.layout import Store
 from woe_lib.store.races import retry_if_audit_deleted
 from woe_lib.store.records import AuditRecord
 from woe_lib.store.verified import remembering
 from woe_lib.store.views import connect_to_audits
 
 # The completed audits of the store that was last read. They never change, and a server asks often.
-_known: dict[tuple[AuditFolder, int], AuditRecord] = {}
+_known: dict[tuple[str, int], AuditRecord] = {}
 
 
 def attempts(store: Store, name: str | None = None) -> list[AuditRecord]:
@@ -50,7 +50,7 @@ def _read(store: Store, name: str | None) -> list[AuditRecord]:
     others = {key: each for key, each in known.items() if name not in (None, each.name)}
     with remembering(store.root) as verified:
         found = survey(store.folders(but={each.audit_id for each in others.values()}), verified)
-    keys = {folder: (folder, folder.table("audits").stat().st_ctime_ns) for folder in found.whole}
+    keys = {f: (f.audit_id, f.table("audits").stat().st_ctime_ns) for f in found.whole}
     lines = {folder.audit_id: known[key] for folder, key in keys.items() if key in known}
     unread = {folder: names for folder, names in found.whole.items() if keys[folder] not in known}
     if unread or found.recorded or found.damaged:

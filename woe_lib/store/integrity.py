@@ -37,9 +37,10 @@ def survey(folders: Iterable[AuditFolder], verified: Verified) -> Survey:
     found = Survey()
     for folder in folders:
         # In this order, an audit that finishes meanwhile is never taken for a dead one.
-        stopped = not folder.completed and not is_running(folder)
+        completed = folder.completed
+        stopped = not completed and not is_running(folder)
         fault = None
-        if folder.completed:
+        if completed or folder.completed:
             results = str(folder.results)
             names = _names(results)
             paths = (f"{results}{os.sep}{name}" for name in names)

@@ -110,7 +110,7 @@ class Store:
             with storing(self._format_file) as draft:
                 draft.write_text(json.dumps({"format": FORMAT}) + "\n")
 
-    @property
+    @cached_property
     def audits(self) -> Path:
         return self.root / "audits"
 
@@ -126,11 +126,17 @@ class Store:
         """Returns the file with the seal of a signed audit."""
         return self.root / "seals" / f"{audit_id}.parquet"
 
+    def names(self) -> list[str]:
+        """Returns the names in the folder of audits that are not hidden, in order."""
+        try:
+            return sorted(name for name in os.listdir(self.audits) if name[0] != ".")  # noqa: PTH208
+        except (FileNotFoundError, NotADirectoryError, PermissionError):
+            return []
+
     def folders(self, but: Container[str] = ()) -> list["AuditFolder"]:
         """Returns the folder of every attempt, in order of id, `but` those with these ids."""
-        names = sorted(path.name for path in self.audits.glob("*") if path.name not in but)
-        found = (self.located(name) for name in names if re.fullmatch(AUDIT_ID, name))
-        return [folder for folder in found if folder.exists]
+        names = (name for name in self.names() if name not in but and re.fullmatch(AUDIT_ID, name))
+        return [folder for folder in map(self.located, names) if folder.exists]
 
     def leases(self) -> list["AuditFolder"]:
         """Returns the temporary folders of work that uses the cache but is not an audit."""

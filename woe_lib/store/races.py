@@ -1,7 +1,7 @@
 """Lets a reader, which takes no lock, try again when another process removes an audit."""
 
+import os
 from collections.abc import Callable
-from contextlib import suppress
 from typing import TypeVar
 
 from woe_lib.store.damage import DamagedError
@@ -29,9 +29,16 @@ def retry_if_audit_deleted(store: Store, read: Callable[[], ResultT]) -> ResultT
 
 
 def _listing(store: Store) -> set[object]:
-    """Returns each attempt's folder, and the identity of each folder of results."""
-    found: set[object] = set(store.audits.glob("[!.]*"))
-    for results in store.audits.glob("[!.]*/results*"):
-        with suppress(FileNotFoundError):
-            found.add((results, results.stat().st_ino))
+    """Returns each attempt's id, and the identity of each folder of results.
+
+    Every page of the app takes this, for thousands of audits, so it makes no `Path`.
+    """
+    found: set[object] = set()
+    for name in store.names():
+        found.add(name)
+        for results in ("results", "results-rewritten"):
+            try:
+                found.add((name, results, os.stat(f"{store.audits}/{name}/{results}").st_ino))  # noqa: PTH116
+            except OSError:
+                continue
     return found

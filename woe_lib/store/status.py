@@ -95,7 +95,9 @@ def _standing(
     if verdict == "damaged":
         error, shut_by = latest.error, ["its latest audit is damaged"]
     elif finished:
-        gate = gate_of(StoredAudit(store, store.located(latest.audit_id)))
+        audit = StoredAudit(store, store.located(latest.audit_id))
+        vars(audit).update(record=latest, log=log)
+        gate = gate_of(audit)
         shut_by = gate.reasons + (["the last attempt failed"] if error else [])
     spec = own[-1].spec if own[-1].spec_json else None
     due = next_time(spec, (latest if finished else own[0]).started_at)

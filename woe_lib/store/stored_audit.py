@@ -3,7 +3,7 @@
 import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -18,12 +18,16 @@ from woe_lib.store.access import make_folder
 from woe_lib.store.cache import checksums_match
 from woe_lib.store.layout import AuditFolder, Store
 from woe_lib.store.log import Log, Signoff, read_log
+from woe_lib.store.manifests import MANIFEST
 from woe_lib.store.records import AuditRecord, ExplainerRecord, VerdictRecord
 from woe_lib.store.schemas import Line, read_table
 from woe_lib.store.tiles import TILE_VALUES, TileSlice, read_cells
+from woe_lib.store.verified import stamp_of
 
 # How the names of the cache folders begin that hold a model which an audit fitted.
 FITTED = ("train-", "refit-")
+# Small tables, which the app reads for every audit that a page lists.
+_ASKED_OFTEN = ("audits", "findings", "verdicts")
 
 
 @dataclass(frozen=True)
@@ -55,7 +59,7 @@ class StoredAudit:
 
     @cached_property
     def findings(self) -> list[Finding]:
-        columns = [each.name for each in fields(Finding)]
+        columns = tuple(each.name for each in fields(Finding))
         return [Finding(**line) for line in self._lines("findings", columns)]
 
     @cached_property
@@ -181,5 +185,16 @@ class StoredAudit:
         lines = lines[lines["explainer"] == explainer.explainer]
         return lines.assign(row=ids.get_indexer(lines["row_id"])).sort_values("row")
 
-    def _lines(self, table: str, columns: list[str] | None = None) -> list[Line]:
-        return list(read_table(self.folder.table(table), columns).to_pylist())
+    def _lines(self, table: str, columns: tuple[str, ...] = ()) -> list[Line]:
+        file = self.folder.table(table)
+        stamp = table in _ASKED_OFTEN and stamp_of([file, self.folder.results / MANIFEST])
+        return _kept_lines(file, columns, stamp) if stamp else _read_lines(file, columns)
+
+
+def _read_lines(file: Path, columns: tuple[str, ...]) -> list[Line]:
+    return list(read_table(file, [*columns] or None).to_pylist())
+
+
+@lru_cache(1000)
+def _kept_lines(file: Path, columns: tuple[str, ...], _stamp: str) -> list[Line]:
+    return _read_lines(file, columns)

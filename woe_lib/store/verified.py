@@ -32,7 +32,7 @@ class Verified:
         self, files: Iterable[str | Path], faults: Callable[[], Iterator[Fault]]
     ) -> Fault | None:
         """Returns the first of `faults()`, or None. Skips the call for files verified already."""
-        stamp = _stamp(files)
+        stamp = stamp_of(files)
         if stamp in self.known:
             return None
         fault = next(faults(), None)
@@ -66,7 +66,8 @@ def distrust(root: Path) -> None:
         (root / _FILE).unlink()
 
 
-def _stamp(files: Iterable[str | Path]) -> str | None:
+def stamp_of(files: Iterable[str | Path]) -> str | None:
+    """Returns what identifies these files as they are, or None if one is missing or too new."""
     settled = time.time_ns() - SETTLED_NS
     try:
         found = [(str(file), os.stat(file)) for file in files]  # noqa: PTH116

@@ -48,10 +48,13 @@ def connect(store: str | os.PathLike[str] | None = None) -> duckdb.DuckDBPyConne
 
 def connect_to(store: Store, folders: list[AuditFolder]) -> duckdb.DuckDBPyConnection:
     """Returns a connection with views over some of a store's audits. Damage is logged."""
-    statements, damage = view_statements(store, folders)
+    connection = database()
+    statements, damage = view_statements(store, folders, connection)
     for each in damage:
         _log.warning("%s", each.message)
-    return database(statements)
+    for statement in statements:
+        connection.execute(statement)
+    return connection
 
 
 def connect_audit(store: Store, folder: AuditFolder) -> duckdb.DuckDBPyConnection:
@@ -75,11 +78,13 @@ def connect_to_audits(found: Survey) -> duckdb.DuckDBPyConnection:
     return database(_statements(_attempts(found) | {"audits": queries("views")["audits"]}))
 
 
-def view_statements(store: Store, folders: list[AuditFolder]) -> tuple[list[str], list[Damage]]:
+def view_statements(
+    store: Store, folders: list[AuditFolder], connection: duckdb.DuckDBPyConnection | None = None
+) -> tuple[list[str], list[Damage]]:
     """Returns the SQL that makes the views in any DuckDB, and the damage that they leave out."""
     with remembering(store.root) as verified:
         found = survey(folders, verified)
-        shared, lost = _shared(store, found, verified)
+        shared, lost = _shared(store, found, verified, connection or database())
     log = read_log(store)
     stored = {name: _scan(name, _tables(found, name)) for name in RESULTS} | shared
     stored["signoffs"] = _literal(_SIGNOFFS, map(asdict, log.entries))
@@ -141,7 +146,9 @@ def _tables(found: Survey, name: str, but: Iterable[str] = ()) -> list[list[str]
     return list(by_release.values())
 
 
-def _shared(store: Store, found: Survey, verified: Verified) -> tuple[dict[str, str], list[Damage]]:
+def _shared(
+    store: Store, found: Survey, verified: Verified, connection: duckdb.DuckDBPyConnection
+) -> tuple[dict[str, str], list[Damage]]:
     """Returns queries for the tables in the cache and those that point to them, and any damage.
 
     An audit that has lost one file of a kind is given none of that kind, since sums over the rest
@@ -154,11 +161,8 @@ def _shared(store: Store, found: Survey, verified: Verified) -> tuple[dict[str, 
         return verified.fault([home / MANIFEST, home / file], partial(faults, home, folder, [file]))
 
     parts = _scan("parts", _tables(found, "parts"))
-    with database() as connection:
-        query = (
-            f"select distinct audit_id, kind, folder from ({parts}) where kind in ? order by all"
-        )
-        used = connection.execute(query, [list(SHARED)]).fetchall()
+    query = f"select distinct audit_id, kind, folder from ({parts}) where kind in ? order by all"
+    used = connection.execute(query, [list(SHARED)]).fetchall()
     lost = {(audit, kind): f for audit, kind, folder in used if (f := fault_in(folder, kind))}
     stored = {}
     for name in SHARED:
