@@ -13,14 +13,15 @@ from woe_lib.audit.stages.publish import AuditOutcome
 from woe_lib.errors import InputError
 from woe_lib.flows.auditing import run_audit
 from woe_lib.flows.serving.alerts import errors_announced, notify_crash
-from woe_lib.flows.serving.form import Typed, check_store, spec_at, with_overrides
-from woe_lib.flows.serving.run_page import RunPage, emit_error
+from woe_lib.flows.serving.form import Typed, check_store, filled_in, spec_at, with_overrides
+from woe_lib.flows.serving.run_page import RunPage
 from woe_lib.flows.sessions import open_session
 from woe_lib.spec.file import read_spec
 from woe_lib.store.layout import Store
+from woe_lib.tasks.execution.cancelling import ending_as_cancelled
 
 
-def _notify_of_death(flow: Flow[..., Any], flow_run: FlowRun, state: State[Any]) -> None:
+def send_crash_alert(flow: Flow[..., Any], flow_run: FlowRun, state: State[Any]) -> None:
     """Sends the crash alert for a deployed run that was killed, and so could not send its own."""
     if flow_run.deployment_id:
         with suppress(InputError):
@@ -35,7 +36,7 @@ def _notify_of_death(flow: Flow[..., Any], flow_run: FlowRun, state: State[Any])
     description="Repeat a model's explanations, and weigh the evidence for each hypothesis.",
     persist_result=False,
     retries=0,
-    on_crashed=[_notify_of_death],
+    on_crashed=[send_crash_alert],
 )
 def audit(
     spec: Path,
@@ -46,6 +47,7 @@ def audit(
     data: str | None = None,
     gate: bool = False,
     as_of: str | None = None,
+    label: str | None = None,
 ) -> AuditOutcome:
     """Run the audit that a spec describes.
 
@@ -59,22 +61,24 @@ def audit(
         data: The file or glob to audit, relative to the spec. Default: the spec's data.audit.
         gate: End as Failed unless all that counts has passed or has an exception.
         as_of: The date that the audit is about, as 2026-01-31. Default: the spec's, or today.
+        label: Your own words for the run's name. The audit's name and the time replace Run Name.
     """
-    name = spec.stem
-    try:
-        source, opened = spec_at(spec), Store.open(store)
-        name = source.spec.name
-        check_store(opened, store)
-        with errors_announced(source.spec, opened, get_run_logger().warning):
-            source = with_overrides(source, data, rows=rows, runs=runs, seed=seed, as_of=as_of)
-        page = RunPage(source.spec, opened)
-        with open_session() as session:
-            outcome = run_audit(session, source, opened)
-    except Exception as error:
-        emit_error(name, error)
-        if not isinstance(error, InputError):
-            raise
-        # The caller still gets the exception. The run's log gets the message and no traceback.
-        return cast(AuditOutcome, Failed(message=str(error), data=error))
-    # Prefect hands the caller the state's data.
-    return cast(AuditOutcome, page.finish(outcome, gate))
+    with ending_as_cancelled():
+        typed = {"rows": rows, "runs": runs, "seed": seed, "data": data, "as_of": as_of}
+        page = RunPage(spec, given := filled_in(typed), label)
+        try:
+            source, opened = spec_at(spec), Store.open(store)
+            page.name_after(source.spec)
+            check_store(opened, store)
+            with errors_announced(source.spec, opened, get_run_logger().warning):
+                source = with_overrides(source, given)
+            with open_session() as session:
+                outcome = run_audit(session, source, opened)
+        except Exception as error:
+            page.fail(error)
+            if not isinstance(error, InputError):
+                raise
+            # The caller still gets the exception. The run's log gets the message and no traceback.
+            return cast(AuditOutcome, Failed(message=str(error), data=error))
+        # Prefect hands the caller the state's data.
+        return cast(AuditOutcome, page.finish(outcome, opened, gate))

@@ -32,6 +32,7 @@ def run_audit(
     with (
         errors_announced(spec, store, warn),
         attempting(store, **_record(source)) as attempt,
+        session.cancellable(),
         located(f"{source.path.name}: "),
     ):
         resume_id = first_try(store, AuditRecord.of(attempt.line))

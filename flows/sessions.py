@@ -40,8 +40,10 @@ def open_session() -> Iterator[Session]:
         # Deployed runs share a terminal, where Prefect's log already shows each task.
         terminal = Progress() if deployment.id else stack.enter_context(TerminalProgress())
         from woe_lib.flows.serving.run_progress import RunProgress
+        from woe_lib.tasks.execution.cancelling import ending_as_cancelled
         from woe_lib.tasks.execution.prefect_session import PrefectSession
 
+        stack.enter_context(ending_as_cancelled())
         session = PrefectSession(pool, progress := RunProgress(terminal), cluster)
         stack.callback(session.wait_until_recorded)
         # After an error, closing the pool is what ends the other tasks.

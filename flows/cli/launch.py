@@ -11,7 +11,7 @@ from woe_lib.audit.stages.publish import AuditOutcome
 from woe_lib.data.read.sources import is_local
 from woe_lib.errors import InputError
 from woe_lib.flows.cli.common import say
-from woe_lib.flows.serving.alerts import errors_announced
+from woe_lib.flows.serving.alerts import errors_announced, kill_announced
 from woe_lib.flows.sessions import open_session, working_on
 from woe_lib.spec.file import SpecFile
 from woe_lib.store.layout import Store
@@ -28,7 +28,7 @@ def launch_audit(
     source: SpecFile, store: Store, workers: int | None, dask: str | None, *, prefect: bool
 ) -> AuditOutcome:
     """Runs an audit and returns its outcome. With `prefect`, it starts a server if none runs."""
-    with ExitStack() as stack:
+    with kill_announced(source.spec, store, say), ExitStack() as stack:
         with errors_announced(source.spec, store, say):
             cluster = stack.enter_context(connect_cluster(dask)) if dask else None
             pool = stack.enter_context(working_on(workers, cluster))

@@ -19,6 +19,7 @@ from woe_lib.report.first_screen import first_screen
 from woe_lib.report.results import load_results
 from woe_lib.spec.audit import Spec
 from woe_lib.store.access import lock, make_folder, storing
+from woe_lib.store.attempts import reason_for
 from woe_lib.store.layout import Store
 from woe_lib.text import counted
 
@@ -53,7 +54,18 @@ def errors_announced(spec: Spec, store: Store, warn: Callable[[str], None]) -> I
     try:
         yield
     except Exception as error:
-        notify_crash(spec, store, str(error) or type(error).__name__, warn)
+        notify_crash(spec, store, str(reason_for(error)), warn)
+        raise
+
+
+@contextmanager
+def kill_announced(spec: Spec, store: Store, warn: Callable[[str], None]) -> Iterator[None]:
+    """Sends a crash alert if SIGTERM ends the block. For a deployed run, the flow's hook does."""
+    try:
+        yield
+    except BaseException as stop:
+        if not isinstance(stop, Exception) and (reason := reason_for(stop)):
+            notify_crash(spec, store, reason, warn)
         raise
 
 

@@ -1,4 +1,4 @@
-"""Deploys each served spec, and cleans up the runs that an earlier `woe serve` left."""
+"""Deploys each served spec, and ends the runs that `woe serve` leaves when it stops or dies."""
 
 from datetime import UTC, datetime
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 from prefect import get_client
 from prefect.client.schemas.actions import DeploymentScheduleCreate, DeploymentUpdate
 from prefect.client.schemas.filters import FlowRunFilter
-from prefect.client.schemas.objects import DeploymentSchedule, FlowRun
+from prefect.client.schemas.objects import DeploymentSchedule, FlowRun, State
 from prefect.client.schemas.schedules import CronSchedule
 from prefect.exceptions import ObjectNotFound
 from prefect.runner import Runner
@@ -64,14 +64,22 @@ async def clear_after_a_crash(name: str) -> bool:
     Call it on a server that has just started. An interrupted run has no process, yet blocks the
     next, and late runs would all fire at once. Returns whether a run had been interrupted.
     """
+    interrupted = await end_runs_under_way(name, Crashed(message=ABANDONED))
+    await _end((await _late_runs(name))[:-1], Cancelled(message=_SKIPPED))
+    return interrupted
+
+
+async def end_runs_under_way(name: str, ending: State[Any]) -> bool:
+    """Gives this state to each run that has been taken up. Returns whether there was one."""
     states = ["PENDING", "RUNNING", "CANCELLING"]
-    under_way = await _runs_of(name, {"state": {"type": {"any_": states}}})
+    await _end(runs := await _runs_of(name, {"state": {"type": {"any_": states}}}), ending)
+    return bool(runs)
+
+
+async def _end(runs: list[FlowRun], ending: State[Any]) -> None:
     async with get_client() as client:
-        for run in under_way:
-            await client.set_flow_run_state(run.id, Crashed(message=ABANDONED), force=True)
-        for run in (await _late_runs(name))[:-1]:
-            await client.set_flow_run_state(run.id, Cancelled(message=_SKIPPED), force=True)
-    return bool(under_way)
+        for run in runs:
+            await client.set_flow_run_state(run.id, ending, force=True)
 
 
 def when_it_runs(schedules: list[DeploymentScheduleCreate]) -> str:

@@ -1,7 +1,7 @@
 """Reads a run's parameters, as Prefect's form or the command line gives them."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import replace
@@ -48,15 +48,17 @@ def text_boxes(schema: dict[str, Any]) -> dict[str, Any]:
     return schema
 
 
-def with_overrides(source: SpecFile, data: str | None, **typed: int | str | None) -> SpecFile:
-    """Returns the spec with the run's parameters applied. Empty ones are ignored."""
-    changes: dict[str, Any] = {
-        key: _as_meant(value) if isinstance(value, str) else value
-        for key, value in typed.items()
-        if value is not None and str(value).strip()
-    }
-    if data:
-        changes["data"] = dict(source.spec.data) | {"audit": data}
+def filled_in(typed: Mapping[str, int | str | None]) -> dict[str, str]:
+    """Returns the parameters that are not empty, as text."""
+    texts = {key: str(value).strip() for key, value in typed.items() if value is not None}
+    return {key: text for key, text in texts.items() if text}
+
+
+def with_overrides(source: SpecFile, given: dict[str, str]) -> SpecFile:
+    """Returns the spec with the run's parameters applied."""
+    changes: dict[str, Any] = {key: _as_meant(text) for key, text in given.items()}
+    if "data" in given:
+        changes["data"] = dict(source.spec.data) | {"audit": given["data"]}
     with located("the run's parameter "):
         spec = source.spec.changed(**changes) if changes else source.spec
     if spec.seed != source.spec.seed and spec.model and spec.model.train:
@@ -69,7 +71,7 @@ def with_overrides(source: SpecFile, data: str | None, **typed: int | str | None
 
 def _as_meant(typed: str) -> str:
     """Returns typed text in lower case, and a number such as 1,000 without its commas."""
-    text = typed.strip().lower()
+    text = typed.lower()
     return text.replace(",", "") if re.fullmatch(r"\d{1,3}(,\d{3})+", text) else text
 
 

@@ -3,7 +3,6 @@
 import asyncio
 import os
 import re
-import signal
 from contextlib import ExitStack
 from datetime import UTC, datetime
 from importlib import import_module
@@ -17,7 +16,6 @@ from woe_lib.flows.web.serving import serving_app
 from woe_lib.spec.file import SpecFile
 from woe_lib.store.layout import Store
 
-_POLL_SECONDS = 2
 _OVERDUE_SECONDS = 600
 
 
@@ -67,16 +65,15 @@ def serve_specs(sources: list[SpecFile], store: Store, how: Serving) -> None:
 async def _serve(
     named: dict[str, SpecFile], store: Store, gate: bool, ready: str, *, own_server: bool
 ) -> None:
-    from prefect.runner import Runner
-
     from woe_lib.flows.serving.deployments import (
         ABANDONED,
         clear_after_a_crash,
         deploy,
         when_it_runs,
     )
+    from woe_lib.flows.serving.runner import AuditRunner
 
-    runner = Runner("woe-serve", query_seconds=_POLL_SECONDS)
+    runner = AuditRunner(list(named))
     for name, source in named.items():
         spec = source.spec
         if own_server and await clear_after_a_crash(name):
@@ -85,11 +82,9 @@ async def _serve(
         if spec.notify and not os.environ.get(spec.notify.webhook_env):
             say(f"{spec.name} can send no alerts: ${spec.notify.webhook_env} is not set.")
     say(ready)
-    # Left to asyncio, Ctrl-C would abandon the runs and not cancel them.
-    signal.signal(signal.SIGINT, runner.handle_sigterm)
     watching = asyncio.create_task(_watch(list(named.values()), store))
     try:
-        await runner.start()
+        await runner.run_until_stopped()
     finally:
         watching.cancel()
 

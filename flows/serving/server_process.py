@@ -8,6 +8,7 @@ from typing import Any
 from woe_lib.flows.servers.child import serve
 
 HOST = "127.0.0.1"
+_DATABASE = "sqlite+aiosqlite:///prefect.db"
 
 
 def reachable(host: str) -> str:
@@ -21,6 +22,7 @@ def _create_app(host: str, port: int, home: str, ui_folder: str | None = None) -
     os.environ.update(_settings(Path(home), f"http://{reachable(host)}:{port}", ui_folder))
     from prefect.server.api.server import create_app
 
+    _queue_writers()
     _migrate(Path(home))
     return create_app(ephemeral=ui_folder is None, final=True)
 
@@ -30,7 +32,7 @@ def _settings(folder: Path, url: str, ui_folder: str | None) -> dict[str, str]:
         "PREFECT_HOME": str(folder),
         "PREFECT_API_URL": f"{url}/api",
         # Whatever database the user's own server has, this one must not migrate it.
-        "PREFECT_SERVER_DATABASE_CONNECTION_URL": "sqlite+aiosqlite:///prefect.db",
+        "PREFECT_SERVER_DATABASE_CONNECTION_URL": _DATABASE,
         "PREFECT_SERVER_DATABASE_MIGRATE_ON_START": "false",
         # The default lets any web page that the user opens start a run.
         "PREFECT_SERVER_CORS_ALLOWED_ORIGINS": url,
@@ -42,6 +44,22 @@ def _settings(folder: Path, url: str, ui_folder: str | None) -> dict[str, str]:
         "PREFECT_SERVER_UI_STATIC_DIRECTORY": ui_folder,
         "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
     }
+
+
+def _queue_writers() -> None:
+    """Makes each transaction wait for SQLite's write lock as it begins.
+
+    Most of Prefect's read first. If another writes meanwhile, SQLite refuses them at once, whatever
+    the time-out. The API then answers 503, and the run form does not try again.
+    """
+    from prefect.server.database.configurations import AioSqliteConfiguration
+    from prefect.server.database.dependencies import set_database_config
+
+    class Queueing(AioSqliteConfiguration):
+        def begin_transaction(self, session: Any, with_for_update: bool = False) -> Any:
+            return super().begin_transaction(session, with_for_update=True)
+
+    set_database_config(Queueing(_DATABASE))
 
 
 def _migrate(folder: Path) -> None:

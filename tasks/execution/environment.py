@@ -1,6 +1,7 @@
-"""Sets the environment variables and garbage collection under which libraries are imported."""
+"""Sets the variables, garbage collection and signals under which processes start."""
 
 import gc
+import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -21,3 +22,19 @@ def starting_up() -> Iterator[None]:
     finally:
         gc.freeze()
         gc.enable()
+
+
+@contextmanager
+def shielded_from_ctrl_c() -> Iterator[None]:
+    """Keeps Ctrl-C from this thread, and for good from the processes that it starts in the block.
+
+    A terminal sends Ctrl-C to them all, and one that is still importing would print a traceback.
+    """
+    if not hasattr(signal, "pthread_sigmask"):
+        yield
+        return
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)

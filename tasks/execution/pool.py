@@ -15,7 +15,7 @@ from joblib import cpu_count
 
 from woe_lib.audit.cache.stage import CachedStage, produce
 from woe_lib.errors import InputError
-from woe_lib.tasks.execution.environment import ONE_THREAD
+from woe_lib.tasks.execution.environment import ONE_THREAD, shielded_from_ctrl_c
 
 _MOST_DEFAULT_WORKERS = 8
 _SLOW_IMPORTS = ("woe_lib.audit.stages.explain", "sklearn.ensemble", "shap")
@@ -89,12 +89,13 @@ class Pool:
 class _Worker:
     def __init__(self, *preload: str) -> None:
         module = "woe_lib.tasks.execution.worker"
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", module, str(os.getpid()), *preload],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env=os.environ | ONE_THREAD,
-        )
+        with shielded_from_ctrl_c():
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", "-m", module, str(os.getpid()), *preload],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                env=os.environ | ONE_THREAD,
+            )
         self._send(sys.path)
 
     @property

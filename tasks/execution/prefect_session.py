@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from copy import copy
 from functools import partial
 from typing import Any, TypeVar
@@ -16,24 +17,26 @@ from prefect.client.schemas.filters import (
 )
 from prefect.client.schemas.objects import TERMINAL_STATES, State
 from prefect.events.worker import EventsWorker
+from prefect.exceptions import TerminationSignal
 from prefect.logging import get_logger
 from prefect.logging.handlers import APILogWorker
-from prefect.runtime import flow_run, task_run
+from prefect.runtime import flow_run
 from prefect.states import Cancelled, Completed, Failed
 from prefect.utilities.annotations import quote
 
 from woe_lib.audit.cache.stage import Stage
 from woe_lib.errors import InputError
 from woe_lib.progress import Progress
+from woe_lib.tasks.execution.cancelling import cancel_as_interrupt
 from woe_lib.tasks.execution.pool import PoolClosedError
 from woe_lib.tasks.execution.session import Executor, Session
 from woe_lib.tasks.stages import task_for
 
 ResultT = TypeVar("ResultT")
 _PATIENCE_SECONDS = 10
-_STOPPED: set[str] = set()
+# These lines name no task. The graph shows how each ended, and the run's log how the run did.
 get_logger("prefect.task_runs").addFilter(
-    lambda record: getattr(record, "task_run_id", None) not in _STOPPED
+    lambda record: not str(record.msg).startswith(("Finished in state", "Crash detected!"))
 )
 
 
@@ -46,9 +49,13 @@ class PrefectSession(Session):
         # By the id of each result, the state of the task run that gave it.
         self._states: dict[int, tuple[object, State[Any]]] = {}
         self._cached = False
+        self._stop: BaseException | None = None
 
     def mark_cached(self) -> None:
         self._cached = True
+
+    def cancellable(self) -> AbstractContextManager[None]:
+        return cancel_as_interrupt()
 
     def wait_until_recorded(self) -> None:
         """Waits until the server has recorded the end of every task run, or makes no progress.
@@ -74,8 +81,10 @@ class PrefectSession(Session):
         self._started.append(stage.name)
         upstream = list(self._states_of([stage.upstream, *after]))
         # Unless they are quoted, Prefect searches arguments and draws an edge for every object.
-        work = quote(partial(copy(self)._state_after, stage))
+        work = quote(partial((own := copy(self))._state_after, stage))
         state = task_for(type(stage))(stage.label, work, upstream, return_state=True)
+        if own._stop:
+            raise own._stop
         result: ResultT = state.result()
         for part in result if isinstance(result, list) else [result]:
             if not isinstance(part, int | float | None):
@@ -89,9 +98,8 @@ class PrefectSession(Session):
         except InputError as error:
             # If it were raised, it would put a traceback in the run's log.
             return Failed(message=str(error), data=error)
-        except PoolClosedError:
-            # Prefect logs every ending but Completed as an error, and this task made none.
-            _STOPPED.add(task_run.id)
+        except (PoolClosedError, KeyboardInterrupt, TerminationSignal) as stop:
+            self._stop = stop
             return Cancelled(message="The run ended first.")
         return Completed(name="Cached", data=result) if self._cached else result
 

@@ -5,7 +5,7 @@ import shutil
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import copy_context
 from copy import copy
 from pathlib import Path
@@ -86,6 +86,10 @@ class Session:
         own = copy(self)
         own.progress = Progress()
         return own
+
+    def cancellable(self) -> AbstractContextManager[None]:
+        """Returns a block in which any cancel is raised as a KeyboardInterrupt, as Ctrl-C is."""
+        return nullcontext()
 
     def run(self, stage: Stage[ResultT], after: Sequence[object] = ()) -> ResultT:
         self.progress.start(stage.title, 1)

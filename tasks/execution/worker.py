@@ -12,6 +12,7 @@ import threading
 import time
 import traceback
 import warnings
+from contextlib import suppress
 from importlib import import_module
 
 from woe_lib.errors import InputError
@@ -72,4 +73,6 @@ def _end_with(parent: int) -> None:
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]), sys.argv[2:])
+    # The parent was stopped in the middle of a message.
+    with suppress(EOFError, pickle.UnpicklingError, BrokenPipeError):
+        main(int(sys.argv[1]), sys.argv[2:])

@@ -4,11 +4,13 @@ import json
 import os
 import re
 import shutil
+import signal
 import subprocess
 import sys
 import threading
 import time
 from contextlib import contextmanager, suppress
+from functools import partial
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
@@ -72,6 +74,8 @@ def started(folder, log, *command, **variables):
             stdout=output,
             stderr=output,
             start_new_session=True,
+            # A shell's background job ignores SIGINT, and hands that on.
+            preexec_fn=partial(signal.signal, signal.SIGINT, signal.SIG_DFL),
         )
     try:
         yield process
@@ -119,6 +123,18 @@ def held_process(hold):
     return psutil.Process(int(eventually(lambda: next(hold.iterdir(), None)).name))
 
 
+def starting_process(parent, word):
+    """The first new child with `word` in its command, while it is still importing."""
+    known, deadline = set(descendants(parent)), time.monotonic() + PATIENCE
+    while time.monotonic() < deadline:
+        for child in set(descendants(parent)) - known:
+            with suppress(psutil.Error):
+                if word in " ".join(child.cmdline()):
+                    return child
+        time.sleep(0.01)
+    raise AssertionError("It never started.")
+
+
 class Server:
     """A running `woe serve`, seen through Prefect's REST API."""
 
@@ -129,13 +145,9 @@ class Server:
         self.api = f"{self.ui}/api"
 
     def request(self, method, path, body):
-        def answered():
-            # While its database is busy the server says 503, which Prefect's client retries too.
-            url = f"{self.api}/{path}"
-            response = httpx.request(method, url, json=body, timeout=60, auth=self.auth)
-            return response.status_code != 503 and response
-
-        return eventually(answered).raise_for_status()
+        """Like the run form, it does not try again."""
+        url = f"{self.api}/{path}"
+        return httpx.request(method, url, json=body, timeout=60, auth=self.auth).raise_for_status()
 
     def post(self, path, **body):
         return self.request("POST", path, body).json()
@@ -169,6 +181,11 @@ class Server:
 
     def logs(self, run_id):
         return self.post("logs/filter", logs={"flow_run_id": {"any_": [run_id]}})
+
+    def said(self, run_id, last="Finished in state"):
+        """A run's log. It reaches the server in batches, and the last can come after the state."""
+        eventually(lambda: any(last in line["message"] for line in self.logs(run_id)))
+        return [line["message"] for line in self.logs(run_id)]
 
     def events(self, name):
         wanted = {"event": {"prefix": ["woe."]}, "resource": {"id": [f"woe.audit.{name}"]}}

@@ -1,12 +1,15 @@
 """Servers that start and stop: the temporary one, and `woe serve` with its schedule."""
 
 import os
+import re
+import shutil
 import signal
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, suppress
 
 import httpx
+import psutil
 import pytest
 
 from operations.harness import (
@@ -23,7 +26,11 @@ from operations.harness import (
     run,
     serving,
     started,
+    starting_process,
 )
+from woe_lib.store.history import attempts
+from woe_lib.store.layout import Store
+from woe_lib.store.status import statuses
 
 pytestmark = pytest.mark.slow
 
@@ -81,6 +88,15 @@ def test_nothing_outlives_an_audit_that_is_killed(tmp_path):
         eventually(lambda: not any(map(alive, family)))
 
 
+def test_ctrl_c_is_quiet_while_a_worker_is_starting(tmp_path):
+    command = ("woe", "audit", held_spec(tmp_path, "a"), "--no-prefect")
+    with started(tmp_path, "log", *command) as process:
+        starting_process(process, "execution.worker")
+        os.killpg(process.pid, signal.SIGINT)
+        assert process.wait(PATIENCE) == 130
+    assert (tmp_path / "log").read_text() == "Validating the data\n"
+
+
 def test_a_schedule_runs_and_ctrl_c_stops_everything_but_the_history(tmp_path):
     (hold := tmp_path / "hold").mkdir()
     specs = [
@@ -88,6 +104,7 @@ def test_a_schedule_runs_and_ctrl_c_stops_everything_but_the_history(tmp_path):
         held_spec(tmp_path, "held", notify={"webhook_env": "HOOK"}),
         logged_spec(tmp_path, "left", top="b", notify={"webhook_env": "HOOK"}),
         logged_spec(tmp_path, "weekly", top="b", schedule="0 6 1 1 *"),
+        held_spec(tmp_path, "starting", notify={"webhook_env": "HOOK"}),
     ]
     with receiving() as webhook, serving(tmp_path, *specs, HOLD=hold, HOOK=webhook.url) as server:
         held = server.start("held")
@@ -96,12 +113,6 @@ def test_a_schedule_runs_and_ctrl_c_stops_everything_but_the_history(tmp_path):
             lambda: [each for each in server.runs("often") if each["state_name"] == "Completed"]
         )
         assert scheduled["auto_scheduled"]
-        # Or the next minute's run could be starting just as the server is stopped.
-        often = server.deployment("often")
-        every_minute = f"deployments/{often['id']}/schedules/{often['schedules'][0]['id']}"
-        server.request("PATCH", every_minute, {"active": False})
-        busy = {"PENDING", "RUNNING"}
-        eventually(lambda: not busy & {each["state_type"] for each in server.runs("often")})
         # What a power cut leaves: a run that holds its deployment's slot, and has no process.
         later = {"type": "SCHEDULED", "state_details": {"scheduled_time": "2100-01-01T00:00:00Z"}}
         left = server.post(
@@ -122,12 +133,15 @@ def test_a_schedule_runs_and_ctrl_c_stops_everything_but_the_history(tmp_path):
         server.request("PATCH", f"{schedules}/{from_the_spec['id']}", {"active": False})
         server.request("POST", schedules, [{"schedule": {"cron": "0 7 1 1 *"}}])
 
+        starting = server.start("starting")
+        starting_process(server.process, "spawn_main")
         family = descendants(server.process)
         os.killpg(server.process.pid, signal.SIGINT)
         assert server.process.wait(PATIENCE) == 0
         eventually(lambda: not any(map(alive, family)))
-        assert "Traceback" not in (tmp_path / "serve.log").read_text()
+        assert not re.search("Traceback|(?i:crash)|ERROR", (tmp_path / "serve.log").read_text())
         assert webhook.texts == []
+    assert [each.error for each in statuses(Store.open(tmp_path / "woe-store")) if each.error] == []
 
     with closing(sqlite3.connect(tmp_path / "woe-store/prefect/prefect.db")) as history, history:
         for day, run_id in enumerate(missed, 1):
@@ -140,7 +154,7 @@ def test_a_schedule_runs_and_ctrl_c_stops_everything_but_the_history(tmp_path):
 
     with (
         receiving() as webhook,
-        serving(tmp_path, *specs[1:], HOOK=webhook.url, WOE_PASSWORD=SECRET) as server,
+        serving(tmp_path, *specs[1:], HOLD=hold, HOOK=webhook.url, WOE_PASSWORD=SECRET) as server,
     ):
         for address in (f"{server.api}/flows/count", server.app):
             assert httpx.post(address).status_code in (401, 403)
@@ -159,10 +173,20 @@ def test_a_schedule_runs_and_ctrl_c_stops_everything_but_the_history(tmp_path):
         (text,) = webhook.texts
         assert text.startswith("CRASHED: the audit left ")
         assert server.ended(scheduled["id"])["name"].startswith("PASS often")
-        assert server.ended(held)["state_type"] == "CANCELLED"
+        assert {server.ended(each)["state_type"] for each in (held, starting)} == {"CANCELLED"}
         assert server.deployment("often")["paused"]
         assert not server.deployment("held")["paused"]
-        family = descendants(server.process)
-        server.process.terminate()
+
+        # systemd stops a service by sending SIGTERM to all its processes at once.
+        shutil.rmtree(hold)
+        hold.mkdir()
+        server.start("held")
+        held_process(hold)
+        for member in (*(family := descendants(server.process)), server.process):
+            with suppress(psutil.NoSuchProcess):
+                member.terminate()
         assert server.process.wait(PATIENCE) == 0
         eventually(lambda: not any(map(alive, family)))
+        assert len(webhook.texts) == 1
+    held_attempts = attempts(Store.open(tmp_path / "woe-store"), "held")
+    assert [each.status for each in held_attempts] == ["cancelled"] * 2

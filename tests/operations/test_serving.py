@@ -2,6 +2,8 @@
 
 import re
 import shutil
+import signal
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from urllib.parse import urlsplit
 
@@ -9,7 +11,17 @@ import httpx
 import pytest
 
 import woe_lib
-from operations.harness import PATIENCE, alive, eventually, held_process, logged_spec, run
+from operations.harness import (
+    PATIENCE,
+    alive,
+    eventually,
+    held_process,
+    held_spec,
+    logged_spec,
+    run,
+    started,
+    starting_process,
+)
 
 pytestmark = pytest.mark.slow
 
@@ -34,6 +46,8 @@ def test_the_form_starts_an_audit_that_leads_to_a_row_and_a_sign_off(server, bro
     page.route(lambda url: not url.startswith(server.ui), lambda route: route.abort())
     page.goto(f"{server.ui}/v2/deployments/deployment/{server.deployment('form')['id']}/run")
     page.get_by_role("textbox", name="rows").fill("3")
+    page.get_by_role("textbox", name="runs").fill("1,000")
+    page.get_by_role("textbox", name="label").fill("Month-end")
 
     def submitted():
         """The form ignores a click while it is checking what was typed."""
@@ -44,11 +58,14 @@ def test_the_form_starts_an_audit_that_leads_to_a_row_and_a_sign_off(server, bro
         return runs
 
     flow_run, *_ = eventually(submitted)
-    server.ended(flow_run["id"])
+    name = server.ended(flow_run["id"])["name"]
+    assert re.fullmatch(r"FAIL form [\d :-]+ \(Month-end, rows 3, runs 1,000\)", name)
+    assert audit_line(server, "spec ->> 'runs'") == ("1000",)
 
     page.goto(f"{server.ui}/v2/runs/flow-run/{flow_run['id']}")
     page.get_by_text("VerdictFail").first.wait_for()
     page.get_by_role("tab", name="Artifacts").click()
+    page.get_by_text("Finished: 100%").wait_for()
     page.get_by_text("form-summary").click()
     page.get_by_role("heading", name="FAIL: form").wait_for()
     expect(page.get_by_role("cell", name="0 of 3")).to_be_visible()
@@ -79,6 +96,7 @@ def test_the_form_starts_an_audit_that_leads_to_a_row_and_a_sign_off(server, bro
     ("parameters", "words"),
     [
         ({"rows": "fifty"}, "parameter rows is 'fifty'"),
+        ({"runs": "fifty"}, "runs is 'fifty'. It must be a number from 1 to 10,000, or `auto`."),
         ({"runs": "-5"}, "parameter runs is"),
         ({"store": "woe-stroe"}, 'parameter store is "woe-stroe"'),
     ],
@@ -86,20 +104,31 @@ def test_the_form_starts_an_audit_that_leads_to_a_row_and_a_sign_off(server, bro
 def test_a_slip_in_the_form_is_refused_by_name(server, parameters, words):
     ended = server.ended(server.start("weekly", **parameters))
     assert (ended["state_name"], words in ended["state"]["message"]) == ("Failed", True)
+    assert ended["name"].startswith("weekly 20")
     assert not (server.folder / "woe-stroe").exists()
 
 
-def test_the_gate_fails_the_run_and_a_typed_name_stays(server):
+def test_the_gate_fails_the_run_and_its_log_is_an_account_of_the_audit(server):
     path = f"deployments/{server.deployment('form')['id']}/create_flow_run"
-    started = server.post(path, name="month-end", parameters={"gate": True, "rows": "ALL"})
-    ended = server.ended(started["id"])
-    assert re.fullmatch(r"FAIL form [\d :-]+ \(month-end\)", ended["name"])
+    made = server.post(path, name="month-end", parameters={"gate": True, "rows": "ALL"})
+    ended = server.ended(made["id"])
+    assert re.fullmatch(r"FAIL form [\d :-]+ \(rows ALL\)", ended["name"])
     assert (ended["state_type"], ended["state_name"]) == ("FAILED", "VerdictFail")
-    # The log reaches the server in batches, and its last can come after the state.
-    eventually(lambda: any("Report: " in line["message"] for line in server.logs(started["id"])))
-    said = [line["message"] for line in server.logs(started["id"])]
+    said = server.said(made["id"])
+    spec = server.folder / "form.yaml"
+    assert f'Auditing {spec}, with rows ALL. It was submitted as "month-end".' in said
     assert {"Validating the data", "Explaining"} <= set(said)
     assert any(line.startswith("FAIL") and "<script>" in line for line in said)
+    assert [line for line in said if line.startswith("Finished in state")] == said[-1:]
+    assert len(said) == len(set(said)) < 20
+
+
+def test_no_submission_is_lost_while_the_database_is_busy(server):
+    path = f"deployments/{server.deployment('held')['id']}/create_flow_run"
+    later = {"type": "SCHEDULED", "state_details": {"scheduled_time": "2100-01-01T00:00:00Z"}}
+    with ThreadPoolExecutor(7) as threads:
+        made = set(threads.map(lambda _: server.post(path, state=later)["id"], range(35)))
+    assert len(made & {each["id"] for each in server.runs("held")}) == 35
 
 
 def test_a_deployment_has_its_spec_s_schedule_and_reads_the_spec_afresh(server):
@@ -124,19 +153,51 @@ def test_runs_of_one_spec_do_not_overlap_and_cancelling_stops_the_workers(server
         assert server.ended(run_id)["state_type"] == "CANCELLED"
     eventually(lambda: not alive(worker))
     assert [line["message"] for line in server.logs(first) if line["level"] >= 40] == []
-    assert audit_line(server, "name, status") == ("held", "failed")
+    assert audit_line(server, "name, status, error") == ("held", "cancelled", None)
+    assert "Traceback" not in (server.folder / "serve.log").read_text()
+    assert "CRASHED" not in {each["state_type"] for each in server.of_run("task_runs", first)}
     assert len(server.webhook.texts) == alerts
 
 
-def test_a_run_that_is_killed_is_a_crash_and_sends_one_alert(server, hold):
+def test_a_run_that_is_cancelled_as_it_starts_is_no_crash(server, hold):
+    alerts = len(server.webhook.texts)
+    run_id = server.start("held")
+    process = starting_process(server.process, "spawn_main")
+    server.post(f"flow_runs/{run_id}/set_state", state={"type": "CANCELLING"})
+    assert server.ended(run_id)["state_type"] == "CANCELLED"
+    assert (alive(process), server.webhook.texts[alerts:]) == (False, [])
+
+
+@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGTERM])
+def test_a_run_that_is_killed_is_a_crash_and_sends_one_alert(server, hold, how):
     alerts = len(server.webhook.texts)
     run_id = server.start("held")
     worker = held_process(hold)
-    worker.parent().kill()
+    (process := worker.parent()).send_signal(how)
     assert server.ended(run_id)["state_type"] == "CRASHED"
+    eventually(lambda: not alive(worker) and not alive(process))
     (text,) = eventually(lambda: server.webhook.texts[alerts:])
     assert text.startswith("CRASHED: the audit held ")
-    eventually(lambda: not alive(worker))
+    assert audit_line(server, "name, status") == ("held", "failed")
+
+
+@pytest.mark.parametrize(
+    ("how", "state", "status"),
+    [(signal.SIGINT, "CANCELLED", "cancelled"), (signal.SIGTERM, "CRASHED", "failed")],
+)
+def test_ctrl_c_cancels_the_command_and_sigterm_kills_it(server, hold, how, state, status):
+    alerts, log = len(server.webhook.texts), server.folder / "audit.log"
+    spec = held_spec(server.folder, status, notify={"webhook_env": "HOOK"})
+    command = ("woe", "audit", spec, "--workers", 1)
+    with started(server.folder, log, *command, HOLD=hold, HOOK=server.webhook.url) as process:
+        held_process(hold)
+        process.send_signal(how)
+        assert process.wait(PATIENCE) == (130 if how == signal.SIGINT else -how)
+    assert "Traceback" not in log.read_text()
+    (flow_run,) = server.post("flow_runs/filter", flow_runs={"name": {"like_": f"{status} 20"}})
+    assert (flow_run["state_type"], audit_line(server, "status")) == (state, (status,))
+    crashed = any("Crash detected!" in line for line in server.said(flow_run["id"]))
+    assert crashed == len(server.webhook.texts[alerts:]) == (how == signal.SIGTERM)
 
 
 def test_other_web_pages_may_not_call_the_api(server):

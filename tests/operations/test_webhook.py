@@ -8,8 +8,11 @@ from email.utils import formatdate
 import pytest
 
 from support.http import Reply, serving
+from support.logged import FAILING, Logged
 from woe_lib.flows.serving.alerts import notify_crash
 from woe_lib.flows.serving.webhook import MOST_CHARACTERS, deliver
+from woe_lib.report.first_screen import first_screen
+from woe_lib.report.results import load_results
 from woe_lib.spec.audit import Spec
 from woe_lib.spec.notify import Notify
 from woe_lib.store.layout import Store
@@ -40,6 +43,22 @@ def test_an_alert_that_is_refused_for_good_does_not_hold_up_the_next(hook, tmp_p
     assert sent == ["first", "first", "second", "third"]
     assert "status 400, so it is dropped" in said[1]
     assert SECRET not in "".join(said)
+
+
+@pytest.mark.usefixtures("blank_reports", "in_process")
+@pytest.mark.parametrize("format", ["slack", "teams"])
+def test_an_alert_opens_with_the_first_screen(hook, project, format):
+    notify = {"webhook_env": "HOOK", "format": format}
+    audit_id = Logged(project.folder).audit(hypotheses=FAILING, notify=notify)["audit_id"]
+    (sent,) = (request.json for request in hook.requests)
+    if format == "teams":
+        body = sent["attachments"][0]["content"]["body"]
+        lines = [block["inlines"][0]["text"] for block in body]
+    else:
+        lines = html.unescape(sent["text"]).split("\n")
+    screen = [*first_screen(load_results(Store(project.store), audit_id)).as_lines()]
+    assert lines[0].startswith("FAIL: the audit loans ")
+    assert lines[1 : 1 + len(screen)] == screen
 
 
 @pytest.mark.parametrize(

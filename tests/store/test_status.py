@@ -67,6 +67,24 @@ def test_status_puts_what_needs_attention_first(history):
     assert (ran.code, "top_k" in ran.err, history.woe("status").code) == (3, True, 0)
 
 
+def test_a_cancel_changes_no_status_and_a_kill_does(logged):
+    logged.audit()
+    store = Store(logged.store)
+
+    def after(stop):
+        with pytest.raises(stop), attempting(store, name="loans"):
+            raise stop
+        return status.statuses(store)
+
+    assert status.statuses(store) == after(KeyboardInterrupt)
+    assert logged.sql("select status, error from audits where verdict is null") == [
+        ("cancelled", None)
+    ]
+    (killed,) = after(SystemExit)
+    assert (killed.blocked, "told to end" in killed.error) == (True, True)
+    assert after(KeyboardInterrupt) == [killed]
+
+
 def test_an_empty_store_passes_no_gate(logged):
     assert (logged.woe("status", "--json").out, logged.woe("status", "--gate").code) == ("[]\n", 2)
 

@@ -1,4 +1,4 @@
-"""Records an attempt at an audit as running, and then as completed or failed."""
+"""Records an attempt at an audit as running, and then as completed, failed or cancelled."""
 
 import secrets
 import shutil
@@ -24,7 +24,7 @@ from woe_lib.store.schemas import table_in_schema
 
 _CHECKSUM = b"woe_checksum"
 
-_STOPPED = "It was cancelled before it finished. Run it again."
+_KILLED = "Its process was told to end, as by `kill` or a time limit, before the audit finished."
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,10 @@ class Attempt:
 
 @contextmanager
 def attempting(store: Store, **line: Any) -> Iterator[Attempt]:
-    """Yields a new attempt, recorded as running, and records its failure if the block raises."""
+    """Yields a new attempt, recorded as running, and records how it ended if the block raises.
+
+    A KeyboardInterrupt is a cancel. That is somebody's decision, so it leaves no error.
+    """
     started = datetime.now(UTC)
     folder = AuditFolder(store.create().audits / f"{started:%Y%m%d-%H%M%S}-{secrets.token_hex(3)}")
     known = {"audit_id": folder.audit_id, "started_at": started}
@@ -84,10 +87,17 @@ def attempting(store: Store, **line: Any) -> Iterator[Attempt]:
         except BaseException as error:
             # On a full disk this cannot be written. The released lock then tells the same.
             with suppress(OSError):
-                failed = isinstance(error, Exception)
-                reason = (str(error) or type(error).__name__) if failed else _STOPPED
-                attempt.record(status="failed", error=reason, finished_at=datetime.now(UTC))
+                reason = reason_for(error)
+                status = "failed" if reason else "cancelled"
+                attempt.record(status=status, error=reason, finished_at=datetime.now(UTC))
             raise
+
+
+def reason_for(error: BaseException) -> str | None:
+    """Returns why an audit that raised this failed, or None if it was cancelled."""
+    if isinstance(error, Exception):
+        return str(error) or type(error).__name__
+    return None if isinstance(error, KeyboardInterrupt) else _KILLED
 
 
 @contextmanager

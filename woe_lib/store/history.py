@@ -37,7 +37,7 @@ def first_try(store: Store, audit: AuditRecord) -> str:
     """
     first, since = audit, audit.started_at - timedelta(days=1)
     for other in sorted(attempts(store, audit.name), key=lambda a: a.started_at, reverse=True):
-        if other.status not in ("failed", "running") or other.started_at < since:
+        if other.status in ("completed", "damaged") or other.started_at < since:
             break
         first = other
     return first.audit_id

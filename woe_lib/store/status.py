@@ -82,6 +82,8 @@ def overdue(store: Store, now: datetime | None = None) -> list[AuditStatus]:
 def _standing(
     store: Store, name: str, own: list[AuditRecord], log: Log, now: datetime
 ) -> AuditStatus:
+    # A cancelled attempt changes nothing: it neither fails a name nor clears an earlier failure.
+    own = [audit for audit in own if audit.status != "cancelled"] or own
     finished = [audit for audit in own if audit.status in ("completed", "damaged")]
     latest = (finished or own)[-1]
     verdict = "damaged" if latest.status == "damaged" else latest.verdict
