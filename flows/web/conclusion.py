@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass
 
+from woe_lib.checks.answers import question_of
 from woe_lib.checks.scores import ProductionScore
 from woe_lib.flows.web.applicant import Applicant, Evidence
 from woe_lib.flows.web.decisions import Decision, read_decision, worded
+from woe_lib.report.first_screen import in_brief
 from woe_lib.store.stored_audit import StoredAudit
 
 # By the kind of a check, the gravest first.
@@ -17,6 +19,7 @@ _CONTRADICTED = {
     "explainer": "Another method or model gives other reasons.",
     "model": "The reasons are not the model's main features.",
 }
+_FAULTY_DATA = "This decision may rest on faulty data."
 _OTHER_MODEL = "The audited model did not give production's scores, so this may not be about it."
 
 
@@ -41,6 +44,10 @@ def conclude(audit: StoredAudit, row: Applicant) -> Conclusion:
     status, said = _judged(decision, checks)
     if any(f.code == ProductionScore.code and f.status == "fail" for f in audit.findings):
         status, said = "warn" if status == "pass" else status, [*said, _OTHER_MODEL]
+    failed = (f for f in audit.findings if f.gate and f.status == "fail" and f.hypothesis is None)
+    if fault := next((f for f in failed if question_of(f) == "data"), None):
+        broken = [_FAULTY_DATA, in_brief(fault.code, fault.message)]
+        status, said = ("fail", said + broken) if status == "fail" else ("warn", broken + said)
     reasons = decision.should_be_told or worded(audit, lead.reasons if lead else [], row.values)
     return Conclusion(status, said, decision, reasons)
 

@@ -265,3 +265,33 @@ def test_a_comparison_names_the_constant_column_the_drift_and_each_move_once(wee
     query = "select baseline_frequency, frequency from drift where audit_id = ?"
     [(before, now)] = weekly.sql(f"{query} and feature = 'income' and explainer = 'lime'")
     assert re.findall(r"income (\S+) (\S+)", moves) == [(percent(before), percent(now))]
+
+
+def test_an_applicant_scored_on_a_dead_feed_is_told_so(weekly):
+    address = f"/audits/{weekly.ids[-1]}/rows/{weekly.results().row_ids[0]}"
+    text = Client(weekly.project.store).page(address).text
+    assert 'may rest on faulty data. "income" has one value' in text
+
+
+@pytest.mark.parametrize("height", [900, 960, 1017])
+def test_in_print_a_heading_stays_with_its_charts_and_no_page_is_nearly_blank(page, height):
+    """Chromium breaks columns as it breaks pages, and a script can see where columns break."""
+    page.emulate_media(media="print")
+    columns = f"width: 703px; height: {height}px; columns: 1; column-fill: auto; column-gap: 97px"
+    page.add_style_tag(content=f"body {{ {columns} }}")
+    parted, ends = page.evaluate("""() => {
+        const on = box => Math.floor(box.left / 800), first = e => on(e.getClientRects()[0]);
+        const parted = [...document.querySelectorAll("section:has(> h2):has(.card)")]
+            .filter(s => s.id != "record")
+            .filter(s => first(s.children[0]) != first(s.querySelector(".card")));
+        const ends = [];
+        for (const each of document.querySelectorAll("p, tr, pre, .card"))
+            for (const box of each.getClientRects())
+                ends[on(box)] = Math.max(ends[on(box)] || 0, box.bottom);
+        return [parted.map(s => s.id), ends];
+    }""")
+    assert parted == []
+    assert len(ends) > 5 and min(ends[:-1]) > height / 3
+    assert "page" not in page.evaluate(
+        "[...document.querySelectorAll('*')].map(each => getComputedStyle(each).breakBefore)"
+    )
