@@ -4,9 +4,12 @@
 
 Each model goes through `woe init` and `woe audit --gate`, and then gets one fault at a time. With
 no folder, one linear model is drilled on generated data.
-Prints the tables of docs/drill.md, and exits 1 if a target is missed.
+Prints the tables of docs/drill.md, and exits 1 if a target is missed. If $DRILL_SCREENS names a
+folder, what each audit shows on a terminal is saved there, as DATA-MODEL/FAULT.txt.
 """
 
+import os
+import re
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -16,7 +19,7 @@ import numpy as np
 import pandas as pd
 from drilling.faults import FAULTS
 from drilling.lender import Lender, Outcome
-from drilling.recipes import SOUND
+from drilling.recipes import METHODS, ONLY_ON
 
 from woe_lib import InputError
 
@@ -62,15 +65,24 @@ def drill(
             yield name, Outcome(opened=False, first="refused", message=str(refusal), right=False)
 
 
+def save_screen(model: str, fault: str, found: Outcome) -> None:
+    """Saves what the audit showed, if $DRILL_SCREENS asks for that."""
+    if screens := os.environ.get("DRILL_SCREENS"):
+        (folder := Path(screens, model)).mkdir(parents=True, exist_ok=True)
+        name = re.sub(r"\W+", "_", fault)
+        (folder / f"{name}.txt").write_text(found.screen or found.message, "utf-8")
+
+
 def main(data: Path | None, only: list[str]) -> bool:
     outcomes = []
     print("| Data | Model | Planted | Gate | Named first | Right |\n|---|---|---|---|---|---|")
     for name, features, target in tables(data) if data else generated():
-        kinds = SOUND if data else ("linear",)
+        kinds = [k for k in METHODS if name in ONLY_ON.get(k, [name])] if data else ["linear"]
         for kind in (k for k in kinds if not only or name in only or f"{name}/{k}" in only):
             with tempfile.TemporaryDirectory() as scratch:
                 for fault, found in drill(Path(scratch), features, target, kind):
                     outcomes.append((fault, found.right))
+                    save_screen(f"{name}-{kind}", fault, found)
                     gate, right = "open" if found.opened else "shut", "yes" if found.right else "NO"
                     print(
                         f"| {name} | {kind} | {fault} | {gate} | {found.first} | {right} |",

@@ -49,7 +49,7 @@ def swapped_columns(lender: Lender) -> Outcome:
 def overfitted(lender: Lender) -> Outcome:
     """A new model, whose scores and letters are its own."""
     other = copy.copy(lender)
-    if lender.kind == "linear":
+    if lender.kind in ("linear", "scorecard"):
         other.training, other.target = lender.training[:FEW_ROWS], lender.target[:FEW_ROWS]
     other.use(fit(lender.kind, other.training, other.target, overfit=True))
     return other.audit(other.scored(lender.applicants), "robustness", new_model=True)

@@ -16,9 +16,12 @@ import numpy as np
 import pandas as pd
 
 import woe_lib
-from drilling.recipes import fit
+from drilling.recipes import METHODS, fit
 from woe_lib.flows import sessions
 from woe_lib.flows.cli.app import main
+from woe_lib.report.results import load_results
+from woe_lib.report.terminal import print_summary
+from woe_lib.store.layout import Store
 from woe_lib.tasks.execution.pool import Pool
 
 MOST_TRAINING, MOST_APPLICANTS = 10_000, 2_000
@@ -26,12 +29,16 @@ LETTER = ["reason_1", "reason_2", "reason_3", "reason_4"]
 
 
 class Outcome(NamedTuple):
-    """Whether the gate opened, the code and words of the first problem, and if that is right."""
+    """Whether the gate opened, the code and words of the first problem, and if that is right.
+
+    `screen` is what the command shows on a terminal.
+    """
 
     opened: bool
     first: str
     message: str
     right: bool
+    screen: str = ""
 
 
 class _KeptPool(Pool):
@@ -84,7 +91,7 @@ class Lender:
 
     def use(self, model: Any) -> None:
         """Puts a model into production, with its cut-off."""
-        self.model, method = model, "tree_shap" if self.kind == "booster" else "linear_shap"
+        self.model, method = model, METHODS[self.kind]
         self.cutoff = float(f"{np.quantile(self.score(self.applicants), 0.75):.4g}")
         self.cutoff = min(max(self.cutoff, 0.001), 0.999) if self.binary else self.cutoff
         own = {"sign": "positive", "output": 1 if self.binary else "predicted"}
@@ -130,7 +137,11 @@ class Lender:
                 )
                 stated = ("--target=target", f"--cutoff={self.cutoff}", "--prohibited=protected")
                 output = ["--output=1"] if self.binary else []
-                ended, _, said = woe("init", *files, *stated, *output, *options, "--out", spec)
+                # A scorecard is linear too, so `woe init` must be told what production uses.
+                method = ["--method=additive_shap"] if self.kind == "scorecard" else []
+                ended, _, said = woe(
+                    "init", *files, *stated, *output, *(options or method), "--out", spec
+                )
                 assert ended == 0, said
             # The fault of too few samples is one line of the spec.
             Path(spec).write_text(
@@ -138,12 +149,18 @@ class Lender:
             )
             ended, out, said = woe("audit", spec, "--no-prefect", "--workers=1", "--json", "--gate")
         if ended not in (0, 3):
-            return Outcome(opened=False, first="refused", message=said[-500:], right=False)
+            return Outcome(
+                opened=False, first="refused", message=said[-500:], right=False, screen=said
+            )
         audit = json.loads(out)
         first = audit["findings"][0]
         named = first["code"] if audit["verdict"] != "pass" else ""
         right = ended == 3 and named == code if code else ended == 0 and audit["verdict"] == "pass"
-        return Outcome(ended == 0, named, f"{first['hypothesis']}: {first['message']}", right)
+        with chdir(self.folder), redirect_stdout(io.StringIO()) as shown:
+            print_summary(load_results(Store.open(Path("woe-store")), audit["audit_id"]))
+        gate = [line for line in said.splitlines(keepends=True) if line.startswith("The gate")]
+        message = f"{first['hypothesis']}: {first['message']}"
+        return Outcome(ended == 0, named, message, right, "".join([shown.getvalue(), *gate]))
 
     def _write(self, month: pd.DataFrame) -> None:
         joblib.dump(self.model, "model.joblib")
