@@ -71,6 +71,7 @@ class CompareModels(CachedStage[Comparison]):
 
     candidates: each one's settings, and the model that they give on all the training rows.
     levels: the numbers that the spec's conditions compare `prediction` with.
+    has_audit: whether the table is that of `data.audit`, and not some of the training file.
     """
 
     name = "compare"
@@ -84,6 +85,7 @@ class CompareModels(CachedStage[Comparison]):
     target: str
     output: Any
     levels: list[float]
+    has_audit: bool
 
     def compute(self, folder: Path) -> None:
         with TemporaryDirectory(dir=folder) as scratch:
@@ -183,8 +185,7 @@ class _Comparer:
         """The sets of rows that the models themselves were not fitted on."""
         data, found = self._stage.data, []
         rows, cells = self._table_frame("rows"), self._stage.table.has("cells")
-        about = data.summary()
-        if about.audit_data != about.training_data and self._on_table:
+        if self._stage.has_audit and self._on_table:
             new = self._not_in_training(rows)
             table = self._table_frame("cells") if cells else pd.DataFrame(index=rows.index)
             name = Matcher(table.columns).find(self._stage.target)

@@ -14,7 +14,7 @@ from woe_lib.remedies.challenger.fitting import DescribeLearner, FitSteadier
 from woe_lib.remedies.challenger.held_out import CompareModels, Comparison, Standing
 from woe_lib.remedies.challenger.spec import challenger_spec, levels_in
 from woe_lib.remedies.tuning.trial import Key, Option, Trial
-from woe_lib.remedies.tuning.trial_runner import TrialRunner
+from woe_lib.remedies.tuning.trial_runner import BRIEF_REFITS, TrialRunner
 from woe_lib.spec.audit import Spec
 
 
@@ -62,7 +62,14 @@ class ModelSearch:
         assert model and inputs.table and spec.data.target
         models = [(step.settings, source) for step, source in fitted]
         stage = CompareModels(
-            model, models, inputs.data, inputs.table, spec.data.target, spec.output, levels_in(spec)
+            model,
+            models,
+            inputs.data,
+            inputs.table,
+            spec.data.target,
+            spec.output,
+            levels_in(spec),
+            spec.data.audit is not None,
         )
         self.comparison = self.runner.stages.run(stage)
         for (step, source), standing in zip(fitted, self.comparison.standings[1:], strict=True):
@@ -104,14 +111,16 @@ class ModelSearch:
         )
         if [*ours.columns] != [*todays.columns]:
             raise InputError("its file would not record which columns it takes, and in what order.")
-        trial = self.runner.run(Option(step.label), spec, only=self._explainers, brief=True)
+        trial = self.runner.run(
+            Option(step.label), spec, only=self._explainers, most_refits=BRIEF_REFITS
+        )
         return Candidate(step, file, contents, standing, trial)
 
     def _confirmed(self, candidate: Candidate) -> bool:
         label, option, spec = candidate.step.label, candidate.trial.option, candidate.trial.spec
         self.runner.note(f"model: confirming {label} on fresh refits")
         try:
-            whole = self.runner.run(option, spec, brief=True)
+            whole = self.runner.run(option, spec, most_refits=BRIEF_REFITS)
         except InputError as refusal:
             self.rejected[label], self.refused[label] = "cannot be audited", str(refusal)
             return False
@@ -119,7 +128,9 @@ class ModelSearch:
         for harmed in whole.short(key for key in sorted(shared) if self.today.passes([key])):
             self.rejected[label] = f'makes "{harmed.name}" fall short for "{harmed.explainer}"'
             return False
-        again = self.runner.run(option, spec, only=self._explainers, new_seeds=True, brief=True)
+        again = self.runner.run(
+            option, spec, only=self._explainers, new_seeds=True, most_refits=BRIEF_REFITS
+        )
         if not again.passes(self.keys):
             self.rejected[label] = "falls short on fresh refits"
             return False

@@ -74,6 +74,10 @@ def headings_of(keys: list[Key]) -> list[str]:
 def _line(search: Search, trial: Trial) -> OptionLine:
     label, results = trial.option.label, [trial.results[key] for key in search.keys]
     outcome = "passes" if trial.passes(search.keys) else "falls short"
+    if search.most_refits and {each.summary.status for each in trial.short(search.keys)} == {
+        "warn"
+    }:
+        outcome = "too close to call"
     if search.chosen and label == search.chosen.option.label:
         outcome = "chosen" if outcome == "passes" else "mends a part"
     elif label in search.rejected:

@@ -11,7 +11,7 @@ from woe_lib.remedies.catalog import REMEDIES
 from woe_lib.remedies.exact import ExactForm
 from woe_lib.remedies.remedy import TunableRemedy
 from woe_lib.remedies.tuning.trial import Key, Option, Trial
-from woe_lib.remedies.tuning.trial_runner import TrialRunner
+from woe_lib.remedies.tuning.trial_runner import BRIEF_REFITS, TrialRunner
 from woe_lib.spec.edits import pasted
 
 _TUNABLE = [remedy for remedy in REMEDIES if isinstance(remedy, TunableRemedy)]
@@ -59,9 +59,10 @@ class Search:
         return [key for key in own if results[key].summary.status != "skipped"]
 
     @property
-    def _refits(self) -> bool:
-        """Whether refits are what falls short, so that an option's trial must be brief."""
-        return any(each.cause == "model" for each in self.today.short(self.keys))
+    def most_refits(self) -> int | None:
+        """Where refits are what falls short, today's number of them. An option gets no more."""
+        short = (each for each in self.today.short(self.keys) if each.cause == "model")
+        return max((each.summary.runs for each in short), default=None)
 
     def decide(self) -> None:
         """Runs the search, and sets `chosen` to the first option that is confirmed, if any is."""
@@ -83,7 +84,7 @@ class Search:
                 trial = (
                     runner.reweigh(option, spec, base)
                     if base
-                    else runner.run(option, spec, brief=self._refits)
+                    else runner.run(option, spec, most_refits=self.most_refits)
                 )
                 self.trials[label] = trial
             except InputError as refusal:
@@ -164,7 +165,7 @@ class Search:
             return None
         if trial.reweighed and not self.too_slow(trial):
             trial = self.trials[label] = self.runner.run(
-                trial.option, trial.spec, brief=self._refits
+                trial.option, trial.spec, most_refits=self.most_refits
             )
             if not self._passes(trial):
                 return None
@@ -183,5 +184,8 @@ class Search:
         # The search picked it for its luck on the spec's seeds as well as for its merit.
         self.runner.note(f"{self.family[0]}: confirming {trial.option.label} on fresh seeds")
         only = [*dict.fromkeys(name for name, _ in self.wanted)]
-        again = self.runner.run(trial.option, trial.spec, only=only, new_seeds=True)
+        most = self.most_refits and max(self.most_refits, BRIEF_REFITS)
+        again = self.runner.run(
+            trial.option, trial.spec, only=only, new_seeds=True, most_refits=most
+        )
         return None if self._passes(again) else "falls short on fresh seeds"

@@ -68,20 +68,23 @@ class TrialRunner:
         *,
         only: list[str] | None = None,
         new_seeds: bool = False,
-        brief: bool = False,
+        most_refits: int | None = None,
     ) -> Trial:
         """Measures a spec as an audit would, or on seeds that no audit of it uses.
 
-        `only` names the explainers that are wanted. A `brief` trial ends `runs: auto` early for
-        refits and, with `only`, `rows: auto` too. What passes in it would pass without that.
+        `only` names the explainers that are wanted. `most_refits` ends `runs: auto` early for
+        refits and, with `only`, `rows: auto` too. What passes then would pass without it.
         """
         inputs, runs = self.inputs(spec), RUN_LOOKS[-1] if spec.runs == "auto" else spec.runs
-        if brief and only and spec.rows == "auto" and inputs.data.summary().rows > _BRIEF_ROWS:
+        if (
+            most_refits
+            and only
+            and spec.rows == "auto"
+            and inputs.data.summary().rows > _BRIEF_ROWS
+        ):
             inputs = replace(inputs, data=self.stages.run(TakeRows(inputs.data, _BRIEF_ROWS)))
         wanted, first = narrowed(spec, only) if only else spec, runs if new_seeds else 0
-        measured = measure(
-            self.stages, wanted, inputs, first, BRIEF_REFITS if brief else RUN_LOOKS[-1]
-        )
+        measured = measure(self.stages, wanted, inputs, first, most_refits or RUN_LOOKS[-1])
         return Trial(option, spec, measured, self._results(measured), reweighed=False)
 
     def reweigh(self, option: Option, spec: Spec, base: Trial) -> Trial:
