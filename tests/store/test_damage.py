@@ -142,7 +142,7 @@ def test_connecting_reads_each_file_once_until_it_changes(history, monkeypatch):
 def test_decay_that_changes_no_time_is_found_by_whatever_reads_the_table(
     history, monkeypatch, finder
 ):
-    monkeypatch.setattr(verified, "_stamp", lambda files: manifests.digest(list(files)))
+    monkeypatch.setattr(verified, "stamp_of", lambda files: manifests.digest(list(files)))
     history.sql("from audits")
     flip(results(history, history.failed, "shares.parquet"))
     if finder == "audit":
