@@ -8,7 +8,7 @@ from prefect import flow
 from woe_lib.errors import InputError, located
 from woe_lib.flows.sessions import open_session
 from woe_lib.remedies.challenger.proposal import Proposal, propose, wanting_a_model
-from woe_lib.remedies.tuning.decision import Decision, decision_of
+from woe_lib.remedies.tuning.decision import TuningOutcome, decision_of
 from woe_lib.remedies.tuning.search import Search
 from woe_lib.remedies.tuning.trial import Option
 from woe_lib.remedies.tuning.trial_runner import TrialRunner
@@ -22,7 +22,7 @@ from woe_lib.store.layout import Store
 class Tuning:
     """The decision for each family of explainers, and what came of seeking a steadier model."""
 
-    decisions: list[Decision]
+    decisions: list[TuningOutcome]
     proposal: Proposal | None
 
 

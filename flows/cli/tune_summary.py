@@ -7,7 +7,7 @@ from textwrap import shorten, wrap
 
 from woe_lib.flows.tune_flow import Tuning
 from woe_lib.remedies.challenger.proposal import Proposal
-from woe_lib.remedies.tuning.decision import Decision
+from woe_lib.remedies.tuning.decision import TuningOutcome
 from woe_lib.remedies.tuning.timing import duration
 from woe_lib.spec.edits import spelled_out
 from woe_lib.spec.file import SpecFile
@@ -77,7 +77,7 @@ def _models(proposal: Proposal) -> Iterator[str]:
     return _aligned([*zip(*columns, strict=True)])
 
 
-def _table(decision: Decision) -> Iterator[str]:
+def _table(decision: TuningOutcome) -> Iterator[str]:
     spare = [""] * (len(decision.results) - 1)
     rows = [
         ["", "Rows supported", *spare, "Time per", "Reasons", ""],

@@ -89,7 +89,7 @@ class Decision:
 
 
 @dataclass(frozen=True)
-class Search:
+class Matches:
     """The audits that have an id, newest first and with its spelling, and those `unreadable`."""
 
     found: list[tuple[AuditRecord, str]]
@@ -97,7 +97,7 @@ class Search:
     unreadable: list[AuditRecord]
 
 
-def search(store: Store, row_id: str) -> Search:
+def search(store: Store, row_id: str) -> Matches:
     """Looks for an id, in any letter case, in the table of every completed audit."""
     audits = attempts(store)[::-1]
     unreadable = [audit for audit in audits if audit.status == "damaged"]
@@ -115,7 +115,7 @@ def search(store: Store, row_id: str) -> Search:
             continue
         found += [(audit, each) for each in spellings[file]]
         searched += 1
-    return Search(found, searched, unreadable)
+    return Matches(found, searched, unreadable)
 
 
 @lru_cache(10_000)

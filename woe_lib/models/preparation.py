@@ -46,10 +46,10 @@ _UNHEARD_OF = "unheard of"
 def prepare(model: Model, training: pd.DataFrame, spellings: Spellings | None = None) -> Model:
     """Returns the model to use from now on, ready to predict on frames like `training`."""
     with blaming_versions(model.saved_versions):
-        return Trial(model, training, spellings or {}).prepared()
+        return ReadingTrial(model, training, spellings or {}).prepared()
 
 
-class Trial:
+class ReadingTrial:
     """Tries readings of the training data on a model, and keeps what the trials show."""
 
     def __init__(self, model: Model, training: pd.DataFrame, spellings: Spellings) -> None:

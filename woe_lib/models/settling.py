@@ -8,7 +8,7 @@ from woe_lib.data.columns.encoding import Encoding
 from woe_lib.data.columns.spellings import OVERRULED, Spellings
 from woe_lib.models.model import Model
 from woe_lib.models.predictor import Predictor
-from woe_lib.models.preparation import Trial
+from woe_lib.models.preparation import ReadingTrial
 from woe_lib.models.scores import check_scores
 from woe_lib.models.trials import attempt, spread_positions
 
@@ -27,7 +27,7 @@ def settled_by_log(
 
     The log chooses only where trial cannot. Elsewhere a difference is production's own, to report.
     """
-    trial, logged = Trial(model, training, spellings), scores.notna().to_numpy()
+    trial, logged = ReadingTrial(model, training, spellings), scores.notna().to_numpy()
     if not logged.any():
         return spellings
     trial.prepared()

@@ -15,7 +15,7 @@ import pyarrow.parquet as pq
 
 from woe_lib.audit.data import Data
 from woe_lib.audit.erasure import frames
-from woe_lib.audit.erasure.plan import Plan
+from woe_lib.audit.erasure.plan import ErasurePlan
 from woe_lib.hashing import digest
 from woe_lib.store.cache import checksums_match, creating
 from woe_lib.store.schemas import Line, lists_of, matrix_of, read_table, write_parquet
@@ -28,7 +28,7 @@ _BY_ID = ("selections", "attributions")
 class Copies:
     """Makes the copies for one plan, each once, however many audits share it."""
 
-    plan: Plan
+    plan: ErasurePlan
     _made: set[str] = field(default_factory=set)
 
     def parts(self, audit: StoredAudit) -> Iterator[tuple[Line, Line | None]]:

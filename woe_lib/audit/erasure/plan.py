@@ -25,7 +25,7 @@ from woe_lib.store.stored_audit import FITTED, StoredAudit
 
 
 @dataclass
-class Plan:
+class ErasurePlan:
     """What is to go: the person with `row_id`, or if that is None, everyone in `holders`.
 
     audits: every completed audit that is whole, and so can be rewritten.
@@ -99,10 +99,10 @@ def used_by(audit: StoredAudit) -> set[str]:
     return {*audit.folder.claimed(), *(folder.name for folder in audit.cache_folders())}
 
 
-def plan_erasure(store: Store, row_id: str) -> Plan:
+def plan_erasure(store: Store, row_id: str) -> ErasurePlan:
     """Returns what erasing one person would remove. It changes nothing."""
     records = attempts(store)
-    plan = Plan(row_id, _whole(store, records))
+    plan = ErasurePlan(row_id, _whole(store, records))
     searched = [audit for audit in plan.audits if audit.spec.data.id or audit.spec.imported]
     # Without ids a row is named by its position, which means one person only within one table.
     if not searched and len({audit.record.audit_data_hash for audit in plan.audits}) == 1:
@@ -175,9 +175,9 @@ def due(store: Store, today: date | None = None) -> list[AuditRecord]:
     return [each for each, days in kept if days and (today - each.as_of).days > days]
 
 
-def plan_expiry(store: Store, today: date | None = None) -> Plan:
+def plan_expiry(store: Store, today: date | None = None) -> ErasurePlan:
     """Returns what `retain_days` would remove today. It changes nothing."""
-    plan, old = Plan(None, []), due(store, today)
+    plan, old = ErasurePlan(None, []), due(store, today)
     plan.errors = [each for each in old if traces.error_of(store, each)]
     ids = {each.audit_id for each in old if each.status == "completed"}
     if ids := {each for each in ids if not StoredAudit(store, store.located(each)).expired}:
@@ -195,7 +195,7 @@ def _whole(store: Store, records: list[AuditRecord]) -> list[StoredAudit]:
     return [StoredAudit(store, f) for f in folders if next(result_faults(f), None) is None]
 
 
-def _search(plan: Plan, copies: list[Data]) -> tuple[set[str], set[str]]:
+def _search(plan: ErasurePlan, copies: list[Data]) -> tuple[set[str], set[str]]:
     """Finds the person in the data. Returns their values, and the folders with unnamed rows."""
     assert plan.row_id is not None
     rows: dict[str, dict[str, Any]] = {}

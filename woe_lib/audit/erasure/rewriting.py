@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from woe_lib.audit.erasure.cached import Copies, copy_table, with_column
-from woe_lib.audit.erasure.plan import Plan
+from woe_lib.audit.erasure.plan import ErasurePlan
 from woe_lib.hashing import digest, file_digest
 from woe_lib.store.access import inherit, make_folder, storing
 from woe_lib.store.cleanup import remove
@@ -93,7 +93,7 @@ def claim_only(folder: AuditFolder, names: list[str]) -> None:
 
 
 def _changes(
-    audit: StoredAudit, plan: Plan, parts: list[tuple[Line, Line | None]]
+    audit: StoredAudit, plan: ErasurePlan, parts: list[tuple[Line, Line | None]]
 ) -> dict[str, Change]:
     """Returns the change to each table that needs one."""
     quotes, changes = plan.holders.get(audit.id), dict[str, Change]()
@@ -139,7 +139,7 @@ def _finish(audit: StoredAudit, draft: Path) -> None:
     flush(draft)
 
 
-def _report_has_them(audit: StoredAudit, plan: Plan, changes: dict[str, Change]) -> bool:
+def _report_has_them(audit: StoredAudit, plan: ErasurePlan, changes: dict[str, Change]) -> bool:
     if audit.id not in plan.holders or not audit.folder.report.exists():
         return False
     if plan.row_id is None or "findings" in changes or audit.id in plan.labels:

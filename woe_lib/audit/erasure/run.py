@@ -13,7 +13,7 @@ from datetime import UTC, date, datetime, timedelta
 
 from woe_lib.audit.erasure import traces
 from woe_lib.audit.erasure.cached import Copies
-from woe_lib.audit.erasure.plan import Plan, plan_erasure, plan_expiry, used_by
+from woe_lib.audit.erasure.plan import ErasurePlan, plan_erasure, plan_expiry, used_by
 from woe_lib.audit.erasure.rewriting import claim_only, rewrite, settle
 from woe_lib.errors import InputError
 from woe_lib.hashing import file_digest
@@ -45,7 +45,7 @@ class BusyError(InputError):
 class Done:
     """What an erasure or an expiry did: the lines that it logged, and the folders that it freed."""
 
-    plan: Plan
+    plan: ErasurePlan
     entries: list[Signoff] = field(default_factory=list)
     folders: int = 0
 
@@ -117,7 +117,7 @@ def _entry(decision: str, by: str, note: str) -> Signoff:
     )
 
 
-def _carry_out(store: Store, log: Log, plan: Plan, entry: Signoff) -> Done:
+def _carry_out(store: Store, log: Log, plan: ErasurePlan, entry: Signoff) -> Done:
     done = Done(plan)
 
     def record(line: Signoff) -> None:
@@ -148,7 +148,7 @@ def _carry_out(store: Store, log: Log, plan: Plan, entry: Signoff) -> Done:
     return done
 
 
-def _clear_texts(store: Store, plan: Plan) -> bool:
+def _clear_texts(store: Store, plan: ErasurePlan) -> bool:
     """Clears the alerts and Prefect's history, and returns whether either changed."""
     errors = [traces.error_of(store, attempt)[:_ERROR_START] for attempt in plan.errors]
     known = {i for quotes in plan.holders.values() for i in quotes.ids}
@@ -167,7 +167,7 @@ def _clear_texts(store: Store, plan: Plan) -> bool:
     return traces.clear_prefect(store, quotes, periods) or alerts
 
 
-def _rewrite_audits(plan: Plan, entry: Signoff, record: Callable[[Signoff], None]) -> None:
+def _rewrite_audits(plan: ErasurePlan, entry: Signoff, record: Callable[[Signoff], None]) -> None:
     holders = [audit for audit in plan.audits if audit.id in plan.holders]
     suspect = {name for audit in holders for name in used_by(audit) if not name.startswith(FITTED)}
     copies = Copies(plan)

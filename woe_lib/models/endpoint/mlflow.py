@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from woe_lib.models.endpoint.client import Client, EndpointDown
-from woe_lib.models.endpoint.protocol import Answer, ScoringProtocol
+from woe_lib.models.endpoint.protocol import Reply, ScoringProtocol
 from woe_lib.models.endpoint.signature import ANY, DATE, TEXT, Field, RequestColumn, Signature
 
 _TYPES: dict[str, np.dtype[Any]] = {
@@ -49,7 +49,7 @@ class Mlflow(ScoringProtocol):
         self._url = client.url.copy_with(path="/invocations") if bare else client.url
         self.signature = self._read_signature()
 
-    def ask(self, columns: list[RequestColumn]) -> Answer:
+    def ask(self, columns: list[RequestColumn]) -> Reply:
         table = {
             "columns": [column.name for column in columns],
             "data": list(zip(*(column.values for column in columns), strict=True)),
@@ -63,8 +63,8 @@ class Mlflow(ScoringProtocol):
             )
         if rows and all(isinstance(row, dict) for row in rows):
             names = tuple(rows[0])
-            return Answer([[row.get(name) for name in names] for row in rows], names)
-        return Answer(rows)
+            return Reply([[row.get(name) for name in names] for row in rows], names)
+        return Reply(rows)
 
     def _read_signature(self) -> Signature:
         """Returns the signature, which the server shows only in its error for an empty table."""

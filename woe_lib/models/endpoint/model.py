@@ -15,7 +15,7 @@ from woe_lib.models.calls import as_outputs
 from woe_lib.models.endpoint.client import Client, EndpointDown, on_trial
 from woe_lib.models.endpoint.mlflow import Mlflow
 from woe_lib.models.endpoint.open_inference import OpenInference
-from woe_lib.models.endpoint.protocol import Answer, ScoringProtocol
+from woe_lib.models.endpoint.protocol import Reply, ScoringProtocol
 from woe_lib.models.endpoint.signature import typed
 from woe_lib.models.loading import LoadedModel
 from woe_lib.models.model import Model
@@ -168,7 +168,7 @@ class EndpointModel(Model):
             )
         return self._numbers(answer)[: len(frame)], answer.names
 
-    def _numbers(self, answer: Answer) -> Floats:
+    def _numbers(self, answer: Reply) -> Floats:
         cells = np.array(answer.rows, dtype=object)
         # NumPy would read "1" and true as numbers.
         if {str, bool} & set(map(type, cells.flat)):

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ValidationError
 
 from woe_lib.errors import listed
 from woe_lib.models.endpoint.client import Client
-from woe_lib.models.endpoint.protocol import Answer, ScoringProtocol
+from woe_lib.models.endpoint.protocol import Reply, ScoringProtocol
 from woe_lib.models.endpoint.signature import DATE, TEXT, Field, RequestColumn, Signature
 
 _TYPES: dict[str, np.dtype[Any]] = {
@@ -69,7 +69,7 @@ class OpenInference(ScoringProtocol):
         self._settled = offered is not None
         self._refuses_null = False
 
-    def ask(self, columns: list[RequestColumn]) -> Answer:
+    def ask(self, columns: list[RequestColumn]) -> Reply:
         request = self._request(columns)
         settled = self._settled
         wanted = {"outputs": [{"name": self._output}]} if self._output else {}
@@ -142,7 +142,7 @@ class OpenInference(ScoringProtocol):
             tensor["parameters"] = {"content_type": "datetime" if dtype == DATE else "str"}
         return tensor
 
-    def _answer(self, outputs: list[_Tensor]) -> Answer:
+    def _answer(self, outputs: list[_Tensor]) -> Reply:
         if len(outputs) > 1 and all(tensor.is_column for tensor in outputs):
             likely = [tensor for tensor in outputs if "proba" in tensor.name.lower()]
             outputs = likely or outputs
@@ -161,7 +161,7 @@ class OpenInference(ScoringProtocol):
                 "answered with data that does not fill the shape that it gave. It must give one "
                 "answer for each row."
             ) from None
-        return Answer(rows, tuple(t.name for t in outputs) if len(outputs) > 1 else None)
+        return Reply(rows, tuple(t.name for t in outputs) if len(outputs) > 1 else None)
 
     def _tensors(self, reply: Any) -> _Tensors:
         try:

@@ -7,7 +7,7 @@ from woe_lib.models.endpoint.client import Client
 from woe_lib.models.endpoint.signature import RequestColumn, Signature
 
 
-class Answer(NamedTuple):
+class Reply(NamedTuple):
     """Holds an endpoint's reply: a value or list of values for each row, and their names if any."""
 
     rows: list[Any]
@@ -26,5 +26,5 @@ class ScoringProtocol(ABC):
     signature: Signature
 
     @abstractmethod
-    def ask(self, columns: list[RequestColumn]) -> Answer:
+    def ask(self, columns: list[RequestColumn]) -> Reply:
         """Returns the endpoint's answer for one batch of rows."""

@@ -34,7 +34,7 @@ class OptionLine:
 
 
 @dataclass(frozen=True)
-class Decision:
+class TuningOutcome:
     """The outcome of tuning one family of explainers.
 
     `results` has the headings for each line's `supported`. `passes` is true if all the results pass
@@ -49,13 +49,13 @@ class Decision:
     passes: bool
 
 
-def decision_of(search: Search) -> Decision:
+def decision_of(search: Search) -> TuningOutcome:
     """Returns the table, the sentences and the edits that a finished search comes to."""
     keys, chosen = search.keys, search.chosen
     lines = [_line(search, trial) for trial in search.trials.values()]
     if search.forecast:
         lines.insert(1, _forecast(search, search.forecast))
-    return Decision(
+    return TuningOutcome(
         explainers=search.family,
         results=headings_of(keys),
         lines=lines,
