@@ -10,7 +10,7 @@ import pytest
 from lightgbm import LGBMClassifier
 
 import woe_lib
-from support.project import finding
+from support.project import LOCAL, finding
 from woe_lib.analyses.reason_rates.run import how_well_it_reveals
 from woe_lib.stats.drift import holm
 from woe_lib.stats.rates import LEAST_DIFFERENCE, SIGNIFICANCE, compare_rates
@@ -247,6 +247,8 @@ def test_fillers_are_blank_short_letters_are_listed_and_unread_ones_prove_nothin
     )
     assert [fault for _, fault in listed(project)].count("unknown") == 1
     assert audit["answers"]["permitted"] == "unsure"
+    screen = " ".join(project.woe("audit", "audit.yaml", *LOCAL).out.split())
+    assert "Some letters could not be read" in screen
 
 
 def test_a_reason_with_no_true_code_is_a_warning(lender):

@@ -212,3 +212,13 @@ def test_a_pass_says_what_was_dropped_uncounted_or_overridden(imported):
     ]
     vars(results)["record"] = replace(results.record, spec_text="seed: 7")
     assert "started with seed 0, in place of the usual 7" in first_screen(results).caveats[-1]
+
+
+@pytest.mark.usefixtures("blank_reports", "in_process")
+def test_one_person_and_a_no_that_does_not_count(imported):
+    hypotheses = {"steady": {"top_k": 1}, "muted": {"reference": ["f1"], "gate": False}}
+    results = imported(np.tile([3.0, 2.0, 1.0], (1, 20, 1)), hypotheses).results()
+    assert [line.detail for line in first_screen(results).lines] == [
+        "That affects 1 of the 1 person checked. This does not count toward the verdict.",
+        "For the 1 person checked.",
+    ]

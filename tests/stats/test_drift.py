@@ -84,6 +84,12 @@ def test_a_quiet_result_on_few_rows_says_so(rows, cautious):
     assert ("could have missed" in finding.message) == cautious
 
 
+def test_one_row_cannot_show_that_nothing_drifted():
+    drift = measure_drift(Shares(cohort(0, 250)), Shares(cohort(1, 1)))
+    finding = finding_of(drift, changed=[])
+    assert (finding.status, "with 1 row," in finding.message) == ("skipped", True)
+
+
 def test_skipping_gives_the_reason():
     finding = drift_skipped("this is the first audit", explainer="lime")
     assert finding.status == "skipped"

@@ -8,13 +8,14 @@ from woe_lib.text import counted
 
 _FAULTS = {
     "prohibited": "stated a prohibited reason",
-    "unknown": "stated something that is no code, wording, group or column",
-    "value_missing": "called a value low or high that the applicant does not have",
-    "wrong_direction": "said of a value what is not true of it",
+    "unknown": "stated a reason that is not a known one",
+    "value_missing": "called a value low or high where the applicant has none",
+    "wrong_direction": "misstated a value, as by calling a high one low",
     "not_adverse": "stated a reason that did not count against the applicant",
     "main_reason_missing": "left out the main reason",
-    "differs": "differed from the model's reasons in another way",
+    "differs": "differed from the model's reasons",
 }
+UNREAD = "have no reasons, or a letter that could not be read"
 _SHIFTED = "Each letter fits the applicant one {}, so the join is one row off. Correct that join."
 _OTHER_SIGN = "They are those of `sign: {}`, or of the other class. Check `sign` and `output`."
 _SET_UPS = {
@@ -64,11 +65,7 @@ def census_message(census: Census, hypothesis: Hypothesis) -> str:
             f"The model cannot use {listed(census.unusable)}, so that can be nobody's real reason."
         )
     if tally.untested:
-        why = (
-            "have no letter"
-            if hypothesis.kind == "columns"
-            else "have no reasons, or a letter that could not be read"
-        )
+        why = "have no letter" if hypothesis.kind == "columns" else UNREAD
         sentences.append(f"{counted(tally.untested, 'row')} {why}, and were not tested.")
     if hypothesis.kind == "columns" and not census.explained:
         sentences.append("Whether they are the model's reasons was judged on the sample alone.")

@@ -52,8 +52,8 @@ CODES = {
         "issued_reasons",
         question="issued",
         topic="Issued reasons",
-        title="The issued reasons do not reproduce",
-        claim="the issued reasons reproduce",
+        title="People were not given the model's real reasons",
+        claim="people were given the model's real reasons",
     ),
 }
 PROHIBITED = finding_code(

@@ -12,12 +12,14 @@ from typing import NamedTuple
 
 from woe_lib.checks.answers import QUESTIONS, Answer, answers_of, question_of
 from woe_lib.checks.catalog import finding_type
+from woe_lib.checks.census import UNREAD
 from woe_lib.checks.finding import Finding, Question
 from woe_lib.checks.hypotheses import CODES, PROHIBITED
 from woe_lib.report import words
 from woe_lib.report.caveats import leniencies
 from woe_lib.report.cells import ResultCell, variation_tested
 from woe_lib.report.results import Results
+from woe_lib.stats.drift import ENOUGH_ROWS
 from woe_lib.store.damage import DamagedError
 from woe_lib.store.gate import covering
 from woe_lib.store.history import earlier_audits
@@ -108,8 +110,12 @@ def first_screen(results: Results) -> FirstScreen:
         results, [each for each in tested if each.answer != "yes"], earlier[-_MOST_EARLIER:]
     )
     details = {each.question: _in_a_line(each, results) for each in tested}
-    if earlier and ("steady", "no") in [each[:2] for each in tested]:
-        details["steady"] += _letters_moved(results, earlier[-1])
+    failed = {each.question for each in tested if each.answer == "no"}
+    if earlier and failed & {"steady", "data"}:
+        details["steady" if "steady" in failed else "data"] += _letters_moved(results, earlier[-1])
+    for question, answer, finding in tested:
+        if answer != "yes" and finding and not finding.gate:
+            details[question] += " This does not count toward the verdict."
     lines = [
         AnswerLine(
             answer.capitalize(), QUESTIONS[question], details[question], since.get(question, "")
@@ -162,10 +168,13 @@ def _in_a_line(answer: Answer, results: Results) -> str:
             return f"{words.fault(finding, results)}: {named}."
         return _seen(finding, results) if cell else f"{words.fault(finding, results)}."
     if cell is None:
+        if answer.question == "steady" and (rows := finding.checked):
+            doubt = " That is too few to be sure." if rows < ENOUGH_ROWS else ""
+            return f"No change was found in the {words.people(rows)} checked.{doubt}"
         known = finding.checked and answer.question in _PASSED
         return _PASSED[answer.question].format(finding.checked) if known else "Nothing is amiss."
     if finding.code in (PROHIBITED, CODES["columns"]) and finding.people == 0:
-        return f"For all {finding.checked:,} people checked."
+        return _for(finding.checked or 0, finding.checked or 0)
     alike = (
         f for f in results.findings if question_of(f) == answer.question and f.status == "pass"
     )
@@ -174,7 +183,12 @@ def _in_a_line(answer: Answer, results: Results) -> str:
     )
     if cell.by_construction:
         return "The method draws nothing at random."
-    return f"For {cell.supported:,} of the {cell.row_count:,} people checked."
+    return _for(cell.supported, cell.row_count)
+
+
+def _for(held: int, checked: int) -> str:
+    whom = f"{held:,} of the" if held < checked else "the" if checked == 1 else "all"
+    return f"For {whom} {words.people(checked)} checked."
 
 
 def _named(finding: Finding, results: Results) -> str:
@@ -187,6 +201,8 @@ def _named(finding: Finding, results: Results) -> str:
 
 def _seen(finding: Finding, results: Results) -> str:
     cell = results.cell_of(finding)
+    if finding.status == "warn" and finding.code == PROHIBITED and UNREAD in finding.message:
+        return "Some letters could not be read, or some people have no reasons to check."
     if cell and not words.from_whole_table(finding, cell):
         return _for_whom(cell)
     return in_brief(finding.code, finding.message)
@@ -206,7 +222,10 @@ def in_brief(code: str, message: str) -> str:
 
 
 def _for_whom(cell: ResultCell) -> str:
-    people, everybody = f"{cell.row_count:,} people checked", cell.row_count + cell.not_applicable
+    people, everybody = (
+        f"{words.people(cell.row_count)} checked",
+        cell.row_count + cell.not_applicable,
+    )
     if cell.status == "warn" and cell.not_applicable > cell.tolerance * everybody:
         return f"For {cell.not_applicable:,} of {everybody:,} people, nothing could be tested."
     if cell.status == "warn" and cell.undecided:

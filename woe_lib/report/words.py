@@ -8,6 +8,7 @@ from datetime import date
 from woe_lib.checks.catalog import finding_type
 from woe_lib.checks.finding import Finding
 from woe_lib.checks.hypotheses import BY_VARIATION, CODES, PROHIBITED
+from woe_lib.checks.scores import ProductionScore
 from woe_lib.checks.verdict import is_result
 from woe_lib.report.cells import ResultCell
 from woe_lib.report.results import Results
@@ -94,9 +95,16 @@ def topic_of(code: str) -> str:
     return finding_type(code).topic
 
 
+def people(count: int) -> str:
+    """Returns "1 person", or a count of people."""
+    return "1 person" if count == 1 else f"{count:,} people"
+
+
 def fault(finding: Finding, results: Results) -> str:
     """Returns the title of a failure or a warning, in a few plain words."""
     _, title, claim, *_ = finding_type(finding.code)
+    if finding.code == ProductionScore.code and finding.status == "fail":
+        return "The scores that production logged do not match this model's"
     if not (cell := results.cell_of(finding)):
         return title
     claim, denial = BY_VARIATION.get(cell.source or "seed", (claim, title))
@@ -119,8 +127,8 @@ def beyond_the_sample(audit: StoredAudit, result: VerdictRecord) -> str:
     """Returns a sentence on a result that fails for more people than its sample shows, or ""."""
     for finding in audit.findings:
         own = is_result(finding) and (finding.explainer, finding.hypothesis) == result.key
-        if own and (people := finding.people or 0) > result.contradicted + result.degenerate:
-            return f"In the whole table, it fails for {people:,} of {finding.checked or 0:,}."
+        if own and (affected := finding.people or 0) > result.contradicted + result.degenerate:
+            return f"In the whole table, it fails for {affected:,} of {finding.checked or 0:,}."
     return ""
 
 

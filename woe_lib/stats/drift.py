@@ -1,5 +1,6 @@
 """Tests whether the rows' mean shares have moved since a baseline audit."""
 
+import math
 import warnings
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -55,6 +56,13 @@ class Drift:
     ndcg: float
     baseline_rows: int
     rows: int
+
+    @property
+    def could_alarm(self) -> bool:
+        """Returns whether even two samples with no value in common would be beyond chance."""
+        # Past 30 rows the answer is always yes, and the number grows huge.
+        ways = math.comb(self.baseline_rows + self.rows, min(self.baseline_rows, self.rows, 30))
+        return ways > len(self.share) / SIGNIFICANCE
 
 
 def measure_drift(baseline: Shares, current: Shares, constant: Bools | bool = False) -> Drift:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -58,12 +58,17 @@ def drift_finding(
     """Returns the finding for a `Drift`. `causes` may be the reason why they are unknown."""
     since, details = f"since audit {context.baseline_id}", _details(drift, context, causes)
     if not drift.drifted.any():
+        rows = min(drift.rows, drift.baseline_rows)
+        if not drift.could_alarm:
+            reason = f"with {counted(rows, 'row')}, no change at all could be told from chance"
+            step = f"Audit {ENOUGH_ROWS} rows or more, and check why there are so few."
+            return replace(drift_skipped(reason, explainer=context.explainer), next_step=step)
         message = (
             f"No feature's share has drifted {since}: the largest distance is "
             f"{drift.distance.max():.3f} and the smallest p is {drift.p_value.min():.2g}, where "
             f"drift is {_THRESHOLD}. {details}"
         )
-        if (rows := min(drift.rows, drift.baseline_rows)) < ENOUGH_ROWS:
+        if rows < ENOUGH_ROWS:
             message += (
                 f" With {counted(rows, 'row')} the test could have missed a change: "
                 f"audit {ENOUGH_ROWS} or more."
