@@ -40,6 +40,7 @@ _UNTESTED: dict[Question, str] = {
     "robust": "small changes and refits",
     "expected": "expected reasons",
 }
+_VARIATIONS = {"input": "small changes", "model": "refits"}
 _ACTIONS: dict[Question | None, str] = {
     "model": "The model's engineers must find out which model production ran. Until then, nothing "
     "else here is about production.",
@@ -116,10 +117,11 @@ def first_screen(results: Results) -> FirstScreen:
     for question, answer, finding in tested:
         if answer != "yes" and finding and not finding.gate:
             details[question] += " This does not count toward the verdict."
+    asked = dict(QUESTIONS)
+    if half := _only_variation(results):
+        asked["robust"] = f"Do they survive {_VARIATIONS[half]}?"
     lines = [
-        AnswerLine(
-            answer.capitalize(), QUESTIONS[question], details[question], since.get(question, "")
-        )
+        AnswerLine(answer.capitalize(), asked[question], details[question], since.get(question, ""))
         for question, answer, _ in tested
     ]
     caveats = [
@@ -134,10 +136,16 @@ def first_screen(results: Results) -> FirstScreen:
 def untested(audit: StoredAudit) -> str:
     """Returns a sentence that lists the questions that an audit did not test, or ""."""
     left = [_UNTESTED[each.question] for each in answers_of(audit.findings) if not each.finding]
-    tried = {variation_tested(audit.spec, *each.key) for each in audit.verdicts if each.row_count}
-    if "both" not in tried and len(half := tried & {"input", "model"}) == 1:
-        left.insert(0, "refits" if "input" in half else "small changes")
+    if half := _only_variation(audit):
+        left[:0] = [name for varied, name in _VARIATIONS.items() if varied != half]
     return f"Not tested: {', '.join(left)}." if left else ""
+
+
+def _only_variation(audit: StoredAudit) -> str | None:
+    """Returns "input" or "model" if the audit varied that, and not the other."""
+    tried = {variation_tested(audit.spec, *each.key) for each in audit.verdicts if each.row_count}
+    halves = [varied for varied in _VARIATIONS if tried & {varied, "both"}]
+    return halves[0] if len(halves) == 1 else None
 
 
 def opening(results: Results) -> tuple[str, str, str]:
