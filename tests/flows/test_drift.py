@@ -65,7 +65,7 @@ def test_a_feed_stuck_at_its_usual_value_is_named_even_in_a_small_audit(project)
 
 def test_a_small_audit_does_not_clear_an_alarm(project):
     steady = week(project, 1)
-    assert finding(week(project, 2, {"rows": 1}, income=0.0), "drift")["status"] == "pass"
+    assert finding(week(project, 2, {"rows": 1}, income=0.0), "drift")["status"] == "skipped"
     assert (steady["audit_id"], "income") in drifted(project, week(project, 3, income=0.0))
 
 

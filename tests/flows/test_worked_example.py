@@ -31,7 +31,9 @@ def test_a_lender_s_booster_goes_from_init_to_a_passing_audit(tmp_path, monkeypa
     written = [line.partition("  #")[0] for line in spec.read_text().splitlines()]
     assert set(blocks["yaml"].splitlines()) <= set(written)
     ran = project.woe(*audit, "--workers", 1)
-    assert (ran.code, ran.out.split()[0]) == (0, "PASS"), ran.out + ran.err
+    assert ran.code == 0, ran.out + ran.err
+    shown = blocks["text"].split()
+    assert ran.out.split()[: len(shown)] == shown
     tested = project.sql("select hypothesis from verdicts where status = 'pass' order by all")
     assert tested == [("letters",), ("permitted",), ("refits",), ("repeat",), ("robust",)]
     assert project.sql("from wrong_reasons") == []

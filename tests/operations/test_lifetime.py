@@ -113,14 +113,8 @@ def test_a_schedule_runs_and_ctrl_c_stops_everything_but_the_history(tmp_path):
             lambda: [each for each in server.runs("often") if each["state_name"] == "Completed"]
         )
         assert scheduled["auto_scheduled"]
-        # What a power cut leaves: a run that holds its deployment's slot, and has no process.
+        # What days without power leave: runs that fell due meanwhile.
         later = {"type": "SCHEDULED", "state_details": {"scheduled_time": "2100-01-01T00:00:00Z"}}
-        left = server.post(
-            f"deployments/{server.deployment('left')['id']}/create_flow_run", state=later
-        )["id"]
-        server.post(f"flow_runs/{left}/set_state", state={"type": "PENDING"})
-        assert server.deployment("left")["global_concurrency_limit"]["active_slots"] == 1
-        # And what days of it leave: runs that fell due meanwhile.
         missed = [
             server.post(
                 f"deployments/{server.deployment('weekly')['id']}/create_flow_run", state=later
@@ -142,6 +136,19 @@ def test_a_schedule_runs_and_ctrl_c_stops_everything_but_the_history(tmp_path):
         assert not re.search("Traceback|(?i:crash)|ERROR", (tmp_path / "serve.log").read_text())
         assert webhook.texts == []
     assert [each.error for each in statuses(Store.open(tmp_path / "woe-store")) if each.error] == []
+
+    with serving(tmp_path, specs[2], HOOK=webhook.url) as server:
+        # What a power cut leaves: a run that holds its deployment's slot, and has no process.
+        left = server.post(
+            f"deployments/{server.deployment('left')['id']}/create_flow_run", state=later
+        )["id"]
+        server.post(f"flow_runs/{left}/set_state", state={"type": "PENDING"})
+        assert server.deployment("left")["global_concurrency_limit"]["active_slots"] == 1
+        for member in (family := [server.process, *descendants(server.process)]):
+            with suppress(psutil.NoSuchProcess):
+                member.kill()
+        server.process.wait(PATIENCE)
+        eventually(lambda: not any(map(alive, family[1:])))
 
     with closing(sqlite3.connect(tmp_path / "woe-store/prefect/prefect.db")) as history, history:
         for day, run_id in enumerate(missed, 1):
