@@ -11,7 +11,7 @@ from sklearn.compose import TransformedTargetRegressor, make_column_transformer
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.preprocessing import OrdinalEncoder, StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 import woe_lib
@@ -87,13 +87,20 @@ def tree(depth):
         ensemble.BaggingClassifier(
             tree(3), 4, max_features=3, bootstrap_features=True, random_state=0
         ),
+        ensemble.BaggingClassifier(tree(7), 6, bootstrap_features=True, random_state=0),
+        ensemble.BaggingClassifier(
+            ensemble.RandomForestClassifier(2, max_depth=7),
+            3,
+            bootstrap_features=True,
+            random_state=0,
+        ),
         ensemble.VotingClassifier(
             [("a", tree(2)), ("out", "drop"), ("b", tree(4))], voting="soft", weights=[1, 5, 3]
         ),
     ],
 )
 def test_a_mean_of_trees_has_the_shapley_values_of_its_own_probability(mean):
-    columns = make_column_transformer((OneHotEncoder(), ["region"]), remainder="passthrough")
+    columns = make_column_transformer((OrdinalEncoder(), ["region"]), remainder="passthrough")
     model, rows = make_pipeline(columns, mean).fit(NATIVE, BAD), NATIVE[:2]
     runs = woe_lib.explain(model, NATIVE, rows, "tree_shap", 1, output=1, background=6)
     assert runs.scale == "probability"

@@ -117,14 +117,30 @@ def _averaged(final: Any) -> list[tuple[float, list[Any]]]:
     if isinstance(final, BaggingClassifier | BaggingRegressor):
         blank = np.zeros((1, final.n_features_in_))
         return [
-            (1.0, [ColumnTransformer([("own", "passthrough", columns)]).fit(blank), member])
-            for member, columns in zip(final.estimators_, final.estimators_features_, strict=True)
+            (1.0, [ColumnTransformer([("own", "passthrough", own)]).fit(blank), _merged(each, own)])
+            for each, own in zip(final.estimators_, final.estimators_features_, strict=True)
         ]
     if not isinstance(final, VotingClassifier | VotingRegressor):
         return []
     given = [1] * len(final.estimators) if final.weights is None else final.weights
     weights = [w for w, (_, own) in zip(given, final.estimators, strict=True) if own != "drop"]
     return [(float(w), [own]) for w, own in zip(weights, final.estimators_, strict=True) if w]
+
+
+def _merged(member: Any, columns: Ints) -> Any:
+    """Returns a bag's member with one copy in use of each column that it drew more than once.
+
+    The Shapley values of two copies do not add up to the column's, except in a linear model.
+    """
+    _, first, which = np.unique(columns, return_index=True, return_inverse=True)
+    if len(first) == len(columns) or hasattr(member, "coef_"):
+        return member
+    member = copy.deepcopy(member)
+    # Any other kind of member raises AttributeError, and its bag is then not looked into.
+    for each in np.ravel(getattr(member, "estimators_", [member])):
+        splits = each.tree_.feature
+        splits[splits >= 0] = first[which][splits[splits >= 0]]
+    return member
 
 
 def _held(final: Any) -> list[Any]:
