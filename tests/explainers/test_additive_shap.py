@@ -16,7 +16,7 @@ from xgboost import XGBClassifier
 import woe_lib
 from support.endpoints import scoring
 from support.http import serving
-from support.project import FEATURES, loans
+from support.project import FEATURES, finding, loans
 from support.shapley import brute_force
 from woe_lib.explainers.registry import exact_methods
 from woe_lib.models.adapt import adapt
@@ -183,6 +183,7 @@ def test_init_and_findings_offer_it(project, in_process):
     advice = [each["next_step"] for each in audit["findings"] if each["explainer"] == "noisy"]
     assert "method: additive_shap" in " ".join(filter(None, advice))
     assert (project.values(audit, "letters")[1] <= 1e-12).all()
+    assert finding(audit, "reasons_matter", "letters")["status"] == "skipped"
 
 
 @pytest.mark.slow
@@ -196,3 +197,8 @@ def test_an_endpoint_is_explained(project, in_process):
     assert project.sql("select engine, scale from explainers group by all") == [
         ("pair_terms", "value")
     ]
+
+
+def test_a_bare_probability_must_say_which_end_is_best():
+    with pytest.raises(woe_lib.InputError, match="Add `best: lowest`"):
+        explain(lambda t: 1 / (1 + np.exp(card(t))), relative_to="best")

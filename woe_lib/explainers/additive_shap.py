@@ -47,6 +47,12 @@ class AdditiveShap(BackgroundExplainer[AdditiveShapOptions]):
         self._form, self._best = form, options.relative_to == "best"
         if form.pairs and self._best:
             raise self._needs_single_terms()
+        self._has_classes = problem.predictor.model.classes is not None
+        if self._best and not (options.best or self._has_classes or form.scale != "log_odds"):
+            raise InputError(
+                "`relative_to: best` cannot tell which end of this probability is favourable. Add "
+                "`best: lowest` for the chance of a bad outcome, or `best: highest` for a good one."
+            )
         self._known: dict[int, tuple[Floats, Floats, bool]] = {}
 
     @staticmethod
@@ -217,8 +223,7 @@ class AdditiveShap(BackgroundExplainer[AdditiveShapOptions]):
     def _favourable(self) -> tuple[Floats, Floats]:
         """Returns each feature's most favourable value and its term, as (feature, output)."""
         pool = self.problem.training[self._pool]
-        points = self.problem.predictor.model.classes is None and self.scale != "log_odds"
-        highest = self.options.best == "highest" if self.options.best else points
+        highest = self.options.best == "highest" if self.options.best else not self._has_classes
         terms = self._terms(pool)
         at, features = (
             (np.argmax if highest else np.argmin)(terms, axis=0),
@@ -250,7 +255,8 @@ class AdditiveShap(BackgroundExplainer[AdditiveShapOptions]):
     def _refusal(self, where: str) -> InputError:
         return InputError(
             f"additive_shap does not apply: this {self.problem.predictor.model.description} is "
-            f"not{where} a sum of terms in one or two features, as log-odds or as it is. {_OTHERS}"
+            f"not{where} a sum of terms in one or two features, as log-odds or as it is. "
+            f"If its outputs are rounded, audit them as they are before that. {_OTHERS}"
         )
 
     def _needs_single_terms(self) -> InputError:

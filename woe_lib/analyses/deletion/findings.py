@@ -12,7 +12,7 @@ from woe_lib.text import percent
 LEAST_TOLERANCE = 0.1
 _CONFIDENCE = 0.95
 
-Obstacle = Literal["endpoint", "imported", "slopes"]
+Obstacle = Literal["endpoint", "imported", "slopes", "best"]
 _OBSTACLES: dict[Obstacle, tuple[str, str]] = {
     "endpoint": (
         "it would send the endpoint thousands of rows for each one tested",
@@ -21,6 +21,10 @@ _OBSTACLES: dict[Obstacle, tuple[str, str]] = {
     "imported": (
         "these runs were made elsewhere, perhaps for another model or class",
         "To run this test, add an explainer that is not imported.",
+    ),
+    "best": (
+        "it measures from the average row, and points below the maximum from the best",
+        "To run this test, add an explainer with `relative_to: average`.",
     ),
     "slopes": (
         "slopes do not claim to say how far a feature moved the output",

@@ -20,7 +20,7 @@ from woe_lib.audit.stages.check_model import CheckedModel
 from woe_lib.audit.stages.extract import ExtractedSets, files_of
 from woe_lib.audit.stages.plan import PlannedExplainer
 from woe_lib.checks.catalog import read_checks, write_checks
-from woe_lib.checks.check import findings_of
+from woe_lib.checks.check import Check, findings_of
 from woe_lib.explainers.approved import approved_rows
 from woe_lib.explainers.base import Problem
 from woe_lib.hypotheses.groups import Grouping
@@ -61,7 +61,7 @@ class DeleteReasons(CachedStage[AnalysisResult]):
 
     name = "deletion"
     title = "Testing the reasons"
-    version = 2
+    version = 3
 
     planned: PlannedExplainer
     hypotheses: dict[str, Hypothesis]
@@ -75,13 +75,15 @@ class DeleteReasons(CachedStage[AnalysisResult]):
 
     def compute(self, folder: Path) -> None:
         lines: list[Line] = []
-        checks = []
+        checks: list[Check] = []
         for names in _by_cut(self.hypotheses):
             tested = self._test(names[0])
             for name in names if len(tested) else ():
                 own = tested.assign(reverses=self._reverses(name, tested.index.to_numpy()))
                 lines += own.assign(explainer=self.planned.name, hypothesis=name).to_dict("records")
                 checks.append(self._check(name, tested))
+        if getattr(self.planned.options, "relative_to", None) == "best":
+            checks = [NoDeletion(self.planned.name, "best")]
         self._model.check_unchanged()
         write_lines(folder / "deletion.parquet", "deletion", lines)
         write_checks(folder, checks)
