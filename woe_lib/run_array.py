@@ -24,6 +24,8 @@ class RunArray:
         every row has them all.
     decision_changed: (row, run), true where the run's predicted class is not the unvaried row's.
         None for regression, and where only the seed varies.
+    run_predictions: (row, run), the explained output of each run's own input and model. None
+        where only the seed varies, or it was not asked for.
 
     The other fields are needed only to weigh the runs, and to find why a row falls short.
 
@@ -42,6 +44,7 @@ class RunArray:
     class_labels: list[Any] = field(default_factory=list, repr=False)
     counts: Ints | None = field(default=None, repr=False)
     decision_changed: Bools | None = field(default=None, repr=False)
+    run_predictions: Floats | None = field(default=None, repr=False)
     sequential: bool = field(default=False, repr=False)
     samples: int | None = None
     varies: tuple[Variation, ...] = ()
@@ -81,6 +84,7 @@ class RunArray:
             class_labels=[self.class_labels[at] for at in positions],
             counts=None if self.counts is None or runs else self.counts[rows],
             decision_changed=part(self.decision_changed, runs),
+            run_predictions=part(self.run_predictions, runs),
             unvaried=None if self.unvaried is None else self.unvaried.take(rows),
             fixed_background=part(self.fixed_background, runs),
             held_out=part(self.held_out, None),

@@ -140,9 +140,9 @@ class Runs(RunArray):
         """Returns run number `run`, or the mean of the runs, in the form that shap's plots take.
 
         Its `values` and `data` are (row, feature), and `base_values` is (row,). A base value is the
-        row's prediction less its attributions, so a waterfall ends at the prediction. It is shap's
-        expected value only for a SHAP method whose input and model do not vary. Unless `explain`
-        was given one `output`, each row explains its own predicted class.
+        run's prediction less its attributions, so a waterfall ends at that prediction. For a SHAP
+        method it is shap's expected value. Unless `explain` was given one `output`, each row
+        explains its own predicted class.
 
         >>> import numpy as np, woe_lib
         >>> x = np.random.default_rng(0).normal(size=(100, 3))
@@ -160,7 +160,10 @@ class Runs(RunArray):
         data = (
             None if rows is None else _as_shap_data(self.engineer(rows) if self.engineer else rows)
         )
-        base = np.where(np.isnan(self.predictions), 0.0, self.predictions - values.sum(axis=1))
+        ends = self.predictions
+        if (own := self.run_predictions) is not None:
+            ends = own.mean(axis=1) if run is None else own[:, run]
+        base = np.where(np.isnan(ends), 0.0, ends - values.sum(axis=1))
         return Explanation(values, base, data, feature_names=list(self.features))
 
     def _positions(self, rows: Any) -> Ints:

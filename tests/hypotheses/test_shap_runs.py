@@ -68,6 +68,13 @@ def test_to_shap_is_what_shap_itself_gives():
     assert ours.feature_names == theirs.feature_names
 
 
+def test_a_nudged_run_ends_at_its_own_prediction():
+    runs = woe_lib.explain(FOREST, X, X[:20], "tree_shap", 3, output=True, vary={"input": 0.3})
+    theirs = shap.TreeExplainer(FOREST)(runs.inputs(2))[..., 1]
+    for ours in (runs.to_shap(2), runs.to_shap()):
+        np.testing.assert_allclose(ours.base_values, theirs.base_values, atol=1e-12)
+
+
 def test_to_shap_holds_a_run_s_own_values_and_input():
     runs = woe_lib.explain(FOREST, X, X[:4], "lime", 3, samples=100, vary={"input": 0.1})
     np.testing.assert_array_equal(runs.to_shap(2).values, runs.values[:, 2])

@@ -99,7 +99,7 @@ def explain(
         nudges = [run.nudge for run in series.runs if run.nudge]
         nudge = partial(nudged_frame, predictor.encoding, problem.training, nudges)
         return Runs(
-            **vars(own.explain(matrix, outputs, series.runs, refit)),
+            **vars(own.explain(matrix, outputs, series.runs, refit, predict_each_run=True)),
             features=problem.features,
             seeds=[run.seed for run in series.runs],
             scale=own.explainer.scale,

@@ -59,15 +59,17 @@ class PreparedExplainer:
         runs: list[Run],
         refit: Refit | None = None,
         predictions: Floats | None = None,
+        *,
+        predict_each_run: bool = False,
     ) -> RunArray:
         """Explains every row in every run. Each row's explained class stays the same throughout.
 
         Computing the `predictions` refuses a model whose structure the method has misread. Pass
         them only for rows that are like those on which that has been checked.
         """
-        explainer, changed = self.explainer, None
+        explainer, changed, scores = self.explainer, None, None
         if any(run.nudge or run.model for run in runs):
-            values, changed = self._varied(rows, outputs, runs, refit)
+            values, changed, scores = self._varied(rows, outputs, runs, refit, predict_each_run)
             deterministic = np.zeros(len(rows), dtype=bool)
         else:
             values, deterministic = repeat(explainer, self.engine, rows, outputs, runs)
@@ -79,6 +81,7 @@ class PreparedExplainer:
             deterministic=deterministic,
             class_labels=explainer.problem.predictor.labels(outputs),
             decision_changed=changed,
+            run_predictions=scores,
             samples=explainer.samples,
         )
 
@@ -95,14 +98,15 @@ class PreparedExplainer:
         return self.explainer.row_checks(rows, outputs)
 
     def _varied(
-        self, rows: Floats, outputs: Ints, runs: list[Run], refit: Refit | None
-    ) -> tuple[Floats, Bools | None]:
-        """Returns the attributions and, where decisions are made, which of them changed."""
+        self, rows: Floats, outputs: Ints, runs: list[Run], refit: Refit | None, predict: bool
+    ) -> tuple[Floats, Bools | None, Floats | None]:
+        """Returns the attributions, which decisions changed and, with `predict`, the outputs."""
         problem, count = self.explainer.problem, len(rows)
         nudger = Nudger(problem.predictor.encoding, problem.training, rows)
         usual = problem.predictor.decisions(problem.predictor(rows), problem.cutoff)
         values = np.empty((count, len(runs), len(problem.features)))
         changed = np.zeros((count, len(runs)), dtype=bool)
+        scores = np.empty((count, len(runs))) if predict else None
         # Where only the nudge tells runs apart, many share each call of the model's steps.
         shared = not runs[0].model and self.explainer.deterministic(rows).all()
         step = max(1, _SHARED_CELLS // rows.size) if shared else 1
@@ -114,11 +118,14 @@ class PreparedExplainer:
                 own = self._for_refit(refit(some[0]), seen, outputs, some[0])
             found = own._each_run_once(seen, np.tile(outputs, len(some)), some)
             values[:, start : start + step] = found.reshape(len(some), count, -1).swapaxes(0, 1)
+            if scores is not None:
+                given = own.explainer.predictions(seen, np.tile(outputs, len(some)))
+                scores[:, start : start + step] = given.reshape(len(some), count).T
             if usual is not None:
                 predictor = own.explainer.problem.predictor
                 now = np.asarray(predictor.decisions(predictor(seen), problem.cutoff))
                 changed[:, start : start + step] = (now.reshape(len(some), count) != usual).T
-        return values, None if usual is None else changed
+        return values, None if usual is None else changed, scores
 
     def _each_run_once(self, seen: Floats, outputs: Ints, runs: list[Run]) -> Floats:
         """Returns (row, feature) for rows that are stacked run after run."""
