@@ -78,7 +78,7 @@ RATIO = DATA.assign(ratio=np.where(DATA.index % 3 == 0, np.inf, DATA["age"] / 7)
 
 
 def test_infinities_reach_a_model_that_may_take_them(tmp_path):
-    got = load(tmp_path, RATIO, target="left")
+    got = load(tmp_path, RATIO, RATIO, target="left")
     assert got.rows["ratio"].tolist() == RATIO["ratio"].tolist()
     assert {each.status for each in findings_of(got.checks)} == {"pass"}
     assert np.isfinite(principal_plane(got.rows)).all()

@@ -26,13 +26,15 @@ def never(dataset, rows):
 
 def test_rows_are_filtered_before_they_are_sampled_but_validated_whole(tmp_path):
     where = """prediction > 0.5 and "home city" = 'Köln' and Home_City <> 'x' -- the old"""
-    got = load(tmp_path, DATA, inputs=MODEL, where=where, predict=by_age, rows=5, target="left")
+    got = load(
+        tmp_path, DATA, DATA, inputs=MODEL, where=where, predict=by_age, rows=5, target="left"
+    )
     met = DATA.index[(DATA["age"] > 50) & (DATA["home city"] == "Köln")]
     expected = met[np.sort(np.random.default_rng(0).permutation(len(met))[:5])]
     assert got.row_ids == [str(at) for at in expected]
     assert got.audit_target.tolist() == DATA["left"][expected].tolist()
     assert got.target.tolist() == DATA["left"].tolist()
-    assert f"5 of the {len(met)} rows of training.csv where prediction > 0.5" in got.sampling_rule
+    assert f"5 of the {len(met)} rows of audit.csv where prediction > 0.5" in got.sampling_rule
     assert {finding.status for finding in findings_of(got.checks)} == {"pass"}
 
 

@@ -185,6 +185,19 @@ class DataComparison(ColumnFault):
 
 
 @dataclass(frozen=True)
+class NotCompared(Check):
+    """Reports that the audited rows are the training data, which cannot differ from itself."""
+
+    code = next(iter(COMPARISONS))
+    tag = "no_comparison"
+
+    def findings(self) -> list[Finding]:
+        message = "Not checked: the audited rows are the training data."
+        step = "To check them, give the rows that production scored as `data.audit`."
+        return [Finding(code, "skipped", message, step, gate=False) for code in COMPARISONS]
+
+
+@dataclass(frozen=True)
 class Unmet:
     """Describes a user's expectation that is not met. `arguments` and `observed` are text."""
 

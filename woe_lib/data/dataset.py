@@ -12,6 +12,7 @@ import pandas as pd
 from woe_lib.arrays import Bools, Floats, Ints
 from woe_lib.checks import reading as report
 from woe_lib.checks.check import Check, findings_of
+from woe_lib.checks.data import NotCompared
 from woe_lib.checks.feeds import ColumnFault
 from woe_lib.data.columns import roles
 from woe_lib.data.columns.cells import ColumnReader
@@ -248,8 +249,11 @@ def load_dataset(
     checks = [*dataset.checks]
     if options.expectations is not None:
         checks += check_user_suite(folder / options.expectations, audit)
-    checks += check_feeds(dataset.training, dataset.rows, declared)
-    checks += check_against_training(dataset.training, dataset.rows, declared)
+    if audit is whole:
+        checks.append(NotCompared())
+    else:
+        checks += check_feeds(dataset.training, dataset.rows, declared)
+        checks += check_against_training(dataset.training, dataset.rows, declared)
     try:
         kept = rows_kept(dataset, options.where, predict)
     except NoRowMeetsError as error:

@@ -106,7 +106,7 @@ class _ReadData(CachedStage[ValidatedData]):
     name = ValidateData.name
     title = ValidateData.title
     label = ValidateData.label
-    version = 6
+    version = 7
     libraries = ("pyarrow", "scipy", "duckdb", "great-expectations")
 
     sources: DataSources
