@@ -2,7 +2,7 @@
 
 import html
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,6 +12,7 @@ import pandas as pd
 
 from woe_lib.errors import InputError
 from woe_lib.spec.audit import Spec
+from woe_lib.sql import named_query
 from woe_lib.store.layout import Store
 from woe_lib.store.views import connect_audit
 
@@ -46,9 +47,9 @@ class Assessment:
         return self.sql("from evidence")
 
     def sql(self, query: str) -> pd.DataFrame:
-        """Returns the result of a query on the views, which show this audit alone."""
+        """Returns the result of a query or a named report. The views show this audit alone."""
         with connect_audit(self._store, self._store.folder(self.audit_id)) as views:
-            return views.execute(query).df()
+            return views.execute(named_query(query) or query).df()
 
     def save_report(self, path: str | os.PathLike[str]) -> None:
         """Writes the HTML report, as one file."""
@@ -86,6 +87,7 @@ def assess(
     *,
     store: str | os.PathLike[str] | None = None,
     features_from: str | None = None,
+    prohibited: Sequence[str] = (),
     **spec: Any,
 ) -> Assessment:
     """Audits a fitted model in this process, with no Prefect and no files to write.
@@ -95,8 +97,9 @@ def assess(
     audit: the rows to explain, in the same form. Default: `training`.
     store: a store whose history the audit joins. Default: a temporary one.
     features_from: the Pipeline's step whose input columns are the reasons. Default: a guess.
+    prohibited: the columns that may be nobody's reason.
     spec: top-level keys of a spec, over those that `woe init` would write. `data` is merged key by
-        key, and its `reasons` may be a DataFrame.
+        key, and its `reasons` may be a DataFrame. Letters are read whatever `hypotheses` says.
 
     >>> from sklearn.datasets import load_diabetes
     >>> from sklearn.linear_model import Ridge
@@ -115,9 +118,9 @@ def assess(
     opened = Store.open(store or Path(scratch.name, "store"))
     with TemporaryDirectory(dir=scratch.name) as inputs:
         tables = {"training": training, "audit": audit}
-        source = SpecFile(
-            _spec_in(Path(inputs), model, features_from, tables, spec), Path(inputs, "assess")
-        )
+        names = [prohibited] if isinstance(prohibited, str) else prohibited
+        whole = _spec_in(Path(inputs), model, features_from, names, tables, spec)
+        source = SpecFile(whole, Path(inputs, "assess"))
         outcome = run_audit(
             Session(InProcess(), Progress()), source, opened, page=store is not None
         )
@@ -125,7 +128,12 @@ def assess(
 
 
 def _spec_in(
-    folder: Path, model: Any, step: str | None, tables: dict[str, Any], stated: dict[str, Any]
+    folder: Path,
+    model: Any,
+    step: str | None,
+    prohibited: Sequence[str],
+    tables: dict[str, Any],
+    stated: dict[str, Any],
 ) -> Spec:
     """Saves the objects in `folder`, and returns the spec that audits them there."""
     import cloudpickle
@@ -147,7 +155,12 @@ def _spec_in(
     (folder / "model.pkl").write_bytes(cloudpickle.dumps(model))
     output = None if stated.get("output", "predicted") == "predicted" else str(stated["output"])
     asked = Asked(
-        data.get("target"), files.get("audit"), output, stated.get("cutoff"), files.get("reasons")
+        data.get("target"),
+        files.get("audit"),
+        output,
+        stated.get("cutoff"),
+        files.get("reasons"),
+        prohibited,
     )
     options = ModelOptions.parse({"path": "model.pkl", "features_from": step}, "model")
     with opened(options, folder) as starter:
@@ -157,14 +170,23 @@ def _spec_in(
         # The guesses at who gets reasons, and at their sign, were for one fixed class.
         usual["data"].pop("where", None)
         usual["hypotheses"] = {k: v | {"sign": "absolute"} for k, v in usual["hypotheses"].items()}
+    return Spec.parse(_overlaid(usual, stated) | {"data": usual["data"] | data}, "assess")
+
+
+def _overlaid(usual: dict[str, Any], stated: dict[str, Any]) -> dict[str, Any]:
+    """Returns the `stated` keys over the `usual` ones, which keep only what still applies."""
+    explainers, hypotheses = usual["explainers"], usual["hypotheses"]
     if "explainers" in stated:
-        usual["hypotheses"] = {"repeat": usual["hypotheses"]["repeat"] | {"explainers": None}}
-    elif isinstance(own := stated.get("hypotheses"), Mapping):
+        kept = hypotheses.keys() & {"letters", "permitted", "repeat"}
+        hypotheses = {k: v | {"explainers": None} for k, v in hypotheses.items() if k in kept}
+    if isinstance(own := stated.get("hypotheses"), Mapping):
         named = repr([*own.values()])
-        usual["explainers"] = {
-            k: v for k, v in usual["explainers"].items() if k == "issued" or repr(k) in named
+        explainers = {k: v for k, v in explainers.items() if k == "issued" or repr(k) in named}
+        kept = {"permitted"} if "'columns':" in named else {"letters", "permitted"}
+        stated = stated | {
+            "hypotheses": {k: v for k, v in hypotheses.items() if k in kept} | {**own}
         }
-    return Spec.parse(usual | stated | {"data": usual["data"] | data}, "assess")
+    return usual | {"explainers": explainers, "hypotheses": hypotheses} | stated
 
 
 def _saved(name: str, table: Any, folder: Path) -> str:

@@ -19,3 +19,9 @@ def queries(folder: str) -> dict[str, str]:
     if folder == "views":
         found |= {name: analysis_file(name, "view.sql") for name in analyses()}
     return dict(sorted(found.items()))
+
+
+def named_query(name: str) -> str | None:
+    """Returns the text of the report or the view with this name, or None if there is none."""
+    name = name.replace("-", "_")
+    return queries("reports").get(name) or (f"from {name}" if name in queries("views") else None)

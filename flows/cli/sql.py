@@ -9,7 +9,7 @@ import typer
 
 from woe_lib.errors import InputError, suggest
 from woe_lib.flows.cli.common import StoreOption, say
-from woe_lib.sql import queries
+from woe_lib.sql import named_query, queries
 
 
 class Format(StrEnum):
@@ -72,15 +72,12 @@ def sql(
 def _text_of(query: str) -> str:
     from woe_lib.text_files import read_text
 
-    reports, name = queries("reports"), query.replace("-", "_")
-    if name in reports:
-        return reports[name]
-    if name in queries("views"):
-        return f"from {name}"
+    if text := named_query(query):
+        return text
     if query.lower().endswith(".sql") and "\n" not in query and "-- " not in query:
         return read_text(Path(query), query)
-    if name.isidentifier():
-        known = [*reports, *queries("views")]
+    if (name := query.replace("-", "_")).isidentifier():
+        known = [*queries("reports"), *queries("views")]
         raise InputError(f'there is no report or view named "{query}". {suggest(name, known)}')
     return query
 

@@ -63,7 +63,7 @@ def _lines(row: Applicant, conclusion: Conclusion) -> Iterator[str]:
     yield f"Row {row.row_id} of {row.name}, as of {row.as_of} (audit {row.audit_id})"
     yield from _opening(conclusion)
     if not row.sampled:
-        yield "Explained on demand: this row was not sampled, and is no part of the verdict."
+        yield "Explained on demand: only the checks of the whole table count this unsampled row."
     yield from row.notes
     if scored := row.scored:
         yield f"Score: {scored.prediction:.4g}, {scored.measure}"

@@ -27,8 +27,8 @@ _STATUSES = ("fail", "warn", "pass", "skipped")
 _SORTS = {
     "row": ("try_cast(row_id as double)", "row_id"),
     "score": ("prediction",),
-    "verdict": (f"list_position({list(VERDICTS)}, verdict)",),
-    "agreement": ("agreement",),
+    "verdict": ("letter_faults is null", f"list_position({list(VERDICTS)}, verdict)"),
+    "agreement": ("letter_faults is null", "agreement"),
     "woe": ("woe",),
     "reasons": ("reasons",),
     "swap": ("added", "dropped"),

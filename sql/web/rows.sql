@@ -6,6 +6,7 @@ with listed as (
         class_label,
         coalesce(outer_prediction, prediction) as prediction,
         verdict,
+        letter_faults,
         matches,
         runs,
         agreement,
@@ -22,6 +23,11 @@ with listed as (
         end as prediction_scale
     from evidence
     join audited_rows using (row_id)
+    left join (
+        select row_id, list(distinct fault order by fault) as letter_faults
+        from wrong_reasons
+        group by row_id
+    ) using (row_id)
     where explainer = $explainer and hypothesis = $hypothesis and $verdict in ('', verdict)
 )
 

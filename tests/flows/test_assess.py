@@ -39,6 +39,7 @@ def test_it_gives_the_commands_evidence_and_joins_its_history(project, in_proces
         query, audit["audit_id"]
     )
     assert (result.verdict, result.answers["steady"]) == ("fail", "yes")
+    assert result.answers["data"] == "untested"
     with pytest.raises(AssertionError, match="The reasons change from run to run"):
         result.raise_for_verdict()
     assert "Would a second run give the same reasons?" in result._repr_html_()

@@ -258,3 +258,51 @@ def test_a_reason_with_no_true_code_is_a_warning(lender):
     untrue = ((worst[:, :2] == "00").any(axis=1) & ~(month["income"] >= median)).sum()
     with pytest.warns(RuntimeWarning, match=f'"income" for {untrue} of 600 rows'):
         woe_lib.reasoner(model, training, "tree_shap", output=1, reasons=sheet, **CUT)(month)
+
+
+def test_codes_need_a_sign(project, lender):
+    sheet = pd.read_csv(io.StringIO(CODES), dtype=str)
+    with pytest.raises(woe_lib.InputError, match="in a person's favour"):
+        woe_lib.reasoner(*lender[:2], "tree_shap", output=1, reasons=sheet)
+    spec = project.spec(**SPEC | {"hypotheses": {"repeat": {"top_k": 2}}})
+    ran = project.woe("reasons", spec, "--out", "given.csv")
+    assert (ran.code, "in a person's favour" in ran.err) == (2, True)
+
+
+@pytest.mark.usefixtures("blank_reports")
+def test_no_letter_can_put_right_a_prohibited_reason_that_the_model_uses(project, lender):
+    barred = {"permitted": {"reference": ["debt"], "match": "excludes"} | CUT}
+    audit = audited(project, lender, lender[2], hypotheses=SPEC["hypotheses"] | barred)
+    assert "must take that input out" in audit["findings"][0]["next_step"]
+    assert project.sql("select distinct should_be_told from wrong_reasons") == [(None,)]
+
+
+@pytest.mark.usefixtures("blank_reports")
+def test_an_exception_for_one_kind_of_faulty_letter_covers_no_other(project, lender):
+    month = lender[2].copy()
+    low = month.index[(month["income"] < -1) & (month["reason_1"] == "00")]
+
+    def gate(rows, columns, cell):
+        changed = month.copy()
+        changed.loc[rows, columns] = cell
+        audit = audited(project, lender, changed)
+        return audit["audit_id"], project.woe("audit", "audit.yaml", *LOCAL, "--gate")
+
+    signed, ran = gate(low[:2], "reason_1", "HIGH")
+    assert "Letters say something untrue about a person's figures." in ran.out
+    exception = ("--decision=exception", "--finding=issued_reasons", "--until=2999-01-01")
+    assert project.woe("sign", signed, "--by=Model risk", "--note=Known.", *exception).code == 0
+    assert gate(low[2:4], "reason_1", "HIGH")[1].code == 0
+    assert gate(low[:2], LETTER, None)[1].code == 3
+
+
+def test_assess_reads_the_letters_whatever_else_it_is_asked(lender):
+    model, training, month, *_ = lender
+    month, sheet = month.copy(), pd.read_csv(io.StringIO(CODES), dtype=str)
+    month.loc[row := month["reason_1"].first_valid_index(), "reason_1"] = "06"
+    asked = {"output": 1, "cutoff": 0.5, "rows": 5, "runs": 2, "data": {"reasons": sheet}}
+    own = {"own": {"reference": ["age"], "match": "excludes"} | CUT}
+    for more in ({"hypotheses": own}, {"prohibited": ["age"], "explainers": SPEC["explainers"]}):
+        result = woe_lib.assess(model, training, month, **asked, **more)
+        assert result.answers["permitted"] == "no"
+        assert result.sql("wrong_letters")["row_id"].tolist() == [str(row)]

@@ -94,3 +94,5 @@ def test_one_bad_letter_is_one_item_that_names_the_feature_and_the_person(lender
     assert [f.code for f in results.worst_problems(3) if f.hypothesis] == ["prohibited_reasons"]
     page = Client(project.store).page(f"/audits/{november}")
     assert {"#wrong_reasons", f"/audits/{november}/rows/Nov-1"} <= {*page.links}
+    listed = Client(project.store).get(f"/audits/{november}/rows.csv").text.splitlines()
+    assert ["prohibited" in line for line in listed[1:3]] == [True, False]

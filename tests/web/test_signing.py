@@ -49,7 +49,7 @@ def test_an_exception_is_ended_in_the_form(audited, copied):
     ending = FIELDS | {"decision": "end_exception", "exception": receipt}
     assert [client.request("POST", address, data=ending).status_code for _ in "ab"] == [303, 422]
     text = client.page(address).text
-    assert "Exception ended" in text and "Exception until" not in text
+    assert "An exception ended" in text and "Exception until" not in text
 
 
 @pytest.mark.parametrize(

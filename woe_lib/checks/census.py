@@ -16,6 +16,7 @@ _FAULTS = {
     "differs": "differed from the model's reasons",
 }
 UNREAD = "have no reasons, or a letter that could not be read"
+NO_LETTERS = "No letter was read, since the spec names none."
 _SHIFTED = "Each letter fits the applicant one {}, so the join is one row off. Correct that join."
 _OTHER_SIGN = "They are those of `sign: {}`, or of the other class. Check `sign` and `output`."
 _SET_UPS = {
@@ -41,13 +42,15 @@ def census_message(census: Census, hypothesis: Hypothesis) -> str:
         faults = {name: n for name, n in faults.items() if name not in NEED_AN_EXPLAINER}
     if faults:
         sentences.append(_faults_in_words(faults, letters))
+    if "wrong_direction" in faults:
+        sentences.append("Low and high mean below and above the median of approved training rows.")
     if census.stated:
         named = sorted(census.stated, key=lambda text: -census.stated[text])
         meant = {column for text in named for column in census.about.get(text, ())} - {*named}
         meaning = f", meaning {listed(sorted(meant))}" if meant else ""
         sentences.append(f"Stated: {listed(text[:80] for text in named)}{meaning}.")
     if hypothesis.prohibited and not census.letters:
-        unread = ["No letter was read, since the spec names none."]
+        unread = [NO_LETTERS]
     if census.letters and not (sentences or (hypothesis.prohibited and tally.untested)):
         sentences.append(f"All {letters} were read, and none has a fault.")
     if hypothesis.kind != "columns" and census.explained and not census.needs_no_rows:
@@ -89,6 +92,17 @@ def census_advice(census: Census, hypothesis: Hypothesis) -> str:
         return (
             "If those are your own codes or wordings, give their sheet as `data.reasons`. If they "
             "stand for no reason, list them in `data.missing`."
+        )
+    if hypothesis.prohibited and census.computed and census.letters:
+        return (
+            "The model itself gives that reason, so a corrected letter would be untrue. Its owner "
+            "must take that input out, and have those people's cases decided again."
+        )
+    if census.faults.keys() == {"wrong_direction"}:
+        return (
+            "If your policy draws the line between low and high elsewhere, leave `direction` out "
+            "of the sheet. Otherwise correct the wording, and write again to the people that "
+            "`woe sql wrong_letters` lists."
         )
     if census.faults:
         return (

@@ -7,7 +7,10 @@ from woe_lib.checks.check import Check
 from woe_lib.checks.finding import Finding, finding_code
 from woe_lib.stats.verdicts import Status
 
-FIX_THE_FEED = "Whoever runs the feed must correct it, and then score these rows again."
+FIX_THE_FEED = (
+    "Whoever runs the feed must correct it, and then score these rows again. Send no new letters "
+    "before that."
+)
 
 
 @dataclass(frozen=True)

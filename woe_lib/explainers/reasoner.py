@@ -26,7 +26,7 @@ from woe_lib.explainers.prepared import PreparedExplainer
 from woe_lib.explainers.registry import build_explainer
 from woe_lib.explainers.run import plan_runs
 from woe_lib.explainers.setup import parse_method, prepare_problem
-from woe_lib.hypotheses.codes import Codebook, ReasonCode
+from woe_lib.hypotheses.codes import NEEDS_A_SIGN, Codebook, ReasonCode
 from woe_lib.hypotheses.hypothesis import Hypothesis, check_explainer, resolve
 from woe_lib.models.checks import check_round_trip
 from woe_lib.models.predictor import Predictor
@@ -225,7 +225,7 @@ def reasoner(
     method: str,
     *,
     top_k: int = 4,
-    sign: str = "absolute",
+    sign: str | None = None,
     groups: Mapping[str, Iterable[str]] | None = None,
     output: object = "predicted",
     categorical: list[str] | list[int] | None = None,
@@ -239,12 +239,15 @@ def reasoner(
     `top_k`, `sign` and `groups` select the reasons, as in `weigh`. The other arguments are those
     of `explain`. A fast engine is first compared with the library on training rows. `reasons` is
     a sheet of reason codes, as a DataFrame or a path, which adds `code_1`, `wording_1` and so on.
+    With it `sign` must be given. Otherwise that is "absolute".
     """
     if "vary" in options:
         raise InputError("vary is for audits. A reasoner explains rows as they are: remove it.")
+    if reasons is not None and sign is None:
+        raise InputError(f"reasons {NEEDS_A_SIGN}")
     chosen = parse_method(method, options)
     settings = _Settings.parse({"seed": seed, "groups": groups}, "reasoner")
-    selection = HypothesisOptions.parse({"top_k": top_k, "sign": sign}, "reasoner")
+    selection = HypothesisOptions.parse({"top_k": top_k, "sign": sign or "absolute"}, "reasoner")
     problem, _ = prepare_problem(
         model, training, training, categorical, settings.seed, chosen, output, features_from
     )

@@ -13,6 +13,11 @@ from woe_lib.hypotheses.groups import Grouping
 from woe_lib.names import fold
 
 Direction = Literal["low", "high", "missing"]
+NEEDS_A_SIGN = (
+    "gives reasons in words, and with no `sign` those could name what counted in a person's "
+    "favour. Set `sign` to positive for what raised the `output`, to negative for what lowered "
+    "it, or to absolute if the words suit both."
+)
 # What exports put in a place that holds no reason, unless the sheet gives it a meaning.
 _FILLERS = ("null", "n/a", "na", "nan", "none", "-", "--", "0", "00", "000", "\\n")
 

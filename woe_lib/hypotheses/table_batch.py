@@ -82,7 +82,7 @@ class TableBatch:
         faults, lettered, unread = list[LetterFault](), nowhere, nowhere
         for key, letters in self._letters.items():
             own = [*letters.prohibited(columns)]
-            self._record(own, letters, explainer, name, self._should_be_told(key, runs))
+            self._record(own, letters, explainer, name, self._should_be_told(key, runs, computed))
             faults, lettered = faults + own, lettered | ~letters.blank
             unread = unread | letters.unreadable
         failed = computed | self._having(faults)
@@ -142,15 +142,18 @@ class TableBatch:
         return self._with_faults(census, faults)
 
     def _should_be_told(
-        self, name: str, runs: RunArray | None
+        self, name: str, runs: RunArray | None, barred: Bools | None = None
     ) -> Callable[[Ints], list[list[str] | None]]:
+        """There is no right letter for the `barred` rows, whose real reasons are prohibited."""
+
         def of(rows: Ints) -> list[list[str] | None]:
             if runs is None:
                 return [None] * len(rows)
             hypothesis = self.hypotheses[name]
             places = mean_reference(runs.values[rows], hypothesis, runs.predictions[rows])
             named = feature_sets(places, hypothesis.features).to_pylist()
-            return [*self.codebook.as_told(named, self.rows.iloc[rows])]
+            told = zip(rows, self.codebook.as_told(named, self.rows.iloc[rows]), strict=True)
+            return [None if barred is not None and barred[row] else own for row, own in told]
 
         return of
 

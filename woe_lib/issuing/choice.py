@@ -2,6 +2,7 @@
 
 from woe_lib.errors import InputError, suggest
 from woe_lib.hashing import digest
+from woe_lib.hypotheses.codes import NEEDS_A_SIGN
 from woe_lib.spec.audit import Spec
 from woe_lib.spec.hypotheses import ColumnsReference
 from woe_lib.store.history import completed_audits
@@ -27,6 +28,8 @@ def issuing_spec(spec: Spec, explainer: str | None, hypothesis: str | None) -> S
     )
     hypothesis = _known("--hypothesis", hypothesis, names)
     stated = spec.hypotheses[hypothesis]
+    if spec.data.reasons is not None and "sign" not in stated.model_fields_set:
+        raise InputError(f"hypotheses.{hypothesis}: data.reasons {NEEDS_A_SIGN}")
     reference, top_k = stated.reference, stated.top_k
     listed = reference.columns if isinstance(reference, ColumnsReference) else reference
     if isinstance(listed, list) and not (top_k or stated.tau):

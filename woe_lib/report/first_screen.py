@@ -12,9 +12,10 @@ from typing import NamedTuple
 
 from woe_lib.checks.answers import QUESTIONS, Answer, answers_of, question_of
 from woe_lib.checks.catalog import finding_type
-from woe_lib.checks.census import UNREAD
+from woe_lib.checks.census import NO_LETTERS, UNREAD
 from woe_lib.checks.finding import Finding, Question
 from woe_lib.checks.hypotheses import CODES, PROHIBITED
+from woe_lib.checks.refits import Reproduction
 from woe_lib.report import words
 from woe_lib.report.caveats import leniencies
 from woe_lib.report.cells import ResultCell, variation_tested
@@ -50,7 +51,8 @@ _ACTIONS: dict[Question | None, str] = {
     "steady": "The model's owner should confirm that the change is intended, or have it traced.",
     "repeat": "The model's engineers should make the method that picks the reasons steadier, "
     "before more are given out.",
-    "robust": "The model's owner should try a simpler model, or join reasons that trade places.",
+    "robust": "The model's owner should try a simpler model, or give one reason for inputs that "
+    "measure the same thing.",
     "expected": "The model's owner should review why the model gives other reasons.",
     None: "A validator should read the findings below.",
 }
@@ -181,6 +183,8 @@ def _in_a_line(answer: Answer, results: Results) -> str:
             return f"No change was found in the {words.people(rows)} checked.{doubt}"
         known = finding.checked and answer.question in _PASSED
         return _PASSED[answer.question].format(finding.checked) if known else "Nothing is amiss."
+    if NO_LETTERS in finding.message:
+        return "None is among the model's own reasons. No letter was read."
     if finding.code in (PROHIBITED, CODES["columns"]) and finding.people == 0:
         return _for(finding.checked or 0, finding.checked or 0)
     alike = (
@@ -213,7 +217,10 @@ def _seen(finding: Finding, results: Results) -> str:
         return "Some letters could not be read, or some people have no reasons to check."
     if cell and not words.from_whole_table(finding, cell):
         return _for_whom(cell)
-    return in_brief(finding.code, finding.message)
+    said = in_brief(finding.code, finding.message)
+    # One letter may have several faults, so their counts do not add up.
+    several = finding.code == CODES["columns"] and "; " in said and finding.people
+    return f"{said} That is {words.people(several)} in all." if several else said
 
 
 def in_brief(code: str, message: str) -> str:
@@ -251,8 +258,12 @@ def _action(finding: Finding, results: Results) -> str:
     question, step = question_of(finding), finding.next_step
     if finding.status == "warn" and results.cell_of(finding):
         return _MORE_EVIDENCE
+    if finding.code == Reproduction.code:
+        return "The model's engineers should tell the audit how it was fitted, as set out below."
+    if "`direction`" in step:
+        return "Whoever writes the letters should check where they draw the line for low and high."
     if "wrong_letters" in step:
-        return _LETTERS
+        return _LETTERS + (" Tell compliance." if question == "permitted" else "")
     if question == "model" and ("score_as" in step or finding.status == "warn"):
         return "A validator should check how the audit reads the model and its scores."
     if question == "issued" and finding.people is None and "`" in step:
@@ -274,8 +285,17 @@ def _since(results: Results, bad: list[Answer], earlier: list[AuditRecord]) -> d
             break
         then = _findings_of(results, record)
         going &= {(question_of(each), each.code) for each in then if each.is_problem}
+        going = {each for each in going if _same_faults(results, record, each[1])}
         found |= {question: f"since {record.as_of:%B %Y}" for question, _ in going}
     return found
+
+
+def _same_faults(results: Results, record: AuditRecord, code: str) -> bool:
+    """Returns False if an earlier audit's faulty letters were all of other kinds than these."""
+    with suppress(DamagedError, FileNotFoundError):
+        if (now := results.letter_faults(code)) and (other := results.other(record.audit_id)):
+            return not (then := other.letter_faults(code)) or bool(now & then)
+    return True
 
 
 def _letters_moved(results: Results, previous: AuditRecord) -> str:

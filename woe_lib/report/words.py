@@ -57,6 +57,9 @@ def model(results: Results) -> str:
     score = f"{audit.score_name} {figure(audit.score, 3)}"
     # Only of a model that the audit trained is it known which rows it has not seen.
     trained = results.spec.model and results.spec.model.train
+    if results.spec.data.where and not trained:
+        # Among the declined alone, even a good model scores little better than chance.
+        return str(audit.model)
     return f"{audit.model}, " + (f"held-out {score}" if trained else f"{score} on these rows")
 
 
@@ -113,6 +116,8 @@ def fault(finding: Finding, results: Results) -> str:
         cell.contradicted > cell.tolerance * cell.row_count or from_whole_table(finding, cell)
     ):
         return f"Too few rows show that {claim}"
+    if set() < results.letter_faults(finding.code) <= {"wrong_direction", "value_missing"}:
+        return "Letters say something untrue about a person's figures"
     return f"{denial}: {names(cell.prohibited, 3)}" if cell.prohibited else denial
 
 

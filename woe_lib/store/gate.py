@@ -151,6 +151,8 @@ def _no_worse(signed: StoredAudit, seen: Finding, audit: StoredAudit, finding: F
     milder = is_result(finding) and (seen.status, finding.status) == ("fail", "warn")
     if seen.status != finding.status and not milder:
         return False
+    if not audit.letter_faults(finding.code) <= signed.letter_faults(seen.code):
+        return False
     people = _affected(seen), _affected(finding)
     if people[0] and people[1] and _more_often(people[0], people[1]):
         return False

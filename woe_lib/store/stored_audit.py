@@ -11,6 +11,7 @@ import pandas as pd
 
 from woe_lib.arrays import Floats, Ints
 from woe_lib.checks.finding import Finding
+from woe_lib.checks.hypotheses import CODES, PROHIBITED
 from woe_lib.errors import InputError
 from woe_lib.spec.audit import Spec
 from woe_lib.store import format_1
@@ -61,6 +62,19 @@ class StoredAudit:
     def findings(self) -> list[Finding]:
         columns = tuple(each.name for each in fields(Finding))
         return [Finding(**line) for line in self._lines("findings", columns)]
+
+    def letter_faults(self, code: str) -> set[str]:
+        """Returns the kinds of faulty letter that a finding with this code is about, if any.
+
+        Each prohibited reason is a kind of its own.
+        """
+        file = self.folder.table("wrong_reasons")
+        if code not in (PROHIBITED, CODES["columns"]) or not file.exists():
+            return set()
+        lines = read_table(file, ["fault", "reason"]).group_by(["fault", "reason"]).aggregate([])
+        stated = code == PROHIBITED
+        own = (line for line in lines.to_pylist() if (line["fault"] == "prohibited") == stated)
+        return {line["reason" if stated else "fault"] for line in own}
 
     @cached_property
     def log(self) -> Log:

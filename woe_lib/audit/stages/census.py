@@ -142,7 +142,7 @@ class CheckRows(CachedStage[BatchChecked]):
     """
 
     name = "census"
-    version = 2
+    version = 3
     title = "Checking every row"
 
     table: WholeTable
