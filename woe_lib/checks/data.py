@@ -172,7 +172,7 @@ class DataComparison(ColumnFault):
 
     def _detail(self, breach: Breach) -> str:
         if self.code == "constant_column":
-            usual = f"against {breach.distinct:,} in training"
+            usual = f"where training has {breach.distinct:,} different ones"
             return f'"{breach.column}" has one value in all {self.rows:,} rows, {usual}'
         counts = f"{breach.count:,} of {self.rows:,} rows ({breach.allowed:,} allowed)"
         where = f'"{breach.column}" in {counts}'

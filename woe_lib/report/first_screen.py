@@ -184,7 +184,7 @@ def _in_a_line(answer: Answer, results: Results) -> str:
         known = finding.checked and answer.question in _PASSED
         return _PASSED[answer.question].format(finding.checked) if known else "Nothing is amiss."
     if NO_LETTERS in finding.message:
-        return "None is among the model's own reasons. No letter was read."
+        return "The model's own reasons include no prohibited one. No letter was read."
     if finding.code in (PROHIBITED, CODES["columns"]) and finding.people == 0:
         return _for(finding.checked or 0, finding.checked or 0)
     alike = (
