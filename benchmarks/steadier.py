@@ -56,7 +56,8 @@ def tuned(features: pd.DataFrame, target: pd.Series, spec: str) -> tuple[bool, s
         return False, f"none found | | | {minutes:.1f}"
     command = shlex.split(out.splitlines()[-1])[1:]
     audit = json.loads(printed_by(*command, "--no-prefect", "--workers=1", "--json"))
-    refits = next(each["status"] for each in audit["findings"] if each["hypothesis"] == "refits")
+    statuses = {(each["code"], each["hypothesis"]): each["status"] for each in audit["findings"]}
+    refits = statuses["robustness", "refits"]
     before, after = (
         roc_auc_score(outcomes, each.predict_proba(later)[:, 1])
         for each in (model, joblib.load("audit-steadier.joblib"))

@@ -202,9 +202,9 @@ class PlainCall(Check):
                 self.code,
                 "warn",
                 " ".join([*said, "Nothing shows that it was fitted on that reading."]),
-                "Save the tables as Parquet, which keeps the types of fitting, or restore those in "
-                "a function under `model.python`. The logged score, under `data.score`, can show "
-                "which reading is right.",
+                "Name the logged score under `data.score`, which shows the right reading. Or "
+                "restore the types of fitting in a function under `model.python`. For a text file, "
+                "saving the fitted table as Parquet may be enough.",
             )
         ]
 

@@ -111,7 +111,9 @@ class Reasoner:
         with self._turn:
             orders, margins, checks = zip(*starmap(self._reasons, self._blocks(rows)), strict=True)
         order = np.concatenate(orders)
-        cells = [*(self._names[place] for place in order.T), np.concatenate(margins)[None]]
+        named, size = self._names[order.T.ravel()], len(order)
+        places = (named[at : at + size] for at in range(0, len(named), size))
+        cells = [*places, np.concatenate(margins)[None]]
         index = rows.index if isinstance(rows, pd.DataFrame) else pd.RangeIndex(len(order))
         # For one row, pandas' usual constructor takes about as long as the explanation.
         blocks = [(column, np.array([j])) for j, column in enumerate(cells)]

@@ -39,7 +39,7 @@ def to_shares(values: Floats, sign: Sign = "absolute", predictions: Floats | Non
         # Where nothing else has that sign, a rounding error would be all of the reasons.
         shares *= shares > ROUNDING * np.abs(values).max(axis=-1, keepdims=True)
     if predictions is not None:
-        shares *= shares > ROUNDING * np.abs(np.nan_to_num(predictions))[:, None, None]
+        shares *= shares > ROUNDING * np.fmax(np.abs(predictions), 0)[:, None, None]
     totals = shares.sum(axis=-1, keepdims=True)
     shares /= np.where(totals > 0, totals, 1.0)
     shares *= shares >= ROUNDING
@@ -59,11 +59,12 @@ def select(shares: Floats, *, top_k: int | None = None, tau: float | None = None
 
     selected = (flat >= cut - ROUNDING) & (flat > 0)
     tied = count(selected) > sizes
-    # Where too many shares are level with the cut, the earlier columns take the places left.
-    above = flat[tied] > cut[tied] + ROUNDING
-    level = selected[tied] & ~above
-    places = sizes[tied] - count(above)
-    selected[tied] = above | (level & (level.cumsum(axis=1) <= places[:, None]))
+    if tied.any():
+        # Where too many shares are level with the cut, the earlier columns take the places left.
+        above = flat[tied] > cut[tied] + ROUNDING
+        level = selected[tied] & ~above
+        places = sizes[tied] - count(above)
+        selected[tied] = above | (level & (level.cumsum(axis=1) <= places[:, None]))
     return Selection(selected.reshape(shares.shape), tied.reshape(shares.shape[:-1]))
 
 
@@ -83,8 +84,10 @@ def ranked(shares: Floats, selected: Bools) -> Ints:
     places = int(sizes.max(initial=0))
     keys = np.where(selected, -shares, 1.0)
     order = keys.argsort(axis=-1)[..., :places]
-    steps = np.diff(np.take_along_axis(keys, order, axis=-1), axis=-1, prepend=0.0) > ROUNDING
-    order = np.sort(steps.cumsum(axis=-1) * width + order, axis=-1) % width
+    rising = np.take_along_axis(keys, order, axis=-1)
+    if not (steps := rising[..., 1:] - rising[..., :-1] > ROUNDING).all():
+        order[..., 1:] += steps.cumsum(axis=-1) * width
+        order = np.sort(order, axis=-1) % width
     return np.where(np.arange(places) < sizes[..., None], order, NO_FEATURE)
 
 
