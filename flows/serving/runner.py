@@ -4,8 +4,10 @@ import asyncio
 import signal
 from contextlib import suppress
 from multiprocessing import resource_tracker
+from uuid import UUID
 
 import httpx
+from prefect.exceptions import ObjectNotFound
 from prefect.runner import Runner
 from prefect.states import Cancelled
 
@@ -33,14 +35,25 @@ class AuditRunner(Runner):
             await self.start()
 
     async def cancel_all(self) -> None:
-        """Records each cancel before it ends the process, or one that is starting would crash."""
+        """Records each cancel before it ends the process, or one that is starting would crash.
+
+        All are ended at once. Prefect takes seconds over each in turn, and meanwhile a run that
+        was starting would carry on without its slot.
+        """
         await self._record_cancels()
+        ending: dict[UUID, asyncio.Task[None]] = {}
         while True:
-            await super().cancel_all()
+            for run in self._process_manager.flow_run_ids() - ending.keys():
+                ending[run] = asyncio.create_task(self._end_process(run))
             # The last poll may yet bring a run.
             await asyncio.sleep(0.5)
-            if not await self._record_cancels():
+            if not await self._record_cancels() and all(each.done() for each in ending.values()):
                 return
+
+    async def _end_process(self, run: UUID) -> None:
+        # With no server, the runner ends what is left as it closes.
+        with suppress(httpx.HTTPError, ObjectNotFound):
+            await self._cancellation_manager.cancel_by_id(run)
 
     async def _record_cancels(self) -> bool:
         found = False
