@@ -156,8 +156,9 @@ def test_the_first_screen_says_what_changed(weekly, page):
     query = (
         "select baseline_frequency, frequency from drift where audit_id = ? and feature = 'income'"
     )
-    [(before, now)] = weekly.sql(f"{query} order by distance desc limit 1")
+    [(before, now)] = weekly.sql(f"{query} and explainer = 'lime'")
     assert "Changed: audit data." in changes
+    assert texts(page.locator("#picture figcaption"))[0].endswith(", by the explainer lime")
     drawn = table(page.locator("#picture"))[0]
     assert drawn == ["income", "", f"{percent(before)} → {percent(now)}"]
     assert "Drifted: income" in changes
