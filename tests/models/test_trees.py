@@ -9,6 +9,7 @@ from sklearn.linear_model import LinearRegression
 from support import zoo
 from woe_lib.models.adapt import adapt
 from woe_lib.models.libraries.scikit import trees as scikit
+from woe_lib.models.libraries.scikit.estimator import wrap
 
 READABLE = [
     "forest",
@@ -228,3 +229,16 @@ def test_nodes_with_a_field_that_we_do_not_know_are_not_read(name, monkeypatch):
     member = zoo.member(name)
     assert form_of(member).ensemble is None
     assert member.model().trees() is None
+
+
+@pytest.mark.parametrize("kind", scikit.FORESTS)
+def test_a_forests_outputs_are_its_own_to_the_last_bit(kind):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(200, 4))
+    y = np.digitize(x[:, 0] + x[:, 1], [-1, 1])
+    x[::7, 1] = np.nan
+    forest = kind(n_estimators=13, min_samples_leaf=3, random_state=0).fit(x, y)
+    own = getattr(forest, "predict_proba", forest.predict)(x).reshape(len(x), -1)
+    assert np.array_equal(wrap(forest).predict(x), own)
+    with pytest.raises(ValueError, match="infinity"):
+        wrap(forest).predict(np.full((1, 4), np.inf))

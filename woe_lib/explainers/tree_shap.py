@@ -132,7 +132,9 @@ class TreeShap(BackgroundExplainer[TreeShapOptions]):
         def shap(seed: int) -> OnEstimator | OnEnsemble:
             if self._read_by_shap is not None:
                 try:
-                    probe = self._columns(self.problem.training[:_PROBE_ROWS])
+                    # Where ours can take over from shap at any row, nothing need be refused early.
+                    count = _PROBE_ROWS if self._ensemble is None else 1
+                    probe = self._columns(self.problem.training[:count])
                     return OnEstimator(self._read_by_shap, self._background_columns(seed), probe)
                 except InputError:
                     if self._ensemble is None:

@@ -85,7 +85,7 @@ class Scikit(Estimator):
             )
 
     def predict(self, data: Any) -> Floats:
-        outputs = as_outputs(getattr(self._obj, self._method)(data), np.shape(data)[0])
+        outputs = as_outputs(self._call(data), np.shape(data)[0])
         if self.classes is None or len(self.classes) > 1:
             outputs = both_classes(outputs, self.scale)
         if self.classes is None and self.scale == "probability":
@@ -112,6 +112,9 @@ class Scikit(Estimator):
         if weights is None:
             return None
         return np.asarray(np.atleast_2d(self.numbers(weights)).any(axis=0))
+
+    def _call(self, data: Any) -> Any:
+        return getattr(self._obj, self._method)(data)
 
     def _named(self, matrix: Floats) -> Any:
         return pd.DataFrame(matrix, columns=self.names, copy=False) if self.names else matrix
@@ -173,6 +176,17 @@ class TreeEstimator(Scikit):
             return None
         split = np.concatenate([tree.feature for tree in scikit.fitted_trees(self._obj)])
         return np.isin(np.arange(self._obj.n_features_in_), split)
+
+    def _call(self, data: Any) -> Any:
+        """Averages a forest's trees as it does, without the job that it sets up for each tree.
+
+        For a few rows those jobs take five times as long as the trees.
+        """
+        if self.levels or type(self._obj) not in scikit.FORESTS:
+            return super()._call(data)
+        checked, trees = self._obj._validate_X_predict(data), self._obj.estimators_
+        answers = (getattr(tree, self._method)(checked, check_input=False) for tree in trees)
+        return sum(answers) / len(trees)
 
 
 class Isolation(Scikit):

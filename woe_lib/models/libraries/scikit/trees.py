@@ -12,15 +12,18 @@ from woe_lib.models.trees.assembly import Tree, assemble, bits
 from woe_lib.models.trees.ensemble import Ensemble, Link
 
 BOOSTING = (ensemble.GradientBoostingClassifier, ensemble.GradientBoostingRegressor)
+FORESTS = (
+    ensemble.RandomForestClassifier,
+    ensemble.RandomForestRegressor,
+    ensemble.ExtraTreesClassifier,
+    ensemble.ExtraTreesRegressor,
+)
 EXACT_TREES = (
     tree.DecisionTreeClassifier,
     tree.DecisionTreeRegressor,
     tree.ExtraTreeClassifier,
     tree.ExtraTreeRegressor,
-    ensemble.RandomForestClassifier,
-    ensemble.RandomForestRegressor,
-    ensemble.ExtraTreesClassifier,
-    ensemble.ExtraTreesRegressor,
+    *FORESTS,
     *BOOSTING,
 )
 _LINKS: dict[str, Link] = {
