@@ -9,7 +9,6 @@ import typer
 
 from woe_lib.errors import InputError, suggest
 from woe_lib.flows.cli.common import StoreOption, say
-from woe_lib.sql import named_query, queries
 
 
 class Format(StrEnum):
@@ -70,6 +69,7 @@ def sql(
 
 
 def _text_of(query: str) -> str:
+    from woe_lib.sql import named_query, queries
     from woe_lib.text_files import read_text
 
     if text := named_query(query):
@@ -83,6 +83,8 @@ def _text_of(query: str) -> str:
 
 
 def _listing() -> str:
+    from woe_lib.sql import queries
+
     lines = []
     for kind, usage in (("reports", "woe sql NAME"), ("views", 'woe sql "from NAME"')):
         lines.append(f"{kind.capitalize()} ({usage})")
