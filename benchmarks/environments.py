@@ -1,7 +1,8 @@
 """A model in its own process beside the same model loaded here: CPU time, the worker's included.
 
 Both use this Python, so the ratio is the cost of the crossing alone. Starting the worker is shown
-apart, as an audit pays for it once per process, as it does for its own imports.
+apart, as an audit pays for it once per process, as it does for its own imports. One timing varies
+by a third, so the two sides take turns, and the pair with the median ratio is shown.
 """
 
 import sys
@@ -30,7 +31,7 @@ from woe_lib.models.environment.resolve import resolve_environment
 from woe_lib.spec.model import ModelOptions
 
 CEILING = 1.5
-ROWS, RUNS = 50, 50
+ROWS, RUNS, PAIRS = 50, 50, 5
 WORDS = ["region", "product", "channel"]
 FINALS = {
     "forest": RandomForestClassifier(100, max_depth=8, random_state=0),
@@ -72,8 +73,12 @@ def main(folder: Path) -> int:
         remote = open_in_environment(environment, options, folder / "model.joblib", folder).model
         print(f"{name}: the worker starts in {cpu_seconds() - start:.1f} s")
         for method in ("lime", "kernel_shap"):
-            here, ours = timed(local, training, method)
-            there, theirs = timed(remote, training, method)
+            pairs = [
+                (*timed(local, training, method), *timed(remote, training, method))
+                for _ in range(PAIRS)
+            ]
+            pairs.sort(key=lambda pair: pair[2] / pair[0])
+            here, ours, there, theirs = pairs[PAIRS // 2]
             ratios.append(there / here)
             print(
                 f"  {method:<12}{here:6.2f} s here,{there:6.2f} s there, ratio {ratios[-1]:.2f} "
