@@ -4,16 +4,13 @@ import copy
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from joblib import parallel_config
 from sklearn import config_context
 from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline
-from threadpoolctl import ThreadpoolController
 
 from woe_lib.arrays import Floats, Ints
 from woe_lib.data.columns.inputs import ModelInputs
@@ -26,6 +23,7 @@ from woe_lib.models.libraries.scikit.estimator import Scikit
 from woe_lib.models.lineage import ColumnOrigin, Columns, Lineage, branches, gave_frames
 from woe_lib.models.model import Columnwise, Linear, Model, NoSteps, Trees
 from woe_lib.models.outputs import require_probabilities
+from woe_lib.models.threads import one_thread
 from woe_lib.models.wrappers import members, saved_threshold, single_threaded, unwrap
 
 _PROBE_ROWS = 64
@@ -341,15 +339,3 @@ class PipelineModel(Model):
         if self.scale == "probability":
             require_probabilities(outputs, one_vs_all=self.one_vs_all)
         return outputs
-
-
-@contextmanager
-def one_thread() -> Iterator[None]:
-    """Limits joblib and the native thread pools to one thread within the block."""
-    with parallel_config(backend="sequential"), _thread_pools().limit(limits=1):
-        yield
-
-
-@cache
-def _thread_pools() -> Any:
-    return ThreadpoolController()

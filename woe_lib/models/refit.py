@@ -30,9 +30,10 @@ from woe_lib.models.environment.worker.recipe import (
 )
 from woe_lib.models.levels import Levels
 from woe_lib.models.model import Model
-from woe_lib.models.pipeline import PipelineModel, one_thread
+from woe_lib.models.pipeline import PipelineModel
 from woe_lib.models.preparation import prepare
 from woe_lib.models.recipe import Learner, Recipe
+from woe_lib.models.threads import one_thread
 from woe_lib.time_limit import time_limit
 
 
