@@ -55,10 +55,22 @@ def cpu_seconds() -> float:
 
 
 def timed(model: Any, training: pd.DataFrame, method: str) -> tuple[float, Any]:
-    woe_lib.explain(model, training, training.head(1), method, 1)  # Imports and compiles.
     start = cpu_seconds()
     runs = woe_lib.explain(model, training, training.head(ROWS), method, RUNS)
     return cpu_seconds() - start, runs.values
+
+
+def compared(local: Any, remote: Any, training: pd.DataFrame, method: str) -> tuple[float, ...]:
+    """Returns the two times of the pair with the median ratio, and how far the values differ."""
+    for model in (local, remote):
+        woe_lib.explain(model, training, training.head(1), method, 1)  # Imports and compiles.
+    pairs = []
+    for _ in range(PAIRS):
+        here, ours = timed(local, training, method)
+        there, theirs = timed(remote, training, method)
+        pairs.append((there / here, here, there))
+    _, here, there = sorted(pairs)[PAIRS // 2]
+    return here, there, np.abs(ours - theirs).max()
 
 
 def main(folder: Path) -> int:
@@ -73,16 +85,11 @@ def main(folder: Path) -> int:
         remote = open_in_environment(environment, options, folder / "model.joblib", folder).model
         print(f"{name}: the worker starts in {cpu_seconds() - start:.1f} s")
         for method in ("lime", "kernel_shap"):
-            pairs = [
-                (*timed(local, training, method), *timed(remote, training, method))
-                for _ in range(PAIRS)
-            ]
-            pairs.sort(key=lambda pair: pair[2] / pair[0])
-            here, ours, there, theirs = pairs[PAIRS // 2]
+            here, there, difference = compared(local, remote, training, method)
             ratios.append(there / here)
             print(
                 f"  {method:<12}{here:6.2f} s here,{there:6.2f} s there, ratio {ratios[-1]:.2f} "
-                f"(at most {CEILING}), values differ by {np.abs(ours - theirs).max():.0e}"
+                f"(at most {CEILING}), values differ by {difference:.0e}"
             )
         remote.worker.close()
     return int(max(ratios) > CEILING)
